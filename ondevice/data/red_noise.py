@@ -1,0 +1,76 @@
+"""The two kinds of noise in Selby et al., "Robust Embeddings via Distributions".
+
+Both keep the white space, the punctuation and the number of words, so that the noisy text lines
+up with the clean one.
+"""
+
+import random
+import re
+import string
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+
+from ondevice.errors import OndeviceError
+
+_WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
+
+
+def synthetic_typo(word: str, rng: random.Random, alphabet: str = string.ascii_lowercase) -> str:
+    """Deletes, inserts or replaces one character, or swaps any two. Never the word, never empty."""
+    while True:
+        kind, at = rng.randrange(4), rng.randrange(len(word))
+        letters = list(word)
+        if kind == 0:
+            del letters[at]
+        elif kind == 1:
+            letters.insert(rng.randint(0, len(word)), rng.choice(alphabet))
+        elif kind == 2:
+            letters[at] = rng.choice(alphabet)
+        else:
+            other = rng.randrange(len(word))
+            letters[at], letters[other] = letters[other], letters[at]
+        if (typo := "".join(letters)) and typo.lower() != word.lower():
+            return typo
+
+
+def synthetic(text: str, rate: float, rng: random.Random) -> str:
+    """Gives each word a `synthetic_typo` with probability `rate`, in the word's own script."""
+
+    def misspell(word: str) -> str:
+        own = "".join(filter(str.isalpha, word.lower()))
+        return synthetic_typo(word, rng, string.ascii_lowercase if word.isascii() else own)
+
+    return _hit_words(text, rate, rng, misspell)
+
+
+def natural(
+    text: str, rate: float, rng: random.Random, misspellings: Mapping[str, Sequence[str]]
+) -> str:
+    """Replaces each word by a recorded misspelling, if it has any, with probability `rate`."""
+    return _hit_words(text, rate, rng, lambda w: rng.choice(misspellings.get(w.lower()) or [w]))
+
+
+def _hit_words(text: str, rate: float, rng: random.Random, change: Callable[[str], str]) -> str:
+    if not 0 <= rate <= 1:
+        raise OndeviceError(f"The noise rate is {rate}. Give a share between 0 and 1.")
+    return _WORD.sub(lambda match: change(match[0]) if rng.random() < rate else match[0], text)
+
+
+def read_misspellings(paths: Iterable[str | Path]) -> dict[str, list[str]]:
+    """Maps each word to its one-word misspellings, from `misspelling<TAB>correct` tables."""
+    found: dict[str, set[str]] = defaultdict(set)
+    for path in paths:
+        try:
+            header, *rows = Path(path).read_text("utf-8-sig").lower().splitlines() or [""]
+        except (OSError, UnicodeDecodeError) as error:
+            raise OndeviceError(f"Cannot read {path}: {error}. Give a UTF-8 table.") from error
+        if header.split("\t")[:2] != ["misspelling", "correct"]:
+            raise OndeviceError(
+                f"{path} is not a list of misspellings. "
+                "Its first two tab-separated columns must be `misspelling` and `correct`."
+            )
+        for wrong, right, *_ in (row.split("\t") for row in rows if "\t" in row):
+            if wrong != right and _WORD.fullmatch(wrong) and _WORD.fullmatch(right):
+                found[right].add(wrong)
+    return {word: sorted(wrongs) for word, wrongs in found.items()}

@@ -1,0 +1,1 @@
+"""Tiny text classifiers that shrug off typos."""

@@ -1,0 +1,19 @@
+"""The errors that a user can act on."""
+
+from collections.abc import Sequence
+
+
+class OndeviceError(ValueError):
+    """Bad input or usage. The message names the cause and the remedy."""
+
+
+def missing_extra(task: str, package: str, extra: str) -> OndeviceError:
+    return OndeviceError(
+        f"{task} needs {package}, which is not installed. "
+        f'In a clone of ondevice, run: pip install ".[{extra}]"'
+    )
+
+
+def require_choice(name: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise OndeviceError(f"{name} is {value!r}. Use one of: {', '.join(choices)}.")

@@ -1,0 +1,20 @@
+"""The C kernels, built as one shared library for each runtime."""
+
+import importlib.util
+from typing import Literal
+
+from ondevice.errors import OndeviceError
+
+ONNX_DOMAIN = "ondevice"
+PROJECTION_OP = "OndeviceProjection"
+
+
+def library_path(runtime: Literal["tensorflow", "tflite", "onnxruntime"]) -> str:
+    """The library that gives `runtime` the custom ops."""
+    found = importlib.util.find_spec(f"{__name__}._{runtime}")
+    if found is None or found.origin is None:
+        raise OndeviceError(
+            "ondevice was installed without a C compiler, so it has no custom op, which training "
+            "and `--ops custom` files need. Install gcc or clang, then reinstall ondevice."
+        )
+    return found.origin

@@ -1,0 +1,40 @@
+/* The custom ops, described once so that each runtime's adapter can register them all. */
+#ifndef ONDEVICE_OPS_H
+#define ONDEVICE_OPS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define OD_EXPORT __attribute__((visibility("default")))
+
+enum { OD_MAX_RANK = 4, OD_MAX_TENSORS = 8, OD_MAX_OPS = 4 };
+
+typedef enum { OD_UINT8, OD_INT32, OD_FLOAT32 } od_type;
+
+typedef struct {
+  const void *data;
+  int rank;
+  int64_t dims[OD_MAX_RANK];
+} od_tensor;
+
+/* One run of an op. The adapter has checked the inputs' count and types, and nothing else. */
+typedef struct od_call {
+  od_tensor inputs[OD_MAX_TENSORS];
+  /* Sizes an output and returns its memory, or NULL on failure. No dimension may be 0. */
+  void *(*output)(struct od_call *call, int index, int rank, const int64_t *dims);
+} od_call;
+
+typedef struct {
+  const char *name;
+  int input_count, output_count;
+  od_type inputs[OD_MAX_TENSORS], outputs[OD_MAX_TENSORS];
+  /* Returns NULL, or a message that says what is wrong. */
+  const char *(*run)(od_call *call);
+} od_op;
+
+extern const od_op od_projection_op;
+
+/* Every op, then NULL. */
+extern const od_op *const od_ops[OD_MAX_OPS + 1];
+
+#endif

@@ -1,0 +1,57 @@
+"""Writes the projection's constants as a C header. The build runs this, before NumPy exists."""
+
+from collections.abc import Sequence
+
+from ondevice.projection import spec
+from ondevice.projection.spec import Kind
+
+_BLOCK = 128
+_NUMBERS = (
+    "WORD_LENGTH SYMBOL_FACTOR SYMBOL_MODULUS A_ROWS A_COLUMNS B_ROWS B_COLUMNS "
+    "MAX_BITS MAX_BYTES MAX_WORDS CHARACTERS_END"
+)
+
+
+def _braces(value: object) -> str:
+    if isinstance(value, Sequence):
+        return "{" + ",".join(map(_braces, value)) + "}\n"
+    return f"{value:d}"
+
+
+def _negatives(signs: Sequence[int]) -> int:
+    """Eight signs as a byte, repeated four times so that one load fills a vector with it."""
+    return sum(1 << bit for bit, sign in enumerate(signs) if sign < 0) * 0x01010101
+
+
+def header() -> str:
+    leaves: dict[tuple[tuple[int, int], ...], int] = {}
+    blocks = []
+    for first in range(0, spec.CHARACTERS_END + 1, _BLOCK):
+        entries = map(spec.character, range(first, first + _BLOCK))
+        leaf = tuple((shift % spec.SYMBOL_MODULUS, kind) for kind, shift in entries)
+        blocks.append(leaves.setdefault(leaf, len(leaves)))
+
+    numbers = {name: getattr(spec, name) for name in _NUMBERS.split()}
+    numbers |= {"BLOCK": _BLOCK, "GRAMS": len(spec.GRAMS), **Kind.__members__}
+    a = [[0xFF * (sign < 0) for sign in row] for row in spec.A]
+    b = [[_negatives(row[i : i + 8]) for i in range(0, len(row), 8)] for row in spec.B]
+    tables = {
+        "uint8_t od_blocks[]": blocks,
+        "od_character od_characters[][OD_BLOCK]": list(leaves),
+        f"uint8_t od_joins[][{len(Kind)}]": [[spec.joins(x, y) for y in Kind] for x in Kind],
+        "int od_gram_sizes[]": [len(weights) for weights in spec.GRAMS],
+        "int32_t od_grams[][4]": spec.GRAMS,
+        "int32_t od_pair_first[]": spec.PAIR_FIRST,
+        "int32_t od_pair_second[]": spec.PAIR_SECOND,
+        "_Alignas(32) uint8_t od_a[][OD_A_COLUMNS]": [*a, [0]],
+        "uint32_t od_b[][OD_B_COLUMNS / 8]": [*b, [0]],
+    }
+    return "\n".join(
+        [
+            "/* Generated from ondevice/projection/spec.py. */",
+            *(f"enum {{ OD_{name} = {value:d} }};" for name, value in numbers.items()),
+            "typedef struct { uint16_t shift; uint8_t kind; } od_character;",
+            *(f"static const {name} = {_braces(value)};" for name, value in tables.items()),
+            "",
+        ]
+    )

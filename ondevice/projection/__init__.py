@@ -1,0 +1,1 @@
+"""The LSH projection: its constants, its plain reference and its other forms."""

@@ -1,0 +1,79 @@
+"""The projection as a Keras layer."""
+
+import dataclasses
+import functools
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from ondevice.ops import library_path
+from ondevice.projection import spec
+from ondevice.projection.settings import ProjectionSettings
+
+
+@functools.cache
+def _op() -> Any:
+    return tf.load_op_library(library_path("tensorflow")).ondevice_projection
+
+
+@keras.saving.register_keras_serializable(package="ondevice")
+class Projection(keras.layers.Layer):
+    """Turns raw strings into vectors of +1 and -1, with no vocabulary and no weights.
+
+    Takes strings of shape `[batch]` and gives `[batch, bits]` or, with `per_word`, a masked
+    `[batch, words, bits]` whose padding rows are zero. Only the first `max_bytes` bytes and
+    `max_words` words of a text are read.
+
+        text = keras.Input(shape=(), dtype="string")
+        bits = Projection(per_word=False)(text)
+        model = keras.Model(text, keras.layers.Dense(3, activation="softmax")(bits))
+
+    After Ravi and Kozareva, "Self-Governing Neural Networks for On-Device Short Text
+    Classification" (2018).
+    """
+
+    def __init__(
+        self,
+        bits: int = spec.DEFAULT_BITS,
+        per_word: bool = True,
+        max_bytes: int = spec.DEFAULT_MAX_BYTES,
+        max_words: int = spec.DEFAULT_MAX_WORDS,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.settings = ProjectionSettings(bits, bool(per_word), max_bytes, max_words)
+        self.supports_jit = False  # The op has no XLA kernel.
+        self._op = _op()
+
+    def _project(self, texts: tf.Tensor, bits: int) -> tuple[tf.Tensor, tf.Tensor]:
+        """The op's bits `[batch, rows, bits]`, and which of the rows are real."""
+        texts = tf.reshape(texts, [tf.shape(texts)[0]])
+        width = tf.clip_by_value(tf.reduce_max(tf.strings.length(texts)), 1, spec.MAX_BYTES)
+        settings = dataclasses.astuple(dataclasses.replace(self.settings, bits=bits))
+        rows, counts = self._op(
+            tf.io.decode_raw(texts, tf.uint8, fixed_length=width), [int(s) for s in settings]
+        )
+        # The C API's shape function cannot tell TensorFlow these sizes.
+        rows.set_shape([None, None, bits])
+        counts.set_shape([None])
+        return rows, tf.sequence_mask(counts, tf.shape(rows)[1])
+
+    def call(self, texts: tf.Tensor) -> tf.Tensor:
+        rows, mask = self._project(texts, self.settings.bits)
+        signs = tf.cast(rows, tf.int8) * 2 - tf.cast(mask, tf.int8)[..., None]
+        return tf.cast(signs if self.settings.per_word else signs[:, 0], self.compute_dtype)
+
+    def compute_mask(self, texts: Any, previous_mask: Any = None) -> Any:
+        if not self.settings.per_word:
+            return None
+        if isinstance(texts, keras.KerasTensor):
+            return keras.KerasTensor((texts.shape[0], None), dtype="bool")
+        return self._project(texts, bits=1)[1]
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        words = (None,) if self.settings.per_word else ()
+        return (input_shape[0], *words, self.settings.bits)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), **dataclasses.asdict(self.settings)}

@@ -1,0 +1,66 @@
+"""The projection in plain Python. This is the specification: see docs/projection.md."""
+
+from collections.abc import Sequence
+
+from ondevice.projection import spec
+from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.spec import Kind
+
+
+def words(text: bytes, settings: ProjectionSettings) -> list[str]:
+    """The folded words that a model reads. Text without any is one empty word."""
+    found: list[str] = []
+    previous = Kind.SPACE
+    for code in map(ord, text[: settings.max_bytes].decode("utf-8", errors="ignore")):
+        kind, shift = spec.character(code)
+        if spec.joins(previous, kind):
+            found[-1] += chr(code + shift)
+        elif kind not in (Kind.SPACE, Kind.DROPPED):
+            found.append(chr(code + shift))
+        if kind != Kind.DROPPED:
+            previous = kind
+    return [word[: spec.WORD_LENGTH] for word in found[: settings.max_words]] or [""]
+
+
+def _symbols(word: str) -> list[int]:
+    return [ord(letter) * spec.SYMBOL_FACTOR % spec.SYMBOL_MODULUS for letter in word]
+
+
+def _dot(weights: Sequence[int], symbols: Sequence[int]) -> int:
+    return sum(weight * symbol for weight, symbol in zip(weights, symbols, strict=False))
+
+
+def word_features(word: str) -> list[int]:
+    """Hashes of the n-grams and skip-grams of a word that has the symbol 0 on either side."""
+    if not word:
+        return []
+    letters = _symbols(word)
+    hashes = []
+    for weights in spec.GRAMS:
+        symbols = letters if len(weights) == 1 else [0, *letters, 0]
+        hashes += [_dot(weights, symbols[i:]) for i in range(len(symbols) - len(weights) + 1)]
+    return hashes
+
+
+def text_features(found: Sequence[str]) -> list[int]:
+    """Every word's features, and for each word one more that pairs it with the word before."""
+    hashes = []
+    for before, word in zip(["", *found], found, strict=False):
+        hashes += word_features(word)
+        hashes += [_dot(spec.PAIR_FIRST, _symbols(before)) + _dot(spec.PAIR_SECOND, _symbols(word))]
+    return hashes
+
+
+def simhash(hashes: Sequence[int], bits: int) -> list[int]:
+    """Bit k is 1 unless most of the features have a negative sign for it."""
+    rows = [(spec.A[h % spec.A_ROWS], spec.B[h % spec.B_ROWS]) for h in hashes]
+    places = (divmod(k, spec.A_COLUMNS) for k in range(bits))
+    return [int(sum(a[i] * b[j] for a, b in rows) >= 0) for j, i in places]
+
+
+def project(text: bytes, settings: ProjectionSettings) -> list[list[int]]:
+    """One row of bits for each word, or a single row for the whole text."""
+    found = words(text, settings)
+    if settings.per_word:
+        return [simhash(word_features(word), settings.bits) for word in found]
+    return [simhash(text_features(found), settings.bits)]

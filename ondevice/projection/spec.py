@@ -1,0 +1,80 @@
+"""The projection's constants, from which every implementation is derived.
+
+They are frozen: a change to any of them silently breaks every trained model. The build reads this
+file to write the C tables, so it imports only the standard library.
+"""
+
+import bisect
+import enum
+import functools
+import hashlib
+from pathlib import Path
+
+WORD_LENGTH = 16  # code points kept of each word
+
+SYMBOL_FACTOR = 2990
+SYMBOL_MODULUS = 65521
+
+# A feature's hash is a weighted sum of symbols. Each row is one kind of feature: its weights for
+# consecutive symbols, with 0 for a skipped one. The positive weights of a row, like the negative
+# ones, add up to at most 256, so every partial sum is below 2**24 and exact in float32.
+GRAMS = ((99,), (81, -94), (126, -73, 89), (47, 0, -41), (59, -108, 111, -122))
+PAIR_FIRST = (23, -27, 29, -31, 21, -25, 19, -17, 15, -13, 11, -8, 6, -4, 2, -1)
+PAIR_SECOND = (-20, 24, -22, 28, -26, 30, -18, 16, -14, 12, -10, 9, -7, 5, -3, 2)
+
+A_ROWS, A_COLUMNS = 509, 32
+B_ROWS, B_COLUMNS = 503, 40
+
+DEFAULT_BITS = 1120
+DEFAULT_MAX_BYTES = 4096
+DEFAULT_MAX_WORDS = 256
+MAX_BITS = A_COLUMNS * B_COLUMNS
+MAX_BYTES = 1 << 16
+MAX_WORDS = 1 << 12
+
+
+class Kind(enum.IntEnum):
+    DROPPED = 0
+    SPACE = 1
+    LETTER = 2
+    SINGLE = 3  # a word of its own
+    OPENER = 4  # a letter that always begins a word
+    CLOSER = 5  # a letter that always ends a word
+
+
+CHARACTERS_END = 0x40000  # every code point from here on is dropped
+
+
+def joins(left: Kind, right: Kind) -> bool:
+    """Whether two neighbouring characters belong to one word."""
+    return left in (Kind.LETTER, Kind.OPENER) and right in (Kind.LETTER, Kind.CLOSER)
+
+
+@functools.cache
+def _runs() -> tuple[list[int], list[tuple[Kind, int]]]:
+    lines = Path(__file__).with_name("characters.txt").read_text("ascii").splitlines()[1:]
+    rows = [line.split() for line in lines]
+    return [int(row[0], 16) for row in rows], [(Kind[row[1].upper()], int(row[2])) for row in rows]
+
+
+def character(code: int) -> tuple[Kind, int]:
+    """A code point's kind, and what folding case and accents adds to it."""
+    starts, entries = _runs()
+    return entries[bisect.bisect_right(starts, code) - 1]
+
+
+def ranges(*kinds: Kind) -> list[tuple[int, int]]:
+    """The first and last code point of each run of characters of these kinds."""
+    starts, entries = _runs()
+    runs = zip(starts, starts[1:], entries, strict=False)
+    return [(first, after - 1) for first, after, (kind, _) in runs if kind in kinds]
+
+
+def _signs(label: bytes, rows: int, columns: int) -> list[list[int]]:
+    stream = hashlib.shake_128(label).digest(rows * columns)
+    signs = [1 if byte & 1 else -1 for byte in stream]
+    return [signs[row * columns : (row + 1) * columns] for row in range(rows)]
+
+
+A = _signs(b"ondevice projection A", A_ROWS, A_COLUMNS)
+B = _signs(b"ondevice projection B", B_ROWS, B_COLUMNS)

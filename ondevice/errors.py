@@ -7,6 +7,10 @@ class OndeviceError(ValueError):
     """Bad input or usage. The message names the cause and the remedy."""
 
 
+class ExportMismatchError(OndeviceError):
+    """An exported file gave other scores than its Keras model, and was discarded."""
+
+
 def missing_extra(task: str, package: str, extra: str) -> OndeviceError:
     return OndeviceError(
         f"{task} needs {package}, which is not installed. "

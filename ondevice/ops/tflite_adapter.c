@@ -27,6 +27,13 @@ static lite_ints *new_ints(int size) {
   return ints;
 }
 
+static int holds(const lite_ints *ints, int value) {
+  for (int i = 0; ints && i < ints->size; i++) {
+    if (ints->data[i] == value) return 1;
+  }
+  return 0;
+}
+
 static const od_op *op_at(lite_context *context, int index, lite_node **node) {
   lite_registration *found;
   if (context->GetNodeAndRegistration(context, index, node, &found) != LITE_OK) return NULL;
@@ -74,15 +81,14 @@ static int prepare(lite_context *context, lite_node *node) {
     context->ReportError(context, "ondevice: an op has the wrong tensors: the file is damaged");
     return LITE_ERROR;
   }
-  /* Outputs of a fixed shape stay in the arena, which lets XNNPACK take the layers after them. */
+  /* Outputs of a fixed shape stay in the arena, which lets XNNPACK take the layers after them.
+   * The arena has no room for an output that nothing reads. */
   for (int i = 0; i < self->op->output_count; i++) {
     lite_tensor *tensor = &context->tensors[self->outputs[i]];
-    const lite_ints *signature = tensor->dims_signature;
-    for (int axis = 0; signature && axis < signature->size; axis++) {
-      if (signature->data[axis] < 0 && tensor->allocation_type != LITE_DYNAMIC) {
-        tensor->allocation_type = LITE_DYNAMIC;
-        tensor->data = NULL;
-      }
+    int in_arena = holds(node->outputs, self->outputs[i]) && !holds(tensor->dims_signature, -1);
+    if (!in_arena && tensor->allocation_type == LITE_ARENA) {
+      tensor->allocation_type = LITE_DYNAMIC;
+      tensor->data = NULL;
     }
   }
   return LITE_OK;

@@ -1,0 +1,109 @@
+"""One way to run a file of either format: UTF-8 in, its outputs out, from any thread."""
+
+import importlib
+import os
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ondevice.errors import OndeviceError, missing_extra
+from ondevice.ops import library_path
+from ondevice.runtime.container import ModelFile
+
+Outputs = list[NDArray[Any]]
+Session = Callable[[bytes], Outputs]
+
+_SMALLEST_BUFFER = 256
+
+
+def open_session(file: ModelFile) -> Session:
+    opener = _onnx_session if file.format == "onnx" else _tflite_session
+    try:
+        return opener(file.content, file.metadata.get("ops") == "custom")
+    except OndeviceError:
+        raise
+    except Exception as error:  # onnxruntime's errors share no narrower class.
+        raise OndeviceError(
+            f"The runtime cannot load {file.path}: {str(error).strip()} "
+            f"The file needs {file.metadata.get('oldest_runtime')} or later. "
+            "Upgrade the runtime, or export the file again."
+        ) from error
+
+
+def _onnx_session(content: bytes, custom_ops: bool) -> Session:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # It is read when the library starts.
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # One text is too little work to share.
+    options.enable_mem_pattern = False  # Shapes depend on the text, not on its length alone.
+    options.log_severity_level = 4  # Errors are raised as well.
+    if custom_ops:
+        options.register_custom_ops_library(library_path("onnxruntime"))
+    session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    names = [output.name for output in session.get_outputs()]
+
+    def run(text: bytes) -> Outputs:
+        feed = {"text": np.ndarray((1, len(text) or 1), np.uint8, text or b"\0")}
+        outputs: Outputs = session.run(names, feed)
+        return outputs
+
+    return run
+
+
+def _tflite_module() -> ModuleType:
+    for package in ("ai_edge_litert", "tflite_runtime"):
+        try:
+            return importlib.import_module(f"{package}.interpreter")
+        except ImportError:
+            continue
+    raise missing_extra("Running a .tflite file", "ai-edge-litert", "tflite")
+
+
+class _Interpreter:
+    """Keeps one zero-padded input, since resizing it for each text can double the time."""
+
+    def __init__(self, content: bytes, custom_ops: bool) -> None:
+        lite = _tflite_module()
+        self._lite = lite.Interpreter(
+            model_content=content,
+            num_threads=1,
+            experimental_delegates=[lite.load_delegate(library_path("tflite"))]
+            if custom_ops
+            else [],
+        )
+        self._input = self._lite.get_input_details()[0]["index"]
+        self._outputs = [output["index"] for output in self._lite.get_output_details()]
+        self._resize(_SMALLEST_BUFFER)
+
+    def _resize(self, size: int) -> None:
+        self._lite.resize_tensor_input(self._input, [1, size])
+        self._lite.allocate_tensors()
+        self._size = size
+
+    def run(self, text: bytes) -> Outputs:
+        if len(text) > self._size:
+            self._resize(1 << len(text).bit_length())
+        padded = np.ndarray((1, self._size), np.uint8, text.ljust(self._size, b"\0"))
+        self._lite.set_tensor(self._input, padded)
+        self._lite.invoke()
+        return [self._lite.get_tensor(index) for index in self._outputs]
+
+
+def _tflite_session(content: bytes, custom_ops: bool) -> Session:
+    # An interpreter serves one thread at a time, so each call borrows its own.
+    idle = [_Interpreter(content, custom_ops)]
+
+    def run(text: bytes) -> Outputs:
+        try:
+            interpreter = idle.pop()
+        except IndexError:
+            interpreter = _Interpreter(content, custom_ops)
+        outputs = interpreter.run(text)
+        idle.append(interpreter)
+        return outputs
+
+    return run

@@ -1,0 +1,77 @@
+"""Holds a stream of examples on disk, so that any number of them can be shuffled and split."""
+
+import hashlib
+import json
+import mmap
+import tempfile
+from array import array
+from collections.abc import Iterable
+from types import TracebackType
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ondevice.data.tables import Example
+from ondevice.errors import OndeviceError
+
+Rows = NDArray[np.int64]
+
+_DEV_SHARE = 0.1
+_MOST_DEV_ROWS = 5000
+_SMALLEST_SPLIT_CLASS = 5  # A smaller class cannot spare a row.
+
+
+class ExampleStore:
+    """Random access to the examples, for a few dozen bytes of memory each."""
+
+    def __init__(self, examples: Iterable[Example]) -> None:
+        digest = hashlib.sha256()
+        offsets, classes = array("q", [0]), array("q")
+        seen: dict[str, int] = {}
+        with tempfile.TemporaryFile() as file:
+            for example in examples:
+                digest.update(json.dumps(example).encode())
+                offsets.append(offsets[-1] + file.write(example.text.encode(errors="ignore")))
+                classes.append(seen.setdefault(example.label, len(seen)))
+            if not offsets[-1]:
+                raise OndeviceError("There are no examples. Give at least one data file.")
+            file.flush()
+            self._texts = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        self._offsets = offsets
+        self.sha256 = digest.hexdigest()
+        self.labels = tuple(sorted(seen))
+        rank = {label: i for i, label in enumerate(self.labels)}
+        self.classes: Rows = np.array([rank[label] for label in seen])[np.asarray(classes)]
+        self.lengths: Rows = np.diff(offsets)
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    def text(self, row: int) -> str:
+        return self._texts[self._offsets[row] : self._offsets[row + 1]].decode()
+
+    def example(self, row: int) -> Example:
+        return Example(self.text(row), self.labels[self.classes[row]])
+
+    def rows(self) -> Rows:
+        return np.arange(len(self))
+
+    def split(self, seed: int) -> tuple[Rows, Rows]:
+        """Training rows and dev rows, with the same share of each class in dev."""
+        share = min(_DEV_SHARE, _MOST_DEV_ROWS / len(self))
+        shuffled = np.random.default_rng(seed).permutation(len(self))
+        by_class = shuffled[np.argsort(self.classes[shuffled], kind="stable")]
+        is_dev = np.zeros(len(self), dtype=bool)
+        for rows in np.split(by_class, np.cumsum(np.bincount(self.classes))[:-1]):
+            if len(rows) >= _SMALLEST_SPLIT_CLASS:
+                is_dev[rows[: max(1, round(share * len(rows)))]] = True
+        return np.flatnonzero(~is_dev), np.flatnonzero(is_dev)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: object, trace: TracebackType | None
+    ) -> None:
+        self._texts.close()

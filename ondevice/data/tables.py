@@ -1,0 +1,93 @@
+"""Reads labelled examples from CSV and from unquoted TSV, either of them maybe gzipped."""
+
+import csv
+import gzip
+import logging
+import os
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+from ondevice.errors import OndeviceError
+
+_log = logging.getLogger(__name__)
+_LONGEST_CELL = 1 << 26
+
+
+class Example(NamedTuple):
+    text: str
+    label: str
+
+
+def read_examples(path: str | os.PathLike[str]) -> Iterator[Example]:
+    """Streams the `text` and `label` columns of a table, the texts in Unicode NFC."""
+    path = Path(path)
+    try:
+        opener = gzip.open if path.suffix.lower() == ".gz" else open
+        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
+            yield from _examples(file, path)
+    except FileNotFoundError:
+        raise OndeviceError(f"The data file {path} does not exist. Check the path.") from None
+    except UnicodeDecodeError:
+        raise OndeviceError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise OndeviceError(f"Cannot read {path}: {error}. Give a whole CSV or TSV file.") from None
+
+
+def _rows(file: TextIO, path: Path) -> Iterator[tuple[int, list[str]]]:
+    """Each row that is not blank, with the line on which it starts."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    header = next((line for line in file if line.strip()), "")
+    file.seek(0)
+    delimiter = max(",\t;", key=header.count)
+    quoting = csv.QUOTE_NONE if delimiter == "\t" and '"' not in header else csv.QUOTE_MINIMAL
+    reader = csv.reader(file, delimiter=delimiter, quoting=quoting, strict=True)
+    line = 1
+    try:
+        for row in reader:
+            if any(cell.strip() for cell in row):
+                yield line, row
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise OndeviceError(
+            f"{path}, line {line}: {error}. Close the quote, or double a quote that is text."
+        ) from None
+
+
+def _column(name: str, header: list[str], where: str) -> int:
+    found = [i for i, cell in enumerate(header) if cell.strip().lower() == name]
+    if len(found) != 1:
+        shown = ", ".join(repr(cell[:40]) for cell in header[:12])
+        raise OndeviceError(
+            f"{where}: the header has {len(found) or 'no'} columns named '{name}' (it has {shown})."
+            " The first row must name one column 'text' and one 'label'."
+        )
+    return found[0]
+
+
+def _examples(file: TextIO, path: Path) -> Iterator[Example]:
+    rows = _rows(file, path)
+    line, header = next(rows, (0, []))
+    if not header:
+        raise OndeviceError(f"{path} is empty. Give a table with the columns 'text' and 'label'.")
+    text_at, label_at = (_column(name, header, f"{path}, line {line}") for name in Example._fields)
+    read, skipped = 0, []
+    for line, row in rows:
+        if any(cell.strip() for cell in row[len(header) :]) or len(row) <= max(text_at, label_at):
+            raise OndeviceError(
+                f"{path}, line {line}: {len(row)} cells, but the header has {len(header)}. In CSV, "
+                "put quotes around text with commas or line breaks; in TSV, remove tabs and breaks."
+            )
+        text, label = row[text_at].strip(), row[label_at].strip()
+        if text and label:
+            read += 1
+            yield Example(unicodedata.normalize("NFC", text), unicodedata.normalize("NFC", label))
+        else:
+            skipped.append(line)
+    if not read:
+        raise OndeviceError(f"{path} has no row with both a text and a label. Add examples.")
+    if skipped:
+        message = "%s: skipped %d rows that lack a text or a label, the first on line %d."
+        _log.warning(message, path, len(skipped), skipped[0])

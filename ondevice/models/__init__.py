@@ -1,0 +1,1 @@
+"""The Keras classifiers and their training."""

@@ -1,0 +1,33 @@
+"""Opening a `.keras` file."""
+
+import os
+import zipfile
+from pathlib import Path
+
+import keras
+
+import ondevice.models.networks  # noqa: F401  Importing the layers registers them with Keras.
+from ondevice.errors import OndeviceError
+
+
+def load_keras(path: str | os.PathLike[str]) -> keras.Model:
+    """Opens a `.keras` file that may hold layers of ondevice. It runs no code from the file."""
+    path = Path(path)
+    remedy = "Give the model.keras from `ondevice train`, or one saved by Keras 3."
+    if not path.is_file():
+        raise OndeviceError(f"The model file {path} does not exist. {remedy}")
+    if path.suffix != ".keras" or not zipfile.is_zipfile(path):
+        raise OndeviceError(f"{path} is damaged, or is not a Keras model. {remedy}")
+    try:
+        return keras.saving.load_model(path, compile=False, safe_mode=True)
+    except Exception as error:  # Keras passes on whatever its readers raise.
+        cause: BaseException = error
+        while not isinstance(cause, OndeviceError) and cause.__context__ is not None:
+            cause = cause.__context__
+        if isinstance(cause, OndeviceError):
+            raise cause from None
+        reason = str(cause).partition("\n")[0][:200]
+        raise OndeviceError(
+            f"Keras cannot open {path}: {reason} {remedy} For a model with layers of your own, "
+            "call ondevice.export_model from Python."
+        ) from error

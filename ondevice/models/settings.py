@@ -1,0 +1,37 @@
+"""What a user can choose about training. This imports no TensorFlow."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from ondevice.errors import OndeviceError, require_choice
+from ondevice.projection import spec
+from ondevice.projection.settings import ProjectionSettings
+
+ModelName = Literal["proseqo", "sgnn"]
+MODELS: tuple[ModelName, ...] = get_args(ModelName)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSettings:
+    """`width` and `epochs` are chosen from the model and the data where they are `None`."""
+
+    model: ModelName = "proseqo"
+    seed: int = 0
+    augment: bool = True
+    bits: int = spec.DEFAULT_BITS
+    width: int | None = None
+    epochs: int | None = None
+    max_bytes: int = spec.DEFAULT_MAX_BYTES
+    max_words: int = spec.DEFAULT_MAX_WORDS
+
+    def __post_init__(self) -> None:
+        require_choice("model", self.model, MODELS)
+        if not 0 <= self.seed < 2**32:
+            raise OndeviceError(f"seed is {self.seed}. Use a whole number from 0 to {2**32 - 1}.")
+        for name in ("width", "epochs"):
+            if (value := getattr(self, name)) is not None and value < 1:
+                raise OndeviceError(f"{name} is {value}. Use 1 or more, or leave it out.")
+        self.projection()
+
+    def projection(self) -> ProjectionSettings:
+        return ProjectionSettings(self.bits, self.model != "sgnn", self.max_bytes, self.max_words)

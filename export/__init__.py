@@ -1,0 +1,44 @@
+"""Keras models to TFLite and ONNX. TensorFlow is loaded on first use."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ondevice.errors import require_choice
+from ondevice.export.options import OPS, QUANTIZATIONS, SUFFIXES, Ops, Quantize
+from ondevice.files import staged
+from ondevice.stack import load_training_stack
+
+if TYPE_CHECKING:
+    import keras
+
+__all__ = ["export_model"]
+
+
+def export_model(
+    model: "keras.Model | str | os.PathLike[str]",
+    out: str | os.PathLike[str],
+    *,
+    quantize: Quantize = "int8",
+    ops: Ops = "builtin",
+    labels: Sequence[str] | None = None,
+) -> Path:
+    """Writes a model, or a `.keras` file, as the `.tflite` or `.onnx` file `out`.
+
+    The file is run against Keras first; if they disagree, `out` is left as it was.
+    `labels` names the scores of a model that `ondevice.train` did not make.
+    """
+    path = Path(out)
+    require_choice(f"The ending of {path}", path.suffix.lower(), SUFFIXES)
+    require_choice("quantize", quantize, QUANTIZATIONS)
+    require_choice("ops", ops, OPS)
+    load_training_stack("Exporting")
+    from ondevice.export.classifier import ClassifierExporter
+    from ondevice.models.saving import load_keras
+
+    if isinstance(model, str | os.PathLike):
+        model = load_keras(model)
+    with staged(path.parent) as scratch:
+        ClassifierExporter(model, labels).write(scratch / path.name, quantize, ops)
+    return path

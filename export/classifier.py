@@ -1,0 +1,90 @@
+"""Exports a Keras classifier."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+
+from ondevice.errors import OndeviceError
+from ondevice.export.lowering import Lowering
+from ondevice.export.options import Ops, Quantize
+from ondevice.export.verification import Verifier
+from ondevice.export.writing import new_graph, write_graph
+from ondevice.models.labels import Labels
+from ondevice.projection.layer import Projection
+from ondevice.runtime.metadata import Metadata
+
+_log = logging.getLogger(__name__)
+
+
+def _layers_of_type(model: keras.Model, kind: type) -> list[Any]:
+    found = [layer for layer in model.layers if isinstance(layer, kind)]
+    for inner in model.layers:
+        if isinstance(inner, keras.Model):
+            found += _layers_of_type(inner, kind)
+    return found
+
+
+def _describe(model: keras.Model, labels: Sequence[str] | None) -> Metadata:
+    inputs, outputs = getattr(model, "inputs", ()), getattr(model, "outputs", ())
+    projections = [layer.settings for layer in _layers_of_type(model, Projection)]
+    shapes = [len(output.shape) for output in outputs]
+    if [x.dtype for x in inputs] != ["string"] or shapes != [2] or not projections:
+        raise OndeviceError(
+            f"The model '{model.name}' is not a text classifier. Give a functional or sequential "
+            "model from keras.Input(shape=(), dtype='string'), through ondevice.Projection, to one "
+            "output of shape [batch, classes]."
+        )
+    classes = outputs[0].shape[1]
+    stored = next(iter(_layers_of_type(model, Labels)), None)
+    if labels is None and stored is None:
+        _log.warning("The model has no labels, so they are numbers. Name them with --label.")
+        labels = [str(i) for i in range(classes)]
+    names = [str(label) for label in (stored.labels if stored and labels is None else labels or ())]
+    if len(names) != classes or len(set(names)) != classes:
+        raise OndeviceError(
+            f"The model has {classes} scores, but there are {len(names)} labels, "
+            f"{len(set(names))} of them different. Give one distinct label for each score."
+        )
+    return {
+        "kind": "classifier",
+        "labels": names,
+        "multi_label": False,
+        "threshold": 0.0,
+        "max_bytes": max(settings.max_bytes for settings in projections),
+        "max_words": max(settings.max_words for settings in projections),
+        "data_sha256": stored.data_sha256 if stored else None,
+        "model": model.name,
+        "projections": [dataclasses.asdict(settings) for settings in projections],
+        "training": dict(stored.training_record) if stored else {},
+    }
+
+
+class ClassifierExporter:
+    """Writes any number of variants of one model, which Keras then traces only once."""
+
+    def __init__(
+        self, model: keras.Model, labels: Sequence[str] | None = None, texts: Sequence[str] = ()
+    ) -> None:
+        self._model = model
+        self._metadata = _describe(model, labels)
+        label_words = [label.replace("_", " ") for label in self._metadata["labels"][:16]]
+        self._verifier = Verifier(model, texts or label_words)
+
+    def write(self, path: Path, quantize: Quantize, ops: Ops) -> None:
+        """Raises if the file is wrong, so `path` should be in a staged folder."""
+        graph = new_graph(path)
+        lowering = Lowering(graph, quantize, ops)
+        scores = lowering.model(self._model, graph.input("text", "uint8", (1, None)))
+        graph.outputs["scores"] = lowering.floats(scores)
+        expected = self._verifier.unrounded_scores
+        if expected.min() < 0 or np.abs(expected.sum(axis=1) - 1).max() > 1e-3:
+            raise OndeviceError(
+                "The model's scores are not probabilities that add up to 1. End it with a softmax."
+            )
+        write_graph(graph, path, {**self._metadata, "quantize": quantize, "ops": ops})
+        self._verifier.check(path, lowering.rounded, quantize)

@@ -1,0 +1,237 @@
+"""Turns a Keras model's layers into graph operators, for one text at a time.
+
+With no batch there is no padding and so no mask: a sequence is `[words, width]`, a vector
+`[1, width]`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers
+
+from ondevice.errors import OndeviceError
+from ondevice.export.graph import Graph, LstmWeights, Tensor
+from ondevice.export.options import Ops, Quantize
+from ondevice.export.projection import project
+from ondevice.export.quantization import Array, Matrix, quantize_matrix
+from ondevice.models.attention import AttentionPooling
+from ondevice.models.bilstm import BiLSTM
+from ondevice.models.labels import Labels
+from ondevice.projection.layer import Projection
+
+_UNCHANGED = (
+    Labels,
+    layers.Identity,
+    layers.Dropout,
+    layers.SpatialDropout1D,
+    layers.GaussianNoise,
+    layers.GaussianDropout,
+)
+
+
+@dataclass(frozen=True)
+class Bits:
+    """A projection's output, kept as 0 and 1 for a dense layer to read exactly and fast."""
+
+    tensor: Tensor
+
+
+Value = Tensor | Bits
+
+
+class _Unsupported(Exception):
+    """Says what about a layer cannot be exported."""
+
+
+def _require(layer: Any, **expected: object) -> None:
+    for name, value in expected.items():
+        if getattr(layer, name) != value:
+            raise _Unsupported(f"its `{name}` setting is not supported; leave it at the default")
+
+
+def _require_last_axis(layer: Any) -> None:
+    if np.ravel(layer.axis).tolist() not in ([-1], [len(layer.output.shape) - 1]):
+        raise _Unsupported("it must work on the last axis")
+
+
+def _array(variable: Any, default: float, size: int) -> Array:
+    return np.full(size, default, np.float32) if variable is None else np.array(variable)
+
+
+class Lowering:
+    def __init__(self, graph: Graph, quantize: Quantize, ops: Ops) -> None:
+        self.g = graph
+        self.quantize = quantize
+        self.ops = ops
+        # What each rounded variable is worth in the file, by the variable's `id`.
+        self.rounded: dict[int, Array] = {}
+        self._handlers: dict[type, Callable[..., Value]] = {
+            Projection: lambda layer, text: Bits(project(graph, text, layer.settings, ops)),
+            layers.Dense: self._dense,
+            layers.Conv1D: self._convolution,
+            layers.Activation: lambda layer, x: self._activate(layer.activation, x),
+            layers.ReLU: self._relu,
+            layers.Softmax: self._softmax,
+            layers.LayerNormalization: self._layer_norm,
+            layers.BatchNormalization: self._batch_norm,
+            layers.LSTM: lambda layer, x: self._lstm([layer], x),
+            layers.Bidirectional: self._bidirectional,
+            BiLSTM: lambda layer, x: self._cells([layer.forward_cell, layer.backward_cell], x),
+            AttentionPooling: self._attention,
+            layers.GlobalAveragePooling1D: self._pool,
+            layers.GlobalMaxPooling1D: self._pool,
+            layers.Concatenate: self._concatenate,
+            layers.Add: self._merge,
+            layers.Multiply: self._merge,
+        }
+
+    def matrix(self, variable: Any) -> Matrix:
+        weights = np.array(variable)
+        matrix = quantize_matrix(weights.reshape(-1, weights.shape[-1]), self.quantize)
+        self.rounded[id(variable)] = matrix.restored().reshape(weights.shape)
+        return matrix
+
+    def floats(self, x: Value) -> Tensor:
+        if isinstance(x, Tensor):
+            return x
+        return self.g.subtract(self.g.multiply(self.g.cast(x.tensor, "float32"), 2), 1)
+
+    def model(self, model: keras.Model, *inputs: Value) -> Value:
+        """Lowers a functional or sequential model that has one output."""
+        values = {id(symbol): value for symbol, value in zip(model.inputs, inputs, strict=True)}
+
+        def resolve(symbol: Any) -> Value:
+            if id(symbol) not in values:
+                # Keras has no public way to walk a model's graph.
+                layer, index, _ = symbol._keras_history
+                arguments = layer._inbound_nodes[index].arguments
+                given = arguments.args[:1] or [next(iter(arguments.kwargs.values()))]
+                values[id(symbol)] = self.layer(layer, *map(resolve, keras.tree.flatten(given)))
+            return values[id(symbol)]
+
+        return resolve(model.outputs[0])
+
+    def layer(self, layer: Any, *inputs: Value) -> Value:
+        if isinstance(layer, keras.Model) and len(getattr(layer, "outputs", ())) == 1:
+            return self.model(layer, *inputs)
+        if type(layer) in _UNCHANGED:
+            return inputs[0]
+        self.g.part = layer.name
+        try:
+            if type(layer) not in self._handlers:
+                known = sorted(kind.__name__ for kind in (*self._handlers, *_UNCHANGED[1:]))
+                raise _Unsupported(f"replace it with layers of these types: {', '.join(known)}")
+            if not isinstance(layer, layers.Dense):
+                inputs = tuple(map(self.floats, inputs))
+            return self._handlers[type(layer)](layer, *inputs)
+        except _Unsupported as cause:
+            raise OndeviceError(
+                f"Layer '{layer.name}' ({type(layer).__name__}) cannot be exported: {cause}."
+            ) from None
+
+    def _activate(self, activation: Any, x: Tensor) -> Tensor:
+        name = keras.activations.serialize(activation)
+        if name == "linear":
+            return x
+        if name == "silu":
+            return self.g.multiply(x, self.g.apply("sigmoid", x))
+        if name not in ("relu", "tanh", "sigmoid", "softmax"):
+            raise _Unsupported("use the activation relu, tanh, sigmoid, silu or softmax")
+        return self.g.apply(name, x)
+
+    def _dense(self, layer: Any, x: Value) -> Tensor:
+        _require(layer, lora_enabled=False, quantization_mode=None)
+        kernel, bias = self.matrix(layer.kernel), _array(layer.bias, 0, layer.kernel.shape[-1])
+        if isinstance(x, Bits):
+            return self._activate(layer.activation, self.g.dense_bits(x.tensor, kernel, bias))
+        return self._activate(layer.activation, self.g.dense(x, kernel, bias))
+
+    def _convolution(self, layer: Any, x: Tensor) -> Tensor:
+        _require(layer, strides=(1,), groups=1, data_format="channels_last")
+        (size,), (gap,) = layer.kernel_size, layer.dilation_rate
+        reach = (size - 1) * gap
+        if reach:
+            if layer.padding == "valid":
+                raise _Unsupported("use padding='same', or a short text would have no output")
+            before = reach if layer.padding == "causal" else reach // 2
+            zeros = np.zeros((reach, x.shape[1] or 0))
+            x = self.g.concat([p for p in (zeros[:before], x, zeros[before:]) if p.shape[0] != 0])
+            shifts = range(0, reach + 1, gap)
+            x = self.g.concat([self.g.slice(x, i, i - reach or None) for i in shifts], axis=1)
+        return self._dense(layer, x)
+
+    def _relu(self, layer: Any, x: Tensor) -> Tensor:
+        _require(layer, max_value=None, negative_slope=0, threshold=0)
+        return self.g.apply("relu", x)
+
+    def _softmax(self, layer: Any, x: Tensor) -> Tensor:
+        _require_last_axis(layer)
+        return self.g.apply("softmax", x)
+
+    def _layer_norm(self, layer: Any, x: Tensor) -> Tensor:
+        _require_last_axis(layer)
+        _require(layer, rms_scaling=False)
+        width = x.shape[1] or 0
+        gamma, beta = _array(layer.gamma, 1, width), _array(layer.beta, 0, width)
+        return self.g.layer_norm(x, gamma, beta, layer.epsilon)
+
+    def _batch_norm(self, layer: Any, x: Tensor) -> Tensor:
+        _require_last_axis(layer)
+        mean, variance = np.array(layer.moving_mean), np.array(layer.moving_variance)
+        scale = _array(layer.gamma, 1, len(mean)) / np.sqrt(variance + layer.epsilon)
+        return self.g.add(
+            self.g.multiply(x, scale), _array(layer.beta, 0, len(mean)) - mean * scale
+        )
+
+    def _cells(self, cells: Sequence[Any], x: Tensor) -> Tensor:
+        directions = []
+        for cell in cells:
+            activations = keras.activations
+            _require(cell, activation=activations.tanh, recurrent_activation=activations.sigmoid)
+            kernels = self.matrix(cell.kernel), self.matrix(cell.recurrent_kernel)
+            directions.append(LstmWeights(*kernels, _array(cell.bias, 0, 4 * cell.units)))
+        return self.g.lstm(x, directions)
+
+    def _lstm(self, directions: Sequence[Any], x: Tensor) -> Tensor:
+        forward = directions[0]
+        if any(type(d) is not layers.LSTM or d.units != forward.units for d in directions):
+            raise _Unsupported("both directions must be LSTMs of one size")
+        _require(forward, go_backwards=False, return_state=False, stateful=False)
+        steps = self._cells([direction.cell for direction in directions], x)
+        if forward.return_sequences:
+            return steps
+        last, first = self.g.slice(steps, -1, None), self.g.slice(steps, 0, 1)
+        if len(directions) == 2:  # The backward pass ends on the first word.
+            halves = [
+                self.g.slice(last, 0, forward.units, 1),
+                self.g.slice(first, forward.units, None, 1),
+            ]
+            last = self.g.concat(halves, axis=1)
+        return self.g.reshape(last, 1, steps.shape[1])
+
+    def _bidirectional(self, layer: Any, x: Tensor) -> Tensor:
+        _require(layer, merge_mode="concat")
+        return self._lstm([layer.forward_layer, layer.backward_layer], x)
+
+    def _attention(self, layer: Any, x: Tensor) -> Tensor:
+        scores = self.g.matmul(x, self.g.constant(np.array(layer.query), "float32"))
+        return self.g.matmul(self.g.apply("softmax", self.g.reshape(scores, 1, None)), x)
+
+    def _pool(self, layer: Any, x: Tensor) -> Tensor:
+        _require(layer, data_format="channels_last")
+        return self.g.reduce(
+            "max" if isinstance(layer, layers.GlobalMaxPooling1D) else "mean", x, 0
+        )
+
+    def _concatenate(self, layer: Any, *parts: Tensor) -> Tensor:
+        _require_last_axis(layer)
+        return self.g.concat(parts, axis=1)
+
+    def _merge(self, layer: Any, first: Tensor, *others: Tensor) -> Tensor:
+        combine = self.g.add if isinstance(layer, layers.Add) else self.g.multiply
+        for other in others:
+            first = combine(first, other)
+        return first

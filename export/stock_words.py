@@ -1,0 +1,119 @@
+"""Decodes, folds and splits UTF-8 in stock operators, as `reference.words` does.
+
+An operator costs far more than an element here, so tables stand in for logic wherever they can.
+"""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from ondevice.export.graph import Graph, Tensor
+from ondevice.export.quantization import Array
+from ondevice.projection import spec
+from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.spec import Kind
+
+_BLOCK = 64
+_SPACE = ord(" ")
+
+# A sequence's key is its code point plus an offset for its length, which keeps overlong sequences
+# apart from valid ones. Key 0 is for everything else that is invalid or beyond the table.
+# Each entry: lead bytes, key offset, valid code points.
+_SEQUENCES = (
+    (range(0x80), _BLOCK, range(0x80)),
+    (range(0xC2, 0xE0), _BLOCK, range(0x80, 0x800)),
+    (range(0xE0, 0xF0), _BLOCK + 0x800, range(0x800, 0x10000)),
+    (range(0xF0, 0xF1), _BLOCK + 0x10800, range(0x10000, spec.CHARACTERS_END)),
+)
+_NO_PAYLOAD = -(1 << 20)  # for a byte that continues no sequence: it outweighs every valid sum
+
+
+@dataclass(frozen=True)
+class Words:
+    symbols: Tensor  # float32 [T, 16], zero after each word's end
+    lengths: Tensor  # int32 [T], at most 16
+    spans: Tensor  # int32 [T, 2], byte offsets; meaningless for the empty word
+
+
+def _byte_tables() -> tuple[Array, Array]:
+    """Each byte's payload, and for each lead byte the weights of its sequence's four payloads."""
+    payloads = np.full(256, _NO_PAYLOAD, np.float32)
+    payloads[0x80:0xC0] = range(64)
+    weights = np.zeros((256, 4), np.float32)
+    for more, (leads, offset, _) in enumerate(_SEQUENCES):
+        for lead in leads:
+            high = (lead & (0x3F >> more)) << 6 * more if more else lead
+            weights[lead, 0] = (high + offset) / _NO_PAYLOAD
+            weights[lead, 1 : more + 1] = [64**power for power in reversed(range(more))]
+    return payloads, weights
+
+
+@functools.cache
+def _character_tables() -> tuple[Array, Array, Array]:
+    """Each block of keys' leaf, and the leaves' kinds and shifts from key to folded code point."""
+    entries = [(Kind.DROPPED, 0)] * (_SEQUENCES[-1][1] + spec.CHARACTERS_END)
+    half = spec.SYMBOL_MODULUS // 2
+    for _, offset, codes in _SEQUENCES:
+        for code in codes:
+            kind, shift = spec.character(code)
+            shift = -code if code == _SPACE else shift  # Its symbol, 0, pads the words.
+            entries[code + offset] = (kind, (shift - offset + half) % spec.SYMBOL_MODULUS - half)
+    leaves: dict[tuple[tuple[Kind, int], ...], int] = {}
+    blocks = [
+        leaves.setdefault(tuple(entries[first : first + _BLOCK]), len(leaves))
+        for first in range(0, len(entries), _BLOCK)
+    ]
+    kinds, shifts = np.array(list(leaves)).reshape(-1, 2).T
+    return np.array(blocks), kinds, shifts
+
+
+def _edges() -> Array:
+    """For each pair of kinds, whether a word ends between them and whether one begins."""
+    pairs = [(left, right) for left in Kind for right in Kind]
+    return np.array(
+        [[kind > Kind.SPACE and not spec.joins(*pair) for kind in pair] for pair in pairs]
+    )
+
+
+def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
+    """`text` is uint8 `[1, n]`."""
+    raw = g.slice(g.reshape(text, None), 0, settings.max_bytes)
+    data = g.cast(g.concat([[_SPACE] * 2, raw, [0] * 4]), "int32")
+    # Only the first of a run of zero bytes is kept, so padding costs next to nothing.
+    at = g.nonzero(g.add(g.slice(data, 0, -4), g.slice(data, 1, -3)))
+    windows = g.gather(data, g.add(at, [1, 2, 3, 4]))
+
+    payloads, weights = (g.constant(table, "float32") for table in _byte_tables())
+    leads = g.gather(windows, 0, axis=1)
+    terms = g.multiply(g.gather(payloads, windows), g.gather(weights, leads))
+    keys = g.cast(g.apply("relu", g.reduce("sum", terms, 1, keep=False)), "int32")
+
+    blocks, kind_table, shift_table = _character_tables()
+    leaves = g.lookup(blocks, g.divide(keys, _BLOCK))
+    places = g.add(g.multiply(leaves, _BLOCK), g.mod(keys, _BLOCK))
+    codes = g.add(keys, g.lookup(shift_table, places))
+    symbols = g.cast(g.mod(g.multiply(codes, spec.SYMBOL_FACTOR), spec.SYMBOL_MODULUS), "float32")
+    kinds = g.lookup(kind_table, places)
+    kept = g.reshape(g.nonzero(kinds), None)
+    kinds, symbols = g.gather(kinds, kept), g.gather(symbols, kept)
+
+    pairs = g.add(g.multiply(g.slice(kinds, 0, -1), len(Kind)), g.slice(kinds, 1, None))
+    flags = g.gather(g.constant(_edges(), "bool"), pairs)
+    # Edges alternate: before a word's first character, then after its last. Two zeros follow
+    # them, which are read as the empty word if there is no other.
+    edges = g.reshape(g.divide(g.nonzero(g.reshape(flags, None)), 2), None)
+    count = g.minimum(g.maximum(g.length(edges), 2), 2 * settings.max_words)
+    bounds = g.reshape(g.slice(g.concat([edges, [0, 0]]), 0, count), None, 2)
+    before, last = g.gather(bounds, 0, axis=1), g.gather(bounds, 1, axis=1)
+    lengths = g.minimum(g.subtract(last, before), spec.WORD_LENGTH)
+
+    steps = np.arange(1, spec.WORD_LENGTH + 1)
+    inside = g.lookup(steps <= np.arange(spec.WORD_LENGTH + 1)[:, None], lengths)
+    letters = g.multiply(g.add(g.reshape(before, None, 1), steps), inside)
+
+    ends = g.gather(kept, g.add(bounds, [1, 0]))
+    widths = np.searchsorted([0xC0, 0xE0, 0xF0], range(256), side="right") + 1
+    past = g.multiply(g.lookup(widths, g.gather(leads, ends)), [0, 1])
+    spans = g.add(g.gather(g.reshape(at, None), ends), g.subtract(past, 1))
+    return Words(g.gather(symbols, letters), lengths, spans)

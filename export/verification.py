@@ -1,0 +1,79 @@
+"""Runs a written classifier against its Keras model."""
+
+import functools
+import random
+import unicodedata
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from ondevice.data.noise import misspell
+from ondevice.errors import ExportMismatchError
+from ondevice.export.options import Quantize
+from ondevice.export.quantization import Array
+from ondevice.runtime.container import read_model_file
+from ondevice.runtime.sessions import open_session
+
+_TOLERANCE = 1e-4
+# How much probability rounding may move, on average, before the file counts as another model.
+_MOST_MOVED = {"none": 1e-3, "float16": 0.01, "int8": 0.05, "int4": 0.25}
+
+_PROBES = (
+    "",
+    "yes",
+    "please show me what is available tomorrow morning",
+    "I can't find my card, and the transfer hasn't arrived!",
+    "how much does it cost to go from one city to another",
+    "This was the best thing that I have bought in years. " * 8,
+    "Où est la gare la plus proche ? Straße, İstanbul, ΟΔΌΣ",
+    "Какая сегодня погода? 오늘 날씨 어때 今天天气 👍🏽",
+)
+
+
+class Verifier:
+    """Compares on clean and misspelled text: some fixed probes, and the given texts."""
+
+    def __init__(self, model: keras.Model, texts: Sequence[str]) -> None:
+        rng = random.Random(0)
+        clean = [unicodedata.normalize("NFC", text) for text in (*_PROBES, *texts)]
+        noisy = [misspell(text, 0.6, rng) for text in clean]
+        self._texts = [text.encode(errors="ignore") for text in clean + noisy]
+        self._variables = model.variables
+
+        def run(text: tf.Tensor, values: list[tf.Tensor]) -> tf.Tensor:
+            with keras.StatelessScope(list(zip(self._variables, values, strict=True))):
+                shape = [1] * len(model.inputs[0].shape)
+                return model(tf.reshape(text, shape), training=False)
+
+        self._run = tf.function(run)
+
+    @functools.cached_property
+    def unrounded_scores(self) -> Array:
+        return self._keras_scores({})
+
+    def _keras_scores(self, rounded: Mapping[int, Array]) -> Array:
+        """One text a call, as the file runs, so that no layer sees padding."""
+        values = [tf.convert_to_tensor(rounded.get(id(v), v)) for v in self._variables]
+        return np.concatenate([self._run(tf.constant(text), values) for text in self._texts])
+
+    def check(self, path: Path, rounded: Mapping[int, Array], quantize: Quantize) -> None:
+        """The file must equal Keras with the same rounded weights, and stay near Keras without."""
+        session = open_session(read_model_file(path))
+        scores = np.concatenate([session(text)[0] for text in self._texts])
+        errors = np.abs(scores - self._keras_scores(rounded)).max(axis=1)
+        if not errors.max() <= _TOLERANCE:
+            text = self._texts[errors.argmax()].decode()[:80]
+            raise ExportMismatchError(
+                f"{path.name} differs from the Keras model by {errors.max():.2g} on {text!r}, so it "
+                "was not written. Check the model for infinite weights and for layer arguments "
+                "that export does not support; if it has neither, report this as a bug."
+            )
+        moved = np.abs(scores - self.unrounded_scores).sum(axis=1).mean() / 2
+        if not moved <= _MOST_MOVED[quantize]:
+            raise ExportMismatchError(
+                f"Rounding to {quantize} moves {moved:.0%} of the probability, so {path.name} was "
+                "not written. Choose a wider type with --quantize."
+            )

@@ -1,1 +1,37 @@
 """Tiny text classifiers that shrug off typos."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from ondevice.errors import OndeviceError
+
+if TYPE_CHECKING:
+    from ondevice.export import export_model
+    from ondevice.models.saving import load_keras
+    from ondevice.projection.layer import Projection
+    from ondevice.runtime import inspect, load
+    from ondevice.training import train
+
+__all__ = ["OndeviceError", "Projection", "export_model", "inspect", "load", "load_keras", "train"]
+
+# Imported on first use: prediction must start fast, and the build imports this without NumPy.
+_HOMES = {
+    "Projection": "projection.layer",
+    "export_model": "export",
+    "inspect": "runtime",
+    "load": "runtime",
+    "load_keras": "models.saving",
+    "train": "training",
+}
+_NEED_KERAS = ("Projection", "load_keras")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ondevice' has no attribute {name!r}")
+    if name in _NEED_KERAS:
+        from ondevice.stack import load_training_stack
+
+        load_training_stack(f"ondevice.{name}")
+    globals()[name] = getattr(importlib.import_module(f"ondevice.{_HOMES[name]}"), name)
+    return globals()[name]

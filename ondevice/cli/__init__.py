@@ -1,0 +1,51 @@
+"""The command line. Each module here is one command, unless its name starts with `_`."""
+
+import importlib
+import logging
+import pkgutil
+import signal
+import sys
+from typing import Any
+
+import click
+
+from ondevice.errors import ExportMismatchError, OndeviceError
+
+
+class _Commands(click.Group):
+    """Imports only the command that runs, so that `predict` starts fast."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_"))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
+        command.name = cmd_name
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except OndeviceError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(1 if isinstance(error, ExportMismatchError) else 2)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(128 + signal.SIGINT)
+
+
+class _ToStandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        print(prefix + record.getMessage(), file=sys.stderr)
+
+
+@click.group(cls=_Commands, context_settings={"show_default": True})
+@click.version_option(package_name="ondevice")
+def main() -> None:
+    """Tiny text classifiers that shrug off typos."""
+    log = logging.getLogger("ondevice")
+    log.handlers, log.propagate = [_ToStandardError()], False
+    log.setLevel(logging.INFO)

@@ -1,0 +1,33 @@
+import json
+from pathlib import Path
+
+import click
+
+from ondevice.cli._options import PATH
+from ondevice.runtime import inspect
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={_shown(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value))
+    return str(value)
+
+
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(file: Path, as_json: bool) -> None:
+    """Show an exported FILE's labels, settings, size by part, operators and oldest runtime."""
+    facts = inspect(file)
+    if as_json:
+        click.echo(json.dumps(facts))
+        return
+    parts = facts.pop("bytes_by_part", {})
+    for name, value in facts.items():
+        if _shown(value):
+            click.echo(f"{name.replace('_', ' '):<16}{_shown(value)}")
+    click.echo("bytes by part")
+    for name, size in {**parts, "graph and metadata": facts["bytes"] - sum(parts.values())}.items():
+        click.echo(f"  {name:<24}{size:>10,}")

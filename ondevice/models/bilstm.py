@@ -6,6 +6,11 @@ import keras
 import tensorflow as tf
 
 
+def _reorder_gates(weights: tf.Tensor) -> tf.Tensor:
+    input_gate, forget, cell, output = tf.split(weights, 4, axis=-1)
+    return tf.concat([input_gate, cell, forget, output], axis=-1)
+
+
 @keras.saving.register_keras_serializable(package="ondevice")
 class BiLSTM(keras.layers.Layer):
     """Reads `[batch, words, inputs]` both ways and gives `[batch, words, 2 * units]`.
@@ -29,16 +34,19 @@ class BiLSTM(keras.layers.Layer):
 
     def _run(self, cell: Any, steps: tf.Tensor) -> tf.Tensor:
         state, no_peephole = tf.zeros([tf.shape(steps)[1], self.units]), tf.zeros([self.units])
-        return tf.raw_ops.BlockLSTMV2(
+        # BlockLSTMV2 has Keras's order of gates, but TensorFlow gives it this op's gradient.
+        return tf.raw_ops.BlockLSTM(
             seq_len_max=tf.shape(steps, tf.int64)[0],
             x=steps,
             cs_prev=state,
             h_prev=state,
-            w=tf.concat([cell.kernel, cell.recurrent_kernel], axis=0),
+            w=_reorder_gates(tf.concat([cell.kernel, cell.recurrent_kernel], axis=0)),
             wci=no_peephole,
             wcf=no_peephole,
             wco=no_peephole,
-            b=cell.bias,
+            b=_reorder_gates(cell.bias),
+            forget_bias=0,
+            cell_clip=-1,
         ).h
 
     def call(self, words: tf.Tensor, mask: tf.Tensor | None = None) -> tf.Tensor:

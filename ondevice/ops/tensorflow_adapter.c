@@ -4,10 +4,11 @@
  */
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "ops.h"
 
-enum { TF_INT32 = 3, TF_UINT8 = 4, TF_INVALID_ARGUMENT = 3 };
+enum { TF_FLOAT = 1, TF_INT32 = 3, TF_INVALID_ARGUMENT = 3 };
 
 /* Every handle of the API is opaque, so all are `void *` here. */
 #define FUNCTIONS(X)                                                                            \
@@ -36,22 +37,40 @@ static struct {
   FUNCTIONS(DECLARE)
 } tf;
 
+/* Keras gets float signs, not the kernel's bytes: TensorFlow's own cast is slower than the
+ * layers after it. */
 typedef struct {
   od_call call;
   void *context, *status;
+  int64_t dims[3]; /* batch, rows, K */
+  uint8_t *bits;
+  float *signs;
+  int32_t *counts;
 } tf_call;
 
 static void *output(od_call *call, int index, int rank, const int64_t *dims) {
   tf_call *self = (tf_call *)call;
-  int is_bits = od_projection_op.outputs[index] == OD_UINT8;
-  size_t bytes = is_bits ? 1 : 4;
-  for (int i = 0; i < rank; i++) bytes *= (size_t)dims[i];
-  void *tensor = tf.AllocateOutput(self->context, index, is_bits ? TF_UINT8 : TF_INT32, dims, rank,
-                                   bytes, self->status);
+  size_t size = 1;
+  for (int i = 0; i < rank; i++) size *= (size_t)(self->dims[i] = dims[i]);
+  void *tensor = tf.AllocateOutput(self->context, index, index == 0 ? TF_FLOAT : TF_INT32, dims,
+                                   rank, 4 * size, self->status);
   if (!tensor) return NULL;
   void *data = tf.TensorData(tensor);
   tf.DeleteTensor(tensor); /* The context keeps the memory. */
-  return data;
+  if (index == 1) return self->counts = data;
+  self->signs = data;
+  return self->bits = malloc(size);
+}
+
+static void write_signs(const tf_call *self) {
+  int64_t size = self->dims[1] * self->dims[2];
+  for (int64_t text = 0; text < self->dims[0]; text++) {
+    const uint8_t *restrict bits = self->bits + text * size;
+    float *restrict signs = self->signs + text * size;
+    int64_t real = self->counts[text] * self->dims[2];
+    for (int64_t i = 0; i < real; i++) signs[i] = (float)(2 * bits[i] - 1);
+    for (int64_t i = real; i < size; i++) signs[i] = 0;
+  }
 }
 
 static void compute(void *kernel, void *context) {
@@ -73,7 +92,10 @@ static void compute(void *kernel, void *context) {
   if (error) {
     tf.SetStatus(self.status, TF_INVALID_ARGUMENT, error);
     tf.OpKernelContext_Failure(context, self.status);
+  } else {
+    write_signs(&self);
   }
+  free(self.bits);
   for (int i = 0; i < od_projection_op.input_count; i++) {
     if (tensors[i]) tf.DeleteTensor(tensors[i]);
   }
@@ -97,7 +119,7 @@ __attribute__((constructor)) static void register_op(void) {
   void *status = tf.NewStatus(), *op = tf.NewOpDefinitionBuilder(name);
   tf.OpDefinitionBuilderAddInput(op, "texts: uint8");
   tf.OpDefinitionBuilderAddInput(op, "settings: int32");
-  tf.OpDefinitionBuilderAddOutput(op, "bits: uint8");
+  tf.OpDefinitionBuilderAddOutput(op, "signs: float");
   tf.OpDefinitionBuilderAddOutput(op, "counts: int32");
   tf.OpDefinitionBuilderSetShapeInferenceFunction(op, tf.ShapeInferenceContextSetUnknownShape);
   tf.RegisterOpDefinition(op, status);

@@ -47,7 +47,7 @@ class Projection(keras.layers.Layer):
         self._op = _op()
 
     def _project(self, texts: tf.Tensor, bits: int) -> tuple[tf.Tensor, tf.Tensor]:
-        """The op's bits `[batch, rows, bits]`, and which of the rows are real."""
+        """The op's signs `[batch, rows, bits]`, and which of the rows are real."""
         texts = tf.reshape(texts, [tf.shape(texts)[0]])
         width = tf.clip_by_value(tf.reduce_max(tf.strings.length(texts)), 1, spec.MAX_BYTES)
         settings = dataclasses.astuple(dataclasses.replace(self.settings, bits=bits))
@@ -60,8 +60,7 @@ class Projection(keras.layers.Layer):
         return rows, tf.sequence_mask(counts, tf.shape(rows)[1])
 
     def call(self, texts: tf.Tensor) -> tf.Tensor:
-        rows, mask = self._project(texts, self.settings.bits)
-        signs = tf.cast(rows, tf.int8) * 2 - tf.cast(mask, tf.int8)[..., None]
+        signs, _ = self._project(texts, self.settings.bits)
         return tf.cast(signs if self.settings.per_word else signs[:, 0], self.compute_dtype)
 
     def compute_mask(self, texts: Any, previous_mask: Any = None) -> Any:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ondevice.errors import require_choice
+from ondevice.errors import OndeviceError, require_choice
 from ondevice.export.options import OPS, QUANTIZATIONS, SUFFIXES, Ops, Quantize
 from ondevice.files import staged
 from ondevice.stack import load_training_stack
@@ -35,10 +35,19 @@ def export_model(
     require_choice("ops", ops, OPS)
     load_training_stack("Exporting")
     from ondevice.export.classifier import ClassifierExporter
+    from ondevice.export.corrector import CorrectorExporter
     from ondevice.models.saving import load_keras
+    from ondevice.red.student import Student
 
     if isinstance(model, str | os.PathLike):
         model = load_keras(model)
+    if labels and isinstance(model, Student):
+        raise OndeviceError("The model is a corrector, which has no labels. Leave them out.")
+    exporter = (
+        CorrectorExporter(model)
+        if isinstance(model, Student)
+        else ClassifierExporter(model, labels)
+    )
     with staged(path.parent) as scratch:
-        ClassifierExporter(model, labels).write(scratch / path.name, quantize, ops)
+        exporter.write(scratch / path.name, quantize, ops)
     return path

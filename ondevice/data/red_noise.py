@@ -1,7 +1,7 @@
 """The two kinds of noise in Selby et al., "Robust Embeddings via Distributions".
 
 Both keep the white space, the punctuation and the number of words, so that the noisy text lines
-up with the clean one.
+up with the clean one. Numbers, such as "14th", are not words here.
 """
 
 import random
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from ondevice.errors import OndeviceError
 
-_WORD = re.compile(r"[^\W\d_]+(?:['’][^\W\d_]+)*")
+_WORD = re.compile(r"\b[^\W\d_]+(?:['’][^\W\d_]+)*\b")
 
 
 def synthetic_typo(word: str, rng: random.Random, alphabet: str = string.ascii_lowercase) -> str:

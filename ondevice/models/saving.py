@@ -6,7 +6,8 @@ from pathlib import Path
 
 import keras
 
-import ondevice.models.networks  # noqa: F401  Importing the layers registers them with Keras.
+import ondevice.models.networks  # Importing the layers registers them with Keras.
+import ondevice.red.student  # noqa: F401
 from ondevice.errors import OndeviceError
 
 

@@ -7,6 +7,7 @@ from ondevice.errors import OndeviceError
 
 ONNX_DOMAIN = "ondevice"
 PROJECTION_OP = "OndeviceProjection"
+SEARCH_OP = "OndeviceSearch"
 
 
 def library_path(runtime: Literal["tensorflow", "tflite", "onnxruntime"]) -> str:

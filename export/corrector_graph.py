@@ -1,0 +1,159 @@
+"""The whole corrector as a graph: `Student.read`, from bytes to decisions."""
+
+from typing import Any
+
+import numpy as np
+
+from ondevice.export.corrector_operators import affine, column, flat, negation, pick, top, unit
+from ondevice.export.corrector_search import shortlist
+from ondevice.export.corrector_spellings import Spellings, compare
+from ondevice.export.corrector_words import Typed, read_typed
+from ondevice.export.graph import Graph, Tensor
+from ondevice.export.options import Ops, Quantize
+from ondevice.export.projection import project, project_words
+from ondevice.export.quantization import quantize_matrix
+from ondevice.export.stock_words import read_words
+from ondevice.red import evidence
+from ondevice.red.lexicon import FREQUENCY_STEP
+from ondevice.red.networks import (
+    EMBEDDING,
+    OFFSETS,
+    PAIR_WIDTH,
+    REACH,
+    RULED_OUT,
+    SCALE,
+    SIGN_SIZE,
+    VECTOR,
+    Judge,
+    Reader,
+)
+from ondevice.red.search import SHORTLIST
+from ondevice.red.student import SCALE_STEP, UNKNOWN_LOG_FREQUENCY, Student
+
+ALTERNATIVES = 5
+
+
+def _dense(g: Graph, x: Tensor, layer: Any, quantize: Quantize = "none") -> Tensor:
+    bias = layer.bias.numpy() if layer.use_bias else np.zeros(layer.units)
+    y = g.dense(x, quantize_matrix(layer.kernel.numpy(), quantize), bias)
+    return g.apply("relu", y) if layer.activation.__name__ == "relu" else y
+
+
+def _read(
+    g: Graph, reader: Reader, bits: Tensor, typed: Typed, quantize: Quantize
+) -> tuple[Tensor, Tensor]:
+    """What each place expects [T, VECTOR], and how odd its word looks [T, 1]."""
+    kernel = quantize_matrix(reader.spell.kernel.numpy(), quantize)
+    sums = g.dense_bits(bits, kernel, reader.spell.bias.numpy() / SIGN_SIZE)
+    hidden = g.apply("relu", g.multiply(sums, SIGN_SIZE))
+    embeddings = _dense(g, hidden, reader.embed, quantize)
+    edge = np.zeros((REACH, EMBEDDING))
+    around = g.gather(g.concat([edge, embeddings, edge]), g.add(typed.rows, np.add(OFFSETS, REACH)))
+    count = g.add(g.cast(g.length(flat(g, typed.rows)), "float32"), 1)
+    topic = g.divide(g.subtract(g.reduce("sum", embeddings, 0), embeddings), count)
+    x = g.concat([g.reshape(around, None, len(OFFSETS) * EMBEDDING), topic], 1)
+    for layer in (reader.mix, reader.refine, reader.expect):
+        x = _dense(g, x, layer, quantize)
+    return x, _dense(g, hidden, reader.odd)
+
+
+def _scores(g: Graph, student: Student, ids: Tensor, expected: Tensor, count: int) -> Tensor:
+    """The fit and the log frequency [T * count, 2] of the words `ids` [T * count]."""
+
+    def of_words(table: Any) -> Tensor:
+        return g.gather(g.constant(table, "uint8"), ids)
+
+    levels = np.column_stack(np.divmod(np.arange(256), 16)) - 7.5
+    vectors = g.reshape(pick(g, levels, of_words(student.codes.numpy())), None, count, VECTOR)
+    fits = column(g, g.matmul(vectors, g.reshape(expected, None, VECTOR, 1)))
+    rarity = np.append(student.rarity.numpy(), round(-UNKNOWN_LOG_FREQUENCY / FREQUENCY_STEP))
+    facts = g.cast(of_words(np.column_stack([student.scales.numpy(), rarity])), "float32")
+    scale, frequency = (g.slice(facts, side, side + 1, axis=1) for side in (0, 1))
+    fits = g.multiply(g.multiply(fits, scale), SCALE_STEP)
+    return g.concat([fits, g.multiply(frequency, -FREQUENCY_STEP)], 1)
+
+
+def _flags(g: Graph, typed: Typed, in_vocabulary: Tensor, recognized: Tensor) -> Tensor:
+    strange = g.multiply(typed.spellable, negation(g, recognized))
+    total = g.add(g.reduce("sum", typed.spellable, 0), 2)
+    others = g.divide(g.subtract(g.reduce("sum", strange, 0), strange), total)
+    first, last = (g.slice(typed.capitals, side, side + 1, axis=1) for side in (0, 1))
+    name = g.multiply(first, g.slice(g.concat([[[0]], typed.spellable]), 0, -1))
+    columns = [in_vocabulary, recognized, first, name, last, typed.length, others]
+    return g.multiply(g.concat(columns, 1), evidence.FLAG_SCALES)
+
+
+def _judge(g: Graph, judge: Judge, edit: Tensor, shape: Tensor, word: Tensor) -> Tensor:
+    hidden = g.add(_dense(g, edit, judge.edit), pick(g, judge.shapes.numpy(), flat(g, shape)))
+    hidden = g.apply("relu", g.add(hidden, word))
+    return _dense(g, _dense(g, hidden, judge.weigh), judge.verdict)
+
+
+def build_corrector(g: Graph, student: Student, quantize: Quantize, ops: Ops) -> None:
+    """Adds the input `text` and the outputs `spans`, `candidates`, `probabilities` and `change`."""
+    lexicon, judge, settings = student.lexicon(), student.judge, student.projection.settings
+    size = len(lexicon.keys)
+    text = g.input("text", "uint8", (1, None))
+    g.part = "projection"
+    words = read_words(g, text, settings)
+    bits = (
+        project_words(g, words, settings) if ops == "builtin" else project(g, text, settings, ops)
+    )
+    g.part = "known words"
+    typed = read_typed(g, text, words, lexicon)
+    g.part = "reader"
+    expected, odd = _read(g, student.reader, bits, typed, quantize)
+    g.part = "search"
+    found = shortlist(g, typed, lexicon, ops)
+    ids = g.minimum(flat(g, found), size - 1)
+    g.part = "spellings"
+    spellings = Spellings(g, lexicon)
+    letters, lengths, marked = spellings.letters(ids)
+
+    def by_word(x: Tensor) -> Tensor:
+        return g.reshape(x, None, SHORTLIST)
+
+    g.part = "judge"
+    word_of = flat(g, g.add(typed.rows, [0] * SHORTLIST))
+    compared = compare(g, typed, word_of, letters, lengths, lexicon)
+    room = g.subtract(g.constant(size, "float32"), g.cast(found, "float32"))
+    different = g.multiply(unit(g, room), unit(g, by_word(compared.shape)))
+    exact = g.subtract(unit(g, room), different)
+    ones = np.ones((SHORTLIST, 1))
+    own = g.cast(affine(g, g.multiply(exact, room), -ones, size), "int32")
+    in_vocabulary = affine(g, exact, ones)
+    recognized = unit(g, g.add(in_vocabulary, typed.in_filter))
+
+    g.part = "word vectors"
+    own_scores = _scores(g, student, flat(g, own), expected, 1)
+    scores = _scores(g, student, ids, expected, SHORTLIST)
+
+    g.part = "judge"
+    flags = _flags(g, typed, in_vocabulary, recognized)
+    word = _dense(
+        g, g.concat([flags, g.multiply(g.concat([odd, own_scores], 1), SCALE)], 1), judge.word
+    )
+    pairs = pick(g, judge.pairs.numpy(), compared.pairs)
+    pairs = g.reshape(pairs, None, len(evidence.PAIRS) * PAIR_WIDTH)
+    edit = g.concat([pairs, compared.counts, g.multiply(scores, SCALE)], 1)
+    prior = _judge(g, judge, edit, compared.shape, g.gather(word, word_of))
+    margins = g.subtract(scores, g.gather(own_scores, word_of))
+    logits = by_word(g.add(prior, affine(g, margins, judge.gains.numpy()[:, None])))
+    unfit = g.multiply(negation(g, by_word(marked)), typed.marked)
+    closed = g.add(negation(g, typed.spellable), typed.guarded)
+    usable = unit(g, g.subtract(g.subtract(different, unfit), closed))
+    logits = g.add(g.multiply(logits, usable), g.multiply(negation(g, usable), RULED_OUT))
+    caution = pick(g, student.caution, recognized)
+    probabilities, best = top(g, g.apply("softmax", g.concat([caution, logits], 1)), ALTERNATIVES)
+
+    g.part = "spellings"
+    replaced = g.minimum(best, 1)
+    slots = flat(g, g.add(g.subtract(best, replaced), g.multiply(typed.rows, SHORTLIST)))
+    spans = g.gather(typed.spans, flat(g, g.add(typed.rows, [0] * ALTERNATIVES)))
+    utf8 = spellings.utf8(g.gather(ids, slots), negation(g, flat(g, replaced)), spans, typed.data)
+    g.outputs = {
+        "spans": typed.spans,
+        "candidates": g.reshape(utf8, None, ALTERNATIVES, spellings.width),
+        "probabilities": probabilities,
+        "change": g.cast(g.gather(replaced, 0, axis=1), "uint8"),
+    }

@@ -1,0 +1,37 @@
+import dataclasses
+import json
+from pathlib import Path
+
+import click
+
+from ondevice.cli._lines import text_batches, write_lines
+from ondevice.cli._options import PATH
+from ondevice.red.sources import read_word_lists
+from ondevice.runtime import load_corrector
+
+
+@click.command()
+@click.argument("texts", metavar="[TEXT]...", nargs=-1)
+@click.option("--model", type=PATH, help="An exported corrector.  [default: the English one]")
+@click.option("--keep", multiple=True, metavar="WORD", help="A word to leave as it is typed.")
+@click.option("--keep-file", type=PATH, multiple=True, help="A file of such words, one a line.")
+@click.option("--json", "as_json", is_flag=True, help="Add spans, alternatives and probabilities.")
+def command(
+    texts: tuple[str, ...],
+    model: Path | None,
+    keep: tuple[str, ...],
+    keep_file: tuple[Path, ...],
+    as_json: bool,
+) -> None:
+    """Correct the spelling of each TEXT, or of each line of standard input."""
+    corrector, kept = load_corrector(model), [*keep, *read_word_lists(keep_file)]
+
+    def answer(text: str) -> str:
+        corrected = corrector.correct(text, kept)
+        if not as_json:
+            return corrected
+        words = [dataclasses.asdict(word) for word in corrector.posterior(text, kept)]
+        return json.dumps({"text": corrected, "words": words})
+
+    for batch in text_batches(texts):
+        write_lines(map(answer, batch))

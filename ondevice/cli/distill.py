@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import click
+
+from ondevice.cli._lines import write_lines
+from ondevice.cli._options import PATH, ops_option
+from ondevice.cli.export import describe
+from ondevice.distillation import distill
+from ondevice.export.options import Ops
+from ondevice.red.settings import DEFAULT_TEACHER, DistillSettings
+
+_DEFAULTS = DistillSettings()
+
+
+@click.command()
+@click.argument("corpus", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, required=True, help="The folder for the corrector's files.")
+@click.option("--from", "start", help="Adapt this corrector.keras, or 'english', the bundled one.")
+@click.option("--words", type=PATH, multiple=True, help="A list of words, with or without counts.")
+@click.option(
+    "--teacher",
+    help=f"A BERT, by hub name or folder.  [default: {DEFAULT_TEACHER}; none with --from]",
+)
+@click.option("--no-teacher", is_flag=True, help="Learn from the text alone.")
+@click.option("--positions", default=_DEFAULTS.positions, help="Words for the teacher to label.")
+@click.option(
+    "--min-count",
+    default=_DEFAULTS.min_count,
+    help="A word on no list must be in this many different lines to be learned.",
+)
+@click.option("--vocabulary", default=_DEFAULTS.vocabulary, help="The most words to suggest from.")
+@click.option("--steps", default=_DEFAULTS.steps, help="Training steps; 0 goes by the text's size.")
+@click.option("--seed", default=_DEFAULTS.seed)
+@click.option("--cache", type=PATH, help="Where a stopped run goes on from.  [default: OUT/cache]")
+@ops_option
+def command(
+    corpus: tuple[Path, ...],
+    out: Path,
+    start: str | None,
+    words: tuple[Path, ...],
+    teacher: str | None,
+    no_teacher: bool,
+    cache: Path | None,
+    ops: Ops,
+    **settings: int,
+) -> None:
+    """Train a spelling corrector on CORPUS: files of one sentence a line, or training tables."""
+    if teacher and no_teacher:
+        raise click.UsageError("--teacher and --no-teacher contradict each other. Give one.")
+    result = distill(
+        corpus,
+        out,
+        words=words,
+        start=start,
+        teacher=None if no_teacher else teacher or "default",
+        settings=DistillSettings(**settings),
+        ops=ops,
+        cache=cache,
+    )
+    words_line = f"{len(result.new_words):,} words, {result.teacher_positions:,} teacher positions"
+    if start is not None:
+        listed = " ".join(sorted(result.new_words)) or "none"
+        words_line = f"New words, which anyone with the file can read: {listed}"
+    write_lines([words_line, str(result.keras), describe(result.tflite), describe(result.onnx)])

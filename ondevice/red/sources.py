@@ -1,0 +1,53 @@
+"""Reading the texts and word lists that a corrector is made from."""
+
+import gzip
+import math
+import unicodedata
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+
+from ondevice.data.tables import read_examples
+from ondevice.errors import OndeviceError
+
+
+def _lines(path: Path) -> list[str]:
+    try:
+        content = path.read_bytes()
+        text = (gzip.decompress(content) if path.suffix == ".gz" else content).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise OndeviceError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise OndeviceError(f"Cannot read {path}: {reason}. Give a whole text file.") from None
+    return unicodedata.normalize("NFC", text).splitlines()
+
+
+def read_texts(path: Path) -> list[str]:
+    """The distinct lines of a text file, or the `text` column of a .csv or .tsv training table."""
+    is_table = {".csv", ".tsv"} & {suffix.lower() for suffix in path.suffixes[-2:]}
+    texts = [example.text for example in read_examples(path)] if is_table else _lines(path)
+    distinct = dict.fromkeys(filter(None, (" ".join(text.split()) for text in texts)))
+    if not distinct:
+        raise OndeviceError(f"{path} has no text. Give a file with one sentence a line.")
+    return list(distinct)
+
+
+def read_word_lists(paths: Iterable[Path]) -> dict[str, float]:
+    """Each line is a word and, if its frequency is known, a count."""
+    counts: dict[str, float] = {}
+    for path in paths:
+        for number, line in enumerate(_lines(path), 1):
+            if not (cells := line.split()):
+                continue
+            try:
+                count = float("".join(cells[1:]) or 0)
+            except ValueError:
+                count = math.nan
+            if len(cells) > 2 or not 0 <= count < math.inf:
+                raise OndeviceError(
+                    f"{path}, line {number}: {line[:60]!r} is not a word with an optional count. "
+                    "Put one word on each line."
+                )
+            counts[cells[0]] = counts.get(cells[0], 0) + count
+    return counts

@@ -1,0 +1,119 @@
+"""A pretrained BERT masked language model, run by onnxruntime."""
+
+import hashlib
+import importlib.util
+import json
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ondevice.errors import OndeviceError, missing_extra
+from ondevice.red.settings import DEFAULT_TEACHER
+from ondevice.stack import load_training_stack
+
+_PIECES_PER_PASS = 512
+
+
+class Teacher:
+    """BERT with its masked-LM head, from a Hugging Face name or a folder of the same files.
+
+    The folder holds `config.json`, `vocab.txt` and `model.safetensors`. With `int8` the model
+    runs about twice as fast. `threads=0` uses `OMP_NUM_THREADS`, or else every core.
+    """
+
+    def __init__(
+        self, model: str | Path = DEFAULT_TEACHER, *, int8: bool = True, threads: int = 0
+    ) -> None:
+        load_training_stack("The teacher")
+        for package in ("tensorflow_text", "safetensors", "huggingface_hub"):
+            if importlib.util.find_spec(package) is None:
+                raise missing_extra("The teacher", package, "train")
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+        import tensorflow_text
+        from safetensors.numpy import load_file
+
+        from ondevice.red.bert_graph import masked_lm_graph
+
+        config = json.loads(_fetch(model, "config.json").read_text(encoding="utf-8"))
+        if config.get("model_type") != "bert":
+            raise OndeviceError(
+                f"The teacher {model} is of type {config.get('model_type')!r}. "
+                f"Use a BERT model, such as {DEFAULT_TEACHER}."
+            )
+        checkpoint = load_file(_fetch(model, "model.safetensors"))
+        if "cls.predictions.bias" not in checkpoint:
+            raise OndeviceError(
+                f"The teacher {model} has no masked-LM head (cls.predictions). "
+                f"Use a pretrained model that was not fine-tuned, such as {DEFAULT_TEACHER}."
+            )
+        vocabulary_file = _fetch(model, "vocab.txt")
+        self.vocabulary = vocabulary_file.read_text(encoding="utf-8").rstrip("\n").split("\n")
+        self.ids = {piece: index for index, piece in enumerate(self.vocabulary)}
+        self.embeddings: NDArray[np.float32] = checkpoint[
+            "bert.embeddings.word_embeddings.weight"
+        ].astype(np.float32)
+        self.fingerprint = hashlib.sha256(checkpoint["cls.predictions.bias"].tobytes()).hexdigest()
+        self.max_pieces: int = config["max_position_embeddings"] - 2
+        self.mask = self.ids["[MASK]"]
+        uncased = "A" not in self.ids
+        self._tokenizer = tensorflow_text.BertTokenizer(str(vocabulary_file), lower_case=uncased)
+        self._pieces: dict[str, tuple[int, ...]] = {}
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads or int(os.environ.get("OMP_NUM_THREADS") or 0)
+        self._session = onnxruntime.InferenceSession(
+            masked_lm_graph(checkpoint, config, int8), options, providers=["CPUExecutionProvider"]
+        )
+
+    def pieces(self, words: Sequence[str]) -> list[tuple[int, ...]]:
+        """The word-piece ids of each word; never empty."""
+        if new := list({word for word in words if word not in self._pieces}):
+            encoded = [word.encode("utf-8", "ignore") for word in new]
+            split = self._tokenizer.tokenize(encoded).merge_dims(1, 2).to_list()
+            for word, ids in zip(new, split, strict=True):
+                self._pieces[word] = tuple(ids) or (self.ids["[UNK]"],)
+        return [self._pieces[word] for word in words]
+
+    def fill(self, sentences: Sequence[Sequence[int]]) -> Iterator[tuple[int, NDArray[np.float32]]]:
+        """Yield (sentence index, log-probabilities [its masks, pieces]), in no fixed order.
+
+        Sentences are piece ids, without [CLS] and [SEP]. Those of one length share a pass.
+        """
+        by_length = defaultdict(list)
+        for index, sentence in enumerate(sentences):
+            by_length[len(sentence) + 2].append(index)
+        for length, indices in by_length.items():
+            step = max(1, _PIECES_PER_PASS // length)
+            for start in range(0, len(indices), step):
+                batch = indices[start : start + step]
+                ids = np.array(
+                    [[self.ids["[CLS]"], *sentences[i], self.ids["[SEP]"]] for i in batch], np.int64
+                )
+                masked = ids == self.mask
+                feed = {"pieces": ids, "masked": np.flatnonzero(masked).astype(np.int64)}
+                answers = self._session.run(None, feed)[0]
+                yield from zip(batch, np.split(answers, masked.sum(1).cumsum()[:-1]), strict=True)
+
+
+def _fetch(model: str | Path, name: str) -> Path:
+    if Path(model).is_dir():
+        if not (Path(model) / name).is_file():
+            raise OndeviceError(
+                f"The teacher folder {model} has no {name}. "
+                "It needs config.json, vocab.txt and model.safetensors."
+            )
+        return Path(model) / name
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(str(model), name))
+    except Exception as error:  # The hub's client raises many unrelated types.
+        reason = (str(error) or type(error).__name__).splitlines()[0]
+        raise OndeviceError(
+            f"The teacher {model} is not a folder, and its {name} could not be downloaded "
+            f"({reason}). Check the name and the network, or give a folder that holds the model."
+        ) from error

@@ -1,0 +1,57 @@
+"""The words of a text as the student sees them: the plain form of what an exported file does."""
+
+import re
+from dataclasses import dataclass
+
+from ondevice.projection import spec
+from ondevice.projection.spec import Kind
+
+# A word is left alone when any of these, or a dot before a letter or digit, stands between the
+# same two spaces: that is a link, an address, a @name, a #tag, a path or code.
+GUARD_BYTES = b"@#/\\_=<>`"
+BLANK_BYTES = bytes(range(33))
+_CHUNK = re.compile(b"[^%s]+" % re.escape(BLANK_BYTES))
+_GUARD = re.compile(b"[%s]|\\.[0-9A-Za-z]" % re.escape(GUARD_BYTES))
+
+
+@dataclass(frozen=True)
+class Word:
+    key: str  # folded, without apostrophes, and cut as the projection cuts it
+    start: int  # byte offsets
+    end: int
+    typed: bytes
+
+    @property
+    def marked(self) -> bool:
+        """Whether the key lost something: an apostrophe, an accent or a long word's end."""
+        return len(self.typed) != len(self.key.encode())
+
+
+def split(text: bytes) -> list[Word]:
+    """The projection's words, with their places."""
+    found: list[tuple[str, int, int]] = []
+    previous, end = Kind.SPACE, 0
+    for character in text.decode("utf-8", "surrogateescape"):
+        start, end = end, end + len(character.encode("utf-8", "surrogateescape"))
+        kind, shift = spec.character(ord(character))
+        if kind == Kind.DROPPED or 0xDC80 <= ord(character) <= 0xDCFF:
+            continue
+        letter = chr(ord(character) + shift)
+        if spec.joins(previous, kind):
+            found[-1] = (found[-1][0] + letter, found[-1][1], end)
+        elif kind != Kind.SPACE:
+            found.append((letter, start, end))
+        previous = kind
+    return [Word(key[: spec.WORD_LENGTH], start, end, text[start:end]) for key, start, end in found]
+
+
+def guarded(text: bytes, words: list[Word]) -> list[bool]:
+    chunks = [match.span() for match in _CHUNK.finditer(text) if _GUARD.search(match[0])]
+    return [any(start <= word.start < end for start, end in chunks) for word in words]
+
+
+def capitals(word: Word) -> tuple[bool, bool]:
+    """Whether the first, and the last, letter is not simply the key's: upper case, as a rule."""
+    first, last = word.key[0].encode(), word.key[-1].encode()
+    # A letter's final byte is enough to tell, and is all that the exported graph looks at.
+    return word.typed[: len(first)][-1] != first[-1], word.typed[-1] != last[-1]

@@ -1,0 +1,77 @@
+"""RED-Ensemble: running a model on several readings of noisy text, and joining its answers."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ondevice.errors import OndeviceError, require_choice
+from ondevice.runtime.classifier import Classifier, Prediction
+from ondevice.runtime.corrector import Corrector
+
+
+class Sampler(Protocol):
+    """A `Corrector`, or a `Red`."""
+
+    def sample(self, text: str, count: int, seed: int = 0) -> list[str]: ...
+
+
+def ensemble(
+    model: Callable[..., ArrayLike],
+    sampler: Sampler,
+    texts: str | Sequence[str],
+    *,
+    samples: int = 10,
+    by: Literal["logits", "vote"] = "logits",
+    seed: int = 0,
+) -> NDArray[np.float64]:
+    """The mean of `model`'s logits over `samples` readings, or each class's share of the votes.
+
+    `texts` is one text, or several that belong together, such as a sentence pair: `model` gets
+    them as separate arguments. It runs once for each distinct reading.
+    """
+    require_choice("by", by, ("logits", "vote"))
+    parts = [texts] if isinstance(texts, str) else list(texts)
+    if samples < 1 or not parts:
+        raise OndeviceError(
+            f"Got {samples} samples of {len(parts)} texts. Give at least one of each."
+        )
+    drawn = (sampler.sample(text, samples, seed + index) for index, text in enumerate(parts))
+    readings = Counter(zip(*drawn, strict=True))
+    logits = np.array([model(*reading) for reading in readings], np.float64)
+    if by == "vote":
+        logits = np.eye(logits.shape[-1])[logits.argmax(-1)]
+    return np.asarray(np.average(logits, 0, list(readings.values())))
+
+
+class CorrectedClassifier:
+    """A classifier behind a corrector: RED with one sample, RED-Ensemble with more."""
+
+    def __init__(self, classifier: Classifier, corrector: Corrector, samples: int = 1) -> None:
+        if samples < 1:
+            raise OndeviceError(f"samples is {samples}. Give 1 for the best reading, or more.")
+        self.labels = classifier.labels
+        self._classifier, self._corrector, self._samples = classifier, corrector, samples
+
+    def scores(self, text: str) -> NDArray[np.float32]:
+        if self._samples == 1:
+            return self._classifier.scores(self._corrector.correct(text))
+
+        # Log-probabilities are the logits less a constant, which the softmax takes out again.
+        def logits(reading: str) -> NDArray[np.float32]:
+            return np.log(np.maximum(self._classifier.scores(reading), np.float32(1e-30)))
+
+        mean = ensemble(logits, self._corrector, text, samples=self._samples)
+        odds = np.exp(mean - mean.max())
+        return np.asarray(odds / odds.sum(), np.float32)
+
+    def predict(self, text: str) -> Prediction:
+        scores = self.scores(text)
+        best = int(scores.argmax())
+        score = scores.item(best)
+        return Prediction(self.labels[best], score, score >= self._classifier._threshold)
+
+    def predict_batch(self, texts: Iterable[str]) -> list[Prediction]:
+        return [self.predict(text) for text in texts]

@@ -6,7 +6,7 @@ operator versions that old runtimes refuse, and quantizers that disturb the proj
 
 import abc
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, ClassVar, Literal
@@ -61,7 +61,7 @@ class Graph(abc.ABC):
     """Operators follow NumPy. Nodes that no output needs are left out of the file."""
 
     oldest_runtime: ClassVar[str]
-    _shape_dtype: ClassVar[str]
+    index_dtype: ClassVar[str]  # of positions and sizes
 
     def __init__(self) -> None:
         self.inputs: dict[str, Tensor] = {}
@@ -132,11 +132,14 @@ class Graph(abc.ABC):
         return x if x.dtype == dtype else self._node("cast", [x], dtype, x.shape)
 
     def reshape(self, x: Tensor, *shape: int | None) -> Tensor:
-        sizes = self.constant([-1 if size is None else size for size in shape], self._shape_dtype)
+        source = next((node for node in reversed(self._nodes) if x in node.outputs), None)
+        if source is not None and source.op == "reshape" and source.inputs[0] is not None:
+            x = source.inputs[0]
+        sizes = self.constant([-1 if size is None else size for size in shape], self.index_dtype)
         return x if x.shape == shape else self._node("reshape", [x, sizes], x.dtype, shape)
 
     def slice(self, x: Tensor, start: int, end: int | Tensor | None, axis: int = 0) -> Tensor:
-        """A tensor `end` is int32 `[1]`."""
+        """A tensor `end` has the shape `[1]`."""
         size = x.shape[axis]
         length = None if size is None or isinstance(end, Tensor) else len(range(size)[start:end])
         shape = (*x.shape[:axis], length, *x.shape[axis + 1 :])
@@ -161,11 +164,11 @@ class Graph(abc.ABC):
         shape = (*a.shape[:-2], a.shape[-1 if transpose_a else -2], b.shape[-1])
         return self._matmul(a, b, transpose_a, shape)
 
-    def lookup(self, table: ArrayLike, indices: Tensor) -> Tensor:
-        """`table[indices]` as int32, with the table stored in the narrowest type that holds it."""
+    def lookup(self, table: ArrayLike, indices: Tensor, dtype: str = "int32") -> Tensor:
+        """`table[indices]`, with the table stored in the narrowest type that holds it."""
         values = np.asarray(table)
-        dtype = next(t for t in ("int8", "int16", "int32") if (values.astype(t) == values).all())
-        return self._lookup(self.constant(values, dtype), indices)
+        stored = next(t for t in ("int8", "int16", "int32") if (values.astype(t) == values).all())
+        return self._lookup(self.constant(values, stored), indices, dtype)
 
     def weights(self, matrix: Matrix) -> Tensor:
         """A stored matrix as float32. Runtimes widen it once, but TFLite's int4 on every run."""
@@ -217,7 +220,7 @@ class Graph(abc.ABC):
     def _matmul(self, a: Tensor, b: Tensor, transpose_a: bool, shape: Shape) -> Tensor: ...
 
     @abc.abstractmethod
-    def _lookup(self, table: Tensor, indices: Tensor) -> Tensor: ...
+    def _lookup(self, table: Tensor, indices: Tensor, dtype: str) -> Tensor: ...
 
     @abc.abstractmethod
     def reduce(self, op: Reduction, x: Tensor, axis: int, keep: bool = True) -> Tensor: ...
@@ -227,12 +230,18 @@ class Graph(abc.ABC):
         """An int8 or float16 constant, times `scale`, as float32, computed once."""
 
     @abc.abstractmethod
+    def tabulate(
+        self, function: Callable[[Tensor], Sequence[Tensor]], keys: Tensor, size: int
+    ) -> Sequence[Tensor]:
+        """An elementwise `function` of int32 keys below `size`, precomputed where that is free."""
+
+    @abc.abstractmethod
     def nonzero(self, x: Tensor) -> Tensor:
-        """The positions in a vector that are not zero, as int32 `[n, 1]`."""
+        """The positions in a vector that are not zero, as `[n, 1]` of `index_dtype`."""
 
     @abc.abstractmethod
     def length(self, x: Tensor) -> Tensor:
-        """The size of a vector, as int32 `[1]`."""
+        """The size of a vector, as `[1]` of `index_dtype`."""
 
     @abc.abstractmethod
     def step(self, x: Tensor) -> Tensor:

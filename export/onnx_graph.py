@@ -1,6 +1,6 @@
 """Writes a graph as ONNX."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import onnx
@@ -48,10 +48,10 @@ class OnnxGraph(Graph):
     """onnxruntime folds every operator that reads only constants when it loads the file."""
 
     oldest_runtime = "onnxruntime 1.16"
-    _shape_dtype = "int64"
+    index_dtype = "int64"
 
     def _slice(self, x: Tensor, start: int, end: Tensor, axis: int, shape: Shape) -> Tensor:
-        first, axes = self.constant([start], "int32"), self.constant([axis], "int32")
+        first, axes = self.constant([start], end.dtype), self.constant([axis], end.dtype)
         return self._node("Slice", [x, first, end, axes], x.dtype, shape)
 
     def _matmul(self, a: Tensor, b: Tensor, transpose_a: bool, shape: Shape) -> Tensor:
@@ -61,19 +61,25 @@ class OnnxGraph(Graph):
             a = self._node("Transpose", [a], a.dtype, tuple(a.shape[i] for i in order), perm=order)
         return self._node("MatMul", [a, b], a.dtype, shape)
 
-    def _lookup(self, table: Tensor, indices: Tensor) -> Tensor:
-        return self.gather(self.cast(table, "int32"), indices)
+    def _lookup(self, table: Tensor, indices: Tensor, dtype: str) -> Tensor:
+        return self.gather(self.cast(table, dtype), indices)
+
+    def tabulate(
+        self, function: Callable[[Tensor], Sequence[Tensor]], keys: Tensor, size: int
+    ) -> Sequence[Tensor]:
+        bounds = [self.constant(bound, "int32") for bound in (0, size, 1)]
+        tables = function(self._node("Range", bounds, "int32", (size,)))
+        return [self.gather(table, keys) for table in tables]
 
     def widen(self, values: Array, scale: float = 1.0) -> Tensor:
         wide = self.cast(self.constant(values, values.dtype.name), "float32")
         return wide if scale == 1 else self.multiply(wide, scale)
 
     def nonzero(self, x: Tensor) -> Tensor:
-        found = self._node("NonZero", [x], "int64", (1, None))
-        return self.reshape(self.cast(found, "int32"), None, 1)
+        return self.reshape(self._node("NonZero", [x], "int64", (1, None)), None, 1)
 
     def length(self, x: Tensor) -> Tensor:
-        return self.cast(self._node("Shape", [x], "int64", (1,)), "int32")
+        return self._node("Shape", [x], "int64", (1,))
 
     def step(self, x: Tensor) -> Tensor:
         above = self._node("Greater", [x, self.constant(-0.5, x.dtype)], "bool", x.shape)

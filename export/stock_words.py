@@ -26,13 +26,14 @@ _SEQUENCES = (
     (range(0xE0, 0xF0), _BLOCK + 0x800, range(0x800, 0x10000)),
     (range(0xF0, 0xF1), _BLOCK + 0x10800, range(0x10000, spec.CHARACTERS_END)),
 )
+_KEYS = _SEQUENCES[-1][1] + spec.CHARACTERS_END
 _NO_PAYLOAD = -(1 << 20)  # for a byte that continues no sequence: it outweighs every valid sum
 
 
 @dataclass(frozen=True)
 class Words:
     symbols: Tensor  # float32 [T, 16], zero after each word's end
-    lengths: Tensor  # int32 [T], at most 16
+    lengths: Tensor  # [T] of the graph's index type, at most 16
     spans: Tensor  # int32 [T, 2], byte offsets; meaningless for the empty word
 
 
@@ -52,7 +53,7 @@ def _byte_tables() -> tuple[Array, Array]:
 @functools.cache
 def _character_tables() -> tuple[Array, Array, Array]:
     """Each block of keys' leaf, and the leaves' kinds and shifts from key to folded code point."""
-    entries = [(Kind.DROPPED, 0)] * (_SEQUENCES[-1][1] + spec.CHARACTERS_END)
+    entries = [(Kind.DROPPED, 0)] * _KEYS
     half = spec.SYMBOL_MODULUS // 2
     for _, offset, codes in _SEQUENCES:
         for code in codes:
@@ -76,6 +77,15 @@ def _edges() -> Array:
     )
 
 
+def _classify(g: Graph, keys: Tensor) -> list[Tensor]:
+    blocks, kind_table, shift_table = _character_tables()
+    leaves = g.lookup(blocks, g.divide(keys, _BLOCK))
+    places = g.add(g.multiply(leaves, _BLOCK), g.mod(keys, _BLOCK))
+    codes = g.add(keys, g.lookup(shift_table, places))
+    symbols = g.cast(g.mod(g.multiply(codes, spec.SYMBOL_FACTOR), spec.SYMBOL_MODULUS), "float32")
+    return [g.lookup(kind_table, places), symbols]
+
+
 def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
     """`text` is uint8 `[1, n]`."""
     raw = g.slice(g.reshape(text, None), 0, settings.max_bytes)
@@ -89,12 +99,7 @@ def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
     terms = g.multiply(g.gather(payloads, windows), g.gather(weights, leads))
     keys = g.cast(g.apply("relu", g.reduce("sum", terms, 1, keep=False)), "int32")
 
-    blocks, kind_table, shift_table = _character_tables()
-    leaves = g.lookup(blocks, g.divide(keys, _BLOCK))
-    places = g.add(g.multiply(leaves, _BLOCK), g.mod(keys, _BLOCK))
-    codes = g.add(keys, g.lookup(shift_table, places))
-    symbols = g.cast(g.mod(g.multiply(codes, spec.SYMBOL_FACTOR), spec.SYMBOL_MODULUS), "float32")
-    kinds = g.lookup(kind_table, places)
+    kinds, symbols = g.tabulate(functools.partial(_classify, g), keys, _KEYS)
     kept = g.reshape(g.nonzero(kinds), None)
     kinds, symbols = g.gather(kinds, kept), g.gather(symbols, kept)
 
@@ -109,11 +114,11 @@ def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
     lengths = g.minimum(g.subtract(last, before), spec.WORD_LENGTH)
 
     steps = np.arange(1, spec.WORD_LENGTH + 1)
-    inside = g.lookup(steps <= np.arange(spec.WORD_LENGTH + 1)[:, None], lengths)
+    inside = g.lookup(steps <= np.arange(spec.WORD_LENGTH + 1)[:, None], lengths, g.index_dtype)
     letters = g.multiply(g.add(g.reshape(before, None, 1), steps), inside)
 
     ends = g.gather(kept, g.add(bounds, [1, 0]))
     widths = np.searchsorted([0xC0, 0xE0, 0xF0], range(256), side="right") + 1
     past = g.multiply(g.lookup(widths, g.gather(leads, ends)), [0, 1])
-    spans = g.add(g.gather(g.reshape(at, None), ends), g.subtract(past, 1))
+    spans = g.add(g.cast(g.gather(g.reshape(at, None), ends), "int32"), g.subtract(past, 1))
     return Words(g.gather(symbols, letters), lengths, spans)

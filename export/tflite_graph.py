@@ -1,7 +1,7 @@
 """Builds a graph from TFLite's operators."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -16,7 +16,7 @@ _REDUCTIONS = {"sum": "SUM", "max": "REDUCE_MAX", "mean": "MEAN"}
 
 class TfliteGraph(Graph):
     oldest_runtime = "TFLite 2.14"
-    _shape_dtype = "int32"
+    index_dtype = "int32"
 
     def _stored(self, values: Array, scale: float, int4: bool = False) -> Tensor:
         data = np.ascontiguousarray(values)
@@ -40,8 +40,13 @@ class TfliteGraph(Graph):
     def _matmul(self, a: Tensor, b: Tensor, transpose_a: bool, shape: Shape) -> Tensor:
         return self._node("BATCH_MATMUL", [a, b], a.dtype, shape, adjX=transpose_a)
 
-    def _lookup(self, table: Tensor, indices: Tensor) -> Tensor:
-        return self.cast(self.gather(table, indices), "int32")
+    def _lookup(self, table: Tensor, indices: Tensor, dtype: str) -> Tensor:
+        return self.cast(self.gather(table, indices), dtype)
+
+    def tabulate(
+        self, function: Callable[[Tensor], Sequence[Tensor]], keys: Tensor, size: int
+    ) -> Sequence[Tensor]:
+        return function(keys)
 
     def reduce(self, op: Reduction, x: Tensor, axis: int, keep: bool = True) -> Tensor:
         inputs, shape = [x, self.constant([axis], "int32")], reduced(x.shape, axis, keep)

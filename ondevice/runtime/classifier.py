@@ -1,7 +1,7 @@
 """An exported classifier."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from ondevice.errors import OndeviceError
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
 from ondevice.runtime.sessions import open_session
+from ondevice.runtime.workers import Workers
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,7 @@ class Classifier:
         self._threshold: float = file.metadata["threshold"]
         self._max_bytes: int = file.metadata["max_bytes"]
         self._session = open_session(file)
+        self._workers = Workers()
         if self.scores("").shape != (len(self.labels),):
             raise damaged(file.path, "it has not one label for each score")
 
@@ -52,11 +54,23 @@ class Classifier:
         scores: NDArray[np.float32] = self._session(data[: self._max_bytes])[0][0]
         return scores
 
-    def predict(self, text: str) -> Prediction:
+    def _top(self, text: str) -> tuple[int, float]:
         scores = self.scores(text)
-        best = scores.argmax()
-        score = scores.item(best)
+        best = int(scores.argmax())
+        return best, scores.item(best)
+
+    def _tops(self, texts: Sequence[str]) -> list[tuple[int, float]]:
+        return list(map(self._top, texts))
+
+    def _prediction(self, best: int, score: float) -> Prediction:
         return Prediction(self.labels[best], score, score >= self._threshold)
 
-    def predict_batch(self, texts: Iterable[str]) -> list[Prediction]:
-        return [self.predict(text) for text in texts]
+    def predict(self, text: str) -> Prediction:
+        return self._prediction(*self._top(text))
+
+    def predict_batch(self, texts: Iterable[str], *, cores: int | None = None) -> list[Prediction]:
+        """`predict` for each text. A large batch uses worker processes, unless `cores` is 1."""
+        if isinstance(texts, str):
+            raise OndeviceError("predict_batch takes a list of texts. For one text, use predict.")
+        tops = self._workers.map(Classifier._tops, self, list(texts), cores)
+        return [self._prediction(*top) for top in tops]

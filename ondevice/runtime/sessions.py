@@ -45,10 +45,11 @@ def _onnx_session(content: bytes, custom_ops: bool) -> Session:
         options.register_custom_ops_library(library_path("onnxruntime"))
     session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
+    run_options = onnxruntime.RunOptions()  # Without one, each run makes its own.
 
     def run(text: bytes) -> Outputs:
         feed = {"text": np.ndarray((1, len(text) or 1), np.uint8, text or b"\0")}
-        outputs: Outputs = session.run(names, feed)
+        outputs: Outputs = session.run(names, feed, run_options)
         return outputs
 
     return run

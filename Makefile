@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+STAGED := build/staged
+OPS_SOURCES := $(wildcard ondevice/ops/*.[ch]) ondevice/ops/tables.py ondevice/projection/spec.py
+
+.PHONY: demo test test-slow lint sanitize runtimes
+
+demo: .venv/installed
+	$(BIN)/ondevice demo
+
+test: .venv/installed
+	$(BIN)/pytest
+
+test-slow: .venv/installed runtimes
+	$(BIN)/pytest -m slow
+
+# mypy does not follow the mapping of export/ to ondevice.export, so it reads a staged copy.
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf $(STAGED)
+	$(BIN)/python setup.py -q build_py --build-lib $(STAGED)
+	cd $(STAGED) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy ondevice
+
+sanitize: .venv/installed
+	bash .ci/sanitize
+
+runtimes: .runtimes/installed
+
+.venv/installed: pyproject.toml setup.py $(OPS_SOURCES)
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+.runtimes/installed: .ci/install-runtimes
+	PYTHON=$(PYTHON) bash $<
+	touch $@

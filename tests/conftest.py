@@ -1,0 +1,61 @@
+import itertools
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import ondevice
+from ondevice.cli import main
+from ondevice.demonstration import INTENTS
+from ondevice.export.options import OPS, QUANTIZATIONS
+from ondevice.stack import load_training_stack
+
+ROOT = Path(__file__).parent.parent
+
+load_training_stack("Testing")
+
+
+@pytest.fixture(scope="session")
+def datasets():
+    folder = Path(os.environ.get("ONDEVICE_DATASETS", ROOT.parent / "shared" / "datasets"))
+    if not (folder / "atis").is_dir():
+        pytest.skip("the public data sets are absent: set ONDEVICE_DATASETS to their folder")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    return ondevice.train(INTENTS, tmp_path_factory.mktemp("proseqo"), epochs=25, progress=False)
+
+
+@pytest.fixture(scope="session")
+def trained_sgnn(tmp_path_factory):
+    out = tmp_path_factory.mktemp("sgnn")
+    return ondevice.train(INTENTS, out, model="sgnn", epochs=30, progress=False)
+
+
+@pytest.fixture(scope="session")
+def variants(trained, trained_sgnn, tmp_path_factory):
+    """Every file that can be exported, by (model, quantize, ops, format)."""
+    from ondevice.export.classifier import ClassifierExporter
+
+    folder, files = tmp_path_factory.mktemp("variants"), {}
+    for model, result in {"proseqo": trained, "sgnn": trained_sgnn}.items():
+        exporter = ClassifierExporter(ondevice.load_keras(result.keras))
+        for quantize, ops, suffix in itertools.product(QUANTIZATIONS, OPS, ("tflite", "onnx")):
+            path = files[model, quantize, ops, suffix] = (
+                folder / f"{model}-{quantize}-{ops}.{suffix}"
+            )
+            exporter.write(path, quantize, ops)
+    return files
+
+
+@pytest.fixture
+def cli():
+    """Runs a command, and fails on any exception that would reach the user as a traceback."""
+
+    def run(*arguments, stdin=None):
+        return CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
+
+    return run

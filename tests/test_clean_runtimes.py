@@ -1,0 +1,109 @@
+"""Every kind of file gives the same scores in every supported runtime."""
+
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import flatbuffers
+import numpy as np
+import onnx
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+from clean_runtimes import FORMAT_OF, run_files, run_script
+from samples import GOLDEN_TEXTS, SENTENCES, random_texts
+
+import ondevice
+from ondevice.runtime.container import read_model_file
+from ondevice.runtime.sessions import open_session
+
+ROOT = Path(__file__).parent.parent
+A, B = SENTENCES[0].encode(), SENTENCES[1].encode()
+TEXTS = [A, B, A, A.ljust(512, b"\0"), *GOLDEN_TEXTS, *random_texts(30, seed=0), b"so long " * 700]
+CASES = [(runtime, ops) for runtime in FORMAT_OF for ops in ("builtin", "custom")]
+CASES.remove(("onnxruntime-web", "custom"))  # WebAssembly cannot load a native library.
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("runtime", "ops"), CASES)
+def test_scores_are_the_same_everywhere(runtime, ops, variants):
+    keys = [key for key in variants if key[2:] == (ops, FORMAT_OF[runtime])]
+    found = run_files(runtime, [variants[key] for key in keys], TEXTS, ops)
+    assert len(keys) == 8
+    for key, scores in zip(keys, found, strict=True):
+        session = open_session(read_model_file(variants[*key[:2], "custom", "onnx"]))
+        np.testing.assert_allclose(scores, [session(t)[0] for t in TEXTS], atol=1e-4, err_msg=key)
+        assert scores[0] == scores[2] == scores[3], key
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runtime", FORMAT_OF)
+def test_the_snippets_in_the_docs_run(runtime, trained, tmp_path):
+    heading = {"tflite": "LiteRT", "onnx": "onnxruntime"}[FORMAT_OF[runtime]]
+    heading += "-web" * runtime.endswith("web")
+    page = (ROOT / "docs" / "runtimes.md").read_text()
+    language, code = re.search(rf"### {heading}\n.*?```(\w+)\n(.*?)```", page, re.S).groups()
+    if runtime == "tflite-2.14":
+        code = code.replace("ai_edge_litert", "tflite_runtime")
+    script = tmp_path / ("snippet.py" if language == "python" else "snippet.cjs")
+    script.write_text(code)
+    shutil.copy(getattr(trained, FORMAT_OF[runtime]), tmp_path)
+    expected = ondevice.load(trained.onnx).predict("waht is the waether").label
+    assert run_script(runtime, script, cwd=tmp_path).strip() == expected
+
+
+def test_onnx_versions_suit_the_oldest_runtime(variants):
+    _, ir_version, opset, *_ = next(row for row in onnx.helper.VERSION_TABLE if row[0] == "1.14.0")
+    for path in variants.values():  # onnxruntime 1.16 was built on that release of ONNX.
+        if path.suffix == ".onnx":
+            model = onnx.load(path)
+            assert model.ir_version <= ir_version
+            assert {entry.domain: entry.version for entry in model.opset_import}[""] <= opset
+
+
+@pytest.mark.slow
+def test_the_oldest_tflite_checks_operator_versions(variants, tmp_path, capfd):
+    """So the runs above hold every operator's version to what that runtime has."""
+    content = variants["sgnn", "int8", "builtin", "tflite"].read_bytes()
+    model = schema.ModelT.InitFromPackedBuf(content, 0)
+    dense = [
+        c for c in model.operatorCodes if c.builtinCode == schema.BuiltinOperator.FULLY_CONNECTED
+    ]
+    assert sorted(code.version for code in dense) == [1, 3]
+    dense[0].version = 12  # what TensorFlow's converter writes for int8
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    (tmp_path / "newer.tflite").write_bytes(builder.Output())
+    with pytest.raises(subprocess.CalledProcessError):
+        run_files("tflite-2.14", [tmp_path / "newer.tflite"], [A], "builtin")
+    assert "'FULLY_CONNECTED' version '12'" in capfd.readouterr().err
+
+
+@pytest.mark.slow
+def test_the_base_install_works_without_a_compiler(variants, tmp_path, monkeypatch):
+    source, python = tmp_path / "source", tmp_path / "venv" / "bin" / "python"
+    shutil.copytree(
+        ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.so", "*.egg-info")
+    )
+    monkeypatch.setenv("CC", "false")
+    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
+    subprocess.run([python, "-m", "pip", "install", "-q", source], check=True)
+
+    def run(*arguments):
+        command = [python, "-m", "ondevice", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=False)
+        return done.returncode, done.stdout + done.stderr
+
+    def predict(ops, suffix):
+        return run("predict", variants["proseqo", "int8", ops, suffix], "will it rain tomorrow")
+
+    assert predict("builtin", "onnx")[1].startswith("weather\t")
+    for (code, message), remedy in [
+        (predict("custom", "onnx"), "Install gcc or clang"),
+        (predict("builtin", "tflite"), 'pip install ".[tflite]"'),
+        (run("demo"), 'pip install ".[train]"'),
+        (run("export", "model.keras", "--out", "a.onnx"), 'pip install ".[train]"'),
+    ]:
+        assert code == 2
+        assert remedy in message

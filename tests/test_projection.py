@@ -1,0 +1,171 @@
+"""Every implementation of the projection equals the reference, bit for bit."""
+
+import dataclasses
+import functools
+import hashlib
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from samples import GOLDEN, GOLDEN_TEXTS, random_texts
+
+import ondevice
+from ondevice.data.noise import typo
+from ondevice.export.projection import project
+from ondevice.export.stock_words import read_words
+from ondevice.export.writing import new_graph, write_graph
+from ondevice.projection import reference, spec
+from ondevice.projection.settings import ProjectionSettings
+from ondevice.runtime.container import read_model_file
+from ondevice.runtime.sessions import open_session
+
+IMPLEMENTATIONS = ["tensorflow", "custom.tflite", "custom.onnx", "builtin.tflite", "builtin.onnx"]
+SETTINGS = [
+    ProjectionSettings(1120, True),
+    ProjectionSettings(1120, False),
+    ProjectionSettings(840, False, max_bytes=13),
+    ProjectionSettings(980, True, max_words=2),
+    ProjectionSettings(1260, False, max_words=3),
+    ProjectionSettings(33, True, max_bytes=7),
+]
+expected = functools.cache(reference.project)
+
+
+def session_of(path, build):
+    graph = new_graph(path)
+    graph.outputs = build(graph, graph.input("text", "uint8", (1, None)))
+    write_graph(graph, path, {"ops": path.stem})
+    return open_session(read_model_file(path))
+
+
+def implementation(name, settings, folder):
+    if name == "tensorflow":
+        layer = ondevice.Projection(**dataclasses.asdict(settings))
+        return lambda text: np.atleast_2d(layer(tf.constant([text]))[0]) / 2 + 0.5
+    path = folder / name
+    session = session_of(path, lambda g, text: {"bits": project(g, text, settings, path.stem)})
+    return lambda text: session(text)[0]
+
+
+@pytest.mark.parametrize("name", ["reference", *IMPLEMENTATIONS])
+@pytest.mark.parametrize("mode", ["per_word", "per_text"])
+def test_golden_vectors(name, mode, tmp_path):
+    settings = ProjectionSettings(1280, mode == "per_word")
+    run = functools.partial(reference.project, settings=settings)
+    if name != "reference":
+        run = implementation(name, settings, tmp_path)
+    for case, text in zip(GOLDEN, GOLDEN_TEXTS, strict=True):
+        rows = [np.packbits(np.uint8(row)).tobytes().hex() for row in run(text)]
+        assert rows == case[mode], case["name"]
+
+
+@pytest.mark.parametrize("name", IMPLEMENTATIONS)
+@pytest.mark.parametrize("settings", SETTINGS, ids=str)
+def test_random_text_matches_the_reference(name, settings, tmp_path):
+    run = implementation(name, settings, tmp_path)
+    for text in random_texts(100, seed=settings.bits):
+        assert np.array_equal(run(text), expected(text, settings)), text
+
+
+@pytest.mark.parametrize("name", IMPLEMENTATIONS)
+def test_the_longest_text_does_not_overflow(name, tmp_path):
+    settings = ProjectionSettings(32, False, spec.MAX_BYTES, spec.MAX_WORDS)
+    text = (b"a" * 15 + b" ") * (spec.MAX_WORDS + 1)
+    assert np.array_equal(implementation(name, settings, tmp_path)(text), expected(text, settings))
+
+
+def test_every_character_is_read_alike(tmp_path):
+    settings = ProjectionSettings(32, True, spec.MAX_BYTES, spec.MAX_WORDS)
+    runs = [implementation(name, settings, tmp_path) for name in IMPLEMENTATIONS[2:]]
+    stock = session_of(
+        tmp_path / "words.tflite", lambda g, text: {"s": read_words(g, text, settings).symbols}
+    )
+    codes = [*range(0x20400), *range(0x20400, 0x110000, 61)]
+    for first in range(0, len(codes), 1024):
+        text = " ".join(f"a{chr(code)}b" for code in codes[first : first + 1024])
+        data = text.encode(errors="surrogatepass")
+        words = [word.ljust(16, "\0") for word in reference.words(data, settings)]
+        folded = np.frombuffer("".join(words).encode("utf-32-le"), "<u4").reshape(-1, 16)
+        assert np.array_equal(stock(data)[0], folded * spec.SYMBOL_FACTOR % spec.SYMBOL_MODULUS)
+        custom, *others = (run(data) for run in runs)
+        assert all(np.array_equal(custom, other) for other in others), hex(codes[first])
+
+
+@pytest.mark.parametrize("suffix", ["tflite", "onnx"])
+def test_spans_cover_each_word(suffix, tmp_path):
+    session = session_of(
+        tmp_path / f"spans.{suffix}",
+        lambda g, text: {"spans": read_words(g, text, ProjectionSettings()).spans},
+    )
+    text = "  'Don't,\0\0café👍".encode()
+    found = [text[start:end].decode() for start, end in session(text)[0]]
+    assert found == ["Don't", ",", "café", "👍"]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Don't, don\u2019t", ["dont", ",", "dont"]),
+        ("CAFÉ cafe\u0301 İI ıi", ["cafe", "cafe", "ii", "ii"]),
+        ("ẞ ß", ["ß", "ß"]),
+        ("мой мои Ёж", ["мой", "мои", "еж"]),
+        ("ΟΔΌΣ οδός", ["οδοσ", "οδοσ"]),
+        ("किताब", ["किताब"]),
+        ("ไปโรงเรียน", ["ไป", "โรง", "เรียน"]),
+        ("a\u00a0b\0c天气👍🏽", ["a", "b", "c", "天", "气", "👍"]),
+        ("x" * 10_000, ["x" * 16]),
+        (" ' ", [""]),
+    ],
+    ids=range(10),
+)
+def test_words(text, words):
+    assert reference.words(text.encode(), ProjectionSettings()) == words
+
+
+def distance(a, b, per_word=True):
+    bits = [reference.project(t.encode(), ProjectionSettings(per_word=per_word)) for t in (a, b)]
+    return np.mean(np.not_equal(*bits))
+
+
+def test_a_typo_moves_a_word_less_than_another_word_does():
+    rng = random.Random(0)
+    words = ["weather", "tomorrow", "flights", "balance", "kitchen", "musical"]
+    assert max(distance(word, typo(word, rng)) for word in words) < 0.38
+    assert min(distance(a, b) for a in words for b in words if a < b) > 0.4
+
+
+def test_the_whole_text_projection_sees_word_order():
+    assert distance("boston to denver", "denver to boston", per_word=False) > 0.03
+
+
+def test_hashes_are_exact_in_float32():
+    for weights in (*spec.GRAMS, spec.PAIR_FIRST + spec.PAIR_SECOND):
+        largest = max(sum(w for w in weights if w > 0), -sum(w for w in weights if w < 0))
+        assert largest * spec.SYMBOL_MODULUS < 2**24
+
+
+def test_the_character_table_is_frozen():
+    table = Path(spec.__file__).with_name("characters.txt").read_text()
+    assert hashlib.sha256(table.encode()).hexdigest()[:16] == "cf4c87942e2e19e4"
+
+
+def test_a_batch_is_padded_with_masked_zero_rows():
+    layer, texts = ondevice.Projection(64), tf.constant(["one", "one two three"])
+    rows = layer(texts).numpy()
+    assert layer.compute_mask(texts).numpy().tolist() == [[True, False, False], [True] * 3]
+    assert np.array_equal(rows[0, 0], rows[1, 0])
+    assert not rows[0, 1:].any()
+
+
+@pytest.mark.parametrize("name", ["custom.tflite", "custom.onnx"])
+@pytest.mark.parametrize("settings", [[1281, 1, 9, 9], [8, 2, 9, 9], [8, 1, 9, -1], [8, 1, 9]])
+def test_the_op_refuses_settings_out_of_range(name, settings, tmp_path):
+    def build(g, text):
+        outputs = ("uint8", (1, None, 8)), ("int32", (1,))
+        inputs = [text, g.constant(settings, "int32")]
+        return {"bits": g.custom("OndeviceProjection", inputs, *outputs)[0]}
+
+    with pytest.raises(Exception, match=r"out of range|four settings"):
+        session_of(tmp_path / name, build)(b"text")

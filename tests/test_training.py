@@ -1,0 +1,119 @@
+import random
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import ondevice
+from ondevice.data.noise import misspell
+from ondevice.data.tables import read_examples
+from ondevice.demonstration import INTENTS
+from ondevice.export.classifier import ClassifierExporter
+from ondevice.models import fitting
+from ondevice.models.bilstm import BiLSTM
+from ondevice.models.schedule import Schedule
+
+QUICK = {"model": "sgnn", "width": 16, "epochs": 2, "ops": "custom", "progress": False}
+
+
+@pytest.mark.parametrize("name", ["trained", "trained_sgnn"])
+def test_a_model_learns_and_shrugs_off_typos(name, request):
+    classifier, rng = ondevice.load(request.getfixturevalue(name).onnx), random.Random(1)
+    right = [
+        classifier.predict(misspell(text, 0.6, rng)).label == label
+        for text, label in read_examples(INTENTS)
+    ]
+    assert np.mean(right) > 0.85
+
+
+@pytest.mark.parametrize("model", ["sgnn", "proseqo"])
+def test_a_seed_gives_the_same_file(model, tmp_path):
+    def file(name, seed):
+        options = {**QUICK, "model": model, "seed": seed}
+        return ondevice.train(INTENTS, tmp_path / name, **options).tflite.read_bytes()
+
+    assert file("a", 1) == file("b", 1)
+
+
+def test_seeds_differ_and_typos_are_fresh_each_epoch(tmp_path, monkeypatch):
+    seen = []
+
+    def watched(*arguments):
+        seen.append(misspell(*arguments))
+        return seen[-1]
+
+    monkeypatch.setattr(fitting, "misspell", watched)
+    plain = [
+        ondevice.train(INTENTS, tmp_path / f"{s}", augment=False, seed=s, **QUICK) for s in (0, 1)
+    ]
+    assert not seen
+    assert ondevice.inspect(plain[0].onnx)["crc32"] != ondevice.inspect(plain[1].onnx)["crc32"]
+    ondevice.train(INTENTS, tmp_path, **QUICK)
+    assert len(set(seen)) > 300  # of 200 texts, twice
+
+
+def test_one_example_a_class_is_enough(tmp_path):
+    (tmp_path / "a.csv").write_text("text,label\nyes please,a\nno thanks,b\n")
+    result = ondevice.train(tmp_path / "a.csv", tmp_path, **{**QUICK, "epochs": None})
+    assert result.dev_accuracy is None
+    assert ondevice.load(result.onnx).predict("no thnks").label == "b"
+
+
+def test_an_interrupted_run_leaves_earlier_files_alone(tmp_path, monkeypatch):
+    ondevice.train(INTENTS, tmp_path, **QUICK)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    write = ClassifierExporter.write
+
+    def interrupted(self, path, *options):
+        write(self, path, *options)
+        if path.suffix == ".onnx":
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(ClassifierExporter, "write", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        ondevice.train(INTENTS, tmp_path, seed=1, **QUICK)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_plateau_stops_training_early_after_annealing():
+    schedule, epoch = Schedule(40, dev_rows=1000), 0
+    while epoch < schedule.epochs:
+        epoch += 1
+        schedule.record(epoch, loss=1.0, accuracy=0.5)
+        assert schedule.rate(epoch - 0.5) > 0
+    assert epoch < 30
+    assert schedule.rate(epoch) == 0
+
+
+def test_later_weights_are_kept_unless_clearly_worse():
+    schedule = Schedule(10, dev_rows=1000)
+    kept = [schedule.record(i, 1.0, accuracy) for i, accuracy in enumerate([0.9, 0.895, 0.88], 1)]
+    assert kept == [True, True, False]
+
+
+def test_keras_scores_do_not_depend_on_batch_mates(trained):
+    model = ondevice.load_keras(trained.keras)
+    alone = model(tf.constant(["play jazz"]))[0]
+    np.testing.assert_allclose(model(tf.constant(["play jazz", "a b " * 9]))[0], alone, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:Layer .* does not support masking")
+def test_the_fused_lstm_has_the_outputs_and_gradients_of_keras():
+    keras.utils.set_random_seed(0)
+    words, mask = tf.random.normal([3, 5, 7]), tf.sequence_mask([5, 2, 3])
+    weighting = tf.random.normal([3, 5, 8]) * tf.cast(mask, tf.float32)[..., None]
+    fused = BiLSTM(4)
+    plain = keras.layers.Bidirectional(keras.layers.LSTM(4, return_sequences=True))
+    fused.build(words.shape)
+    plain.build(words.shape)
+    plain.set_weights(fused.get_weights())
+
+    def results(layer):
+        with tf.GradientTape() as tape:
+            tape.watch(words)
+            output = layer(words, mask=mask) * weighting
+        return [output, *tape.gradient(output, [words, *layer.trainable_variables])]
+
+    for ours, theirs in zip(results(fused), results(plain), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)

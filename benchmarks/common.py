@@ -1,0 +1,53 @@
+"""What the benchmarks share: their arguments, their cache of trained models, and their tables."""
+
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+import ondevice
+
+data_argument = click.argument(
+    "data", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+work_option = click.option(
+    "--work",
+    type=click.Path(path_type=Path),
+    default="build/benchmarks",
+    help="Keeps trained models, so that a run resumes. Empty it after changing the package.",
+)
+
+
+def split_file(data: Path, name: str, split: str) -> Path:
+    plain = data / name / f"{split}.tsv"
+    return plain if plain.exists() else plain.with_suffix(".tsv.gz")
+
+
+def trained_folder(data: Path, work: Path, name: str, model: Any, seed: int) -> Path:
+    """A model trained with the default settings on a set's train split, stopping on its dev."""
+    folder = work / f"{name}-{model}-{seed}"
+    if not (folder / "model.keras").exists():
+        train, dev = split_file(data, name, "train"), split_file(data, name, "dev")
+        start = time.perf_counter()
+        ondevice.train(train, folder, dev=dev, model=model, seed=seed, progress=False)
+        click.echo(f"trained {folder.name} in {time.perf_counter() - start:.0f} s", err=True)
+    return folder
+
+
+def trained_file(data: Path, work: Path, name: str, model: str, seed: int, variant: str) -> Path:
+    """An export of that model. `variant` is a file name such as `int8-custom.onnx`."""
+    path = trained_folder(data, work, name, model, seed) / variant
+    if not path.exists():
+        options: dict[str, Any] = dict(zip(("quantize", "ops"), path.stem.split("-"), strict=True))
+        ondevice.export_model(path.with_name("model.keras"), path, **options)
+    return path
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As Markdown, for the docs."""
+    for row in [header, ["---"] * len(header), *rows]:
+        cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print(f"| {' | '.join(cells)} |")
+    print(flush=True)

@@ -1,0 +1,197 @@
+"""Time from raw string to label, one text a call on one thread, beside fastText and MiniLM.
+
+python benchmarks/speed.py DATA_FOLDER --work FOLDER
+"""
+
+import itertools
+import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+import peers
+import psutil
+from common import data_argument, print_table, trained_file, work_option
+
+from ondevice.data.tables import read_examples
+from ondevice.runtime import load_classifier
+
+Opener = Callable[[], Callable[[Any], object]]
+Variant = tuple[str, str, str]  # model, ops, format
+
+MODELS, FORMATS = ("sgnn", "proseqo"), ("tflite", "onnx")
+ROOT = Path(__file__).parent.parent
+BLOCK = 100
+
+
+def open_ours(path: Path) -> Callable[[str], object]:
+    return load_classifier(path).predict
+
+
+def measure_load(opener: Opener, text: str) -> tuple[float, float]:
+    """Seconds and bytes to import a runtime, open a model and answer once, in a new process."""
+    before, start = psutil.Process().memory_info().rss, time.perf_counter()
+    predict = opener()
+    predict(text)
+    return time.perf_counter() - start, psutil.Process().memory_info().rss - before
+
+
+def time_calls(
+    jobs: dict[Any, tuple[Callable[[Any], object], Sequence[Any]]], rounds: int
+) -> dict[Any, np.ndarray]:
+    """Microseconds for each call. The jobs take turns, so a slow spell hits all of them."""
+    times: dict[Any, list[float]] = {name: [] for name in jobs}
+    longest = max(len(inputs) for _, inputs in jobs.values())
+    for _, first in itertools.product(range(rounds), range(0, longest, BLOCK)):
+        for name, (function, inputs) in jobs.items():
+            for item in inputs[first : first + BLOCK]:
+                start = time.perf_counter()
+                function(item)
+                times[name].append(time.perf_counter() - start)
+    return {name: np.array(found) * 1e6 for name, found in times.items()}
+
+
+def time_kernel(texts: Sequence[str], rounds: int) -> dict[str, float]:
+    """Median microseconds of the C kernel alone, per word and per text."""
+    from ondevice.ops.tables import header
+
+    ops = ROOT / "ondevice" / "ops"
+    kernels = [path for path in ops.glob("*.c") if not path.stem.endswith("_adapter")]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "tables.h").write_text(header())
+        program = Path(folder, "kernel")
+        sources = [Path(__file__).with_name("kernel.c"), *kernels]
+        subprocess.run(["cc", "-O3", "-I", ops, "-I", folder, *sources, "-o", program], check=True)
+        lines = "\n".join(list(texts) * rounds) + "\n"
+        output = subprocess.check_output([program], input=lines, text=True)
+    medians = np.median(np.loadtxt(output.splitlines()), axis=0) / 1000
+    return {"per text": medians[0], "per word": medians[1]}
+
+
+def report_latency(
+    files: dict[Variant, Path], fasttext: Path, texts: Sequence[str], rounds: int
+) -> None:
+    minilm = peers.download_minilm()
+    labels = load_classifier(next(iter(files.values()))).labels
+    contestants: dict[Any, tuple[Opener, Path]] = {
+        ("fastText",): (partial(peers.load_fasttext, fasttext), fasttext),
+        ("MiniLM int8",): (partial(peers.load_minilm, *minilm, labels), minilm[0]),
+        **{name: (partial(open_ours, path), path) for name, path in files.items()},
+    }
+    times = time_calls({name: (job[0](), texts) for name, job in contestants.items()}, rounds)
+    median = {name: float(np.median(found)) for name, found in times.items()}
+    unit = median["fastText",]
+    rows = []
+    for name, (opener, path) in contestants.items():
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            seconds, memory = pool.apply(measure_load, (opener, texts[0]))
+        figures = median[name], np.percentile(times[name], 99), median[name] / unit
+        size = path.stat().st_size
+        rows.append([" ".join(name), *figures, round(seconds * 1e3), memory >> 20, size // 1000])
+    print_table(["", "p50 us", "p99 us", "x fastText", "load ms", "memory MB", "file kB"], rows)
+
+    def fastest(model: str, ops: str) -> float:
+        return min(median[model, ops, file_format] for file_format in FORMATS) / unit
+
+    rows = [[f"{model}, custom op", fastest(model, "custom")] for model in MODELS]
+    rows += [
+        [f"{model}, builtin less custom", fastest(model, "builtin") - fastest(model, "custom")]
+        for model in MODELS
+    ]
+    rows += [[f"kernel {name}", us / unit] for name, us in time_kernel(texts, rounds).items()]
+    print_table(["faster format", "x fastText"], rows)
+
+
+def report_scaling(files: dict[Variant, Path], texts: Sequence[str], rounds: int) -> None:
+    from ondevice.runtime.container import read_model_file
+    from ondevice.runtime.sessions import open_session
+
+    words = " ".join(texts).split()
+    rows = []
+    for name, path in files.items():
+        classifier, session = load_classifier(path), open_session(read_model_file(path))
+        jobs: dict[Any, Any] = {
+            count: (classifier.predict, [" ".join(words[i : i + count]) for i in range(50)])
+            for count in (50, 200)
+        }
+        for size in (0, 512):
+            jobs["padded", size] = session, [text.encode().ljust(size, b"\0") for text in texts]
+        if path.suffix == ".tflite":  # A session keeps its largest buffer, so each needs its own.
+            jobs["padded", 0] = open_session(read_model_file(path)), jobs["padded", 0][1]
+        median = {job: np.median(found) for job, found in time_calls(jobs, 1).items()}
+
+        batch = list(texts) * rounds * 2
+        classifier.predict_batch(batch * (1 + 3 * (name[1] == "custom")))  # starts the workers
+        spread = {
+            cores: (partial(classifier.predict_batch, cores=cores), [batch]) for cores in (1, None)
+        }
+        best = {cores: found.min() for cores, found in time_calls(spread, 2).items()}
+        padding = median["padded", 512] / median["padded", 0]
+        rows.append([" ".join(name), median[200] / median[50], padding, best[1] / best[None]])
+    header = [
+        "",
+        "200 / 50 words",
+        "padded to 512 / not",
+        f"batch speed-up, {os.cpu_count()} cores",
+    ]
+    print_table(header, rows)
+
+
+def run_command(path: Path, text: str, lines: int) -> tuple[float, float]:
+    """Seconds and peak megabytes of `ondevice predict`, reading this many lines."""
+    with tempfile.TemporaryFile() as source:
+        source.writelines(f"{text} {i}\n".encode() for i in range(lines))
+        source.seek(0)
+        # A child's peak counts its parent's memory before `exec`, so a small parent starts it.
+        parent = (
+            "import resource, subprocess, sys, time; start = time.perf_counter();"
+            "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
+            "print(time.perf_counter() - start, resource.getrusage(-1).ru_maxrss / 1024)"
+        )
+        command = [sys.executable, "-c", parent, sys.executable, "-m", "ondevice", "predict", path]
+        seconds, megabytes = map(float, subprocess.check_output(command, stdin=source).split())
+    return seconds, megabytes
+
+
+def report_command(files: dict[Variant, Path], text: str, lines: int) -> None:
+    runs = [(("proseqo", "builtin", file_format), 1) for file_format in FORMATS]
+    runs += [(("sgnn", "custom", "tflite"), count) for count in (lines // 10, lines)]
+    rows = [[" ".join(name), count, *run_command(files[name], text, count)] for name, count in runs]
+    print_table(["ondevice predict", "lines", "seconds", "peak MB"], rows)
+
+
+@click.command(help=__doc__)
+@data_argument
+@work_option
+@click.option("--rounds", default=3, help="Passes over the test texts.")
+@click.option("--lines", default=1_000_000, help="Lines to stream through the command.")
+@click.option("--only", type=click.Choice(["latency", "scaling", "command"]))
+def main(data: Path, work: Path, rounds: int, lines: int, only: str | None) -> None:
+    texts = [example.text for example in read_examples(data / "atis" / "test.tsv")]
+    files = {
+        (model, ops, file_format): trained_file(
+            data, work, "atis", model, 0, f"int8-{ops}.{file_format}"
+        )
+        for model, ops, file_format in itertools.product(MODELS, ("custom", "builtin"), FORMATS)
+    }
+    fasttext = work / "atis.ftz"
+    if not fasttext.exists():
+        peers.train_fasttext(list(read_examples(data / "atis" / "train.tsv")), fasttext)
+    if only in (None, "latency"):
+        report_latency(files, fasttext, texts, rounds)
+    if only in (None, "scaling"):
+        report_scaling(files, texts, rounds)
+    if only in (None, "command"):
+        report_command(files, texts[0], lines)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ondevice.cli._harness import data_option, misspellings_option, noise_option, text_option
+from ondevice.cli._options import PATH
+
+
+@click.command()
+@click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE")
+@data_option
+@click.option("--baseline", type=PATH, help="Compare with the figures in this JSON file.")
+@click.option("--update", is_flag=True, help="Write the baseline, from FILE or from several seeds.")
+@click.option("--against", type=PATH, help="Compare with this shipped file, row by row.")
+@click.option("--corrector", type=PATH, help="Put this file, or `english`, in front.")
+@click.option("--max-size", metavar="SIZE", help="As in 300kB. [default: a tenth more than before]")
+@click.option("--min-accuracy", metavar="SHARE", help="On clean text, as in 90%.")
+@click.option("--max-drop", metavar="SHARE", help="From clean text to the worst noise, as in 5%.")
+@click.option("--must-pass", type=PATH, help="A table in which every row must be right.")
+@click.option("--retire", multiple=True, metavar="LABEL", help="A label removed on purpose.")
+@noise_option
+@misspellings_option
+@click.option("--junit", type=PATH, help="Write JUnit XML to this file.")
+@click.option("--markdown", type=PATH, help="Write a Markdown summary to this file.")
+@text_option
+def command(
+    files: tuple[Path, ...], junit: Path | None, markdown: Path | None, **options: Any
+) -> None:
+    """Exit with 1 if an exported FILE has regressed, and name what did."""
+    from ondevice.evaluation.documents import require_distinct
+    from ondevice.evaluation.gate import check
+
+    require_distinct([junit, markdown], [*files, *options.values()])
+    verdict = check(files, progress=True, **options)
+    click.echo(verdict)
+    if junit:
+        verdict.write_junit(junit)
+    if markdown:
+        verdict.write_markdown(markdown)
+    click.get_current_context().exit(0 if verdict.passed else 1)

@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ondevice.cli._harness import data_option, misspellings_option, noise_option, text_option
+from ondevice.cli._options import PATH
+
+
+@click.command()
+@click.argument("files", type=PATH, nargs=-1, required=True)
+@data_option
+@click.option("--corrector", type=PATH, help="Also put this file, or `english`, in front.")
+@noise_option
+@click.option("--runs", default=5, help="Noisy copies of the data for each condition.")
+@click.option("--seed", default=0, help="Seeds the noise.")
+@misspellings_option
+@click.option("--json", type=PATH, help="Write every figure to this file.")
+@click.option("--html", type=PATH, help="Write a self-contained page to this file.")
+@text_option
+def command(files: tuple[Path, ...], json: Path | None, html: Path | None, **options: Any) -> None:
+    """Measure exported FILES: accuracy under every random noise, size and latency."""
+    from ondevice.evaluation.documents import require_distinct
+    from ondevice.evaluation.evaluating import evaluate
+
+    require_distinct([json, html], [*files, *options.values()])
+    if html:
+        from ondevice.evaluation.drawing import require_drawing
+
+        require_drawing("--html")
+    evaluation = evaluate(files, progress=True, **options)
+    click.echo(evaluation)
+    if json:
+        evaluation.write_json(json)
+    if html:
+        evaluation.write_html(html)

@@ -1,0 +1,94 @@
+"""What thumbs and phone keyboards do to text. Training uses none of it, so it is a fair test."""
+
+import random
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+
+from ondevice.data.noise import WORD
+
+# Each row sits a little to the right of the one above it.
+_LAYOUTS = (
+    ("qwertyuiop", "asdfghjkl", "zxcvbnm"),
+    ("йцукенгшщзхъ", "фывапролджэ", "ячсмитьбю"),
+    (" ςερτυθιοπ", "ασδφγηξκλ", "ζχψωβνμ"),
+)
+_ADJACENT = ((0, -1), (0, 1), (-1, 0), (-1, 1), (1, -1), (1, 0))
+# Only after Latin and Greek letters: elsewhere a mark makes another letter, or is a vowel.
+_ACCENTS = re.compile("(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u036f]+")
+_BARE = str.maketrans("øØłŁđĐıёЁ", "oOlLdDiеЕ")
+_GAP = re.compile(f"({WORD.pattern})( +(?={WORD.pattern}))?")
+_SHORTEST_SPLIT = 4
+
+
+def _keys() -> Iterator[tuple[str, str]]:
+    for rows in _LAYOUTS:
+        at = {(y, x): key for y, row in enumerate(rows) for x, key in enumerate(row) if key != " "}
+        for (y, x), key in at.items():
+            yield key, "".join(at.get((y + dy, x + dx), "") for dy, dx in _ADJACENT)
+
+
+_NEIGHBOURS = dict(_keys())
+
+
+def without_accents(text: str) -> str:
+    if text.isascii():
+        return text
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text))
+    return unicodedata.normalize("NFC", bare).translate(_BARE)
+
+
+def neighbours(letter: str) -> str:
+    """The keys around a letter's own, in its case. Empty if it is on no known keyboard."""
+    keys = _NEIGHBOURS.get(without_accents(letter.lower()), "")
+    return keys.upper() if letter.isupper() else keys
+
+
+def _hit_words(text: str, rate: float, rng: random.Random, change: Callable[[str], str]) -> str:
+    return WORD.sub(lambda word: change(word[0]) if rng.random() < rate else word[0], text)
+
+
+def keyboard(text: str, rate: float, rng: random.Random) -> str:
+    """Replaces one letter of a word, the first and last included, by a neighbouring key."""
+
+    def slip(word: str) -> str:
+        places = [(i, keys) for i, letter in enumerate(word) if (keys := neighbours(letter))]
+        if not places:
+            return word
+        i, keys = rng.choice(places)
+        return word[:i] + rng.choice(keys) + word[i + 1 :]
+
+    return _hit_words(text, rate, rng, slip)
+
+
+def accents(text: str, rate: float, rng: random.Random) -> str:
+    """Types a word without its accents."""
+    return _hit_words(text, rate, rng, without_accents)
+
+
+def case(text: str, rate: float, rng: random.Random) -> str:
+    """Types a word in lower case, in capitals or with one capital, whichever it was not."""
+
+    def recase(word: str) -> str:
+        forms = [form for form in (word.lower(), word.upper(), word.capitalize()) if form != word]
+        return rng.choice(forms or [word])
+
+    return _hit_words(text, rate, rng, recase)
+
+
+def split(text: str, rate: float, rng: random.Random) -> str:
+    """Puts a space inside a word of four or more letters, never between a letter and its mark."""
+
+    def cut(word: str) -> str:
+        starts = [i for i, letter in enumerate(word) if unicodedata.category(letter)[0] != "M"]
+        if len(starts) < _SHORTEST_SPLIT:
+            return word
+        i = rng.choice(starts[1:])
+        return f"{word[:i]} {word[i:]}"
+
+    return _hit_words(text, rate, rng, cut)
+
+
+def join(text: str, rate: float, rng: random.Random) -> str:
+    """Leaves out the space between two words."""
+    return _GAP.sub(lambda gap: gap[1] if gap[2] and rng.random() < rate else gap[0], text)

@@ -1,0 +1,1 @@
+"""Measuring exported files under noise: the report, the regression gate and the sweep."""

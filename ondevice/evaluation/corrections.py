@@ -1,0 +1,60 @@
+"""A corrector's answers to a sweep's texts, worked out once for all the classifiers."""
+
+import functools
+import hashlib
+import itertools
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from ondevice.evaluation.answers import latency_us
+from ondevice.evaluation.exam import Exam, digest
+from ondevice.evaluation.jobs import Files, Job, run_jobs
+from ondevice.evaluation.subjects import Subject, open_corrector
+from ondevice.runtime import load_corrector
+from ondevice.runtime.corrector import Corrector
+
+_TEXTS_A_JOB = 10_000
+_NAME = "corrected.json"
+
+
+@dataclass(frozen=True)
+class Corrections:
+    sha256: str
+    size: int | None
+    trained_noise: frozenset[str] | None
+    latency_us: float
+    corrected: dict[str, str]
+
+    def subject(self) -> Subject:
+        return Subject(
+            "corrector",
+            answer=self.corrected.__getitem__,
+            answer_all=lambda texts: [self.corrected[text] for text in texts],
+            bytes=self.size,
+            trained_noise=self.trained_noise,
+        )
+
+
+def _correct(corrector: Corrector, texts: list[str]) -> Files:
+    return {_NAME: json.dumps({text: corrector.correct(text) for text in texts}).encode()}
+
+
+def correct_all(path: Path, exams: Iterable[Exam], cache: Path, workers: int | None) -> Corrections:
+    exams = list(exams)
+    subject, corrector = open_corrector(path), load_corrector(path)
+    sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    runs = [run for exam in exams for runs in exam.texts.values() for run in runs]
+    texts = list(dict.fromkeys(itertools.chain(*runs)))
+    parts = (texts[i : i + _TEXTS_A_JOB] for i in range(0, len(texts), _TEXTS_A_JOB))
+    jobs: dict[Path, Job] = {
+        cache / digest([sha256, part])[:16]: functools.partial(_correct, corrector, part)
+        for part in parts
+    }
+    run_jobs({at: job for at, job in jobs.items() if not (at / _NAME).exists()}, workers)
+    corrected = {}
+    for folder in jobs:
+        corrected.update(json.loads((folder / _NAME).read_bytes()))
+    latency = latency_us(subject, exams[0])
+    return Corrections(sha256, subject.bytes, subject.trained_noise, latency, corrected)

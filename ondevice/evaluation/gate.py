@@ -1,0 +1,187 @@
+"""`ondevice.check`: the regression gate."""
+
+import dataclasses
+import os
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from ondevice.errors import OndeviceError
+from ondevice.evaluation import rules
+from ondevice.evaluation.answers import Sheet, sit
+from ondevice.evaluation.baseline import Baseline, make_baseline, read_baseline
+from ondevice.evaluation.chance import paired_limits
+from ondevice.evaluation.conditions import CLEAN, parse_conditions
+from ondevice.evaluation.evaluating import CORRECTOR_NOISE
+from ondevice.evaluation.exam import Exam, PathLike, make_exam, read_cases
+from ondevice.evaluation.figures import class_figure_name, watched_figures
+from ondevice.evaluation.scoring import unseen_labels
+from ondevice.evaluation.subjects import (
+    Model,
+    Models,
+    Subject,
+    chain,
+    common_task,
+    open_corrector,
+    open_subject,
+    open_subjects,
+)
+from ondevice.evaluation.table import unseen_note
+from ondevice.evaluation.units import parse_share, parse_size
+from ondevice.evaluation.verdict import Verdict
+
+# No natural noise: a new release of its list would void every baseline.
+GATE_NOISE = "all-20 all-60 synthetic-20 keyboard-20 split-20 join-20 accents case"
+GATE_RUNS = 3
+
+
+def check(
+    model: Models,
+    data: PathLike,
+    *,
+    baseline: PathLike | None = None,
+    update: bool = False,
+    against: Model | None = None,
+    corrector: Model | None = None,
+    max_size: int | str | None = None,
+    min_accuracy: float | str | None = None,
+    max_drop: float | str | None = None,
+    must_pass: PathLike | None = None,
+    retire: Collection[str] = (),
+    noise: str | Sequence[str] | None = None,
+    misspellings: PathLike | None = None,
+    quote_text: bool = True,
+    progress: bool = False,
+) -> Verdict:
+    """Holds a model to a `baseline` file or to the shipped model (`against`), and to budgets.
+
+    With `update` it writes the baseline, from one model or from a list of seeds, provided that
+    they meet the budgets. docs/robustness.md describes the options.
+    """
+    budgets = rules.Budgets(
+        None if max_size is None else parse_size(max_size),
+        None if min_accuracy is None else parse_share("min_accuracy", min_accuracy),
+        None if max_drop is None else parse_share("max_drop", max_drop),
+    )
+    subjects = open_subjects(model)
+    has_rule = must_pass is not None or budgets != rules.Budgets(None, None, None)
+    _require_one_mode(len(subjects), baseline, update, against is not None, has_rule)
+    shipped = [] if against is None else [open_subject(against)]
+    if corrector is not None:
+        first = open_corrector(corrector)
+        subjects, shipped = ([chain(first, s) for s in each] for each in (subjects, shipped))
+    # Reading it before an update keeps its noise, and keeps a mistyped path from being replaced.
+    is_new = baseline is None or (update and not Path(baseline).exists())
+    stored = None if is_new or baseline is None else read_baseline(baseline)
+    exam = _make_exam([*subjects, *shipped], data, stored, noise, misspellings)
+    if stored and baseline and not update:
+        if noise is not None and [c.name for c in exam.texts if c.level] != stored.noise:
+            raise OndeviceError(f"{baseline} has other noise. Leave out --noise, or add --update.")
+        stored.require_same(exam, baseline, data)
+
+    sheets = [sit(subject, exam, progress) for subject in subjects]
+    retired = [retire] if isinstance(retire, str) else retire
+    former_bytes = None
+    if shipped:
+        old = sit(shipped[0], exam, progress)
+        verdict = judge_against(subjects[0], sheets[0], shipped[0], old, exam, retired)
+        former_bytes = shipped[0].bytes
+    elif stored and not update:
+        verdict = judge_by_baseline(subjects[0], sheets[0], stored, exam, retired)
+        former_bytes = stored.bytes
+    else:
+        verdict = Verdict(", ".join(subject.name for subject in subjects), [], [], [])
+
+    findings, notes = [*verdict.findings], [unseen_note(unseen_labels(subjects[0], exam))]
+    for subject, sheet in zip(subjects, sheets, strict=True):
+        own = [*rules.within_budgets(subject, exam, sheet, budgets, former_bytes)]
+        own += rules.no_miss(subject, exam, must_pass, quote_text) if must_pass else ()
+        suffix = f" ({subject.name})" * (len(subjects) > 1)
+        findings += [dataclasses.replace(finding, name=finding.name + suffix) for finding in own]
+    if update and baseline:
+        fresh = make_baseline(exam, subjects, [watched_figures(sheet, exam) for sheet in sheets])
+        if all(finding.passed for finding in findings):
+            fresh.write(baseline)
+            findings[:0] = rules.compare(fresh.figures, watched_figures(sheets[0], exam))
+            notes.append(f"Wrote {baseline}.")
+        else:
+            notes.append(f"Did not write {baseline}.")
+    flipped = verdict.flipped if quote_text else []
+    title = f"{verdict.title} on {os.fspath(data)}"
+    return Verdict(title, findings, [*filter(None, notes), *verdict.notes], flipped)
+
+
+def _require_one_mode(
+    models: int, baseline: PathLike | None, update: bool, against: bool, has_rule: bool
+) -> None:
+    if baseline is not None and against:
+        raise OndeviceError("There are two things to compare with. Give --baseline or --against.")
+    if update and baseline is None:
+        raise OndeviceError("--update has no file to write. Name it with --baseline.")
+    if models > 1 and not update:
+        raise OndeviceError(f"There are {models} models. Check one; only --update takes several.")
+    if baseline is None and not against and not has_rule:
+        raise OndeviceError("There is nothing to check. Give --baseline, --against or a budget.")
+
+
+def _make_exam(
+    subjects: Sequence[Subject],
+    data: PathLike,
+    stored: Baseline | None,
+    noise: str | Sequence[str] | None,
+    misspellings: PathLike | None,
+) -> Exam:
+    task, examples = read_cases(data, common_task(subjects))
+    if stored and stored.task != task:
+        raise OndeviceError(f"The baseline is a {stored.task}'s. Give this {task} its own.")
+    if noise is None:
+        usual = GATE_NOISE if task == "classifier" else CORRECTOR_NOISE
+        noise = stored.noise if stored else usual
+    runs, seed = (stored.runs, stored.seed) if stored else (GATE_RUNS, 0)
+    return make_exam(task, examples, parse_conditions(noise), runs, seed, misspellings)
+
+
+def judge_by_baseline(
+    subject: Subject, sheet: Sheet, stored: Baseline, exam: Exam, retired: Collection[str] = ()
+) -> Verdict:
+    if still_tested := sorted(set(retired) & set(exam.truths)):
+        raise OndeviceError(
+            f"The baseline's figures count the retired label {still_tested[0]!r}. "
+            "Use --against with the shipped file, or write a new baseline with --update."
+        )
+    findings = [
+        *rules.compare(stored.figures, watched_figures(sheet, exam)),
+        *rules.labels_kept(subject, stored.labels, retired),
+    ]
+    return Verdict(f"{subject.name} against its baseline", findings, [], [])
+
+
+def judge_against(
+    subject: Subject,
+    sheet: Sheet,
+    shipped: Subject,
+    shipped_sheet: Sheet,
+    exam: Exam,
+    retired: Collection[str] = (),
+) -> Verdict:
+    # The shipped model misses every row of a new class, and that gain would hide a loss elsewhere.
+    tested = set(exam.truths)
+    shared = tuple(tested.intersection(shipped.labels or tested).difference(retired))
+    if not shared:
+        raise OndeviceError(
+            f"{shipped.name} has none of the test set's labels. Give the model that is replaced."
+        )
+    old, new = (watched_figures(each, exam, shared) for each in (shipped_sheet, sheet))
+    findings = [
+        *rules.compare(paired_limits(old, new), new),
+        *rules.labels_kept(subject, shipped.labels or (), retired),
+    ]
+    before, after = shipped_sheet[CLEAN].right[0], sheet[CLEAN].right[0]
+    notes = [f"Clean rows: {sum(before & ~after)} lost, {sum(after & ~before)} gained."]
+    everything = watched_figures(sheet, exam)
+    for label in sorted(tested.difference(shared, retired).intersection(subject.labels or tested)):
+        recall = everything[class_figure_name(label)].value
+        notes.append(f"New class {label!r}, left out of the comparison: recall {recall:.1%}.")
+    failures = {finding.name for finding in findings if not finding.passed}
+    failed = [label for label in shared if class_figure_name(label) in failures]
+    flipped = rules.flipped(shipped_sheet, sheet, failed)
+    return Verdict(f"{subject.name} against {shipped.name}", findings, notes, flipped)

@@ -1,0 +1,130 @@
+"""What an evaluation found. The JSON report has these fields under these names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from ondevice.evaluation.documents import read_document, write_document, write_file
+from ondevice.evaluation.exam import PathLike, Task
+
+
+@dataclass(frozen=True)
+class Spread:
+    mean: float
+    deviation: float  # the sample standard deviation over runs; 0 for a single run
+
+
+@dataclass(frozen=True)
+class ConditionResult:
+    kind: str
+    level: int
+    trained_on: bool | None  # None if the model does not say
+    changed: float  # the share of texts that the noise changed
+    accuracy: Spread  # of labels, or of a corrector's words
+    drop: float  # from the accuracy on clean text
+    macro_f1: Spread | None = None
+    fixed: Spread | None = None  # of the misspelled words
+    broken: Spread | None = None  # of the other words
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether it counts in averages: a search, or noise that found nothing to hit, does not."""
+        return self.changed > 0 and self.kind != "worst"
+
+
+@dataclass(frozen=True)
+class ClassResult:
+    label: str
+    rows: int
+    clean_recall: float
+    noisy_recall: float | None
+
+
+@dataclass(frozen=True)
+class Confusion:
+    truth: str
+    said: str
+    clean_rows: int
+    noisy_rows: float  # the mean over noisy copies
+
+
+@dataclass(frozen=True)
+class Flip:
+    """A text that the model gets right as `clean` and wrong as `noisy`."""
+
+    condition: str
+    clean: str
+    noisy: str
+    truth: str
+    said: str
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    name: str
+    bytes: int | None
+    latency_us: float
+    conditions: dict[str, ConditionResult]
+    unseen_labels: dict[str, int]  # test labels that the model lacks, and their rows
+    classes: list[ClassResult]  # weakest first
+    confusions: list[Confusion]  # commonest first
+    flips: list[Flip]
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation:
+    """Returned by `ondevice.evaluate`. `print` shows it as a table."""
+
+    task: Task
+    data: str
+    data_sha256: str
+    rows: int
+    runs: int
+    seed: int
+    models: list[ModelResult]
+
+    def __repr__(self) -> str:
+        from ondevice.evaluation.table import as_text
+
+        return as_text(self)
+
+    def yardstick(self) -> tuple[str, list[str]]:
+        """The conditions on which the models are ranked, and a name for them.
+
+        They are the same for all, and are noise that none was trained on, if there is any.
+        """
+        noisy = [name for name, result in self.models[0].conditions.items() if result.is_noisy]
+        unseen = [n for n in noisy if not any(m.conditions[n].trained_on for m in self.models)]
+        if unseen and any(m.conditions["clean"].trained_on is not None for m in self.models):
+            return "unseen noise", unseen
+        return ("noise", noisy) if noisy else ("clean text", ["clean"])
+
+    def robustness(self, model: ModelResult) -> float:
+        return fmean(model.conditions[name].accuracy.mean for name in self.yardstick()[1])
+
+    def front(self) -> list[ModelResult]:
+        """The models that no other beats without being larger, smallest first."""
+        sized = [model for model in self.models if model.bytes]
+        points = [(model.bytes or 0, self.robustness(model)) for model in sized]
+        return [sized[i] for i in pareto_front(points)]
+
+    def write_json(self, path: PathLike) -> None:
+        write_document(path, "evaluation", self)
+
+    def write_html(self, path: PathLike) -> None:
+        from ondevice.evaluation.page import as_html
+
+        write_file(path, as_html(self))
+
+    @staticmethod
+    def read_json(path: PathLike) -> "Evaluation":
+        return read_document(path, "evaluation", Evaluation, "Write it with `evaluate --json`.")
+
+
+def pareto_front(points: Sequence[tuple[int, float]]) -> list[int]:
+    """The indices of the (size, score) points that score above every one that is no larger."""
+    front: list[int] = []
+    for i in sorted(range(len(points)), key=lambda i: (points[i][0], -points[i][1])):
+        if not front or points[i][1] > points[front[-1]][1]:
+            front.append(i)
+    return front

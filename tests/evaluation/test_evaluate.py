@@ -1,0 +1,181 @@
+import json
+import random
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ondevice
+from ondevice import OndeviceError
+from ondevice.data.tables import read_examples
+from ondevice.evaluation.conditions import Condition
+from ondevice.evaluation.evaluating import evaluate
+from ondevice.evaluation.results import Evaluation, pareto_front
+from ondevice.evaluation.scoring import macro_f1
+
+PETS = [("feed the kitten", "cat"), ("brush a kitten", "cat"), ("walk the puppy", "dog")]
+PAIRS = [("teh cat sat", "the cat sat"), ("a dgo ran off", "a dog ran off")]
+
+
+def by_keyword(text):
+    return "cat" if "kitten" in text else "dog"
+
+
+def test_figures_equal_a_plain_loop(trained, demo_test):
+    model, rows = ondevice.load(trained.onnx), sorted(read_examples(demo_test))
+    noise, shares = Condition("keyboard", 80), []
+    for run in range(5):
+        texts = noise.apply([row.text for row in rows], 7, run, {})
+        right = [model.predict(t).label == row.label for t, row in zip(texts, rows, strict=True)]
+        shares.append(sum(right) / len(rows))
+    (result,) = evaluate(trained.onnx, demo_test, noise="keyboard-80", seed=7).models
+    clean, noisy = result.conditions.values()
+    assert noisy.accuracy.mean == pytest.approx(statistics.mean(shares))
+    assert noisy.accuracy.deviation == pytest.approx(statistics.stdev(shares))
+    assert noisy.drop == pytest.approx(clean.accuracy.mean - noisy.accuracy.mean)
+    assert result.bytes == trained.onnx.stat().st_size
+    assert result.flips
+    for flip in result.flips:
+        assert model.predict(flip.clean).label == flip.truth
+        assert model.predict(flip.noisy).label == flip.said != flip.truth
+
+
+def test_macro_f1_equals_scikit_learns():
+    from sklearn.metrics import f1_score
+
+    rng = random.Random(0)
+    for _ in range(10):
+        truths, said = rng.choices("abcd", k=12), rng.choices("bcde", k=12)
+        expected = f1_score(truths, said, labels=sorted({*truths}), average="macro")
+        assert macro_f1(truths, said) == pytest.approx(expected)
+
+
+def test_the_front_holds_exactly_the_unbeaten_points():
+    rng = random.Random(0)
+    for _ in range(50):
+        points = list({(rng.randrange(6), rng.randrange(6)) for _ in range(8)})
+        unbeaten = [
+            p for p in points if not any(q != p and q[0] <= p[0] and q[1] >= p[1] for q in points)
+        ]
+        assert [points[i] for i in pareto_front(points)] == sorted(unbeaten)
+
+
+def test_models_are_ranked_on_noise_that_is_unseen_and_changes_text(trained, demo_test):
+    found = evaluate(trained.tflite, demo_test, noise="all-20,join-50,accents", runs=1)
+    assert [c.trained_on for c in found.models[0].conditions.values()][1:] == [True, False, False]
+    assert found.yardstick() == ("unseen noise", ["join-50"])
+
+
+def test_unseen_labels_are_errors_and_reported(trained, table):
+    data = table([("turn on the lights", "lights"), ("turn on the oven", "oven")])
+    found = evaluate(trained.onnx, data, noise="clean")
+    assert found.models[0].conditions["clean"].accuracy.mean == 0.5
+    assert "'oven' (1)" in str(found)
+
+
+def test_a_function_with_classes_confusions_and_worst_typos(table):
+    (result,) = evaluate(by_keyword, table(PETS), noise="drop-100,worst-1").models
+    assert [c.accuracy.mean for c in result.conditions.values()] == pytest.approx([1, 1 / 3, 1 / 3])
+    assert [(c.label, c.noisy_recall) for c in result.classes] == [("cat", 0), ("dog", 1)]
+    assert [(c.truth, c.said, c.clean_rows, c.noisy_rows) for c in result.confusions] == [
+        ("cat", "dog", 0, 2)
+    ]
+
+
+def test_the_search_hurts_more_than_chance(trained, demo_test, table):
+    data = table(list(read_examples(demo_test))[::5])
+    found = evaluate(trained.onnx, data, noise="keyboard-20,worst").models[0].conditions
+    chance, one, two = (found[name].accuracy.mean for name in ("keyboard-20", "worst-1", "worst-2"))
+    assert two <= one < chance
+
+
+def test_a_classifier_is_measured_with_and_without_the_corrector(table):
+    def mend(text):
+        return " ".join("kitten" if word[0] + word[-1] == "kn" else word for word in text.split())
+
+    alone, behind = evaluate(by_keyword, table(PETS), corrector=mend, noise="drop-100").models
+    assert alone.conditions["drop-100"].accuracy.mean == pytest.approx(1 / 3)
+    assert behind.conditions["drop-100"].accuracy.mean == 1
+    assert behind.name == "by_keyword + corrector"
+
+
+def test_a_corrector_is_measured_in_words_fixed_and_broken(table):
+    pairs = table(PAIRS, header=("noisy", "clean"))
+    models = {
+        "rash": lambda text: text.replace("teh", "the").replace("ran", "run"),
+        "wordy": lambda text: text + " too",
+    }
+    rash, wordy = evaluate(models, pairs, noise=[]).models
+    recorded = rash.conditions["recorded"]
+    assert (recorded.fixed.mean, recorded.broken.mean) == (1 / 2, 1 / 5)
+    assert recorded.accuracy.mean == 5 / 7
+    assert rash.conditions["clean"].broken.mean == 1 / 7
+    assert wordy.conditions["clean"].broken.mean > 0
+
+
+def test_the_command_writes_json_that_reads_back(cli, trained, demo_test, tmp_path):
+    out = tmp_path / "report.json"
+    done = cli("evaluate", trained.tflite, "--data", demo_test, "--runs", 1, "--json", out)
+    assert done.exit_code == 0
+    assert "natural-50" in done.stdout
+    assert str(Evaluation.read_json(out)) == done.stdout.rstrip("\n")
+    assert json.loads(out.read_text())["models"][0]["flips"]
+
+
+def test_no_text_quotes_none(cli, trained, demo_test, tmp_path):
+    outputs = tmp_path / "report.json", tmp_path / "report.html"
+    options = "--noise", "keyboard-90", "--json", outputs[0], "--html", outputs[1], "--no-text"
+    written = cli("evaluate", trained.onnx, "--data", demo_test, *options).output
+    written += "".join(path.read_text() for path in outputs)
+    assert "Weakest classes" in written
+    assert not any(row.text in written for row in read_examples(demo_test))
+
+
+def test_version_1_always_opens_and_a_newer_one_is_refused(tmp_path):
+    fixture = Path(__file__).with_name("evaluation_v1.json")
+    assert Evaluation.read_json(fixture).models[0].conditions["drop-100"].drop == pytest.approx(
+        2 / 3
+    )
+    newer = tmp_path / "newer.json"
+    newer.write_text(json.dumps({**json.loads(fixture.read_text()), "format_version": 2}))
+    with pytest.raises(OndeviceError, match="Upgrade"):
+        Evaluation.read_json(newer)
+
+
+def test_a_report_never_replaces_an_input(cli, trained, table):
+    data = table(PETS)
+    before = data.read_bytes()
+    assert cli("evaluate", trained.onnx, "--data", data, "--json", data).exit_code == 2
+    assert data.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        ([], {}, "no model"),
+        (42, {}, "Cannot measure"),
+        (lambda text: [0.1, 0.9], {"noise": []}, "returned a list"),
+        (by_keyword, {"runs": 0}, "runs is 0"),
+        (by_keyword, {"noise": "swap", "misspellings": "list.tsv"}, "Add `natural`"),
+    ],
+)
+def test_bad_input_is_named(table, model, options, message):
+    with pytest.raises(OndeviceError, match=message):
+        evaluate(model, table(PETS), **options)
+
+
+def test_evaluate_and_check_need_only_the_base_install(trained, demo_test):
+    program = """if True:
+        import sys
+        for name in ("tensorflow", "keras", "matplotlib", "jinja2", "joblib", "codespell_lib"):
+            sys.modules[name] = None
+        from ondevice.evaluation import evaluating, gate
+        model, data = sys.argv[1:]
+        print(evaluating.evaluate(model, data, runs=1), gate.check(model, data, max_size="9MB"))
+    """
+    command = [sys.executable, "-c", program, trained.onnx, demo_test]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "PASSED" in done.stdout
+    assert "Left out natural noise" in done.stderr

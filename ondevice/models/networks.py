@@ -1,6 +1,7 @@
 """SGNN (Ravi and Kozareva 2018) and ProSeqo (Kozareva and Ravi 2019)."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -26,9 +27,10 @@ def _sgnn(bits: Any, width: int) -> Any:
 def _proseqo(bits: Any, width: int) -> Any:
     words = layers.Dense(width, name="bottleneck")(bits)
     words = layers.LayerNormalization(name="norm")(words)
-    words = layers.Dropout(0.15, name="word_dropout")(layers.ReLU(name="relu")(words))
-    words = BiLSTM(width, name="bilstm")(words)
-    return layers.Dropout(0.25, name="text_dropout")(AttentionPooling(name="attention")(words))
+    words = layers.Dropout(0.1, name="word_dropout")(layers.ReLU(name="relu")(words))
+    # The LSTM is most of a prediction's time, and a narrower one is as accurate.
+    words = BiLSTM(math.ceil(width * 3 / 4), name="bilstm")(words)
+    return layers.Dropout(0.2, name="text_dropout")(AttentionPooling(name="attention")(words))
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Network:
 
 
 NETWORKS: dict[ModelName, Network] = {
-    "proseqo": Network(_proseqo, width=64, learning_rate=5e-3),
+    "proseqo": Network(_proseqo, width=64, learning_rate=1e-2),
     "sgnn": Network(_sgnn, width=256, learning_rate=1e-3),
 }
 

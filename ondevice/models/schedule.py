@@ -11,7 +11,7 @@ def batch_size(rows: int) -> int:
 
 def default_epochs(rows: int) -> int:
     """Small sets need many passes, each with fresh typos; large ones repeat their words anyway."""
-    return min(max(round(1800 / math.sqrt(rows)), 3), 60)
+    return min(max(round(2400 / math.sqrt(rows)), 3), 60)
 
 
 class Schedule:

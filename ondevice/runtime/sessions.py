@@ -46,10 +46,12 @@ def _onnx_session(content: bytes, custom_ops: bool) -> Session:
     session = onnxruntime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
     run_options = onnxruntime.RunOptions()  # Without one, each run makes its own.
+    # The Python wrapper only checks the feed again, which is a tenth of a small model's time.
+    run_session = getattr(session, "_sess", session).run
 
     def run(text: bytes) -> Outputs:
         feed = {"text": np.ndarray((1, len(text) or 1), np.uint8, text or b"\0")}
-        outputs: Outputs = session.run(names, feed, run_options)
+        outputs: Outputs = run_session(names, feed, run_options)
         return outputs
 
     return run

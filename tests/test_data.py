@@ -22,9 +22,10 @@ TSV = 'text\tlabel\nsay "hi", then go\t007\ncafé\tNA\n'
         ("a.csv", CSV.replace("é", "e\u0301").replace("\n", "\n\n,\n").encode()),
         ("a.csv", 'id;Label ;Text\n1;007;"say ""hi"", then go"\n2;NA;café'.encode()),
         ("a.tsv", TSV.encode()),
+        ("a.tsv", TSV.replace('say "hi", then go', '"say ""hi"", then go"').encode()),
         ("a.tsv.gz", gzip.compress(TSV.encode())),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_tables_give_the_same_examples(name, content, tmp_path):
     (tmp_path / name).write_bytes(content)
@@ -59,7 +60,7 @@ def test_bad_tables_name_the_cause(name, content, message, tmp_path):
 def test_skipped_rows_are_reported(tmp_path, caplog):
     (tmp_path / "a.csv").write_text("text,label\na,b\nc,\n,d\n")
     assert list(read_examples(tmp_path / "a.csv")) == [("a", "b")]
-    assert "skipped 2 rows that lack a text or a label, the first on line 3" in caplog.text
+    assert "skipped 2 rows with an empty text or label, the first on line 3" in caplog.text
 
 
 def test_every_row_of_a_public_set_is_read(datasets):

@@ -4,6 +4,7 @@ import csv
 import gzip
 import logging
 import os
+import re
 import unicodedata
 import zlib
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from ondevice.errors import OndeviceError
 
 _log = logging.getLogger(__name__)
 _LONGEST_CELL = 1 << 26
+# How a spreadsheet saves a cell with a quote in it, even in TSV that is otherwise unquoted.
+_ESCAPED_CELL = re.compile(r'"(?:[^"]*"")+[^"]*"')
 
 
 class Example(NamedTuple):
@@ -21,19 +24,25 @@ class Example(NamedTuple):
     label: str
 
 
-def read_examples(path: str | os.PathLike[str]) -> Iterator[Example]:
-    """Streams the `text` and `label` columns of a table, the texts in Unicode NFC."""
+def read_examples(
+    path: str | os.PathLike[str], columns: tuple[str, str] = ("text", "label")
+) -> Iterator[Example]:
+    """Streams two columns of a table, in Unicode NFC."""
     path = Path(path)
     try:
         opener = gzip.open if path.suffix.lower() == ".gz" else open
         with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-            yield from _examples(file, path)
+            yield from _examples(file, path, columns)
     except FileNotFoundError:
         raise OndeviceError(f"The data file {path} does not exist. Check the path.") from None
     except UnicodeDecodeError:
         raise OndeviceError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
     except (OSError, EOFError, zlib.error) as error:
         raise OndeviceError(f"Cannot read {path}: {error}. Give a whole CSV or TSV file.") from None
+
+
+def _unescape(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _ESCAPED_CELL.fullmatch(cell) else cell
 
 
 def _rows(file: TextIO, path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -48,7 +57,7 @@ def _rows(file: TextIO, path: Path) -> Iterator[tuple[int, list[str]]]:
     try:
         for row in reader:
             if any(cell.strip() for cell in row):
-                yield line, row
+                yield line, list(map(_unescape, row)) if quoting == csv.QUOTE_NONE else row
             line = reader.line_num + 1
     except csv.Error as error:
         raise OndeviceError(
@@ -62,17 +71,19 @@ def _column(name: str, header: list[str], where: str) -> int:
         shown = ", ".join(repr(cell[:40]) for cell in header[:12])
         raise OndeviceError(
             f"{where}: the header has {len(found) or 'no'} columns named '{name}' (it has {shown})."
-            " The first row must name one column 'text' and one 'label'."
+            f" The first row must name exactly one column '{name}'."
         )
     return found[0]
 
 
-def _examples(file: TextIO, path: Path) -> Iterator[Example]:
+def _examples(file: TextIO, path: Path, columns: tuple[str, str]) -> Iterator[Example]:
     rows = _rows(file, path)
     line, header = next(rows, (0, []))
     if not header:
-        raise OndeviceError(f"{path} is empty. Give a table with the columns 'text' and 'label'.")
-    text_at, label_at = (_column(name, header, f"{path}, line {line}") for name in Example._fields)
+        raise OndeviceError(
+            f"{path} is empty. Give a table with the columns {columns[0]} and {columns[1]}."
+        )
+    text_at, label_at = (_column(name, header, f"{path}, line {line}") for name in columns)
     read, skipped = 0, []
     for line, row in rows:
         if any(cell.strip() for cell in row[len(header) :]) or len(row) <= max(text_at, label_at):
@@ -87,7 +98,9 @@ def _examples(file: TextIO, path: Path) -> Iterator[Example]:
         else:
             skipped.append(line)
     if not read:
-        raise OndeviceError(f"{path} has no row with both a text and a label. Add examples.")
+        raise OndeviceError(
+            f"{path} has no row with both {columns[0]} and {columns[1]}. Add examples."
+        )
     if skipped:
-        message = "%s: skipped %d rows that lack a text or a label, the first on line %d."
-        _log.warning(message, path, len(skipped), skipped[0])
+        message = "%s: skipped %d rows with an empty %s or %s, the first on line %d."
+        _log.warning(message, path, len(skipped), *columns, skipped[0])

@@ -6,21 +6,38 @@ from typing import TYPE_CHECKING, Any
 from ondevice.errors import OndeviceError
 
 if TYPE_CHECKING:
+    from ondevice.evaluation.evaluating import evaluate
+    from ondevice.evaluation.gate import check
+    from ondevice.evaluation.sweeping import sweep
     from ondevice.export import export_model
     from ondevice.models.saving import load_keras
     from ondevice.projection.layer import Projection
     from ondevice.runtime import inspect, load
     from ondevice.training import train
 
-__all__ = ["OndeviceError", "Projection", "export_model", "inspect", "load", "load_keras", "train"]
+__all__ = [
+    "OndeviceError",
+    "Projection",
+    "check",
+    "evaluate",
+    "export_model",
+    "inspect",
+    "load",
+    "load_keras",
+    "sweep",
+    "train",
+]
 
 # Imported on first use: prediction must start fast, and the build imports this without NumPy.
 _HOMES = {
     "Projection": "projection.layer",
+    "check": "evaluation.gate",
+    "evaluate": "evaluation.evaluating",
     "export_model": "export",
     "inspect": "runtime",
     "load": "runtime",
     "load_keras": "models.saving",
+    "sweep": "evaluation.sweeping",
     "train": "training",
 }
 _NEED_KERAS = ("Projection", "load_keras")

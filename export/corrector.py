@@ -89,7 +89,10 @@ class CorrectorExporter:
             "data_sha256": self._student.data_hash,
             "alphabet": self._student.alphabet,
             "vocabulary_size": len(self._spellings),
-            "teacher_positions": self._student.teacher_positions,
+            "training": {
+                "teacher_positions": self._student.teacher_positions,
+                "noise": ["drop", "add", "swap", "synthetic", "keyboard"],
+            },
             "quantize": quantize,
             "ops": ops,
         }

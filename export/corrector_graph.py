@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ondevice.export.corrector_operators import affine, column, flat, negation, pick, top, unit
+from ondevice.export.corrector_operators import affine, column, flat, negation, pick
 from ondevice.export.corrector_search import shortlist
 from ondevice.export.corrector_spellings import Spellings, compare
 from ondevice.export.corrector_words import Typed, read_typed
@@ -28,7 +28,7 @@ from ondevice.red.networks import (
     Reader,
 )
 from ondevice.red.search import SHORTLIST
-from ondevice.red.student import SCALE_STEP, UNKNOWN_LOG_FREQUENCY, Student
+from ondevice.red.student import SCALE_STEP, SHORT_WORD, UNKNOWN_LOG_FREQUENCY, Student
 
 ALTERNATIVES = 5
 
@@ -117,12 +117,12 @@ def build_corrector(g: Graph, student: Student, quantize: Quantize, ops: Ops) ->
     word_of = flat(g, g.add(typed.rows, [0] * SHORTLIST))
     compared = compare(g, typed, word_of, letters, lengths, lexicon)
     room = g.subtract(g.constant(size, "float32"), g.cast(found, "float32"))
-    different = g.multiply(unit(g, room), unit(g, by_word(compared.shape)))
-    exact = g.subtract(unit(g, room), different)
+    different = g.multiply(g.unit(room), g.unit(by_word(compared.shape)))
+    exact = g.subtract(g.unit(room), different)
     ones = np.ones((SHORTLIST, 1))
     own = g.cast(affine(g, g.multiply(exact, room), -ones, size), "int32")
     in_vocabulary = affine(g, exact, ones)
-    recognized = unit(g, g.add(in_vocabulary, typed.in_filter))
+    recognized = g.unit(g.add(in_vocabulary, typed.in_filter))
 
     g.part = "word vectors"
     own_scores = _scores(g, student, flat(g, own), expected, 1)
@@ -141,10 +141,11 @@ def build_corrector(g: Graph, student: Student, quantize: Quantize, ops: Ops) ->
     logits = by_word(g.add(prior, affine(g, margins, judge.gains.numpy()[:, None])))
     unfit = g.multiply(negation(g, by_word(marked)), typed.marked)
     closed = g.add(negation(g, typed.spellable), typed.guarded)
-    usable = unit(g, g.subtract(g.subtract(different, unfit), closed))
+    usable = g.unit(g.subtract(g.subtract(different, unfit), closed))
     logits = g.add(g.multiply(logits, usable), g.multiply(negation(g, usable), RULED_OUT))
-    caution = pick(g, student.caution, recognized)
-    probabilities, best = top(g, g.apply("softmax", g.concat([caution, logits], 1)), ALTERNATIVES)
+    long = g.unit(g.subtract(g.add(typed.length, recognized), SHORT_WORD))
+    caution = pick(g, student.caution, g.add(g.multiply(recognized, 2), long))
+    probabilities, best = g.top(g.apply("softmax", g.concat([caution, logits], 1)), ALTERNATIVES)
 
     g.part = "spellings"
     replaced = g.minimum(best, 1)

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from ondevice.export.corrector_operators import affine, pick, top, transpose, unit
+from ondevice.export.corrector_operators import affine, pick
 from ondevice.export.corrector_words import Typed
 from ondevice.export.graph import Graph, Tensor
+from ondevice.export.onnx_graph import OnnxGraph
 from ondevice.export.options import Ops
+from ondevice.export.quantization import Array
 from ondevice.ops import SEARCH_OP
 from ondevice.red import search
 from ondevice.red.lexicon import Lexicon
@@ -16,8 +18,8 @@ def _costs(g: Graph, typed: Typed, lexicon: Lexicon) -> Tensor:
     """[T, TRAITS * TRAIT_VALUES]: what each value of each trait adds to a word's distance."""
     classes = pick(g, search.letter_classes(lexicon), typed.letters)
     counts = g.reduce("sum", classes, 1, keep=False)
-    present = unit(g, counts)
-    repeats = unit(g, affine(g, g.subtract(counts, present), search.REPEAT_GROUPS))
+    present = g.unit(counts)
+    repeats = g.unit(affine(g, g.subtract(counts, present), search.REPEAT_GROUPS))
     matrix = np.zeros((search.LETTER_CLASSES + 8, TRAITS))
     matrix[:-8, :4], matrix[-8:-2, 4] = search.PRESENCE_BITS, search.PRESENCE_BITS[:6, 0]
     matrix[-2:, 5:7] = np.eye(2)
@@ -26,17 +28,11 @@ def _costs(g: Graph, typed: Typed, lexicon: Lexicon) -> Tensor:
     return g.multiply(costs, search.COST_WEIGHTS.repeat(TRAIT_VALUES))
 
 
-def shortlist(g: Graph, typed: Typed, lexicon: Lexicon, ops: Ops) -> Tensor:
-    """Word ids, int32 [T, SHORTLIST]."""
-    costs, codes = _costs(g, typed, lexicon), search.vocabulary_codes(lexicon)
-    if ops == "custom":
-        table = np.ascontiguousarray(codes.T, "<u2").view(np.uint8)
-        inputs = [costs, g.constant(table, "uint8")]
-        return g.custom(SEARCH_OP, inputs, ("int32", (None, SHORTLIST)))[0]
-
+def _nearest_by_lookup(g: Graph, costs: Tensor, codes: Array) -> Tensor:
+    """[T, places]: minus the least distance over the parts."""
     # The vocabulary runs down the rows, so one gathered row serves all the typed words at once.
     size = codes.shape[1] // PARTS
-    gains = transpose(g, g.multiply(costs, -1))
+    gains = g.transpose(g.multiply(costs, -1))
     totals = []
     for pair, code in enumerate(codes):
         distinct, which = np.unique(code, return_inverse=True)
@@ -56,6 +52,49 @@ def shortlist(g: Graph, typed: Typed, lexicon: Lexicon, ops: Ops) -> Tensor:
     best = parts[0]
     for other in parts[1:]:
         best = g.add(best, g.apply("relu", g.subtract(other, best)))  # TFLite's maximum is slower.
-    values, places = top(g, transpose(g, best), SHORTLIST)
+    return g.transpose(best)
+
+
+def _nearest_by_product(g: OnnxGraph, costs: Tensor, codes: Array, letters: int) -> Tensor:
+    """The same, but for a multiple of PARTS in each row, as one product of 8-bit matrices.
+
+    That is several times faster where the runtime unpacks the vocabulary once, when it loads the
+    file. TFLite would unpack it on every run.
+    """
+    values = np.arange(TRAIT_VALUES)
+    # Each trait's cost is linear in these features of its value: its bits, its letter, or itself.
+    bits, each_letter = values[:, None] >> np.arange(6) & 1, np.eye(TRAIT_VALUES, letters)
+    features = [bits] * 5 + [each_letter] * 2 + [search.COST_ROWS[-1][:, None]]
+    stored = g.cast(g.constant(codes, "int16"), "int32")
+    halves = (g.divide(stored, TRAIT_VALUES), g.mod(stored, TRAIT_VALUES))
+    rows, probes = [], []
+    for trait, table in enumerate(features):
+        of_words = g.gather(halves[trait % 2], trait // 2)
+        rows.append(g.gather(g.constant(table.T, "int8"), of_words, axis=1))
+        # A feature's weight is what it adds to the cost of the value 0, which has none of them.
+        units = 2 ** np.arange(6) if table is bits else values[:letters]
+        units = np.array([1]) if trait == TRAITS - 1 else units
+        probes.append(trait * TRAIT_VALUES + np.stack([0 * units, units]))
+    without, having = (g.gather(costs, at, axis=1) for at in np.hstack(probes))
+    weights = g.cast(g.add(g.subtract(without, having), 64), "uint8")
+    gains = g.matmul_integers(weights, g.concat(rows), zero=64)
+    parts = g.reshape(gains, None, PARTS, codes.shape[1] // PARTS)
+    return g.cast(g.reduce("max", parts, 1, keep=False), "float32")
+
+
+def shortlist(g: Graph, typed: Typed, lexicon: Lexicon, ops: Ops) -> Tensor:
+    """Word ids, int32 [T, SHORTLIST]."""
+    costs, codes = _costs(g, typed, lexicon), search.vocabulary_codes(lexicon)
+    if ops == "custom":
+        table = np.ascontiguousarray(codes.T, "<u2").view(np.uint8)
+        inputs = [costs, g.constant(table, "uint8")]
+        return g.custom(SEARCH_OP, inputs, ("int32", (None, SHORTLIST)))[0]
+
+    size = codes.shape[1] // PARTS
+    if isinstance(g, OnnxGraph):
+        best = _nearest_by_product(g, costs, codes, lexicon.foreign + 1)
+    else:
+        best = _nearest_by_lookup(g, costs, codes)
+    values, places = g.top(best, SHORTLIST)
     part_of = g.mod(g.cast(g.multiply(values, -1), "int32"), PARTS)
     return g.add(g.multiply(part_of, size), places)

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ondevice.errors import OndeviceError
-from ondevice.export.corrector_operators import affine, column, flat, negation, pick, unequal, unit
+from ondevice.export.corrector_operators import affine, column, flat, negation, pick, unequal
 from ondevice.export.corrector_words import Typed
 from ondevice.export.graph import Graph, Tensor
 from ondevice.export.quantization import Array
@@ -18,8 +17,7 @@ from ondevice.red.lexicon import Lexicon
 
 _W = WORD_LENGTH
 _WIDE = _W + 4  # a word with two places of padding on each side
-_SIZES = 64  # A spelling has fewer bytes than this.
-_FORMS = 2 * _SIZES * _W
+_MARK = 32  # added to a marked word's length
 _SHORTEST_OUTPUT = 32
 
 
@@ -44,42 +42,40 @@ class Spellings:
         others = iter(sorted(set(range(256)) - set(numbered.values())))
         self._byte_of = np.array([numbered.get(n) or next(others) for n in range(256)])
         stored_as = bytes(np.argsort(self._byte_of).tolist())
-        blob, records = bytearray(), []
-        for index, (spelling, key) in enumerate(zip(lexicon.spellings, lexicon.keys, strict=True)):
-            own = b"" if spelling == key and key.isascii() else spelling.encode()
-            form = (int(lexicon.marked[index]) * _SIZES + len(own)) * _W + len(key) - 1
-            records.append(len(blob) * _FORMS + form)
-            blob += lexicon.letters[index, : len(key)].tobytes() + own.translate(stored_as)
-        if records[-1] >= 2**31:
-            raise OndeviceError(
-                f"The vocabulary takes {len(blob):,} bytes, and a file has room for "
-                f"{2**31 // _FORMS:,}. Distill with a smaller --vocabulary."
+        entries = [
+            lexicon.letters[index, : len(key)].tobytes()
+            + (b"" if spelling == key and key.isascii() else spelling.encode().translate(stored_as))
+            for index, (spelling, key) in enumerate(
+                zip(lexicon.spellings, lexicon.keys, strict=True)
             )
+        ]
         self.width = max(_SHORTEST_OUTPUT, *(len(word.encode()) for word in lexicon.spellings))
-        self._blob = g.constant(np.frombuffer(blob, np.uint8), "uint8")
-        self._records = g.constant(records, "int32")
+        self._blob = g.constant(np.frombuffer(b"".join(entries), np.uint8), "uint8")
+        # Adding up the sizes is quick, and offsets would take four times the room.
+        self._sizes = g.cast(g.constant([len(entry) for entry in entries], "uint8"), "int32")
+        self._ends = g.running_sum(self._sizes)
+        self._forms = np.array([len(key) for key in lexicon.keys]) + _MARK * lexicon.marked
 
-    def _fields(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Each word's start [n, 1], its length [n], and its mark and own bytes' count [n]."""
+    def _fields(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Each word's start [n, 1], and its letters' count, its bytes' count and its mark [n]."""
         g = self._g
-        records = g.gather(self._records, ids)
-        start, form = column(g, g.divide(records, _FORMS)), g.mod(records, _FORMS)
-        return start, g.add(g.mod(form, _W), 1), g.divide(form, _W)
+        size, form = g.gather(self._sizes, ids), g.lookup(self._forms, ids)
+        start, length = column(g, g.subtract(g.gather(self._ends, ids), size)), g.mod(form, _MARK)
+        return start, length, g.subtract(size, length), g.divide(form, _MARK)
 
     def letters(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Letters in the order of `_layout`; then lengths and marks, [n, 1]. All float32."""
         g, (places, inside) = self._g, _layout()
-        start, length, rest = self._fields(ids)
+        start, length, _, mark = self._fields(ids)
         at = g.cast(g.add(pick(g, places, length), g.cast(start, "float32")), "int32")
         letters = g.multiply(g.cast(g.gather(self._blob, at), "float32"), pick(g, inside, length))
-        facts = (g.cast(column(g, x), "float32") for x in (length, g.divide(rest, _SIZES)))
+        facts = (g.cast(column(g, x), "float32") for x in (length, mark))
         return letters, next(facts), next(facts)
 
     def utf8(self, ids: Tensor, is_typed: Tensor, spans: Tensor, data: Tensor) -> Tensor:
         """uint8 [n, width]: the words `ids`, or where `is_typed` [n], those `spans` of `data`."""
         g = self._g
-        start, length, rest = self._fields(ids)
-        own = g.mod(rest, _SIZES)
+        start, length, own, _ = self._fields(ids)
         skipped = g.multiply(g.minimum(own, 1), length)
         size = g.multiply(g.add(own, g.subtract(length, skipped)), negation(g, is_typed))
         first, last = (g.gather(spans, side, axis=1) for side in (0, 1))
@@ -123,7 +119,7 @@ def compare(
     differ = unequal(g, g.gather(shifted, word_of), repeated)
 
     so_far = np.kron([[0, 0], [1, 0], [0, 0], [0, 1]], np.triu(np.ones((_W, _W))))
-    agreeing = unit(g, affine(g, differ, -so_far, 1))
+    agreeing = g.unit(affine(g, differ, -so_far, 1))
     runs = affine(g, agreeing, np.kron(np.eye(2), np.ones((_W, 1))))
     length_a = g.gather(typed.length, word_of)
     shorter = g.minimum(length_a, length_b)
@@ -134,7 +130,7 @@ def compare(
     ends = (pick(g, before, flat(g, end)) for end in (g.subtract(length_b, suffix), prefix))
     differ = g.multiply(differ, g.subtract(next(ends), next(ends)))
     misses = affine(g, differ, np.kron(np.eye(4, 3), np.ones((_W, 1))))
-    lost = unit(g, affine(g, differ, np.kron([[1], [1], [1], [0]], np.eye(_W)), -2))
+    lost = g.unit(affine(g, differ, np.kron([[1], [1], [1], [0]], np.eye(_W)), -2))
     least = g.multiply(g.reduce("max", g.multiply(misses, -1), 1), -1)
     gap = g.subtract(g.maximum(length_a, length_b), shorter)
     counts = g.concat([misses, least, affine(g, lost, np.ones((_W, 1))), prefix, suffix, gap], 1)

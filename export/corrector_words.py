@@ -11,9 +11,7 @@ from ondevice.export.corrector_operators import (
     flat,
     negation,
     pick,
-    running_sum,
     unequal,
-    unit,
 )
 from ondevice.export.graph import Graph, Tensor
 from ondevice.export.stock_words import Words
@@ -44,7 +42,7 @@ def _guarded(g: Graph, data: Tensor, starts: Tensor) -> Tensor:
     def among(members: bytes) -> Tensor:
         return pick(g, np.isin(range(256), list(members)), data)
 
-    chunks = running_sum(g, among(BLANK_BYTES))
+    chunks = g.running_sum(among(BLANK_BYTES))
     after = g.concat(
         [g.slice(among((string.ascii_letters + string.digits).encode()), 1, None), [0]]
     )
@@ -61,7 +59,7 @@ def _in_filter(g: Graph, lexicon: Lexicon, letters: Tensor) -> Tensor:
     held = g.cast(g.gather(g.constant(lexicon.filter, "uint8"), g.divide(probes, 8)), "int32")
     bits = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little")
     hits = pick(g, bits, g.add(g.multiply(held, 8), g.mod(probes, 8)))
-    return unit(g, affine(g, hits, np.ones((FILTER_PROBES, 1)), 1 - FILTER_PROBES))
+    return g.unit(affine(g, hits, np.ones((FILTER_PROBES, 1)), 1 - FILTER_PROBES))
 
 
 def read_typed(g: Graph, text: Tensor, words: Words, lexicon: Lexicon) -> Typed:
@@ -96,7 +94,7 @@ def read_typed(g: Graph, text: Tensor, words: Words, lexicon: Lexicon) -> Typed:
         length=g.cast(lengths, "float32"),
         capitals=unequal(g, final_bytes, pick(g, [(b"\0" + e)[-1] for e in encoded], ends)),
         marked=unequal(g, typed_size, g.slice(totals, 0, 1, axis=1)),
-        spellable=unit(g, g.subtract(g.cast(present, "float32"), g.slice(totals, 1, 2, axis=1))),
+        spellable=g.unit(g.subtract(g.cast(present, "float32"), g.slice(totals, 1, 2, axis=1))),
         guarded=_guarded(g, data, g.slice(spans, 0, 1, axis=1)),
         in_filter=_in_filter(g, lexicon, letters),
     )

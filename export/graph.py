@@ -244,6 +244,22 @@ class Graph(abc.ABC):
         """The size of a vector, as `[1]` of `index_dtype`."""
 
     @abc.abstractmethod
+    def transpose(self, x: Tensor) -> Tensor:
+        """Of a matrix."""
+
+    @abc.abstractmethod
+    def top(self, x: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        """Each row's largest values, in order, and their int32 columns. The first wins a tie."""
+
+    @abc.abstractmethod
+    def running_sum(self, x: Tensor) -> Tensor:
+        """Of a vector."""
+
+    @abc.abstractmethod
+    def unit(self, x: Tensor) -> Tensor:
+        """Clips to [0, 1]. With it, floats do logic far faster than TFLite's comparisons."""
+
+    @abc.abstractmethod
     def step(self, x: Tensor) -> Tensor:
         """1 where a whole number is at least 0 and otherwise 0, in a type that `dense_bits` takes."""
 

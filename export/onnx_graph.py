@@ -81,6 +81,26 @@ class OnnxGraph(Graph):
     def length(self, x: Tensor) -> Tensor:
         return self._node("Shape", [x], "int64", (1,))
 
+    def transpose(self, x: Tensor) -> Tensor:
+        return self._node("Transpose", [x], x.dtype, x.shape[::-1], perm=[1, 0])
+
+    def top(self, x: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        values, columns = (Tensor(dtype, (x.shape[0], count)) for dtype in (x.dtype, "int64"))
+        self._nodes.append(Node("TopK", [x, self.constant([count], "int64")], [values, columns]))
+        return values, self.cast(columns, "int32")
+
+    def running_sum(self, x: Tensor) -> Tensor:
+        return self._node("CumSum", [x, self.constant(0, "int32")], x.dtype, x.shape)
+
+    def unit(self, x: Tensor) -> Tensor:
+        bounds = (self.constant(bound, x.dtype) for bound in (0, 1))
+        return self._node("Clip", [x, *bounds], x.dtype, x.shape)
+
+    def matmul_integers(self, a: Tensor, b: Tensor, zero: int) -> Tensor:
+        """`(a - zero) @ b` as int32, for uint8 `a` and int8 `b`."""
+        inputs = [a, b, self.constant(zero, "uint8")]
+        return self._node("MatMulInteger", inputs, "int32", (a.shape[0], b.shape[1]))
+
     def step(self, x: Tensor) -> Tensor:
         above = self._node("Greater", [x, self.constant(-0.5, x.dtype)], "bool", x.shape)
         return self.cast(above, "uint8")

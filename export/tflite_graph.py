@@ -63,6 +63,20 @@ class TfliteGraph(Graph):
     def length(self, x: Tensor) -> Tensor:
         return self._node("SHAPE", [x], "int32", (1,), outType=schema.TensorType.INT32)
 
+    def transpose(self, x: Tensor) -> Tensor:
+        return self._node("TRANSPOSE", [x, self.constant([1, 0], "int32")], x.dtype, x.shape[::-1])
+
+    def top(self, x: Tensor, count: int) -> tuple[Tensor, Tensor]:
+        values, columns = (Tensor(dtype, (x.shape[0], count)) for dtype in (x.dtype, "int32"))
+        self._nodes.append(Node("TOPK_V2", [x, self.constant(count, "int32")], [values, columns]))
+        return values, columns
+
+    def running_sum(self, x: Tensor) -> Tensor:
+        return self._node("CUMSUM", [x, self.constant(0, "int32")], x.dtype, x.shape)
+
+    def unit(self, x: Tensor) -> Tensor:
+        return self._node("RELU_0_TO_1", [x], x.dtype, x.shape)
+
     def step(self, x: Tensor) -> Tensor:
         return self._node("RELU_0_TO_1", [self.add(x, 1)], x.dtype, x.shape)
 

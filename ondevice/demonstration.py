@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ondevice.runtime import load_classifier
+from ondevice.runtime import load_classifier, load_corrector
 from ondevice.training import train
 
 INTENTS = Path(__file__).parent / "assets" / "intents.csv"
@@ -23,4 +23,7 @@ def demo(out: str | os.PathLike[str]) -> str:
         answers = load_classifier(path).predict_batch(SENTENCES)
         for sentence, answer in zip(SENTENCES, answers, strict=True):
             lines.append(f"  {sentence:<44} -> {answer.label} ({answer.score:.2f})")
+    corrector = load_corrector()
+    lines.append("the bundled spelling corrector")
+    lines += [f"  {sentence:<44} -> {corrector.correct(sentence)}" for sentence in SENTENCES]
     return "\n".join(lines)

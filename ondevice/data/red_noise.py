@@ -11,9 +11,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
+from ondevice.data.noise import WORD
 from ondevice.errors import OndeviceError
 
-_WORD = re.compile(r"\b[^\W\d_]+(?:['’][^\W\d_]+)*\b")
+_EDGE = f"{WORD.pattern[:-1]}|[0-9]"
+_WORD = re.compile(f"(?<!{_EDGE}){WORD.pattern}(?:['’]{WORD.pattern})*(?!{_EDGE})")
 
 
 def synthetic_typo(word: str, rng: random.Random, alphabet: str = string.ascii_lowercase) -> str:

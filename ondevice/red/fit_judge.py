@@ -21,8 +21,10 @@ _DOUBTFUL_SHARE = 0.1
 _RATES = (0.0, 0.04, 0.08, 0.12, 0.2, 0.3)
 
 
-def _misspell(words: list[Word], alphabet: str, rng: random.Random) -> tuple[list[Word], list[str]]:
-    """A line as someone might type it, and the keys that were meant."""
+def _misspell(
+    words: list[Word], alphabet: str, rng: random.Random
+) -> tuple[list[Word], list[Word]]:
+    """A line as someone might type it, and the words that were meant."""
     if rng.random() < 0.35:
         words = [word for word in words if word.key.isalnum()] or words
     lower, human, rate = rng.random() < 0.5, rng.random() < 0.6, rng.choice(_RATES)
@@ -36,14 +38,14 @@ def _misspell(words: list[Word], alphabet: str, rng: random.Random) -> tuple[lis
             text = (human_typo if human else synthetic_typo)(text.lower(), rng, alphabet)
             text = text.capitalize() if capital else text
         typed.append((split(text.encode()) or [word])[0])
-    return typed, [word.key for word in words]
+    return typed, words
 
 
 def fit_judge(student: Student, lines: Sequence[list[Word]], steps: int, seed: int) -> None:
     rng, lexicon = random.Random(seed), student.lexicon()
     texts = [_misspell(words[:MAX_WORDS], lexicon.alphabet, rng) for words in lines if words]
     facts = student.facts([typed for typed, _ in texts])
-    pairs = [(w.key, key) for typed, meant in texts for w, key in zip(typed, meant, strict=True)]
+    pairs = [(a.key, b.key) for typed, meant in texts for a, b in zip(typed, meant, strict=True)]
     wrong = np.array([typed != meant for typed, meant in pairs])
     meant = np.array([lexicon.ids.get(key, -1) for _, key in pairs])
     right = (facts.pop("candidates") == meant[:, None]) & facts["usable"] & wrong[:, None]
@@ -53,7 +55,7 @@ def fit_judge(student: Student, lines: Sequence[list[Word]], steps: int, seed: i
     chances = np.where(easy, _EASY_SHARE, 1.0) * facts["usable"].any(1)
     # The corpus has typos of its own, which must not be taught as words to leave alone. Most are
     # unknown, long, in lower case and one edit from a word.
-    originals = [word for words in lines for word in words[:MAX_WORDS]]
+    originals = [word for _, words in texts for word in words]
     plain = np.array([len(word.key) > 4 and not capitals(word)[0] for word in originals])
     near = (np.isin(facts["shape"], ONE_EDIT) & facts["usable"]).any(1)
     chances[plain & near & ~wrong & (facts["flags"][:, 1] == 0)] *= _DOUBTFUL_SHARE

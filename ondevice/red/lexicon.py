@@ -13,7 +13,7 @@ from ondevice.red.words import split
 
 MAX_ALPHABET = 62
 FILTER_PROBES = 7
-FILTER_BITS_PER_WORD = 11
+FILTER_BITS_PER_WORD = 16  # One typo in 1,400 passes for a word.
 FREQUENCY_STEP = 0.1  # of a natural logarithm
 
 
@@ -74,7 +74,7 @@ class Lexicon:
         shape = (WORD_LENGTH, MAX_ALPHABET + 2, FILTER_PROBES)
         stream = hashlib.shake_128(b"ondevice known words").digest(4 * int(np.prod(shape)))
         table = (np.frombuffer(stream, "<u4") >> 8).astype(np.int32).reshape(shape)
-        return table[:, : self.foreign + 1]
+        return np.asarray(table[:, : self.foreign + 1])
 
     def _probes(self, letters: NDArray[np.uint8]) -> NDArray[np.int64]:
         sums: NDArray[np.int64] = self.hash_table()[np.arange(WORD_LENGTH), letters].sum(1)

@@ -23,7 +23,7 @@ class MaskedLM:
     def __init__(
         self, model: str | Path = DEFAULT_TEACHER, *, int8: bool = True, unknown: float = -17.0
     ) -> None:
-        self._teacher, self.unknown = Teacher(model, int8=int8), unknown
+        self._teacher, self.unknown = Teacher(model, int8=int8), float(unknown)
 
     def whole_words(self) -> list[str]:
         """The model's words of one piece: a vocabulary that needs only one pass a token."""

@@ -20,13 +20,15 @@ _BATCH, _RIVALS = 1024, 256
 class SkipGram:
     """A word's likelihood is the product, over the tokens within `window`, of softmax(c . w).
 
-    Both tables have one row for each of `words`, commonest first, and a last one for all others.
+    Both tables have one row for each of `words`, commonest first, and a last one for all others,
+    to whose log-likelihood `unknown` is added.
     """
 
     words: tuple[str, ...]
     word_vectors: NDArray[np.float32]
     context_vectors: NDArray[np.float32]
     window: int = 2
+    unknown: float = -8.0
 
     @cached_property
     def _ids(self) -> dict[str | None, int]:
@@ -39,10 +41,11 @@ class SkipGram:
         scores = {}
         for place, words in candidates.items():
             around = ids[max(place - self.window, 0) : place] + ids[place + 1 :][: self.window]
-            vectors = self.word_vectors[[self._ids.get(word, -1) for word in words]]
-            logits = (vectors @ self.context_vectors.T).astype(np.float64)
+            rows = np.array([self._ids.get(word, -1) for word in words])
+            logits = (self.word_vectors[rows] @ self.context_vectors.T).astype(np.float64)
             # An unknown neighbour is most likely a typo, which says nothing about this word.
             scores[place] = log_softmax(logits)[:, [i for i in around if i >= 0]].sum(1)
+            scores[place] += self.unknown * (rows < 0)
         return scores
 
     @classmethod

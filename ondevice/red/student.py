@@ -19,6 +19,7 @@ MAX_BYTES = 1024
 MAX_WORDS = 64
 UNKNOWN_LOG_FREQUENCY = -14.0
 SCALE_STEP = 1 / 512
+SHORT_WORD = 4  # letters at most; one fewer for a word that is recognized
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,8 @@ class Student(keras.Model):
     """RED in miniature: a shortlist for each word, a likelihood from its context, and a prior.
 
     Word vectors are most of the size, so they are held in four bits, here as in every export.
-    `caution` is added to the logit of leaving a word as typed: first for a word that is not
-    recognized, then for one that is.
+    `caution` is added to the logit of leaving a word as typed: for a short and for a long
+    word that is not recognized, then for a short and for a long one that is.
     """
 
     def __init__(
@@ -45,7 +46,7 @@ class Student(keras.Model):
         spellings: str,
         filter_bytes: int,
         data_hash: str = "",
-        caution: Sequence[float] = (0.0, 0.0),
+        caution: Sequence[float] = (0.0, 0.0, 0.0, 0.0),
         teacher_positions: int = 0,
         **kwargs: Any,
     ) -> None:
@@ -155,9 +156,12 @@ class Student(keras.Model):
         """What an exported file computes for each text, in plain NumPy and Keras."""
         cut = [text[:MAX_BYTES] for text in texts]
         found = [split(text)[:MAX_WORDS] for text in cut]
-        facts = self.facts([words or split(b".") for words in found])
+        present = [words or split(b".") for words in found]
+        facts = self.facts(present)
         logits = self.judge(facts).numpy()
-        logits[:, 0] += np.where(facts["flags"][:, 1], self.caution[1], self.caution[0])
+        recognized = facts["flags"][:, 1].astype(int)
+        lengths = np.array([len(word.key) for words in present for word in words])
+        logits[:, 0] += np.take(self.caution, 2 * recognized + (lengths + recognized > SHORT_WORD))
         readings, start = [], 0
         for text, words in zip(cut, found, strict=True):
             rows = slice(start, start + len(words))

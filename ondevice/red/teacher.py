@@ -5,8 +5,9 @@ import importlib.util
 import json
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,13 +40,13 @@ class Teacher:
 
         from ondevice.red.bert_graph import masked_lm_graph
 
-        config = json.loads(_fetch(model, "config.json").read_text(encoding="utf-8"))
+        config = _read(model, "config.json", lambda path: dict(json.loads(path.read_bytes())))
         if config.get("model_type") != "bert":
             raise OndeviceError(
                 f"The teacher {model} is of type {config.get('model_type')!r}. "
                 f"Use a BERT model, such as {DEFAULT_TEACHER}."
             )
-        checkpoint = load_file(_fetch(model, "model.safetensors"))
+        checkpoint = _read(model, "model.safetensors", load_file)
         if "cls.predictions.bias" not in checkpoint:
             raise OndeviceError(
                 f"The teacher {model} has no masked-LM head (cls.predictions). "
@@ -97,6 +98,14 @@ class Teacher:
                 feed = {"pieces": ids, "masked": np.flatnonzero(masked).astype(np.int64)}
                 answers = self._session.run(None, feed)[0]
                 yield from zip(batch, np.split(answers, masked.sum(1).cumsum()[:-1]), strict=True)
+
+
+def _read(model: str | Path, name: str, parse: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:
+    path = _fetch(model, name)
+    try:
+        return parse(path)
+    except Exception as error:  # safetensors' own error has no narrower base.
+        raise OndeviceError(f"{path} cannot be read ({error}). Download it again.") from error
 
 
 def _fetch(model: str | Path, name: str) -> Path:

@@ -27,11 +27,13 @@ from ondevice.red.teacher import Teacher
 
 _log = logging.getLogger(__name__)
 _JUDGE_LINES = 40_000
-_CAUTION = (0.0, 0.0)
+# Tuned on the dev splits of jfleg and clinc150: real errors are not quite the invented ones.
+_CAUTION = (0.0, 0.0, 0.0, 0.0)
+_CONTEXT_GAIN = 1.0
 
 
 def _teaching_order(sources: Sequence[Sequence[str]]) -> list[str]:
-    """Every source in turn, so a large one cannot take all the teacher's time; full sentences first."""
+    """Full sentences first, and each source in turn, so that none takes all the teacher's time."""
     shuffled = [random.Random(0).sample(lines, len(lines)) for lines in sources]
     mixed = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*shuffled)))
     return sorted(mixed, key=lambda line: not 8 <= len(line.split()) <= 25)
@@ -117,5 +119,6 @@ def train_student(
         # A small corpus is used several times over, with fresh typos each time.
         copies = np.tile(held if len(held) else seen, 30)[:_JUDGE_LINES]
         fit_judge(student, [corpus.line(i) for i in copies], min(4000, 8 * steps), settings.seed)
+        student.judge.gains.assign(student.judge.gains.numpy() * [_CONTEXT_GAIN, 1])
     student.teacher_positions += 0 if answers is None else len(answers.tokens)
     return student

@@ -65,7 +65,7 @@ class _Tally:
         return usable
 
     def spelling(self, key: str) -> str:
-        """A listed spelling if there is one, so "mothers" and not "mother's"; then the commonest."""
+        """A listed spelling if there is one ("mothers", not "mother's"), then the commonest."""
         counts = self._spellings[key]
         return max(counts, key=lambda spelling: (spelling in self._entries, counts[spelling]))
 

@@ -125,7 +125,7 @@ class Corrector:
                 # Too much for the file: decide fewer chunks, and at last one without its context.
                 size, around = max((last - first + 1) // 2, 1), around if last > first else 0
                 continue
-            first, size, around = last + 1, _CHUNKS_DECIDED, _CHUNKS_AROUND
+            first, size, around = last + 1, min(2 * size, _CHUNKS_DECIDED), _CHUNKS_AROUND
 
 
 def _encode(text: str) -> bytes:

@@ -1,0 +1,150 @@
+"""The exported corrector beside SymSpell and RED with BERT.
+
+python benchmarks/corrector.py accuracy DATA_FOLDER
+python benchmarks/corrector.py speed
+python benchmarks/corrector.py chain DATA_FOLDER
+"""
+
+import random
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+from common import data_argument, print_table, split_file, trained_folder, work_option
+from corrector_peers import Correct, Pairs, score, symspell
+
+import ondevice
+from ondevice.data import red_noise
+from ondevice.data.tables import read_examples
+from ondevice.export.options import OPS, SUFFIXES
+from ondevice.red import PUBLISHED, MaskedLM, Red
+from ondevice.runtime import ENGLISH_CORRECTOR, load_classifier, load_corrector
+from ondevice.runtime.ensembling import CorrectedClassifier
+
+RATE = 0.2
+SENTENCE = "i would like to tranfser some money form my savings acount today"
+STUDENT = ENGLISH_CORRECTOR.with_suffix(".keras")
+split_option = click.option("--split", type=click.Choice(["dev", "test"]), default="test")
+
+
+def noisy_pairs(data: Path, name: str, split: str, noise: Callable[..., str]) -> Pairs:
+    rng = random.Random(0)
+    texts = [example.text for example in read_examples(split_file(data, name, split))]
+    return [(noise(text, RATE, rng), text) for text in texts]
+
+
+def test_sets(data: Path, split: str) -> dict[str, Pairs]:
+    rows = (data / "typos" / f"jfleg_{split}.tsv").read_text("utf-8").splitlines()[1:]
+    lists = [data / "misspellings" / f"{name}.tsv" for name in ("wikipedia", "twitter_typo")]
+    recorded = red_noise.read_misspellings(lists)
+    return {
+        "clinc150, synthetic": noisy_pairs(data, "clinc150", split, red_noise.synthetic),
+        "jfleg": [(row.split("\t")[0], row.split("\t")[1]) for row in rows],
+        "clinc150, natural": noisy_pairs(
+            data, "clinc150", split, lambda *given: red_noise.natural(*given, recorded)
+        ),
+    }
+
+
+def red_with_bert() -> dict[str, Correct]:
+    bert = MaskedLM()
+    words = ondevice.load_keras(STUDENT).spellings.split()
+    whole = set(bert.whole_words())
+    return {
+        "RED with BERT, tuned": Red(words, bert).correct,
+        "RED with BERT, published": Red(filter(whole.__contains__, words), bert, PUBLISHED).correct,
+    }
+
+
+@click.group()
+def main() -> None:
+    pass
+
+
+@main.command()
+@data_argument
+@split_option
+@click.option("--model", "models", multiple=True, help="Another exported corrector to measure.")
+@click.option("--bert-words", default=3000, help="BERT is slow: it reads this many words of a set.")
+def accuracy(data: Path, split: str, models: tuple[str, ...], bert_words: int) -> None:
+    """Fixed / broken, in percent: on whole sets, then on a sample of each with BERT too."""
+    correctors = {name: load_corrector(name).correct for name in ("english", *models)}
+    everyone: dict[str, Correct] = {**correctors, "SymSpell": symspell()}
+
+    def table(sets: dict[str, Pairs]) -> None:
+        header = [f"{name} ({score(str, pairs).wrong} errors)" for name, pairs in sets.items()]
+        rows = (
+            [name, *(score(c, pairs) for pairs in sets.values())] for name, c in everyone.items()
+        )
+        print_table(["", *header], rows)
+
+    sets = test_sets(data, split)
+    table(sets)
+    if bert_words:
+        everyone |= red_with_bert()
+        del sets["clinc150, natural"]
+        for name, pairs in sets.items():
+            count = bert_words / statistics.mean(len(clean.split()) for _, clean in pairs)
+            sets[name] = random.Random(0).sample(pairs, min(round(count), len(pairs)))
+        table(sets)
+
+
+@main.command()
+def speed() -> None:
+    """One 12-word sentence, from string to string. Run it with OMP_NUM_THREADS=1."""
+    runs: dict[str, Correct] = {"SymSpell": symspell(), **red_with_bert()}
+    sizes = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name in (ops + suffix for ops in OPS for suffix in SUFFIXES):
+            ops = next(ops for ops in OPS if name.startswith(ops))
+            path = ondevice.export_model(STUDENT, Path(folder, name), ops=ops)
+            runs[name], sizes[name] = load_corrector(path).correct, path.stat().st_size
+    times: dict[str, list[float]] = {name: [] for name in runs}
+    for _ in range(9):  # In turns, so that a busy moment slows them all alike.
+        for name, run in runs.items():
+            for _ in range(1 if "BERT" in name else 40):
+                start = time.perf_counter()
+                run(SENTENCE)
+                times[name].append(time.perf_counter() - start)
+    medians = {name: 1000 * statistics.median(values) for name, values in times.items()}
+    slow = [name for name in runs if "BERT" in name]
+    print_table(
+        ["", "bytes", "ms", *(f"times faster than {name}" for name in slow)],
+        (
+            [name, sizes.get(name, ""), ms, *(round(medians[peer] / ms) for peer in slow)]
+            for name, ms in medians.items()
+        ),
+    )
+
+
+@main.command()
+@data_argument
+@work_option
+@split_option
+@click.option("--set", "names", multiple=True, default=["clinc150"])
+@click.option("--classifier", "given", help="Instead of training one, for a single set.")
+@click.option("--model", default="english", help="The corrector.")
+def chain(
+    data: Path, work: Path, split: str, names: tuple[str, ...], given: str | None, model: str
+) -> None:
+    """A classifier's accuracy alone, with RED and with RED-Ensemble."""
+    corrector, rows = load_corrector(model), []
+    for name in names:
+        alone = load_classifier(
+            given or trained_folder(data, work, name, "proseqo", 0) / "model.onnx"
+        )
+        chains = [alone, *(CorrectedClassifier(alone, corrector, samples) for samples in (1, 10))]
+        examples = list(read_examples(split_file(data, name, split)))
+        for rate in (0, 0.2, 0.5):
+            rng = random.Random(0)
+            noisy = [(red_noise.synthetic(text, rate, rng), label) for text, label in examples]
+            hits = ([c.predict(text).label == label for text, label in noisy] for c in chains)
+            rows.append([name, f"{rate:.0%}", *(100 * sum(h) / len(h) for h in hits)])
+    print_table(["set", "synthetic noise", "alone", "RED", "RED-Ensemble"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,147 @@
+"""The bundled corrector, through the loader and the command line."""
+
+import json
+import pickle
+import random
+import subprocess
+import sys
+import unicodedata
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import ondevice
+from ondevice.cli import main
+from ondevice.red.vocabulary import is_offensive
+from ondevice.runtime import ENGLISH_CORRECTOR
+from ondevice.runtime.casing import restore_case
+
+# Any loader of the bundled file, in any language, must give these answers.
+GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text("utf-8"))
+
+
+@pytest.mark.parametrize("case", GOLDEN, ids=lambda case: case["text"][:20])
+def test_golden_cases(english, case):
+    assert english.correct(case["text"], case.get("keep", ())) == case["corrected"]
+
+
+@pytest.mark.parametrize(
+    ("spelling", "typed", "expected"),
+    [
+        ("the", "Hte", "The"),
+        ("the", "TEH", "THE"),
+        ("iphone", "iPhnoe", "iPhone"),
+        ("in", "N", "In"),
+        ("don't", "dno’t", "don’t"),
+    ],
+)
+def test_case_is_restored(spelling, typed, expected):
+    assert restore_case(spelling, typed) == expected
+
+
+def test_the_bundled_file_is_small_and_really_distilled():
+    facts = ondevice.inspect(ENGLISH_CORRECTOR)
+    assert facts["bytes"] <= 2_000_000
+    assert facts["training"]["teacher_positions"] >= 300_000
+
+
+@pytest.mark.parametrize(
+    "filler", ["and", "1,2;3!4?5", "x" * 3000, "!" * 200, "今天" * 300, "é" * 400]
+)
+def test_text_of_any_length(english, filler):
+    text = "\n".join([f"we recieved your mesage {filler} {filler}"] * 12)
+    assert english.correct(text) == text.replace("recieved", "received").replace(
+        "mesage", "message"
+    )
+
+
+def test_posterior_agrees_with_correct_on_random_text(english):
+    rng = random.Random(0)
+    parts = [
+        "teh",
+        "Recieve",
+        "é",
+        "e\u0301",
+        "’",
+        "'",
+        "👍🏽",
+        "\ud800",
+        "\0",
+        "\n",
+        ".",
+        "@",
+        "я",
+    ]
+    for _ in range(60):
+        text = "".join(rng.choices([*parts, *[" "] * 6], k=rng.choice([3, 20, 200])))
+        normal, words = unicodedata.normalize("NFC", text), english.posterior(text)
+        spliced, done = "", 0
+        for word in words:
+            assert word.start >= done
+            assert normal[word.start : word.end] == word.text
+            assert word.change == (word.alternatives[0].text != word.text)
+            assert 0 < sum(a.probability for a in word.alternatives) <= 1.0001
+            spliced += normal[done : word.start] + word.alternatives[0].text
+            done = word.end
+        assert spliced + normal[done:] == english.correct(text)
+
+
+def test_no_slur_can_be_suggested(english, student):
+    assert not [key for key in student.lexicon().keys if is_offensive(key)]
+    for text in ("you are a retadr", "what a bicth", "a faggto", "the niger delta", "a pakki shop"):
+        offered = [a.text for word in english.posterior(text) for a in word.alternatives]
+        assert not any(is_offensive(word) for word in offered if word not in text.split())
+    assert is_offensive("bitches")
+    assert not any(map(is_offensive, ("assess", "cocktail", "title", "spices", "analysis")))
+
+
+def test_samples_follow_the_posterior(english):
+    text = "I lost my cta"
+    best, second = english.posterior(text)[-1].alternatives[:2]
+    drawn = [reading.split()[-1] for reading in english.sample(text, 3000)]
+    assert second.probability > 0.005
+    for alternative in (best, second):
+        assert drawn.count(alternative.text) / 3000 == pytest.approx(
+            alternative.probability, abs=0.04
+        )
+
+
+def test_threads_and_pickling(english):
+    texts, expected = ([case[k] for case in GOLDEN[:8]] * 5 for k in ("text", "corrected"))
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(pickle.loads(pickle.dumps(english)).correct, texts)) == expected
+
+
+def test_bad_arguments(english):
+    with pytest.raises(ondevice.OndeviceError, match="Give a str"):
+        english.correct(b"bytes")
+    with pytest.raises(ondevice.OndeviceError, match="list of words"):
+        english.correct("text", keep="word")
+
+
+def test_the_command_answers_each_line_without_the_training_stack():
+    script = (
+        "import sys\n"
+        "sys.modules.update(dict.fromkeys(['tensorflow', 'keras', 'onnx', 'rapidfuzz']))\n"
+        "from ondevice.cli import main; main()"
+    )
+    lines = b"my freind\n\nbad \xff bytes are keptt"
+    done = subprocess.run(
+        [sys.executable, "-c", script, "correct"], input=lines, capture_output=True
+    )
+    assert (done.stdout, done.stderr) == (b"my friend\n\nbad \xff bytes are kept\n", b"")
+
+
+def test_json_and_keep_options(tmp_path):
+    (tmp_path / "keep.txt").write_text("wrold\n")
+    arguments = ["--json", "--keep", "helo", "--keep-file", str(tmp_path / "keep.txt")]
+    answer = json.loads(
+        CliRunner().invoke(main, ["correct", *arguments, "é helo wrold freind"]).stdout
+    )
+    assert answer["text"] == "é helo wrold friend"
+    last = answer["words"][-1]
+    assert (last["start"], last["end"], last["change"]) == (13, 19, True)
+    assert last["alternatives"][0]["text"] == "friend"
+    assert answer["words"][1]["alternatives"] == [{"text": "helo", "probability": 1.0}]

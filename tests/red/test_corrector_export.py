@@ -1,0 +1,157 @@
+"""Each exported form against the plain one. The exporter raises wherever they differ."""
+
+import random
+
+import keras
+import numpy as np
+import pytest
+from clean_runtimes import FORMAT_OF, run_files
+from click.testing import CliRunner
+from rapidfuzz.distance import OSA
+
+import ondevice
+from ondevice.cli import main
+from ondevice.errors import ExportMismatchError
+from ondevice.export.corrector import CorrectorExporter
+from ondevice.export.writing import new_graph, write_graph
+from ondevice.ops import SEARCH_OP
+from ondevice.projection import reference
+from ondevice.projection.settings import ProjectionSettings
+from ondevice.red import evidence, search, words
+from ondevice.red.typos import human_typo
+from ondevice.runtime import ENGLISH_CORRECTOR, load_classifier, load_corrector
+from ondevice.runtime.container import read_model_file
+from ondevice.runtime.ensembling import CorrectedClassifier
+from ondevice.runtime.sessions import open_session
+
+WORDS = "teh Recieve WROLD dno't a I x café naïev it’s 14th freind responsibilitise"
+PARTS = [*WORDS.split(), *".,@/'éßİя今👍\u0301\u200d\0\n", *" " * 14]
+
+
+def random_texts(count):
+    rng = random.Random(0)
+    parts = [part.encode() for part in PARTS] + [b"\xff", b"\xe2\x80", b"\xc0\xaf"]
+    return [b"".join(rng.choices(parts, k=rng.choice([1, 4, 15, 40, 400]))) for _ in range(count)]
+
+
+@pytest.fixture(scope="module")
+def exporter(student):
+    return CorrectorExporter(student, random_texts(30))
+
+
+def test_words_are_the_projections():
+    settings = ProjectionSettings(1120, True, 4096, 1024)
+    for text in random_texts(200):
+        assert ([w.key for w in words.split(text)] or [""]) == reference.words(text, settings)
+
+
+def test_the_shortlist_holds_the_word_and_the_evidence_names_the_edit(student):
+    lexicon, rng = student.lexicon(), random.Random(0)
+    meant = rng.sample(range(8000), 300)
+    typos = [human_typo(lexicon.keys[i], rng, lexicon.alphabet)[:16] for i in meant]
+    found = search.shortlist(lexicon, lexicon.encode(typos))
+    assert (found == np.array(meant)[:, None]).any(1).mean() > 0.9
+    compared = evidence.compare(lexicon, typos)
+    for typo, ids, shapes in zip(typos, compared.candidates, compared.shape, strict=True):
+        for index, shape in zip(ids, shapes, strict=True):
+            distance = OSA.distance(typo, lexicon.keys[index])
+            assert (distance == 0) == (shape == 0)
+            if shape != evidence.ONE_EDIT[-1]:  # a transposition, or two replacements
+                assert (distance == 1) == (shape in evidence.ONE_EDIT)
+
+
+@pytest.mark.parametrize("suffix", [".tflite", ".onnx"])
+@pytest.mark.parametrize(
+    ("quantize", "ops"),
+    [
+        ("int8", "builtin"),
+        ("int8", "custom"),
+        *(pytest.param(q, "builtin", marks=pytest.mark.slow) for q in ("none", "float16", "int4")),
+    ],
+)
+def test_every_variant_equals_keras(exporter, tmp_path, suffix, quantize, ops):
+    path = tmp_path / f"corrector{suffix}"
+    exporter.write(path, quantize, ops)
+    assert ondevice.load(path).correct("my freind") == "my friend"
+    assert ("OndeviceSearch" in ondevice.inspect(path)["operators"]) == (ops == "custom")
+    assert quantize != "int8" or path.stat().st_size <= 2_000_000
+
+
+def test_the_bundled_files_are_one_model(student, english, tmp_path):
+    fresh = load_corrector(ondevice.export_model(student, tmp_path / "fresh.onnx"))
+    for text in random_texts(20):
+        ours, theirs = (c.posterior(text.decode(errors="ignore")) for c in (fresh, english))
+        best = ([word.alternatives[0].probability for word in found] for found in (ours, theirs))
+        assert next(best) == pytest.approx(next(best), abs=1e-4)
+
+
+def test_a_wrong_graph_is_not_written(student, tmp_path, monkeypatch):
+    monkeypatch.setattr("ondevice.export.corrector_graph.SCALE", 0.3)
+    with pytest.raises(ExportMismatchError, match="probabilities"):
+        ondevice.export_model(student, tmp_path / "wrong.onnx")
+    assert not list(tmp_path.iterdir())
+
+
+def test_chaining_with_a_classifier(english, tmp_path):
+    keras.utils.set_random_seed(0)
+    text = keras.Input(shape=(), dtype="string")
+    scores = keras.layers.Dense(3, activation="softmax")(ondevice.Projection(per_word=False)(text))
+    path = ondevice.export_model(keras.Model(text, scores), tmp_path / "c.onnx", labels="abc")
+    classifier, noisy = load_classifier(path), "I lost my cta"
+
+    logits = np.log([classifier.scores(reading) for reading in english.sample(noisy, 50)])
+    expected = np.exp(logits.mean(0)) / np.exp(logits.mean(0)).sum()
+    assert CorrectedClassifier(classifier, english, 50).scores(noisy) == pytest.approx(
+        expected, 1e-4
+    )
+
+    def predict(*arguments):
+        return CliRunner().invoke(main, ["predict", *map(str, arguments)])
+
+    chained = predict(path, "my freind", "--corrector", ENGLISH_CORRECTOR).stdout
+    assert chained == predict(path, "my friend").stdout != predict(path, "my freind").stdout
+    sampled = predict(path, noisy, "--corrector", "english", "--samples", 50).stdout
+    assert float(sampled.split()[1]) == pytest.approx(expected.max(), abs=1e-3)
+    assert predict(path, "x", "--samples", 5).exit_code == 2
+    assert "not a corrector" in predict(path, "x", "--corrector", path).stderr
+    assert "not a classifier" in predict(ENGLISH_CORRECTOR, "x").stderr
+
+
+CASES = [(runtime, ops) for runtime in FORMAT_OF for ops in ("builtin", "custom")]
+CASES.remove(("onnxruntime-web", "custom"))  # WebAssembly cannot load a native library.
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("runtime", "ops"), CASES)
+def test_the_old_runtimes_give_the_same_answers(exporter, tmp_path, runtime, ops):
+    path = tmp_path / f"corrector.{FORMAT_OF[runtime]}"
+    exporter.write(path, "int8", ops)
+    texts = [b"", b"my freind".ljust(300, b"\0"), *random_texts(30)]
+    session = open_session(read_model_file(ENGLISH_CORRECTOR))
+    (found,) = run_files(runtime, [path], texts, ops)
+    for text, (spans, candidates, probabilities, change) in zip(texts, found, strict=True):
+        expected = session(text)
+        assert (spans, change) == (expected[0].ravel().tolist(), expected[3].tolist())
+        assert probabilities == pytest.approx(expected[2].ravel(), abs=1e-4)
+        likely = expected[2] > 0.01
+        assert (np.reshape(candidates, expected[1].shape)[likely] == expected[1][likely]).all()
+
+
+@pytest.mark.parametrize(
+    ("cost", "words", "message"),
+    [
+        (-1, 192, "out of range"),
+        (np.nan, 192, "out of range"),
+        (1, 8, "shapes"),
+        (1, 195, "shapes"),
+    ],
+)
+def test_the_search_op_refuses_a_damaged_file(tmp_path, cost, words, message):
+    path = tmp_path / "damaged.onnx"
+    g = new_graph(path)
+    text = g.cast(g.input("text", "uint8", (1, None)), "float32")
+    inputs = [g.multiply(text, np.full((1, 512), cost)), g.constant(np.zeros((words, 8)), "uint8")]
+    (g.outputs["found"],) = g.custom(SEARCH_OP, inputs, ("int32", (None, search.SHORTLIST)))
+    write_graph(g, path, {"ops": "custom"})
+    with pytest.raises(Exception, match=message):
+        open_session(read_model_file(path))(b"a")

@@ -217,8 +217,8 @@ class Lowering:
         return self._lstm([layer.forward_layer, layer.backward_layer], x)
 
     def _attention(self, layer: Any, x: Tensor) -> Tensor:
-        scores = self.g.matmul(x, self.g.constant(np.array(layer.query), "float32"))
-        return self.g.matmul(self.g.apply("softmax", self.g.reshape(scores, 1, None)), x)
+        query = self.g.constant(np.array(layer.query).T, "float32")
+        return self.g.matmul(self.g.apply("softmax", self.g.matmul(query, self.g.transpose(x))), x)
 
     def _pool(self, layer: Any, x: Tensor) -> Tensor:
         _require(layer, data_format="channels_last")

@@ -115,7 +115,8 @@ class OnnxGraph(Graph):
         else:
             values = self.constant(kernel.values, "int8")
         sums = self._node("MatMulInteger", [bits, values], "int32", (bits.shape[0], len(bias)))
-        return self.add(self.multiply(self.cast(sums, "float32"), kernel.scale), bias)
+        scale = self.constant(kernel.scale.squeeze(), "float32")
+        return self.add(self._node("DequantizeLinear", [sums, scale], "float32", sums.shape), bias)
 
     def layer_norm(self, x: Tensor, gamma: Array, beta: Array, epsilon: float) -> Tensor:
         inputs = [x, self.constant(gamma, "float32"), self.constant(beta, "float32")]

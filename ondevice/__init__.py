@@ -6,23 +6,26 @@ from typing import TYPE_CHECKING, Any
 from ondevice.errors import OndeviceError
 
 if TYPE_CHECKING:
+    from ondevice.distillation import distill
     from ondevice.evaluation.evaluating import evaluate
     from ondevice.evaluation.gate import check
     from ondevice.evaluation.sweeping import sweep
     from ondevice.export import export_model
     from ondevice.models.saving import load_keras
     from ondevice.projection.layer import Projection
-    from ondevice.runtime import inspect, load
+    from ondevice.runtime import inspect, load, load_corrector
     from ondevice.training import train
 
 __all__ = [
     "OndeviceError",
     "Projection",
     "check",
+    "distill",
     "evaluate",
     "export_model",
     "inspect",
     "load",
+    "load_corrector",
     "load_keras",
     "sweep",
     "train",
@@ -32,10 +35,12 @@ __all__ = [
 _HOMES = {
     "Projection": "projection.layer",
     "check": "evaluation.gate",
+    "distill": "distillation",
     "evaluate": "evaluation.evaluating",
     "export_model": "export",
     "inspect": "runtime",
     "load": "runtime",
+    "load_corrector": "runtime",
     "load_keras": "models.saving",
     "sweep": "evaluation.sweeping",
     "train": "training",

@@ -1,6 +1,7 @@
 """The exported corrector beside SymSpell and RED with BERT.
 
 python benchmarks/corrector.py accuracy DATA_FOLDER
+python benchmarks/corrector.py adapt DATA_FOLDER
 python benchmarks/corrector.py speed
 python benchmarks/corrector.py chain DATA_FOLDER
 """
@@ -19,8 +20,9 @@ from corrector_peers import Correct, Pairs, score, symspell
 import ondevice
 from ondevice.data import red_noise
 from ondevice.data.tables import read_examples
+from ondevice.distillation import distill
 from ondevice.export.options import OPS, SUFFIXES
-from ondevice.red import PUBLISHED, MaskedLM, Red
+from ondevice.red import PUBLISHED, MaskedLM, Red, RedSettings
 from ondevice.runtime import ENGLISH_CORRECTOR, load_classifier, load_corrector
 from ondevice.runtime.ensembling import CorrectedClassifier
 
@@ -36,25 +38,28 @@ def noisy_pairs(data: Path, name: str, split: str, noise: Callable[..., str]) ->
     return [(noise(text, RATE, rng), text) for text in texts]
 
 
-def test_sets(data: Path, split: str) -> dict[str, Pairs]:
+def evaluation_sets(data: Path, split: str) -> dict[str, Pairs]:
     rows = (data / "typos" / f"jfleg_{split}.tsv").read_text("utf-8").splitlines()[1:]
+    jfleg, rng = [(row.split("\t")[0], row.split("\t")[1]) for row in rows], random.Random(0)
     lists = [data / "misspellings" / f"{name}.tsv" for name in ("wikipedia", "twitter_typo")]
     recorded = red_noise.read_misspellings(lists)
     return {
         "clinc150, synthetic": noisy_pairs(data, "clinc150", split, red_noise.synthetic),
-        "jfleg": [(row.split("\t")[0], row.split("\t")[1]) for row in rows],
+        "jfleg": jfleg,
+        "jfleg, synthetic": [(red_noise.synthetic(clean, RATE, rng), clean) for _, clean in jfleg],
+        "sst2, synthetic": noisy_pairs(data, "sst2", split, red_noise.synthetic),
         "clinc150, natural": noisy_pairs(
             data, "clinc150", split, lambda *given: red_noise.natural(*given, recorded)
         ),
     }
 
 
-def red_with_bert() -> dict[str, Correct]:
+def red_with_bert(rounds: int) -> dict[str, Correct]:
     bert = MaskedLM()
     words = ondevice.load_keras(STUDENT).spellings.split()
     whole = set(bert.whole_words())
     return {
-        "RED with BERT, tuned": Red(words, bert).correct,
+        "RED with BERT, tuned": Red(words, bert, RedSettings(rounds=rounds)).correct,
         "RED with BERT, published": Red(filter(whole.__contains__, words), bert, PUBLISHED).correct,
     }
 
@@ -68,7 +73,7 @@ def main() -> None:
 @data_argument
 @split_option
 @click.option("--model", "models", multiple=True, help="Another exported corrector to measure.")
-@click.option("--bert-words", default=3000, help="BERT is slow: it reads this many words of a set.")
+@click.option("--bert-words", default=1500, help="BERT is slow: it reads this many words of a set.")
 def accuracy(data: Path, split: str, models: tuple[str, ...], bert_words: int) -> None:
     """Fixed / broken, in percent: on whole sets, then on a sample of each with BERT too."""
     correctors = {name: load_corrector(name).correct for name in ("english", *models)}
@@ -81,11 +86,11 @@ def accuracy(data: Path, split: str, models: tuple[str, ...], bert_words: int) -
         )
         print_table(["", *header], rows)
 
-    sets = test_sets(data, split)
+    sets = evaluation_sets(data, split)
     table(sets)
     if bert_words:
-        everyone |= red_with_bert()
-        del sets["clinc150, natural"]
+        everyone |= red_with_bert(rounds=2)
+        sets = {name: sets[name] for name in ("clinc150, synthetic", "jfleg")}
         for name, pairs in sets.items():
             count = bert_words / statistics.mean(len(clean.split()) for _, clean in pairs)
             sets[name] = random.Random(0).sample(pairs, min(round(count), len(pairs)))
@@ -93,9 +98,30 @@ def accuracy(data: Path, split: str, models: tuple[str, ...], bert_words: int) -
 
 
 @main.command()
+@data_argument
+@work_option
+def adapt(data: Path, work: Path) -> None:
+    """Adapts to banking77's training table, and distills Russian without a teacher."""
+    rows = []
+    for name, start in (("banking77", "english"), ("ru_chatbot_intents", None)):
+        began = time.perf_counter()
+        result = distill(split_file(data, name, "train"), work / name, start=start, teacher=None)
+        print(f"{name}: {time.perf_counter() - began:.0f} s, {len(result.new_words)} new words")
+        correctors = {f"from {name}": load_corrector(result.onnx).correct}
+        if start:
+            print(*result.new_words)
+            correctors |= {start: load_corrector().correct, "SymSpell": symspell()}
+        pairs = noisy_pairs(data, name, "test", red_noise.synthetic)
+        for label, correct in correctors.items():
+            jargon = correct("my topup needs an iban") if start else ""
+            rows.append([name, label, score(correct, pairs), jargon])
+    print_table(["test set", "corrector", "fixed / broken", "my topup needs an iban"], rows)
+
+
+@main.command()
 def speed() -> None:
     """One 12-word sentence, from string to string. Run it with OMP_NUM_THREADS=1."""
-    runs: dict[str, Correct] = {"SymSpell": symspell(), **red_with_bert()}
+    runs: dict[str, Correct] = {"SymSpell": symspell(), **red_with_bert(rounds=1)}
     sizes = {}
     with tempfile.TemporaryDirectory() as folder:
         for name in (ops + suffix for ops in OPS for suffix in SUFFIXES):
@@ -103,7 +129,7 @@ def speed() -> None:
             path = ondevice.export_model(STUDENT, Path(folder, name), ops=ops)
             runs[name], sizes[name] = load_corrector(path).correct, path.stat().st_size
     times: dict[str, list[float]] = {name: [] for name in runs}
-    for _ in range(9):  # In turns, so that a busy moment slows them all alike.
+    for _ in range(7):  # In turns, so that a busy moment slows them all alike.
         for name, run in runs.items():
             for _ in range(1 if "BERT" in name else 40):
                 start = time.perf_counter()

@@ -35,7 +35,7 @@ def word_list(scowl: Path) -> dict[str, float]:
         if dialect in ("english", "american", "british") and int(path.suffix[1:]) <= largest:
             entries = path.read_text("utf-8").lower().split()
             words |= {w: 0 for w in entries if kind == "contractions" or not w.endswith("'s")}
-    # The counts come from web pages, where fragments such as "dir" and "som" are common.
+    # The counts would make common words of fragments such as "dir" and "som".
     counted = read_word_lists([SYMSPELL_WORDS])
     return words | {w: count if w in words or len(w) > 4 else 0 for w, count in counted.items()}
 

@@ -39,8 +39,10 @@ def synthetic_typo(word: str, rng: random.Random, alphabet: str = string.ascii_l
 def synthetic(text: str, rate: float, rng: random.Random) -> str:
     """Gives each word a `synthetic_typo` with probability `rate`, in the word's own script."""
 
+    # Other scripts draw on the text's own letters.
+    own = "".join(sorted({c for c in text.lower() if c.isalpha() and not c.isascii()})) or "a"
+
     def misspell(word: str) -> str:
-        own = "".join(filter(str.isalpha, word.lower()))
         return synthetic_typo(word, rng, string.ascii_lowercase if word.isascii() else own)
 
     return _hit_words(text, rate, rng, misspell)

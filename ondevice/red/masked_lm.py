@@ -21,7 +21,7 @@ class MaskedLM:
     """
 
     def __init__(
-        self, model: str | Path = DEFAULT_TEACHER, *, int8: bool = True, unknown: float = -17.0
+        self, model: str | Path = DEFAULT_TEACHER, *, int8: bool = True, unknown: float = -20.0
     ) -> None:
         self._teacher, self.unknown = Teacher(model, int8=int8), float(unknown)
 
@@ -38,6 +38,9 @@ class MaskedLM:
         )
         typed = teacher.pieces(tokens)
         sentence = [piece for pieces in typed for piece in pieces]
+        if tokens and tokens[-1].isalnum():
+            # Without an ending, BERT takes a mask in the last place for the full stop.
+            sentence += teacher.pieces(["."])[0]
         starts = np.cumsum([0, *map(len, typed)]).tolist()
         reach = min(_CONTEXT_PIECES, (teacher.max_pieces - _MOST_PIECES) // 2)
         questions, wanted = [], []

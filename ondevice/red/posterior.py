@@ -115,28 +115,40 @@ class Red:
             nearest[token] = 0
         return list(nearest), log_softmax(-np.array(list(nearest.values())) / settings.tau)
 
+    def _is_open(self, token: str) -> bool:
+        # A contraction or a possessive is several word pieces, and would lose to any whole word.
+        if (
+            self.settings.keep_typed
+            and "'" in token
+            and (token[-2:] == "'s" or token in self._words)
+        ):
+            return False
+        return token.replace("'", "").isalpha() and not self._letters.isdisjoint(token)
+
     def posterior(self, text: str) -> Posterior:
         """Numbers, punctuation and words of other scripts have only themselves as candidates."""
         parts = TOKEN.split(text)
         tokens = [_fold(token) for token in parts[1::2]]
-        priors = {
-            place: self.prior(token)
-            for place, token in enumerate(tokens)
-            if token.replace("'", "").isalpha() and self._letters.intersection(token)
-        }
+        priors = {at: self.prior(token) for at, token in enumerate(tokens) if self._is_open(token)}
         asked = {place: [*words, None] for place, (words, _) in priors.items()}
-        likelihoods = self._likelihood(parts[1::2], asked)
         candidates: list[tuple[str, ...]] = [(token,) for token in tokens]
         probabilities = [np.ones(1) for _ in tokens]
-        for place, (words, prior) in priors.items():
-            scores = np.array(likelihoods[place][:-1], np.float64)
-            if self.settings.keep_typed:
-                # What was typed may be a name or jargon, whatever the model thinks of its spelling.
-                own = words.index(tokens[place])
-                scores[own] = np.logaddexp(scores[own], likelihoods[place][-1])
-            chances = np.exp(log_softmax(prior + scores))
-            order = np.argsort(-chances, kind="stable")
-            candidates[place], probabilities[place] = tuple(words[i] for i in order), chances[order]
+        context = parts[1::2]
+        for _ in range(self.settings.rounds):
+            likelihoods = self._likelihood(context, asked)
+            for place, (words, prior) in priors.items():
+                scores = np.array(likelihoods[place][:-1], np.float64)
+                if self.settings.keep_typed:  # It may be a name, whatever the model thinks of it.
+                    own = words.index(tokens[place])
+                    scores[own] = np.logaddexp(scores[own], likelihoods[place][-1])
+                chances = np.exp(log_softmax(prior + scores))
+                order = np.argsort(-chances, kind="stable")
+                candidates[place] = tuple(words[i] for i in order)
+                probabilities[place] = chances[order]
+            read = zip(candidates, parts[1::2], strict=True)
+            context, before = [restore_case(words[0], typed) for words, typed in read], context
+            if context == before:
+                break
         return Posterior(
             tuple(parts[1::2]), tuple(candidates), tuple(probabilities), tuple(parts[::2])
         )

@@ -15,16 +15,18 @@ class RedSettings:
     `k` candidates get the prior softmax(-distance / `tau`). With `transpositions`, swapping two
     neighbours is one edit. With `keep_typed`, a token is always a candidate for itself, and at
     least as likely as an unknown word; without, every token outside the vocabulary is replaced.
+    Each of `rounds` after the first reads the context as the round before corrected it.
     """
 
     k: int = 30
     tau: float = 0.17
     transpositions: bool = True
     keep_typed: bool = True
+    rounds: int = 1
 
     def __post_init__(self) -> None:
-        if self.k < 1 or not 0 < self.tau < math.inf:
-            raise OndeviceError(f"k is {self.k} and tau is {self.tau}. Both must be positive.")
+        if min(self.k, self.rounds) < 1 or not 0 < self.tau < math.inf:
+            raise OndeviceError(f"k, tau and rounds must be positive, but they are in {self}.")
 
 
 PUBLISHED = RedSettings(k=10, tau=0.1, transpositions=False, keep_typed=False)

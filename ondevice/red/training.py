@@ -28,8 +28,8 @@ from ondevice.red.teacher import Teacher
 _log = logging.getLogger(__name__)
 _JUDGE_LINES = 40_000
 # Tuned on the dev splits of jfleg and clinc150: real errors are not quite the invented ones.
-_CAUTION = (0.0, 0.0, 0.0, 0.0)
-_CONTEXT_GAIN = 1.0
+_CAUTION = (1.0, -1.5, 2.0, -1.5)
+_CONTEXT_GAIN = 1.1
 
 
 def _teaching_order(sources: Sequence[Sequence[str]]) -> list[str]:

@@ -14,7 +14,8 @@ import numpy as np
 from ondevice.evaluation.figures import Figure, Figures, Group
 
 _FALSE_ALARMS = 0.01  # for each group, shared among its figures
-_SEED_SHARE = 0.6  # A new seed moves a figure by about this share of its sampling error.
+# A new seed moves a figure by 0.4 to 0.7 of its sampling error, on clinc150's dev split.
+_SEED_SHARE = 0.7
 _PRIOR_WEIGHT = 4  # That rule of thumb counts as much as this many seeds.
 _HARMLESS_MORE_ERRORS = 0.05
 # A class's rows rise and fall together from seed to seed, which a test over rows cannot know.

@@ -41,8 +41,9 @@ def classifier_figures(sheet: Sheet, exam: Exam, labels: tuple[str, ...] | None 
 
     With `labels`, other classes' rows do not count.
     """
-    truths = np.array(exam.truths)
-    rows = np.isin(truths, labels or truths)
+    names, classes = np.unique(exam.truths, return_inverse=True)
+    counted = np.isin(names, labels or names)
+    rows = counted[classes]
     right = {c: answers.right.mean(axis=0) for c, answers in sheet.items()}
     # Averaging over conditions removes most of the luck of the noise.
     pooled = np.mean([hits for c, hits in right.items() if c.kind != "worst"], axis=0)
@@ -54,8 +55,8 @@ def classifier_figures(sheet: Sheet, exam: Exam, labels: tuple[str, ...] | None 
         "overall": figure("overall", pooled[rows]),
         **{f"condition {c.name}": figure("condition", hits[rows]) for c, hits in right.items()},
         **{
-            class_figure_name(label): figure("class", pooled[truths == label])
-            for label in np.unique(truths[rows]).tolist()
+            class_figure_name(names[i]): figure("class", pooled[classes == i])
+            for i in np.flatnonzero(counted)
         },
     }
 

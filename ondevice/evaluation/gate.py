@@ -99,9 +99,9 @@ def check(
         findings += [dataclasses.replace(finding, name=finding.name + suffix) for finding in own]
     if update and baseline:
         fresh = make_baseline(exam, subjects, [watched_figures(sheet, exam) for sheet in sheets])
+        findings[:0] = rules.compare(fresh.figures, watched_figures(sheets[0], exam))
         if all(finding.passed for finding in findings):
             fresh.write(baseline)
-            findings[:0] = rules.compare(fresh.figures, watched_figures(sheets[0], exam))
             notes.append(f"Wrote {baseline}.")
         else:
             notes.append(f"Did not write {baseline}.")

@@ -157,6 +157,17 @@ def test_a_corrector_may_neither_fix_less_nor_break_more(table, tmp_path):
         assert "condition clean, words kept" in failed(rash)
 
 
+def test_the_bundled_corrector_is_gated_and_not_mistaken_for_a_classifier(cli, trained, table):
+    rows = [(f"plese call me tomorow at {n}", f"please call me tomorrow at {n}") for n in range(9)]
+    pairs = table(rows, header=("noisy", "clean"))
+    options = "--data", pairs, "--noise", "clean"
+    assert cli("check", "english", *options, "--must-pass", pairs).exit_code == 0
+    assert "overall, words fixed" in failed(check(str, pairs, against="english", noise=[]))
+    mixed = cli("check", trained.onnx, *options, "--against", "english")
+    assert mixed.exit_code == 2
+    assert "is a classifier and english a corrector" in mixed.stderr
+
+
 def test_users_text_stays_text_in_every_form(table, tmp_path):
     label = "``` <b>&amp; [a](b) \x1b[2J\n# ]]> `"
     data = table([(f"<i>*{n}*</i> `x`", label) for n in range(9)])

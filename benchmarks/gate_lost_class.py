@@ -1,0 +1,56 @@
+"""Whether `check` catches a banking77 model that has lost one intent and little else.
+
+python benchmarks/gate_lost_class.py DATA_FOLDER --work FOLDER
+"""
+
+import csv
+from pathlib import Path
+
+import click
+from common import data_argument, print_table, split_file, trained_file, work_option
+
+import ondevice
+from ondevice.data.tables import Example, read_examples
+
+SET = "banking77"
+LOST = "lost_or_stolen_card"
+
+
+def starved_file(data: Path, work: Path) -> Path:
+    """Trained as if an export of the data had kept one row of the class, so its label survives."""
+    folder = work / f"{SET}-starved"
+    if not (folder / "model.onnx").exists():
+        examples = list(read_examples(split_file(data, SET, "train")))
+        spared = next(example for example in examples if example.label == LOST)
+        folder.mkdir(parents=True, exist_ok=True)
+        with (folder / "train.csv").open("w", encoding="utf-8", newline="") as file:
+            others = (example for example in examples if example.label != LOST)
+            csv.writer(file).writerows([Example._fields, spared, *others])
+        dev = split_file(data, SET, "dev")
+        ondevice.train(folder / "train.csv", folder, dev=dev, seed=1, ops="custom", progress=False)
+    return folder / "model.onnx"
+
+
+@click.command(help=__doc__)
+@data_argument
+@work_option
+def main(data: Path, work: Path) -> None:
+    shipped, retrained = (
+        trained_file(data, work, SET, "proseqo", seed, "int8-custom.onnx") for seed in (0, 1)
+    )
+    test, baseline = split_file(data, SET, "test"), work / f"{SET}-baseline.json"
+    ondevice.check(shipped, test, baseline=baseline, update=True)
+    rows = []
+    for name, new in (("another seed", retrained), ("class starved", starved_file(data, work))):
+        for mode, verdict in {
+            "--against": ondevice.check(new, test, against=shipped),
+            "--baseline": ondevice.check(new, test, baseline=baseline),
+        }.items():
+            details = {finding.name: finding.detail for finding in verdict.findings}
+            failed = ", ".join(finding.name for finding in verdict.failures) or "nothing"
+            rows.append([name, mode, details["condition clean"], details[f"class {LOST}"], failed])
+    print_table(["new model", "mode", "clean", LOST, "failed"], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -41,7 +41,7 @@ def _misspell(
     return typed, words
 
 
-def fit_judge(student: Student, lines: Sequence[list[Word]], steps: int, seed: int) -> None:
+def fit_judge(student: Student, lines: Sequence[list[Word]], steps: int, seed: int, has_dictionary: bool) -> None:
     rng, lexicon = random.Random(seed), student.lexicon()
     texts = [_misspell(words[:MAX_WORDS], lexicon.alphabet, rng) for words in lines if words]
     facts = student.facts([typed for typed, _ in texts])
@@ -58,7 +58,8 @@ def fit_judge(student: Student, lines: Sequence[list[Word]], steps: int, seed: i
     originals = [word for _, words in texts for word in words]
     plain = np.array([len(word.key) > 4 and not capitals(word)[0] for word in originals])
     near = (np.isin(facts["shape"], ONE_EDIT) & facts["usable"]).any(1)
-    chances[plain & near & ~wrong & (facts["flags"][:, 1] == 0)] *= _DOUBTFUL_SHARE
+    if has_dictionary:  # Without one, such a word is as likely a rare inflection.
+        chances[plain & near & ~wrong & (facts["flags"][:, 1] == 0)] *= _DOUBTFUL_SHARE
     weights = np.where(easy, 1 / _EASY_SHARE, 1).astype(np.float32)
     order = np.random.default_rng(seed).choice(
         len(meant), (steps, _BATCH), p=chances / chances.sum()

@@ -96,7 +96,9 @@ def train_student(
 
     keras.utils.set_random_seed(settings.seed)
     data_hash = hashlib.sha256("\n".join([*lines, *lexicon.spellings]).encode()).hexdigest()
-    student = Student.of(lexicon, data_hash, _CAUTION if start is None else start.caution)
+    # Without a dictionary, many right words are unknown, and the judge's own doubt must stand.
+    caution = start.caution if start is not None else _CAUTION if listed else (0.0,) * len(_CAUTION)
+    student = Student.of(lexicon, data_hash, caution)
     # The judge must see how well the reader does on new text, so some lines are kept from it.
     order = np.random.default_rng(settings.seed).permutation(len(lines))
     spared = 0 if start is not None else min(_JUDGE_LINES, len(lines) // 8)
@@ -118,7 +120,8 @@ def train_student(
     if start is None:
         # A small corpus is used several times over, with fresh typos each time.
         copies = np.tile(held if len(held) else seen, 30)[:_JUDGE_LINES]
-        fit_judge(student, [corpus.line(i) for i in copies], min(4000, 8 * steps), settings.seed)
+        examples = [corpus.line(i) for i in copies]
+        fit_judge(student, examples, min(4000, 8 * steps), settings.seed, bool(listed))
         student.judge.gains.assign(student.judge.gains.numpy() * [_CONTEXT_GAIN, 1])
     student.teacher_positions += 0 if answers is None else len(answers.tokens)
     return student

@@ -12,6 +12,7 @@ from ondevice.export.graph import Graph, LstmWeights, Node, Reduction, Shape, Te
 from ondevice.export.quantization import Array, Matrix
 
 _REDUCTIONS = {"sum": "SUM", "max": "REDUCE_MAX", "mean": "MEAN"}
+_INT4_ROW = 32  # TFLite 2.14 misreads int4 rows of some other lengths, or writes past its buffer.
 
 
 class TfliteGraph(Graph):
@@ -91,6 +92,11 @@ class TfliteGraph(Graph):
         x, values = self.cast(bits, "float32"), kernel.values.T
         if kernel.mode == "int8":
             return self._fully_connected(x, self._stored(values, float(kernel.scale)), bias)
+        if extra := -values.shape[1] % _INT4_ROW:
+            margins = [[0, 0], [0, extra]]
+            values = np.pad(values, margins)
+            shape = (x.shape[0], values.shape[1])
+            x = self._node("PAD", [x, self.constant(margins, "int32")], x.dtype, shape)
         # TFLite 2.14 silently misreads a scale for each output, so those are applied afterwards.
         sums = self._fully_connected(x, self._stored(values, 1, int4=True), np.zeros_like(bias))
         return self.add(self.multiply(sums, kernel.scale), bias)

@@ -14,7 +14,7 @@ class ExportMismatchError(OndeviceError):
 def missing_extra(task: str, package: str, extra: str) -> OndeviceError:
     return OndeviceError(
         f"{task} needs {package}, which is not installed. "
-        f'In a clone of ondevice, run: pip install ".[{extra}]"'
+        f'In a clone of ondevice, run: pip install -e ".[{extra}]"'
     )
 
 

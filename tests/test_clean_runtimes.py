@@ -1,5 +1,6 @@
 """Every kind of file gives the same scores in every supported runtime."""
 
+import itertools
 import re
 import shutil
 import subprocess
@@ -15,6 +16,11 @@ from clean_runtimes import FORMAT_OF, run_files, run_script
 from samples import GOLDEN_TEXTS, SENTENCES, random_texts
 
 import ondevice
+from ondevice.export.projection import project
+from ondevice.export.quantization import quantize_matrix
+from ondevice.export.writing import new_graph, write_graph
+from ondevice.projection import reference
+from ondevice.projection.settings import ProjectionSettings
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 
@@ -35,6 +41,21 @@ def test_scores_are_the_same_everywhere(runtime, ops, variants):
         session = open_session(read_model_file(variants[*key[:2], "custom", "onnx"]))
         np.testing.assert_allclose(scores, [session(t)[0] for t in TEXTS], atol=1e-4, err_msg=key)
         assert scores[0] == scores[2] == scores[3], key
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runtime", FORMAT_OF)
+def test_every_size_of_projection_is_read_alike(runtime, tmp_path):
+    files, sums, rng = [], [], np.random.default_rng(0)
+    for bits, quantize in itertools.product((33, 840, 980, 990, 1260), ("int8", "int4")):
+        files.append(tmp_path / f"{bits}-{quantize}.{FORMAT_OF[runtime]}")
+        g, kernel = new_graph(files[-1]), quantize_matrix(rng.normal(size=(bits, 7)), quantize)
+        rows = project(g, g.input("text", "uint8", (1, None)), ProjectionSettings(bits), "builtin")
+        g.outputs["sums"] = g.dense_bits(rows, kernel, np.zeros(7))
+        write_graph(g, files[-1], {})
+        signs = 2 * np.array(reference.project(A, ProjectionSettings(bits))) - 1
+        sums.append([[(signs @ kernel.restored()).ravel()]])
+    np.testing.assert_allclose(run_files(runtime, files, [A], "builtin"), sums, atol=1e-3)
 
 
 @pytest.mark.slow
@@ -101,9 +122,9 @@ def test_the_base_install_works_without_a_compiler(variants, tmp_path, monkeypat
     assert predict("builtin", "onnx")[1].startswith("weather\t")
     for (code, message), remedy in [
         (predict("custom", "onnx"), "Install gcc or clang"),
-        (predict("builtin", "tflite"), 'pip install ".[tflite]"'),
-        (run("demo"), 'pip install ".[train]"'),
-        (run("export", "model.keras", "--out", "a.onnx"), 'pip install ".[train]"'),
+        (predict("builtin", "tflite"), 'pip install -e ".[tflite]"'),
+        (run("demo"), 'pip install -e ".[train]"'),
+        (run("export", "model.keras", "--out", "a.onnx"), 'pip install -e ".[train]"'),
     ]:
         assert code == 2
         assert remedy in message

@@ -7,7 +7,7 @@ from ondevice.export.graph import Graph
 from ondevice.export.onnx_graph import OnnxGraph
 from ondevice.export.tflite_graph import TfliteGraph
 from ondevice.runtime.container import checksum
-from ondevice.runtime.metadata import FORMAT_VERSION, Metadata
+from ondevice.runtime.metadata import FORMAT_VERSION, Metadata, entry_checksum
 
 
 def new_graph(path: Path) -> Graph:
@@ -22,6 +22,7 @@ def write_graph(graph: Graph, path: Path, metadata: Metadata) -> None:
         "operators": graph.operators(),
         "bytes_by_part": graph.bytes_by_part(),
     }
+    entry["entry_crc32"] = entry_checksum(entry)
 
     def serialized(crc32: str) -> bytes:
         text = json.dumps({**entry, "crc32": crc32}, ensure_ascii=False, separators=(",", ":"))

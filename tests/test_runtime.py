@@ -53,7 +53,9 @@ def test_eight_threads_equal_the_serial_run(path):
 
 
 @pytest.mark.parametrize(
-    "text", ["", " \t", "👍🏽🎉", "\ud800", "word " * 200_000, "x" * 10**6], ids=range(6)
+    "text",
+    ["", " \t", "👍🏽🎉", "\ud800", "word " * 200_000, "x" * 10**6, "a" + "\u0301\u0316" * 250_000],
+    ids=range(7),
 )
 def test_odd_text_gets_probabilities(path, text):
     assert ondevice.load(path).scores(text).sum() == pytest.approx(1, abs=1e-5)
@@ -71,16 +73,18 @@ def test_a_large_batch_equals_the_serial_run(trained):
     assert pickle.loads(pickle.dumps(classifier)).predict("hi") == classifier.predict("hi")
 
 
-def test_workers_share_the_work_in_order_and_may_die():
+def test_workers_share_the_work_in_order_and_may_die(trained):
     def tagged(model, texts):
         time.sleep(0.002)
-        return [(model + text, os.getpid()) for text in texts]
+        return [(model.predict(text), os.getpid()) for text in texts]
 
-    workers, texts = Workers(), [str(i) for i in range(600)]
+    classifier, workers = ondevice.load(trained.onnx), Workers()
+    texts = [f"alarm {i}" for i in range(600)]
+    expected = tuple(map(classifier.predict, texts))
     for _ in range(2):
-        for _ in range(1000):  # until a worker has started
-            results, processes = zip(*workers.map(tagged, "m", texts, cores=2), strict=True)
-            assert list(results) == [f"m{text}" for text in texts]
+        for _ in range(500):  # until a worker has started
+            results, processes = zip(*workers.map(tagged, classifier, texts, 2), strict=True)
+            assert results == expected
             if others := set(processes) - {os.getpid()}:
                 break
         os.kill(others.pop(), 9)
@@ -106,16 +110,17 @@ def test_sure_follows_the_threshold_in_the_file(trained, tmp_path):
 @pytest.mark.parametrize("suffix", ["tflite", "onnx"])
 def test_a_damaged_file_is_refused_or_unharmed(suffix, trained, tmp_path):
     content, rng = getattr(trained, suffix).read_bytes(), random.Random(0)
-    expected, refused = ondevice.load(getattr(trained, suffix)).scores("jazz"), 0
-    edges = [*range(0, 200, 3), *range(len(content) - 1500, len(content), 50)]
+    expected, refused = ondevice.load(getattr(trained, suffix)).predict("jazz"), 0
+    label = content.index(f'"{expected.label}"'.encode())
+    edges = [*range(0, 200, 3), *range(len(content) - 1500, len(content), 50), label + 1]
     for at in [*edges, *rng.choices(range(len(content)), k=50)]:
         for broken in (
             content[:at],
-            content[:at] + bytes([content[at] ^ 0x84]) + content[at + 1 :],
+            content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :],
         ):
             (tmp_path / "broken").write_bytes(broken)
             try:
-                assert np.array_equal(ondevice.load(tmp_path / "broken").scores("jazz"), expected)
+                assert ondevice.load(tmp_path / "broken").predict("jazz") == expected
             except OndeviceError:
                 refused += 1
     assert refused > 280

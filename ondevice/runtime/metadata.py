@@ -1,6 +1,7 @@
 """The JSON entry that makes an exported file self-describing: see docs/file-format.md."""
 
 import json
+import zlib
 from typing import Any
 
 from ondevice.errors import OndeviceError
@@ -25,6 +26,12 @@ def require_known_version(version: object, source: object) -> None:
         )
 
 
+def entry_checksum(metadata: Metadata) -> str:
+    """Leaves out the threshold, which is the user's to edit."""
+    covered = {k: v for k, v in metadata.items() if k not in ("threshold", "crc32", "entry_crc32")}
+    return f"{zlib.crc32(json.dumps(covered, sort_keys=True).encode()):08x}"
+
+
 def parse_metadata(entry: bytes | None, source: object) -> Metadata:
     if entry is None:
         raise OndeviceError(
@@ -38,4 +45,6 @@ def parse_metadata(entry: bytes | None, source: object) -> Metadata:
     if not isinstance(metadata, dict):
         raise damaged(source, "its metadata is not a JSON object")
     require_known_version(metadata.get("format_version"), source)
+    if metadata.get("entry_crc32") not in (None, entry_checksum(metadata)):
+        raise damaged(source, "its labels or settings have changed since it was exported")
     return metadata

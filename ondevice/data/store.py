@@ -26,6 +26,15 @@ class ExampleStore:
     """Random access to the examples, for a few dozen bytes of memory each."""
 
     def __init__(self, examples: Iterable[Example]) -> None:
+        try:
+            self._spool(examples)
+        except OSError as error:
+            raise OndeviceError(
+                f"Cannot copy the texts to a temporary file: {error.strerror}. "
+                "Set TMPDIR to a folder with room for them."
+            ) from error
+
+    def _spool(self, examples: Iterable[Example]) -> None:
         digest = hashlib.sha256()
         offsets, classes = array("q", [0]), array("q")
         seen: dict[str, int] = {}

@@ -2,16 +2,17 @@
 
 import csv
 import gzip
+import itertools
 import logging
 import os
 import re
-import unicodedata
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
 from ondevice.errors import OndeviceError
+from ondevice.nfc import nfc
 
 _log = logging.getLogger(__name__)
 _LONGEST_CELL = 1 << 26
@@ -48,11 +49,14 @@ def _unescape(cell: str) -> str:
 def _rows(file: TextIO, path: Path) -> Iterator[tuple[int, list[str]]]:
     """Each row that is not blank, with the line on which it starts."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    header = next((line for line in file if line.strip()), "")
-    file.seek(0)
+    lines, ahead = itertools.tee(file)
+    header = next((line for line in ahead if line.strip()), "")
+    del ahead  # or it would keep every line in memory
     delimiter = max(",\t;", key=header.count)
     quoting = csv.QUOTE_NONE if delimiter == "\t" and '"' not in header else csv.QUOTE_MINIMAL
-    reader = csv.reader(file, delimiter=delimiter, quoting=quoting, strict=True)
+    reader = csv.reader(
+        lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True
+    )
     line = 1
     try:
         for row in reader:
@@ -84,8 +88,12 @@ def _examples(file: TextIO, path: Path, columns: tuple[str, str]) -> Iterator[Ex
             f"{path} is empty. Give a table with the columns {columns[0]} and {columns[1]}."
         )
     text_at, label_at = (_column(name, header, f"{path}, line {line}") for name in columns)
+    while not header[-1].strip():  # Text that spills into an unnamed column is a broken row.
+        header.pop()
     read, skipped = 0, []
     for line, row in rows:
+        if row[: len(header)] == header:  # where files were joined
+            continue
         if any(cell.strip() for cell in row[len(header) :]) or len(row) <= max(text_at, label_at):
             raise OndeviceError(
                 f"{path}, line {line}: {len(row)} cells, but the header has {len(header)}. In CSV, "
@@ -94,7 +102,7 @@ def _examples(file: TextIO, path: Path, columns: tuple[str, str]) -> Iterator[Ex
         text, label = row[text_at].strip(), row[label_at].strip()
         if text and label:
             read += 1
-            yield Example(unicodedata.normalize("NFC", text), unicodedata.normalize("NFC", label))
+            yield Example(nfc(text), nfc(label))
         else:
             skipped.append(line)
     if not read:

@@ -1,6 +1,5 @@
 """An exported classifier."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.errors import OndeviceError
+from ondevice.nfc import nfc
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
 from ondevice.runtime.sessions import open_session
@@ -45,12 +45,12 @@ class Classifier:
 
     def scores(self, text: str) -> NDArray[np.float32]:
         """Every label's probability, in the order of `labels`."""
-        try:
-            data = unicodedata.normalize("NFC", text).encode("utf-8", "ignore")
-        except TypeError:
+        if not isinstance(text, str):
             raise OndeviceError(
                 f"The text is a {type(text).__name__}. Give a str, or use predict_batch for many."
-            ) from None
+            )
+        # Composing never leaves less than a byte for two characters.
+        data = nfc(text[: 2 * self._max_bytes]).encode("utf-8", "ignore")
         scores: NDArray[np.float32] = self._session(data[: self._max_bytes])[0][0]
         return scores
 
@@ -66,7 +66,8 @@ class Classifier:
         return Prediction(self.labels[best], score, score >= self._threshold)
 
     def predict(self, text: str) -> Prediction:
-        return self._prediction(*self._top(text))
+        best, score = self._top(text)
+        return self._prediction(best, score)
 
     def predict_batch(self, texts: Iterable[str], *, cores: int | None = None) -> list[Prediction]:
         """`predict` for each text. A large batch uses worker processes, unless `cores` is 1."""

@@ -41,7 +41,7 @@ def export_model(
 
     if isinstance(model, str | os.PathLike):
         model = load_keras(model)
-    if labels and isinstance(model, Student):
+    if labels is not None and isinstance(model, Student):
         raise OndeviceError("The model is a corrector, which has no labels. Leave them out.")
     exporter = (
         CorrectorExporter(model)

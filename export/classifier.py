@@ -41,10 +41,12 @@ def _describe(model: keras.Model, labels: Sequence[str] | None) -> Metadata:
         )
     classes = outputs[0].shape[1]
     stored = next(iter(_layers_of_type(model, Labels)), None)
-    if labels is None and stored is None:
+    if labels is None and stored is not None:
+        labels = stored.labels
+    if labels is None:
         _log.warning("The model has no labels, so they are numbers. Name them with --label.")
         labels = [str(i) for i in range(classes)]
-    names = [str(label) for label in (stored.labels if stored and labels is None else labels or ())]
+    names = [str(label) for label in labels]
     if len(names) != classes or len(set(names)) != classes:
         raise OndeviceError(
             f"The model has {classes} scores, but there are {len(names)} labels, "

@@ -196,11 +196,12 @@ class Graph(abc.ABC):
             if needed.intersection(node.outputs):
                 needed.update(node.inputs)
                 live.append(node)
+        live.reverse()
         varying: set[Tensor | None] = set(self.inputs.values())
-        for node in reversed(live):
+        for node in live:
             if varying.intersection(node.inputs):
                 varying.update(node.outputs)
-        return sorted(reversed(live), key=lambda node: node.outputs[0] in varying)
+        return sorted(live, key=lambda node: node.outputs[0] in varying)
 
     def live_constants(self) -> Iterator[tuple[Tensor, Array]]:
         for tensor in dict.fromkeys(x for node in self.live_nodes() for x in node.inputs):
@@ -261,7 +262,7 @@ class Graph(abc.ABC):
 
     @abc.abstractmethod
     def step(self, x: Tensor) -> Tensor:
-        """1 where a whole number is at least 0 and otherwise 0, in a type that `dense_bits` takes."""
+        """1 where a whole number is at least 0, else 0, in a type that `dense_bits` takes."""
 
     @abc.abstractmethod
     def dense(self, x: Tensor, kernel: Matrix, bias: Array) -> Tensor:

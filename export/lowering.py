@@ -4,7 +4,8 @@ With no batch there is no padding and so no mask: a sequence is `[words, width]`
 `[1, width]`.
 """
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +45,28 @@ Value = Tensor | Bits
 
 class _Unsupported(Exception):
     """Says what about a layer cannot be exported."""
+
+
+@contextlib.contextmanager
+def _naming(layer: Any) -> Iterator[None]:
+    try:
+        yield
+    except _Unsupported as cause:
+        raise OndeviceError(
+            f"Layer '{layer.name}' ({type(layer).__name__}) cannot be exported: {cause}."
+        ) from None
+
+
+def _inputs_of(layer: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
+    """The tensors that a layer was called on, if it was called in the plain way."""
+    if not isinstance(layer, keras.Layer):
+        raise _Unsupported("use layers such as Add and Multiply in place of +, * and keras.ops")
+    if layer.compute_dtype != "float32":
+        raise _Unsupported("it must compute in float32")
+    first, *others = [*args, *(value for name, value in kwargs.items() if name != "mask")]
+    if any(other is not None and other is not False for other in others):
+        raise _Unsupported("call it on its input alone, without `training` or `initial_state`")
+    return list(keras.tree.flatten(first))
 
 
 def _require(layer: Any, **expected: object) -> None:
@@ -108,8 +131,9 @@ class Lowering:
                 # Keras has no public way to walk a model's graph.
                 layer, index, _ = symbol._keras_history
                 arguments = layer._inbound_nodes[index].arguments
-                given = arguments.args[:1] or [next(iter(arguments.kwargs.values()))]
-                values[id(symbol)] = self.layer(layer, *map(resolve, keras.tree.flatten(given)))
+                with _naming(layer):
+                    given = _inputs_of(layer, arguments.args, arguments.kwargs)
+                values[id(symbol)] = self.layer(layer, *map(resolve, given))
             return values[id(symbol)]
 
         return resolve(model.outputs[0])
@@ -120,17 +144,13 @@ class Lowering:
         if type(layer) in _UNCHANGED:
             return inputs[0]
         self.g.part = layer.name
-        try:
+        with _naming(layer):
             if type(layer) not in self._handlers:
                 known = sorted(kind.__name__ for kind in (*self._handlers, *_UNCHANGED[1:]))
                 raise _Unsupported(f"replace it with layers of these types: {', '.join(known)}")
             if not isinstance(layer, layers.Dense):
                 inputs = tuple(map(self.floats, inputs))
             return self._handlers[type(layer)](layer, *inputs)
-        except _Unsupported as cause:
-            raise OndeviceError(
-                f"Layer '{layer.name}' ({type(layer).__name__}) cannot be exported: {cause}."
-            ) from None
 
     def _activate(self, activation: Any, x: Tensor) -> Tensor:
         name = keras.activations.serialize(activation)

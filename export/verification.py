@@ -2,7 +2,6 @@
 
 import functools
 import random
-import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from ondevice.data.noise import misspell
 from ondevice.errors import ExportMismatchError
 from ondevice.export.options import Quantize
 from ondevice.export.quantization import Array
+from ondevice.nfc import nfc
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 
@@ -38,7 +38,7 @@ class Verifier:
 
     def __init__(self, model: keras.Model, texts: Sequence[str]) -> None:
         rng = random.Random(0)
-        clean = [unicodedata.normalize("NFC", text) for text in (*_PROBES, *texts)]
+        clean = [nfc(text) for text in (*_PROBES, *texts)]
         noisy = [misspell(text, 0.6, rng) for text in clean]
         self._texts = [text.encode(errors="ignore") for text in clean + noisy]
         self._variables = model.variables
@@ -67,13 +67,13 @@ class Verifier:
         if not errors.max() <= _TOLERANCE:
             text = self._texts[errors.argmax()].decode()[:80]
             raise ExportMismatchError(
-                f"{path.name} differs from the Keras model by {errors.max():.2g} on {text!r}, so it "
-                "was not written. Check the model for infinite weights and for layer arguments "
-                "that export does not support; if it has neither, report this as a bug."
+                f"{path.name} differs from the Keras model by {errors.max():.2g} on {text!r}, so "
+                "it was not written. Check the model for infinite or huge weights; if it has none, "
+                "report this as a bug."
             )
         moved = np.abs(scores - self.unrounded_scores).sum(axis=1).mean() / 2
         if not moved <= _MOST_MOVED[quantize]:
             raise ExportMismatchError(
                 f"Rounding to {quantize} moves {moved:.0%} of the probability, so {path.name} was "
-                "not written. Choose a wider type with --quantize."
+                "not written. Choose a wider type with `ondevice export --quantize`."
             )

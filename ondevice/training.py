@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ondevice.data.store import ExampleStore, Rows
 from ondevice.data.tables import Example, read_examples
-from ondevice.errors import OndeviceError, require_choice
+from ondevice.errors import ExportMismatchError, OndeviceError, require_choice
 from ondevice.export.options import OPS, Ops
 from ondevice.files import staged
 from ondevice.models.settings import ModelName, TrainingSettings
@@ -129,6 +129,10 @@ def _fit_and_write(
     model.save(folder / "model.keras")
     sample = [store.text(row) for row in rows[:: max(1, len(rows) // _VERIFIED_TEXTS)]]
     exporter = ClassifierExporter(model, texts=sample)
-    for name in ("model.tflite", "model.onnx"):
-        exporter.write(folder / name, "int8", ops)
+    try:
+        for name in ("model.tflite", "model.onnx"):
+            exporter.write(folder / name, "int8", ops)
+    except ExportMismatchError as error:
+        kept = (folder / "model.keras").replace(folder.parent / "unexported.keras")
+        raise ExportMismatchError(f"{error} The trained model is in {kept}.") from None
     return fitted.epochs, fitted.dev_accuracy

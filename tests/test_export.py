@@ -120,7 +120,9 @@ def test_a_sequential_model_trains_with_keras_and_exports(tmp_path):
     model = keras.Sequential([keras.Input(shape=(1,), dtype="string"), *stack])
     model.compile("adam", "sparse_categorical_crossentropy")
     model.fit(tf.constant([["yes please"], ["no"]]), np.array([0, 1]), epochs=20, verbose=0)
-    path = ondevice.export_model(model, tmp_path / "own.tflite", labels=["agree", "refuse"])
+    path = ondevice.export_model(
+        model, tmp_path / "own.tflite", labels=np.array(["agree", "refuse"])
+    )
     results = ondevice.load(path).predict_batch(["yes plese", "no"])
     assert [result.label for result in results] == ["agree", "refuse"]
 
@@ -131,6 +133,9 @@ def test_a_sequential_model_trains_with_keras_and_exports(tmp_path):
         (lambda: layers.GRU(4, name="mine"), r"'mine' \(GRU\) cannot be exported: replace it"),
         (lambda: layers.LSTM(4, go_backwards=True, name="mine"), "'mine'.*go_backwards"),
         (lambda: layers.LSTM(4, activation="relu", name="mine"), "'mine'.*activation"),
+        (lambda: layers.LSTM(4, dtype="mixed_float16", name="mine"), "'mine'.*float32"),
+        (lambda: lambda x: 1 - layers.LSTM(4)(x), r"Subtract.*in place of \+"),
+        (lambda: lambda x: layers.LSTM(4, name="mine")(x, training=True), "'mine'.*input alone"),
     ],
 )
 def test_a_layer_that_cannot_be_exported_is_named(layer, message, tmp_path):

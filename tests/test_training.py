@@ -9,6 +9,7 @@ import ondevice
 from ondevice.data.noise import misspell
 from ondevice.data.tables import read_examples
 from ondevice.demonstration import INTENTS
+from ondevice.export import verification
 from ondevice.export.classifier import ClassifierExporter
 from ondevice.models import fitting
 from ondevice.models.bilstm import BiLSTM
@@ -74,6 +75,13 @@ def test_an_interrupted_run_leaves_earlier_files_alone(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         ondevice.train(INTENTS, tmp_path, seed=1, **QUICK)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_failed_export_keeps_the_trained_model(tmp_path, monkeypatch):
+    monkeypatch.setitem(verification._MOST_MOVED, "int8", 0)
+    with pytest.raises(ondevice.OndeviceError, match=r"The trained model is in .*unexported"):
+        ondevice.train(INTENTS, tmp_path, **QUICK)
+    assert [path.name for path in tmp_path.iterdir()] == ["unexported.keras"]
 
 
 def test_a_plateau_stops_training_early_after_annealing():

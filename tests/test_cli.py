@@ -69,6 +69,8 @@ def test_predict_answers_before_its_input_ends(trained):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as run:
         run.stdin.write(b"will it rain tomorrow\n")
         assert run.stdout.readline().startswith(b"weather\t")
+        run.terminate()
+        assert run.wait() == 143
 
 
 def test_inspect(cli, trained):

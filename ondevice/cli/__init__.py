@@ -26,14 +26,23 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        # Being terminated must also remove unfinished files and stop worker processes.
+        handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:
             return super().invoke(ctx)
         except OndeviceError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(1 if isinstance(error, ExportMismatchError) else 2)
+        except BrokenPipeError:
+            raise  # click ends quietly
+        except OSError as error:
+            click.echo(f"Error: {error}. Check the path, its permissions and free space.", err=True)
+            ctx.exit(2)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(128 + signal.SIGINT)
+        finally:
+            signal.signal(signal.SIGTERM, handler)
 
 
 class _ToStandardError(logging.Handler):

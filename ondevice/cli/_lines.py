@@ -4,6 +4,8 @@ import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
+from ondevice.errors import OndeviceError
+
 _READ_BYTES = 1 << 16
 
 
@@ -12,6 +14,8 @@ def text_batches(arguments: Sequence[str]) -> Iterator[list[str]]:
     if arguments:
         yield list(arguments)
         return
+    if not sys.stdin:
+        raise OndeviceError("Standard input is closed. Pipe text in, or give it as arguments.")
     stream = sys.stdin.buffer
     read = stream.read1 if isinstance(stream, io.BufferedIOBase) else stream.read
     unfinished: list[bytes] = []

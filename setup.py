@@ -1,5 +1,6 @@
 """Builds the custom ops. Everything else is in pyproject.toml."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from setuptools.command.build_ext import build_ext
 
 OPS = Path("ondevice/ops")
 KERNELS = sorted(str(path) for path in OPS.glob("*.c") if not path.stem.endswith("_adapter"))
+OPTIMIZE = [] if "-O" in os.environ.get("CFLAGS", "") else ["-O3", "-g0"]
 TABLE_SOURCES = [
     "ondevice/ops/tables.py",
     "ondevice/projection/spec.py",
@@ -34,7 +36,7 @@ setup(
             f"ondevice.ops._{runtime}",
             sources=[str(OPS / f"{runtime}_adapter.c"), *KERNELS],
             depends=[*map(str, OPS.glob("*.h")), *TABLE_SOURCES],
-            extra_compile_args=["-std=c11", "-O3", "-g0", "-fvisibility=hidden"],
+            extra_compile_args=["-std=c11", "-fvisibility=hidden", *OPTIMIZE],
             libraries=["dl"] if runtime == "tensorflow" else [],
             optional=True,  # Without a compiler the package still runs builtin files.
             py_limited_api=True,

@@ -30,7 +30,7 @@ def _layers_of_type(model: keras.Model, kind: type) -> list[Any]:
 
 
 def _describe(model: keras.Model, labels: Sequence[str] | None) -> Metadata:
-    inputs, outputs = getattr(model, "inputs", ()), getattr(model, "outputs", ())
+    inputs, outputs = getattr(model, "inputs", []), getattr(model, "outputs", [])
     projections = [layer.settings for layer in _layers_of_type(model, Projection)]
     shapes = [len(output.shape) for output in outputs]
     if [x.dtype for x in inputs] != ["string"] or shapes != [2] or not projections:

@@ -53,15 +53,19 @@ def _rows(file: TextIO, path: Path) -> Iterator[tuple[int, list[str]]]:
     header = next((line for line in ahead if line.strip()), "")
     del ahead  # or it would keep every line in memory
     delimiter = max(",\t;", key=header.count)
-    quoting = csv.QUOTE_NONE if delimiter == "\t" and '"' not in header else csv.QUOTE_MINIMAL
+    unquoted = delimiter == "\t" and '"' not in header
     reader = csv.reader(
-        lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True
+        lines,
+        delimiter=delimiter,
+        quoting=csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL,
+        strict=True,
+        skipinitialspace=True,
     )
     line = 1
     try:
         for row in reader:
             if any(cell.strip() for cell in row):
-                yield line, list(map(_unescape, row)) if quoting == csv.QUOTE_NONE else row
+                yield line, list(map(_unescape, row)) if unquoted else row
             line = reader.line_num + 1
     except csv.Error as error:
         raise OndeviceError(

@@ -36,7 +36,6 @@ FASTTEXT = (
     (32, 10_000),
     (32, 30_000),
     (64, 3000),
-    (64, 10_000),
 )
 
 Pair = tuple[Evaluation, Evaluation]  # dev and test

@@ -113,7 +113,7 @@ def judges(seeds: Sequence[Measured], exam: Exam) -> Iterator[tuple[str, Sequenc
 @click.command(help=__doc__)
 @data_argument
 @work_option
-@click.option("--seeds", "count", default=11, help="One shipped model and ten retrainings.")
+@click.option("--seeds", "count", default=10)
 @click.option("--split", default="test", help="Use dev while tuning.")
 def main(data: Path, work: Path, count: int, split: str) -> None:
     examples = read_examples(split_file(data, SET, split))

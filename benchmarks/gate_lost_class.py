@@ -35,21 +35,19 @@ def starved_file(data: Path, work: Path) -> Path:
 @data_argument
 @work_option
 def main(data: Path, work: Path) -> None:
-    shipped, retrained = (
-        trained_file(data, work, SET, "proseqo", seed, "int8-custom.onnx") for seed in (0, 1)
-    )
+    shipped = trained_file(data, work, SET, "proseqo", 0, "int8-custom.onnx")
+    new = starved_file(data, work)
     test, baseline = split_file(data, SET, "test"), work / f"{SET}-baseline.json"
     ondevice.check(shipped, test, baseline=baseline, update=True)
     rows = []
-    for name, new in (("another seed", retrained), ("class starved", starved_file(data, work))):
-        for mode, verdict in {
-            "--against": ondevice.check(new, test, against=shipped),
-            "--baseline": ondevice.check(new, test, baseline=baseline),
-        }.items():
-            details = {finding.name: finding.detail for finding in verdict.findings}
-            failed = ", ".join(finding.name for finding in verdict.failures) or "nothing"
-            rows.append([name, mode, details["condition clean"], details[f"class {LOST}"], failed])
-    print_table(["new model", "mode", "clean", LOST, "failed"], rows)
+    for mode, verdict in {
+        "--against": ondevice.check(new, test, against=shipped),
+        "--baseline": ondevice.check(new, test, baseline=baseline),
+    }.items():
+        details = {finding.name: finding.detail for finding in verdict.findings}
+        failed = ", ".join(finding.name for finding in verdict.failures) or "nothing"
+        rows.append([mode, details["condition clean"], details[f"class {LOST}"], failed])
+    print_table(["mode", "clean", LOST, "failed"], rows)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from ondevice.data import red_noise
 from ondevice.data.tables import read_examples
 from ondevice.distillation import distill
 from ondevice.export.options import OPS, SUFFIXES
-from ondevice.red import PUBLISHED, MaskedLM, Red, RedSettings
+from ondevice.red import PUBLISHED, DistillSettings, MaskedLM, Red, RedSettings
 from ondevice.runtime import ENGLISH_CORRECTOR, load_classifier, load_corrector
 from ondevice.runtime.ensembling import CorrectedClassifier
 
@@ -105,7 +105,14 @@ def adapt(data: Path, work: Path) -> None:
     rows = []
     for name, start in (("banking77", "english"), ("ru_chatbot_intents", None)):
         began = time.perf_counter()
-        result = distill(split_file(data, name, "train"), work / name, start=start, teacher=None)
+        settings = DistillSettings() if start else DistillSettings(min_count=2)
+        result = distill(
+            split_file(data, name, "train"),
+            work / name,
+            start=start,
+            teacher=None,
+            settings=settings,
+        )
         print(f"{name}: {time.perf_counter() - began:.0f} s, {len(result.new_words)} new words")
         correctors = {f"from {name}": load_corrector(result.onnx).correct}
         if start:

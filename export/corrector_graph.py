@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ondevice.export.corrector_operators import affine, column, flat, negation, pick
-from ondevice.export.corrector_search import shortlist
-from ondevice.export.corrector_spellings import Spellings, compare
+from ondevice.export.corrector_search import find_candidates
+from ondevice.export.corrector_spellings import Spellings
 from ondevice.export.corrector_words import Typed, read_typed
 from ondevice.export.graph import Graph, Tensor
 from ondevice.export.options import Ops, Quantize
@@ -103,19 +103,17 @@ def build_corrector(g: Graph, student: Student, quantize: Quantize, ops: Ops) ->
     typed = read_typed(g, text, words, lexicon)
     g.part = "reader"
     expected, odd = _read(g, student.reader, bits, typed, quantize)
-    g.part = "search"
-    found = shortlist(g, typed, lexicon, ops)
-    ids = g.minimum(flat(g, found), size - 1)
     g.part = "spellings"
     spellings = Spellings(g, lexicon)
-    letters, lengths, marked = spellings.letters(ids)
+    g.part = "search"
+    found, marked, compared = find_candidates(g, typed, lexicon, spellings, ops)
+    ids = g.minimum(flat(g, found), size - 1)
 
     def by_word(x: Tensor) -> Tensor:
         return g.reshape(x, None, SHORTLIST)
 
     g.part = "judge"
     word_of = flat(g, g.add(typed.rows, [0] * SHORTLIST))
-    compared = compare(g, typed, word_of, letters, lengths, lexicon)
     room = g.subtract(g.constant(size, "float32"), g.cast(found, "float32"))
     different = g.multiply(g.unit(room), g.unit(by_word(compared.shape)))
     exact = g.subtract(g.unit(room), different)

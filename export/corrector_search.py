@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from ondevice.export.corrector_operators import affine, pick
+from ondevice.export.corrector_operators import affine, flat, pick
+from ondevice.export.corrector_spellings import Compared, Spellings, compare
 from ondevice.export.corrector_words import Typed
 from ondevice.export.graph import Graph, Tensor
 from ondevice.export.onnx_graph import OnnxGraph
 from ondevice.export.options import Ops
 from ondevice.export.quantization import Array
 from ondevice.ops import SEARCH_OP
-from ondevice.red import search
+from ondevice.red import evidence, search
 from ondevice.red.lexicon import Lexicon
 from ondevice.red.search import PARTS, SHORTLIST, TRAIT_VALUES, TRAITS
 
@@ -82,14 +83,7 @@ def _nearest_by_product(g: OnnxGraph, costs: Tensor, codes: Array, letters: int)
     return g.cast(g.reduce("max", parts, 1, keep=False), "float32")
 
 
-def shortlist(g: Graph, typed: Typed, lexicon: Lexicon, ops: Ops) -> Tensor:
-    """Word ids, int32 [T, SHORTLIST]."""
-    costs, codes = _costs(g, typed, lexicon), search.vocabulary_codes(lexicon)
-    if ops == "custom":
-        table = np.ascontiguousarray(codes.T, "<u2").view(np.uint8)
-        inputs = [costs, g.constant(table, "uint8")]
-        return g.custom(SEARCH_OP, inputs, ("int32", (None, SHORTLIST)))[0]
-
+def _shortlist(g: Graph, costs: Tensor, codes: Array, lexicon: Lexicon) -> Tensor:
     size = codes.shape[1] // PARTS
     if isinstance(g, OnnxGraph):
         best = _nearest_by_product(g, costs, codes, lexicon.foreign + 1)
@@ -98,3 +92,33 @@ def shortlist(g: Graph, typed: Typed, lexicon: Lexicon, ops: Ops) -> Tensor:
     values, places = g.top(best, SHORTLIST)
     part_of = g.mod(g.cast(g.multiply(values, -1), "int32"), PARTS)
     return g.add(g.multiply(part_of, size), places)
+
+
+def find_candidates(
+    g: Graph, typed: Typed, lexicon: Lexicon, spellings: Spellings, ops: Ops
+) -> tuple[Tensor, Tensor, Compared]:
+    """Word ids, int32 [T, SHORTLIST]; then, a row for each, their marks and their evidence."""
+    costs, codes = _costs(g, typed, lexicon), search.vocabulary_codes(lexicon)
+    if ops == "custom":
+        table = g.constant(np.ascontiguousarray(codes.T, "<u2").view(np.uint8), "uint8")
+        kinds = g.constant([lexicon.foreign + 1], "int32")
+        widths = (1, 1, len(evidence.PAIRS), evidence.COUNTS)
+        found, marked, *facts = g.custom(
+            SEARCH_OP,
+            [
+                costs,
+                table,
+                typed.letters,
+                spellings.entries,
+                spellings.ends,
+                spellings.forms,
+                kinds,
+            ],
+            ("int32", (None, SHORTLIST)),
+            *(("float32", (None, width)) for width in widths),
+        )
+        return found, marked, Compared(*facts)
+    found = _shortlist(g, costs, codes, lexicon)
+    letters, lengths, marked = spellings.letters(g.minimum(flat(g, found), len(lexicon.keys) - 1))
+    word_of = flat(g, g.add(typed.rows, [0] * SHORTLIST))
+    return found, marked, compare(g, typed, word_of, letters, lengths, lexicon)

@@ -50,17 +50,18 @@ class Spellings:
             )
         ]
         self.width = max(_SHORTEST_OUTPUT, *(len(word.encode()) for word in lexicon.spellings))
-        self._blob = g.constant(np.frombuffer(b"".join(entries), np.uint8), "uint8")
+        self.entries = g.constant(np.frombuffer(b"".join(entries), np.uint8), "uint8")
         # Adding up the sizes is quick, and offsets would take four times the room.
         self._sizes = g.cast(g.constant([len(entry) for entry in entries], "uint8"), "int32")
-        self._ends = g.running_sum(self._sizes)
-        self._forms = np.array([len(key) for key in lexicon.keys]) + _MARK * lexicon.marked
+        self.ends = g.running_sum(self._sizes)
+        lengths = np.array([len(key) for key in lexicon.keys])
+        self.forms = g.constant(lengths + _MARK * lexicon.marked, "uint8")
 
     def _fields(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each word's start [n, 1], and its letters' count, its bytes' count and its mark [n]."""
         g = self._g
-        size, form = g.gather(self._sizes, ids), g.lookup(self._forms, ids)
-        start, length = column(g, g.subtract(g.gather(self._ends, ids), size)), g.mod(form, _MARK)
+        size, form = g.gather(self._sizes, ids), g.cast(g.gather(self.forms, ids), "int32")
+        start, length = column(g, g.subtract(g.gather(self.ends, ids), size)), g.mod(form, _MARK)
         return start, length, g.subtract(size, length), g.divide(form, _MARK)
 
     def letters(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -68,7 +69,7 @@ class Spellings:
         g, (places, inside) = self._g, _layout()
         start, length, _, mark = self._fields(ids)
         at = g.cast(g.add(pick(g, places, length), g.cast(start, "float32")), "int32")
-        letters = g.multiply(g.cast(g.gather(self._blob, at), "float32"), pick(g, inside, length))
+        letters = g.multiply(g.cast(g.gather(self.entries, at), "float32"), pick(g, inside, length))
         facts = (g.cast(column(g, x), "float32") for x in (length, mark))
         return letters, next(facts), next(facts)
 
@@ -87,7 +88,7 @@ class Spellings:
             at = g.add(g.multiply(inside, steps), g.cast(column(g, begin), "float32"))
             return g.gather(source, g.cast(at, "int32")), inside
 
-        stored, in_stored = read(self._blob, g.add(flat(g, start), skipped), size)
+        stored, in_stored = read(self.entries, g.add(flat(g, start), skipped), size)
         typed, in_typed = read(data, first, typed_size)
         spelled = g.multiply(pick(g, self._byte_of, stored), in_stored)
         return g.cast(g.add(spelled, g.multiply(g.cast(typed, "float32"), in_typed)), "uint8")

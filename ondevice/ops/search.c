@@ -1,10 +1,11 @@
-/* The corrector's shortlist. ondevice/red/search.py is the specification.
+/* The corrector's shortlist, as in ondevice/red/search.py, and each candidate's evidence.
  *
  * Eight typed words are searched at once, one in each lane of a vector.
  */
 #include <stdlib.h>
 #include <string.h>
 
+#include "evidence.h"
 #include "ops.h"
 
 enum {
@@ -14,6 +15,7 @@ enum {
   PARTS = 8,
   SHORTLIST = 24,
   LANES = 8,
+  MARK = 32,
   LARGEST_COST = INT16_MAX / TRAITS - 1,
   LARGEST_PART = 1 << 16,
 };
@@ -88,7 +90,49 @@ static void scan(pair_table *tables, const uint8_t *codes, int size, int words, 
   }
 }
 
-/* In: costs [words, TRAITS * VALUES], codes [vocabulary, 2 * CODES]. Out: [words, SHORTLIST]. */
+/* Inputs 2 to 6: the typed words' letters [words, LETTERS]; the vocabulary's entries end to end,
+ * where each ends, and each one's length plus MARK if it is marked; the number of letters [1].
+ * Outputs 1 to 4, with a row for each candidate: its mark, shape, pairs and counts. */
+static const char *describe(od_call *call, const int32_t *found, int64_t words) {
+  static const char *const damaged = "the search op's vocabulary is wrong: the file is damaged";
+  const od_tensor *in = call->inputs;
+  if (in[2].rank != 2 || in[2].dims[0] != words || in[2].dims[1] != LETTERS) return damaged;
+  for (int i = 3; i < 7; i++) {
+    if (in[i].rank != 1 || in[i].dims[0] < 1) return damaged;
+  }
+  const int32_t *letters = in[2].data, *ends = in[4].data, kinds = *(const int32_t *)in[6].data;
+  const uint8_t *entries = in[3].data, *forms = in[5].data;
+  int64_t size = in[5].dims[0];
+  if (in[4].dims[0] != size || kinds < 1 || kinds > VALUES) return damaged;
+
+  static const int widths[] = {1, 1, PAIRS, COUNTS};
+  float *out[4];
+  for (int i = 0; i < 4; i++) {
+    int64_t dims[] = {words * SHORTLIST, widths[i]};
+    if (!(out[i] = call->output(call, i + 1, 2, dims))) return "cannot allocate the evidence";
+  }
+  for (int64_t word = 0; word < words; word++, letters += LETTERS) {
+    spelling typed = {0};
+    for (; typed.length < LETTERS && letters[typed.length]; typed.length++) {
+      typed.padded[MARGIN + typed.length] = (uint8_t)letters[typed.length];
+    }
+    for (int64_t row = word * SHORTLIST; row < (word + 1) * SHORTLIST; row++) {
+      int64_t id = found[row] < size ? found[row] : size - 1, start = id ? ends[id - 1] : 0;
+      spelling candidate = {.length = forms[id] % MARK};
+      if (candidate.length > LETTERS || start < 0 || start + candidate.length > in[3].dims[0]) {
+        return damaged;
+      }
+      memcpy(candidate.padded + MARGIN, entries + start, (size_t)candidate.length);
+      out[0][row] = (float)(forms[id] / MARK);
+      out[1][row] =
+          (float)compare(&typed, &candidate, kinds, out[2] + row * PAIRS, out[3] + row * COUNTS);
+    }
+  }
+  return NULL;
+}
+
+/* Inputs 0 and 1: costs [words, TRAITS * VALUES], codes [vocabulary, 2 * CODES].
+ * Output 0: word ids [words, SHORTLIST]. */
 static const char *run(od_call *call) {
   const od_tensor *costs = &call->inputs[0], *codes = &call->inputs[1];
   if (costs->rank != 2 || costs->dims[0] < 1 || costs->dims[1] != TRAITS * VALUES ||
@@ -110,7 +154,14 @@ static const char *run(od_call *call) {
     }
   }
   free(tables);
-  return error;
+  return error ? error : describe(call, found, dims[0]);
 }
 
-const od_op od_search_op = {"OndeviceSearch", 2, 1, {OD_FLOAT32, OD_UINT8}, {OD_INT32}, run};
+const od_op od_search_op = {
+    .name = "OndeviceSearch",
+    .input_count = 7,
+    .output_count = 5,
+    .inputs = {OD_FLOAT32, OD_UINT8, OD_INT32, OD_UINT8, OD_INT32, OD_UINT8, OD_INT32},
+    .outputs = {OD_INT32, OD_FLOAT32, OD_FLOAT32, OD_FLOAT32, OD_FLOAT32},
+    .run = run,
+};

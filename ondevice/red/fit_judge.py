@@ -41,7 +41,9 @@ def _misspell(
     return typed, words
 
 
-def fit_judge(student: Student, lines: Sequence[list[Word]], steps: int, seed: int, has_dictionary: bool) -> None:
+def fit_judge(
+    student: Student, lines: Sequence[list[Word]], steps: int, seed: int, has_dictionary: bool
+) -> None:
     rng, lexicon = random.Random(seed), student.lexicon()
     texts = [_misspell(words[:MAX_WORDS], lexicon.alphabet, rng) for words in lines if words]
     facts = student.facts([typed for typed, _ in texts])

@@ -138,20 +138,35 @@ def test_the_old_runtimes_give_the_same_answers(exporter, tmp_path, runtime, ops
 
 
 @pytest.mark.parametrize(
-    ("cost", "words", "message"),
+    ("fault", "message"),
     [
-        (-1, 192, "out of range"),
-        (np.nan, 192, "out of range"),
-        (1, 8, "shapes"),
-        (1, 195, "shapes"),
+        ({"cost": -1}, "out of range"),
+        ({"cost": np.nan}, "out of range"),
+        ({"words": 8}, "shapes"),
+        ({"words": 195}, "shapes"),
+        ({"end": 99}, "vocabulary"),
+        ({"end": -1}, "vocabulary"),
+        ({"length": 17}, "vocabulary"),
     ],
 )
-def test_the_search_op_refuses_a_damaged_file(tmp_path, cost, words, message):
-    path = tmp_path / "damaged.onnx"
-    g = new_graph(path)
-    text = g.cast(g.input("text", "uint8", (1, None)), "float32")
-    inputs = [g.multiply(text, np.full((1, 512), cost)), g.constant(np.zeros((words, 8)), "uint8")]
-    (g.outputs["found"],) = g.custom(SEARCH_OP, inputs, ("int32", (None, search.SHORTLIST)))
-    write_graph(g, path, {"ops": "custom"})
+def test_the_search_op_refuses_a_damaged_file(tmp_path, fault, message):
+    def run(cost=8, words=192, end=1, length=1):
+        g = new_graph(path := tmp_path / "damaged.onnx")
+        text = g.cast(g.input("text", "uint8", (1, None)), "float32")
+        inputs = [
+            g.multiply(text, np.full((1, 512), cost)),
+            g.constant(np.zeros((words, 8)), "uint8"),
+            g.constant(np.ones((1, 16)), "int32"),
+            g.constant(np.ones(20), "uint8"),
+            g.constant([end, 2], "int32"),
+            g.constant([1, length], "uint8"),
+            g.constant([28], "int32"),
+        ]
+        outputs = [("int32", (None, search.SHORTLIST)), *[("float32", (None, None))] * 4]
+        g.outputs["found"] = g.custom(SEARCH_OP, inputs, *outputs)[0]
+        write_graph(g, path, {"ops": "custom"})
+        return open_session(read_model_file(path))(b"\1")[0]
+
+    assert run().tolist() == [list(range(search.SHORTLIST))]
     with pytest.raises(Exception, match=message):
-        open_session(read_model_file(path))(b"a")
+        run(**fault)

@@ -15,7 +15,7 @@ GOLDEN = {
     "add": "Pleasae resserve tahe ccafé, ещщё рааз",
     "swap": "Plesae reesrve the cfaé, ещё раз",
     "all": "Pluease resrve te cacfé, её рз",
-    "synthetic": "Pulease veserre thc cfé, еёё разз",
+    "synthetic": "Pulease veserre thc cfé, еща раё",
     "natural": "pleas reserve teh café, ещё раз",
     "keyboard": "Llease resdrve tbe cadé, езё рез",
     "split": "Plea se r eserve the caf é, ещё раз",

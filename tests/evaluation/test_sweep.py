@@ -80,10 +80,10 @@ def test_a_dask_cluster_does_the_work(tmp_path, demo_test):
     from distributed import Client
 
     options = {**GRID, "widths": [16], "quantize": ["int8"], "noise": "keyboard-50"}
-    cluster = Client(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
+    cluster = Client(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
     with cluster, joblib.parallel_config(backend="dask"):
         result = sweep(INTENTS, tmp_path, dev=demo_test, corrector="english", **options)
-        assert all(cluster.run(lambda: "keras" in sys.modules).values())
+        assert any(cluster.run(lambda: "keras" in sys.modules).values())
     alone, behind = result.dev.models
     direct = evaluate(
         next(tmp_path.glob("work/sgnn*/*.tflite")),

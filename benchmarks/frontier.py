@@ -26,7 +26,6 @@ GRIDS: tuple[dict[str, Any], ...] = (
     {"models": ["proseqo"], "bits": [280], "widths": [16]},
     {"models": ["proseqo"], "bits": [560], "widths": [32]},
     {"models": ["proseqo"], "bits": [1120], "widths": [64]},
-    {"models": ["sgnn"], "bits": [1120], "widths": [64]},
 )
 FASTTEXT = (
     (16, 1000),
@@ -35,7 +34,6 @@ FASTTEXT = (
     (32, 3000),
     (32, 10_000),
     (32, 30_000),
-    (64, 3000),
 )
 
 Pair = tuple[Evaluation, Evaluation]  # dev and test

@@ -10,15 +10,13 @@ from ondevice.errors import ExportMismatchError
 from ondevice.export.corrector_graph import ALTERNATIVES, build_corrector
 from ondevice.export.options import Ops, Quantize
 from ondevice.export.quantization import quantize_matrix
+from ondevice.export.verification import TOLERANCE, require_little_moved
 from ondevice.export.writing import new_graph, write_graph
 from ondevice.red.student import MAX_BYTES, MAX_WORDS, Reading, Student
 from ondevice.red.typos import any_typo
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import Outputs, open_session
 
-_TOLERANCE = 1e-4
-# How much probability rounding may move, on average, before the file counts as another model.
-_MOST_MOVED = {"none": 1e-3, "float16": 0.01, "int8": 0.05, "int4": 0.25}
 _PROBES = (
     "",
     "Teh docter cann't see Jhon untill 10am, wrtie to nrse@exmaple.org or WAIT!",
@@ -36,12 +34,12 @@ def _mismatch(outputs: Outputs, reading: Reading, spellings: Sequence[str]) -> s
         expected = reading.probabilities[row]
         if (
             not np.abs(np.sort(expected)[::-1][:ALTERNATIVES] - probabilities[row]).max()
-            <= _TOLERANCE
+            <= TOLERANCE
         ):
             return f"the probabilities for {word.key!r}"
         # Candidates that all but tie may come in either order.
         for padded, chance in zip(candidates[row], probabilities[row], strict=True):
-            fitting = np.flatnonzero(np.abs(expected - chance) <= _TOLERANCE)
+            fitting = np.flatnonzero(np.abs(expected - chance) <= TOLERANCE)
             if padded.tobytes().rstrip(b"\0") not in (offered[slot] for slot in fitting):
                 return f"the candidates for {word.key!r}"
         if bool(change[row]) != (candidates[row, 0].tobytes().rstrip(b"\0") != offered[0]):
@@ -106,9 +104,5 @@ class CorrectorExporter:
                     "report this as a bug."
                 )
         pairs = zip(readings, self._unrounded, strict=True)
-        moved = np.concatenate([np.abs(a.probabilities - b.probabilities) for a, b in pairs])
-        if not (share := moved.sum(axis=1).mean() / 2) <= _MOST_MOVED[quantize]:
-            raise ExportMismatchError(
-                f"Rounding to {quantize} moves {share:.0%} of the probability, so {path.name} was "
-                "not written. Choose a wider type with --quantize."
-            )
+        changes = np.concatenate([a.probabilities - b.probabilities for a, b in pairs])
+        require_little_moved(changes, path, quantize)

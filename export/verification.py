@@ -17,7 +17,7 @@ from ondevice.nfc import nfc
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 
-_TOLERANCE = 1e-4
+TOLERANCE = 1e-4
 # How much probability rounding may move, on average, before the file counts as another model.
 _MOST_MOVED = {"none": 1e-3, "float16": 0.01, "int8": 0.05, "int4": 0.25}
 
@@ -31,6 +31,16 @@ _PROBES = (
     "Où est la gare la plus proche ? Straße, İstanbul, ΟΔΌΣ",
     "Какая сегодня погода? 오늘 날씨 어때 今天天气 👍🏽",
 )
+
+
+def require_little_moved(changes: Array, path: Path, quantize: Quantize) -> None:
+    """`changes` has a row for each distribution: what rounding did to its probabilities."""
+    moved = np.abs(changes).sum(axis=1).mean() / 2
+    if not moved <= _MOST_MOVED[quantize]:
+        raise ExportMismatchError(
+            f"Rounding to {quantize} moves {moved:.0%} of the probability, so {path.name} was "
+            "not written. Choose a wider type with `ondevice export --quantize`."
+        )
 
 
 class Verifier:
@@ -64,16 +74,11 @@ class Verifier:
         session = open_session(read_model_file(path))
         scores = np.concatenate([session(text)[0] for text in self._texts])
         errors = np.abs(scores - self._keras_scores(rounded)).max(axis=1)
-        if not errors.max() <= _TOLERANCE:
+        if not errors.max() <= TOLERANCE:
             text = self._texts[errors.argmax()].decode()[:80]
             raise ExportMismatchError(
                 f"{path.name} differs from the Keras model by {errors.max():.2g} on {text!r}, so "
                 "it was not written. Check the model for infinite or huge weights; if it has none, "
                 "report this as a bug."
             )
-        moved = np.abs(scores - self.unrounded_scores).sum(axis=1).mean() / 2
-        if not moved <= _MOST_MOVED[quantize]:
-            raise ExportMismatchError(
-                f"Rounding to {quantize} moves {moved:.0%} of the probability, so {path.name} was "
-                "not written. Choose a wider type with `ondevice export --quantize`."
-            )
+        require_little_moved(scores - self.unrounded_scores, path, quantize)

@@ -2,13 +2,13 @@
 
 import gzip
 import math
-import unicodedata
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
 from ondevice.data.tables import read_examples
 from ondevice.errors import OndeviceError
+from ondevice.nfc import nfc
 
 
 def _lines(path: Path) -> list[str]:
@@ -20,7 +20,7 @@ def _lines(path: Path) -> list[str]:
     except (OSError, EOFError, zlib.error) as error:
         reason = getattr(error, "strerror", None) or error
         raise OndeviceError(f"Cannot read {path}: {reason}. Give a whole text file.") from None
-    return unicodedata.normalize("NFC", text).splitlines()
+    return nfc(text).splitlines()
 
 
 def read_texts(path: Path) -> list[str]:

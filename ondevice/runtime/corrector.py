@@ -2,11 +2,11 @@
 
 import random
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ondevice.errors import OndeviceError
+from ondevice.nfc import nfc
 from ondevice.runtime.casing import restore_case
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
@@ -97,7 +97,7 @@ class Corrector:
     def sample(self, text: str, count: int, seed: int = 0, keep: Iterable[str] = ()) -> list[str]:
         """`count` readings of the text, with each word drawn from its posterior."""
         words, rng = self.posterior(text, keep), random.Random(seed)
-        text = unicodedata.normalize("NFC", text)
+        text = nfc(text)
         readings: list[list[str]] = [[] for _ in range(count)]
         done = 0
         for word in words:
@@ -131,7 +131,7 @@ class Corrector:
 def _encode(text: str) -> bytes:
     if not isinstance(text, str):
         raise OndeviceError(f"The text is a {type(text).__name__}. Give a str.")
-    return unicodedata.normalize("NFC", text).encode("utf-8", "surrogatepass")
+    return nfc(text).encode("utf-8", "surrogatepass")
 
 
 def _decode(data: bytes) -> str:
@@ -145,5 +145,5 @@ def _fold(word: str) -> str:
 def _kept(keep: Iterable[str]) -> set[str]:
     if isinstance(keep, str):
         raise OndeviceError(f"keep is the one string {keep!r}. Give a list of words.")
-    entries = (_fold(unicodedata.normalize("NFC", entry)) for entry in keep)
+    entries = (_fold(nfc(entry)) for entry in keep)
     return {word for entry in entries for word in (entry, *_KEPT_WORD.findall(entry))}

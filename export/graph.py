@@ -6,7 +6,7 @@ operator versions that old runtimes refuse, and quantizers that disturb the proj
 
 import abc
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, ClassVar, Literal
@@ -229,12 +229,6 @@ class Graph(abc.ABC):
     @abc.abstractmethod
     def widen(self, values: Array, scale: float = 1.0) -> Tensor:
         """An int8 or float16 constant, times `scale`, as float32, computed once."""
-
-    @abc.abstractmethod
-    def tabulate(
-        self, function: Callable[[Tensor], Sequence[Tensor]], keys: Tensor, size: int
-    ) -> Sequence[Tensor]:
-        """An elementwise `function` of int32 keys below `size`, precomputed where that is free."""
 
     @abc.abstractmethod
     def nonzero(self, x: Tensor) -> Tensor:

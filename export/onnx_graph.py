@@ -1,6 +1,6 @@
 """Writes a graph as ONNX."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
@@ -63,13 +63,6 @@ class OnnxGraph(Graph):
 
     def _lookup(self, table: Tensor, indices: Tensor, dtype: str) -> Tensor:
         return self.gather(self.cast(table, dtype), indices)
-
-    def tabulate(
-        self, function: Callable[[Tensor], Sequence[Tensor]], keys: Tensor, size: int
-    ) -> Sequence[Tensor]:
-        bounds = [self.constant(bound, "int32") for bound in (0, size, 1)]
-        tables = function(self._node("Range", bounds, "int32", (size,)))
-        return [self.gather(table, keys) for table in tables]
 
     def widen(self, values: Array, scale: float = 1.0) -> Tensor:
         wide = self.cast(self.constant(values, values.dtype.name), "float32")

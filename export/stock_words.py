@@ -77,13 +77,14 @@ def _edges() -> Array:
     )
 
 
-def _classify(g: Graph, keys: Tensor) -> list[Tensor]:
+def _classify(g: Graph, keys: Tensor) -> tuple[Tensor, Tensor]:
+    """Each key's kind and symbol."""
     blocks, kind_table, shift_table = _character_tables()
     leaves = g.lookup(blocks, g.divide(keys, _BLOCK))
     places = g.add(g.multiply(leaves, _BLOCK), g.mod(keys, _BLOCK))
     codes = g.add(keys, g.lookup(shift_table, places))
     symbols = g.cast(g.mod(g.multiply(codes, spec.SYMBOL_FACTOR), spec.SYMBOL_MODULUS), "float32")
-    return [g.lookup(kind_table, places), symbols]
+    return g.lookup(kind_table, places), symbols
 
 
 def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
@@ -99,7 +100,7 @@ def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
     terms = g.multiply(g.gather(payloads, windows), g.gather(weights, leads))
     keys = g.cast(g.apply("relu", g.reduce("sum", terms, 1, keep=False)), "int32")
 
-    kinds, symbols = g.tabulate(functools.partial(_classify, g), keys, _KEYS)
+    kinds, symbols = _classify(g, keys)
     kept = g.reshape(g.nonzero(kinds), None)
     kinds, symbols = g.gather(kinds, kept), g.gather(symbols, kept)
 

@@ -1,7 +1,7 @@
 """Builds a graph from TFLite's operators."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -43,11 +43,6 @@ class TfliteGraph(Graph):
 
     def _lookup(self, table: Tensor, indices: Tensor, dtype: str) -> Tensor:
         return self.cast(self.gather(table, indices), dtype)
-
-    def tabulate(
-        self, function: Callable[[Tensor], Sequence[Tensor]], keys: Tensor, size: int
-    ) -> Sequence[Tensor]:
-        return function(keys)
 
     def reduce(self, op: Reduction, x: Tensor, axis: int, keep: bool = True) -> Tensor:
         inputs, shape = [x, self.constant([axis], "int32")], reduced(x.shape, axis, keep)

@@ -29,7 +29,6 @@ Variant = tuple[str, str, str]  # model, ops, format
 
 MODELS, FORMATS = ("sgnn", "proseqo"), ("tflite", "onnx")
 ROOT = Path(__file__).parent.parent
-BLOCK = 100
 
 
 def open_ours(path: Path) -> Callable[[str], object]:
@@ -47,16 +46,20 @@ def measure_load(opener: Opener, text: str) -> tuple[float, float]:
 def time_calls(
     jobs: dict[Any, tuple[Callable[[Any], object], Sequence[Any]]], rounds: int
 ) -> dict[Any, np.ndarray]:
-    """Microseconds for each call. The jobs take turns, so a slow spell hits all of them."""
-    times: dict[Any, list[float]] = {name: [] for name in jobs}
-    longest = max(len(inputs) for _, inputs in jobs.values())
-    for _, first in itertools.product(range(rounds), range(0, longest, BLOCK)):
+    """Microseconds for each call of each job's fastest pass, the one least disturbed.
+
+    The jobs take turns. A turn is a whole pass: shorter ones would time fastText with its large
+    table out of the CPU's cache.
+    """
+    passes: dict[Any, list[list[float]]] = {name: [] for name in jobs}
+    for _ in range(rounds):
         for name, (function, inputs) in jobs.items():
-            for item in inputs[first : first + BLOCK]:
+            passes[name].append([])
+            for item in inputs:
                 start = time.perf_counter()
                 function(item)
-                times[name].append(time.perf_counter() - start)
-    return {name: np.array(found) * 1e6 for name, found in times.items()}
+                passes[name][-1].append(time.perf_counter() - start)
+    return {name: np.array(min(found, key=np.median)) * 1e6 for name, found in passes.items()}
 
 
 def time_kernel(texts: Sequence[str], rounds: int) -> dict[str, float]:
@@ -126,14 +129,14 @@ def report_scaling(files: dict[Variant, Path], texts: Sequence[str], rounds: int
             jobs["padded", size] = session, [text.encode().ljust(size, b"\0") for text in texts]
         if path.suffix == ".tflite":  # A session keeps its largest buffer, so each needs its own.
             jobs["padded", 0] = open_session(read_model_file(path)), jobs["padded", 0][1]
-        median = {job: np.median(found) for job, found in time_calls(jobs, 1).items()}
+        median = {job: np.median(found) for job, found in time_calls(jobs, rounds).items()}
 
-        batch = list(texts) * rounds * 2
+        batch = list(texts) * 10
         classifier.predict_batch(batch * (1 + 3 * (name[1] == "custom")))  # starts the workers
         spread = {
             cores: (partial(classifier.predict_batch, cores=cores), [batch]) for cores in (1, None)
         }
-        best = {cores: found.min() for cores, found in time_calls(spread, 2).items()}
+        best = {cores: found.min() for cores, found in time_calls(spread, 4).items()}
         padding = median["padded", 512] / median["padded", 0]
         rows.append([" ".join(name), median[200] / median[50], padding, best[1] / best[None]])
     header = [
@@ -171,7 +174,7 @@ def report_command(files: dict[Variant, Path], text: str, lines: int) -> None:
 @click.command(help=__doc__)
 @data_argument
 @work_option
-@click.option("--rounds", default=3, help="Passes over the test texts.")
+@click.option("--rounds", default=8, help="Passes over the test texts.")
 @click.option("--lines", default=1_000_000, help="Lines to stream through the command.")
 @click.option("--only", type=click.Choice(["latency", "scaling", "command"]))
 def main(data: Path, work: Path, rounds: int, lines: int, only: str | None) -> None:

@@ -66,8 +66,7 @@ class Classifier:
         return Prediction(self.labels[best], score, score >= self._threshold)
 
     def predict(self, text: str) -> Prediction:
-        best, score = self._top(text)
-        return self._prediction(best, score)
+        return self._prediction(*self._top(text))
 
     def predict_batch(self, texts: Iterable[str], *, cores: int | None = None) -> list[Prediction]:
         """`predict` for each text. A large batch uses worker processes, unless `cores` is 1."""

@@ -73,9 +73,15 @@ def time_kernel(texts: Sequence[str], rounds: int) -> dict[str, float]:
         program = Path(folder, "kernel")
         sources = [Path(__file__).with_name("kernel.c"), *kernels]
         subprocess.run(["cc", "-O3", "-I", ops, "-I", folder, *sources, "-o", program], check=True)
-        lines = "\n".join(list(texts) * rounds) + "\n"
-        output = subprocess.check_output([program], input=lines, text=True)
-    passes = np.loadtxt(output.splitlines()).reshape(rounds, len(texts), 2)
+        lines, times = Path(folder, "lines"), Path(folder, "times")
+        lines.write_text("\n".join(texts) + "\n")
+        passes = []
+        for _ in range(rounds):
+            # Files, not pipes: serving those would keep this process busy beside the kernel.
+            with lines.open() as source, times.open("w") as sink:
+                subprocess.run([program], stdin=source, stdout=sink, check=True)
+            passes.append(np.loadtxt(times))
+            time.sleep(0.5)  # Spread like the other contestants' passes, over several seconds.
     medians = np.median(passes, axis=1).min(axis=0) / 1000
     return {"per text": medians[0], "per word": medians[1]}
 

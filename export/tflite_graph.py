@@ -74,7 +74,7 @@ class TfliteGraph(Graph):
         return self._node("RELU_0_TO_1", [x], x.dtype, x.shape)
 
     def step(self, x: Tensor) -> Tensor:
-        return self._node("RELU_0_TO_1", [self.add(x, 1)], x.dtype, x.shape)
+        return self.unit(self.add(x, 1))
 
     def _fully_connected(self, x: Tensor, weights: Tensor, bias: Array) -> Tensor:
         inputs = [x, weights, self.constant(bias, "float32")]

@@ -70,8 +70,7 @@ class CorrectedClassifier:
     def predict(self, text: str) -> Prediction:
         scores = self.scores(text)
         best = int(scores.argmax())
-        score = scores.item(best)
-        return Prediction(self.labels[best], score, score >= self._classifier._threshold)
+        return self._classifier._prediction(best, scores.item(best))
 
     def predict_batch(self, texts: Iterable[str]) -> list[Prediction]:
         return [self.predict(text) for text in texts]

@@ -15,6 +15,7 @@ from samples import SENTENCES
 import ondevice
 from ondevice import OndeviceError
 from ondevice.runtime.container import read_model_file
+from ondevice.runtime.ensembling import CorrectedClassifier
 from ondevice.runtime.sessions import open_session
 from ondevice.runtime.workers import Workers
 
@@ -94,8 +95,9 @@ def test_wrong_arguments_get_a_remedy(trained):
     classifier = ondevice.load(trained.onnx)
     with pytest.raises(OndeviceError, match="use predict_batch"):
         classifier.predict(["a", "b"])
-    with pytest.raises(OndeviceError, match="use predict"):
-        classifier.predict_batch("one text")
+    for model in (classifier, CorrectedClassifier(classifier, ondevice.load_corrector())):
+        with pytest.raises(OndeviceError, match="use predict"):
+            model.predict_batch("one text")
 
 
 def test_sure_follows_the_threshold_in_the_file(trained, tmp_path):

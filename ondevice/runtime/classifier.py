@@ -21,6 +21,12 @@ class Prediction:
     sure: bool  # whether the score reaches the model's threshold
 
 
+def as_batch(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str):
+        raise OndeviceError("predict_batch takes a list of texts. For one text, use predict.")
+    return list(texts)
+
+
 class Classifier:
     """Opened by `ondevice.load`. One instance can serve many threads."""
 
@@ -70,7 +76,5 @@ class Classifier:
 
     def predict_batch(self, texts: Iterable[str], *, cores: int | None = None) -> list[Prediction]:
         """`predict` for each text. A large batch uses worker processes, unless `cores` is 1."""
-        if isinstance(texts, str):
-            raise OndeviceError("predict_batch takes a list of texts. For one text, use predict.")
-        tops = self._workers.map(Classifier._tops, self, list(texts), cores)
+        tops = self._workers.map(Classifier._tops, self, as_batch(texts), cores)
         return [self._prediction(*top) for top in tops]

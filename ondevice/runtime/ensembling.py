@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ondevice.errors import OndeviceError, require_choice
-from ondevice.runtime.classifier import Classifier, Prediction
+from ondevice.runtime.classifier import Classifier, Prediction, as_batch
 from ondevice.runtime.corrector import Corrector
 
 
@@ -73,4 +73,4 @@ class CorrectedClassifier:
         return self._classifier._prediction(best, scores.item(best))
 
     def predict_batch(self, texts: Iterable[str]) -> list[Prediction]:
-        return [self.predict(text) for text in texts]
+        return [self.predict(text) for text in as_batch(texts)]

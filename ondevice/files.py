@@ -8,6 +8,8 @@ from pathlib import Path
 
 from ondevice.errors import OndeviceError
 
+PathLike = str | os.PathLike[str]
+
 
 @contextlib.contextmanager
 def staged(folder: Path) -> Iterator[Path]:

@@ -1,6 +1,8 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,3 +16,30 @@ ops_option = click.option(
     default="builtin",
     help="builtin runs in any stock runtime; custom is faster and smaller, and needs our op.",
 )
+
+text_column_option = click.option(
+    "--text-column",
+    multiple=True,
+    metavar="NAME",
+    help="A column's name or number, or a JSON path. Repeat it to join several.",
+)
+_label_column_option = click.option(
+    "--label-column",
+    multiple=True,
+    metavar="NAME",
+    help="The same for the label. With multi-label data, repeat it for columns of 0 and 1.",
+)
+_label_map_option = click.option(
+    "--label-map",
+    multiple=True,
+    metavar="OLD=NEW|FILE",
+    help="Rename or merge labels. FILE is a table of old and new, or a JSON or YAML mapping.",
+)
+_multi_label_option = click.option(
+    "--multi-label", is_flag=True, help="A text may have several labels, or none."
+)
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The fields of `ondevice.data.options.Reading`, for every command that reads labelled data."""
+    return text_column_option(_label_column_option(_label_map_option(_multi_label_option(command))))

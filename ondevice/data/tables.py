@@ -9,8 +9,9 @@ import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
+from ondevice.data.examples import Example as Example
 from ondevice.errors import OndeviceError
 from ondevice.nfc import nfc
 
@@ -18,11 +19,6 @@ _log = logging.getLogger(__name__)
 _LONGEST_CELL = 1 << 26
 # How a spreadsheet saves a cell with a quote in it, even in TSV that is otherwise unquoted.
 _ESCAPED_CELL = re.compile(r'"(?:[^"]*"")+[^"]*"')
-
-
-class Example(NamedTuple):
-    text: str
-    label: str
 
 
 def read_examples(

@@ -1,24 +1,19 @@
 """An exported classifier."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.errors import OndeviceError
 from ondevice.nfc import nfc
+from ondevice.runtime.answers import Answering
+from ondevice.runtime.answers import Prediction as Prediction
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
 from ondevice.runtime.sessions import open_session
 from ondevice.runtime.workers import Workers
-
-
-@dataclass(frozen=True, slots=True)
-class Prediction:
-    label: str  # always the top class
-    score: float
-    sure: bool  # whether the score reaches the model's threshold
 
 
 def as_batch(texts: Iterable[str]) -> list[str]:
@@ -27,7 +22,7 @@ def as_batch(texts: Iterable[str]) -> list[str]:
     return list(texts)
 
 
-class Classifier:
+class Classifier(Answering):
     """Opened by `ondevice.load`. One instance can serve many threads."""
 
     def __init__(self, file: ModelFile) -> None:
@@ -35,22 +30,28 @@ class Classifier:
             case {"labels": [*labels], "threshold": int() | float(), "max_bytes": int()} if all(
                 isinstance(label, str) for label in labels
             ):
-                self.labels: tuple[str, ...] = tuple(labels)
+                self.labels = tuple(labels)
             case _:
                 raise damaged(file.path, "its metadata lacks the labels, threshold or limits")
         self._file = file
-        self._threshold: float = file.metadata["threshold"]
+        self.threshold = file.metadata["threshold"]
+        self.multi_label = file.metadata.get("multi_label") is True
         self._max_bytes: int = file.metadata["max_bytes"]
         self._session = open_session(file)
         self._workers = Workers()
         if self.scores("").shape != (len(self.labels),):
             raise damaged(file.path, "it has not one label for each score")
 
-    def __reduce__(self) -> tuple[type["Classifier"], tuple[ModelFile]]:
-        return Classifier, (self._file,)
+    def __reduce__(self) -> tuple[type["Classifier"], tuple[ModelFile], dict[str, float]]:
+        return Classifier, (self._file,), {"threshold": self.threshold}
+
+    def __copy__(self) -> Self:
+        """Shares the open session, which `__reduce__` would open again."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     def scores(self, text: str) -> NDArray[np.float32]:
-        """Every label's probability, in the order of `labels`."""
         if not isinstance(text, str):
             raise OndeviceError(
                 f"The text is a {type(text).__name__}. Give a str, or use predict_batch for many."
@@ -60,19 +61,8 @@ class Classifier:
         scores: NDArray[np.float32] = self._session(data[: self._max_bytes])[0][0]
         return scores
 
-    def _top(self, text: str) -> tuple[int, float]:
-        scores = self.scores(text)
-        best = int(scores.argmax())
-        return best, scores.item(best)
-
     def _tops(self, texts: Sequence[str]) -> list[tuple[int, float]]:
         return list(map(self._top, texts))
-
-    def _prediction(self, best: int, score: float) -> Prediction:
-        return Prediction(self.labels[best], score, score >= self._threshold)
-
-    def predict(self, text: str) -> Prediction:
-        return self._prediction(*self._top(text))
 
     def predict_batch(self, texts: Iterable[str], *, cores: int | None = None) -> list[Prediction]:
         """`predict` for each text. A large batch uses worker processes, unless `cores` is 1."""

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ondevice.errors import OndeviceError, require_choice
-from ondevice.runtime.classifier import Classifier, Prediction, as_batch
+from ondevice.runtime.answers import Answering, Prediction
+from ondevice.runtime.classifier import Classifier, as_batch
 from ondevice.runtime.corrector import Corrector
 
 
@@ -46,31 +47,31 @@ def ensemble(
     return np.asarray(np.average(logits, 0, list(readings.values())))
 
 
-class CorrectedClassifier:
+class CorrectedClassifier(Answering):
     """A classifier behind a corrector: RED with one sample, RED-Ensemble with more."""
 
     def __init__(self, classifier: Classifier, corrector: Corrector, samples: int = 1) -> None:
         if samples < 1:
             raise OndeviceError(f"samples is {samples}. Give 1 for the best reading, or more.")
-        self.labels = classifier.labels
+        self.labels, self.multi_label = classifier.labels, classifier.multi_label
+        self.threshold = classifier.threshold
         self._classifier, self._corrector, self._samples = classifier, corrector, samples
 
     def scores(self, text: str) -> NDArray[np.float32]:
         if self._samples == 1:
             return self._classifier.scores(self._corrector.correct(text))
 
-        # Log-probabilities are the logits less a constant, which the softmax takes out again.
-        def logits(reading: str) -> NDArray[np.float32]:
-            return np.log(np.maximum(self._classifier.scores(reading), np.float32(1e-30)))
-
-        mean = ensemble(logits, self._corrector, text, samples=self._samples)
+        mean = ensemble(self._logits, self._corrector, text, samples=self._samples)
+        if self.multi_label:
+            return np.asarray(1 / (1 + np.exp(-mean)), np.float32)
         odds = np.exp(mean - mean.max())
         return np.asarray(odds / odds.sum(), np.float32)
 
-    def predict(self, text: str) -> Prediction:
-        scores = self.scores(text)
-        best = int(scores.argmax())
-        return self._classifier._prediction(best, scores.item(best))
+    def _logits(self, reading: str) -> NDArray[np.float32]:
+        """For a softmax, the logits less a constant, which the softmax takes out again."""
+        scores = self._classifier.scores(reading)
+        odds = scores / np.maximum(1 - scores, np.float32(1e-7)) if self.multi_label else scores
+        return np.asarray(np.log(np.maximum(odds, np.float32(1e-30))))
 
     def predict_batch(self, texts: Iterable[str]) -> list[Prediction]:
         return [self.predict(text) for text in as_batch(texts)]

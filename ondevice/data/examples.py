@@ -1,10 +1,12 @@
 """A labelled text, and what makes two texts the same."""
 
 import hashlib
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 _JOINER = "\x1f"
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
 class Example(NamedTuple):
@@ -23,6 +25,15 @@ def join_labels(names: Iterable[str]) -> str:
 
 def split_labels(label: str) -> tuple[str, ...]:
     return tuple(label.split(_JOINER)) if label else ()
+
+
+def show_labels(label: str) -> str:
+    return ", ".join(split_labels(label))
+
+
+def printable(text: str) -> str:
+    """One line that XML can hold and that cannot steer a terminal."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def folded(text: str) -> str:

@@ -3,14 +3,18 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-PathLike = str | os.PathLike[str]
-# A path, rows in memory, a data frame, a dict of columns, or a list of any of these.
+from ondevice.errors import OndeviceError
+from ondevice.files import PathLike
+
+# A path, rows in memory, a data frame, a dict of columns, or a list of paths and frames.
 Data = PathLike | Iterable[Any]
-Columns = str | Sequence[str] | None
+# A name, a number from 1 or a JSON path, or several.
+Columns = str | int | Sequence[str | int] | None
 # A dict, a file, "old=new", or a list of files and pairs.
-LabelMap = Mapping[str, str] | PathLike | Sequence[PathLike] | None
+LabelMap = Mapping[Any, Any] | PathLike | Sequence[PathLike] | None
 
 
 @dataclass(frozen=True)
@@ -21,9 +25,33 @@ class Reading:
     multi_label: bool = False
 
 
+def column_names(columns: Columns) -> tuple[str, ...]:
+    several = [columns] if isinstance(columns, str | int) else columns
+    return () if several is None else tuple(map(str, several))
+
+
 def source_name(data: Data) -> str:
     if isinstance(data, str | os.PathLike):
         return os.fspath(data)
-    if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
-        return ", ".join(map(source_name, data[:3])) + ", ..." * (len(data) > 3)
-    return f"the {type(data).__name__}"
+    if isinstance(data, list | tuple) and data and isinstance(data[0], os.PathLike | str):
+        return ", ".join(source_name(each)[-80:] for each in data[:3]) + ", ..." * (len(data) > 3)
+    return f"the {type(data).__name__ if hasattr(data, '__len__') else 'rows'}"
+
+
+def source_path(source: PathLike) -> tuple[Path, str | None]:
+    """The file, and the sheet or list that `book.xlsx#March` asks for."""
+    path = Path(source)
+    file, mark, part = path.name.partition("#")
+    if mark and file and not path.exists() and path.with_name(file).is_file():
+        return path.with_name(file), part
+    return path, None
+
+
+def require_distinct(outputs: Sequence[PathLike | None], inputs: Sequence[object]) -> None:
+    """Refuses, before the work is done, an output that is a folder or another file in use."""
+    flat = [one for each in inputs for one in (each if isinstance(each, list | tuple) else [each])]
+    taken = {source_path(path)[0].resolve() for path in flat if isinstance(path, str | os.PathLike)}
+    for output in filter(None, outputs):
+        if (path := Path(output).resolve()) in taken or path.is_dir():
+            raise OndeviceError(f"{output} is a folder, or is in use already. Name another file.")
+        taken.add(path)

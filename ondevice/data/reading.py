@@ -1,22 +1,156 @@
-"""Streams the examples of one source or several."""
+"""Streams the examples of one source or several. Where two have a text, the later one wins."""
 
-import os
-from collections.abc import Iterator
+import itertools
+import pickle
+import tempfile
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO, Any
 
-from ondevice.data.examples import Example, join_labels
-from ondevice.data.options import Data, Reading
-from ondevice.data.summary import Survey
-from ondevice.data.tables import read_examples
+import numpy as np
+
+from ondevice.data.columns import Wanted
+from ondevice.data.examples import Example, text_key
+from ondevice.data.formats import open_table
+from ondevice.data.formats.memory import sources_of
+from ondevice.data.formats.table import Table
+from ondevice.data.labels import LabelReader, read_label_map, renamed
+from ondevice.data.options import Columns, Data, LabelMap, Reading, column_names, source_name
+from ondevice.data.summary import DataSummary
+from ondevice.data.survey import Source, Survey
+from ondevice.data.tables import log_warnings, numbered_pairs, text_reader
+from ondevice.errors import OndeviceError
+from ondevice.projection import spec
+
+_Row = tuple[int, str, str]  # its number, text and label
+_BATCH_ROWS, _BATCH_CHARACTERS = 4096, 4_000_000
+
+
+def _batches(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row[1])
+        if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _read(source: Any, wanted: Wanted) -> Iterator[tuple[Table, list[_Row]]]:
+    with open_table(source, wanted) as table:
+        for batch in _batches(numbered_pairs(table, LabelReader(table))):
+            yield table, batch
+
+
+def _keys(batch: Sequence[_Row]) -> list[int]:
+    return [text_key(text) for _, text, _ in batch]
+
+
+def _latest(
+    sources: Sequence[Any], wanted: Wanted, spool: IO[bytes]
+) -> Iterator[tuple[Source, list[_Row], list[int]]]:
+    """Batches of the rows whose text no later source has, with their keys.
+
+    The later sources are read first, and wait on disk, as a pipe cannot be read twice.
+    """
+    waiting: list[tuple[int, Table]] = []
+    keys, owners = array("Q"), array("I")
+    for i, source in enumerate(sources[1:], 1):
+        for table, batch in _read(source, wanted):
+            own = _keys(batch)
+            keys.extend(own)
+            owners.extend([i] * len(own))
+            pickle.dump((batch, own), spool)
+            waiting.append((i, table))
+    # Of equal keys, `unique` finds the first, so from the end it finds the last source's.
+    known, at = np.unique(np.asarray(keys)[::-1], return_index=True)
+    last_owner = np.asarray(owners)[::-1][at]
+    del keys, owners, at
+    spool.seek(0)
+    first = ((0, table, batch, _keys(batch)) for table, batch in _read(sources[0], wanted))
+    later = ((i, table, *pickle.load(spool)) for i, table in waiting)
+    current = None
+    for i, table, batch, own in itertools.chain(first, later):
+        if current is None or current.table is not table:
+            current = Source(table)
+        if len(known):
+            sought = np.array(own, np.uint64)
+            at = np.searchsorted(known, sought).clip(max=len(known) - 1)
+            kept = ((known[at] != sought) | (last_owner[at] <= i)).tolist()
+            current.replaced += kept.count(False)
+            batch, own = (list(itertools.compress(each, kept)) for each in (batch, own))
+        yield current, batch, own
 
 
 def stream_examples(
     data: Data, reading: Reading | None = None, survey: Survey | None = None
 ) -> Iterator[Example]:
+    """Repeats within one source all stay. Without a `survey`, what was odd is logged at the end."""
     reading = reading or Reading()
-    for path in [data] if isinstance(data, str | os.PathLike) else data:
-        columns = ("text", "labels" if reading.multi_label else "label")
-        for text, label in read_examples(path, columns):
-            example = Example(text, join_labels(label.split(",")) if reading.multi_label else label)
-            if survey:
-                survey.rows += 1
-            yield example
+    columns = column_names(reading.text_column), column_names(reading.label_column)
+    wanted = Wanted(*columns, multi_label=reading.multi_label)
+    renames = read_label_map(reading.label_map)
+    sources: list[Source] = []
+    has_examples = False
+    try:
+        with tempfile.SpooledTemporaryFile(1 << 20) as spool:
+            for source, batch, keys in _latest(sources_of(data), wanted, spool):
+                if not sources or sources[-1] is not source:
+                    sources.append(source)
+                    if survey:
+                        survey.begin(source, renames)
+                for (number, text, label), key in zip(batch, keys, strict=True):
+                    if renames:
+                        if survey:
+                            survey.see_unmapped(label)
+                        label = renamed(label, renames)
+                        if not label and not reading.multi_label:
+                            source.table.skip(number, "whose label the label map drops")
+                            continue
+                    if survey:
+                        survey.add(number, text, label, key)
+                    has_examples = True
+                    yield Example(text, label)
+    except OSError as error:
+        raise OndeviceError(
+            f"Cannot copy the texts to a temporary file: {error.strerror}. "
+            "Set TMPDIR to a folder with room for them."
+        ) from error
+    if not has_examples:
+        raise OndeviceError(f"The label map drops every row of {source_name(data)}. Keep some.")
+    for source in () if survey else sources:
+        log_warnings(source.table)
+
+
+def stream_texts(data: Data, text_column: Columns = None) -> Iterator[str]:
+    """The texts alone, of sources that need have no labels. A plain file has one text a line."""
+    for source in sources_of(data, labelled=False):
+        with open_table(source, Wanted(column_names(text_column), labelled=False)) as table:
+            read = text_reader(table, table.text)
+            yield from filter(None, (read(row, number) for number, row in table.rows))
+        log_warnings(table)
+
+
+def summarize(
+    data: Data,
+    *,
+    dev: Data | None = None,
+    test: Data | None = None,
+    text_column: Columns = None,
+    label_column: Columns = None,
+    label_map: LabelMap = None,
+    multi_label: bool = False,
+    max_bytes: int = spec.DEFAULT_MAX_BYTES,
+    max_words: int = spec.DEFAULT_MAX_WORDS,
+) -> DataSummary:
+    """Reads `data` as `train` would, and says what is in it. docs/data.md describes the options."""
+    reading = Reading(text_column, label_column, label_map, multi_label)
+    survey = Survey(max_bytes, max_words)
+    for _ in stream_examples(data, reading, survey):
+        pass
+    parts = {"dev": dev, "test": test}
+    return survey.summary(
+        **{name: stream_examples(part, reading) for name, part in parts.items() if part is not None}
+    )

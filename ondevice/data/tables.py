@@ -1,114 +1,76 @@
-"""Reads labelled examples from CSV and from unquoted TSV, either of them maybe gzipped."""
+"""Reads the rows of one source as examples."""
 
-import csv
-import gzip
-import itertools
 import logging
-import os
-import re
-import zlib
-from collections.abc import Iterator
-from pathlib import Path
-from typing import TextIO
+from collections.abc import Callable, Iterator
+from typing import Any
 
+from ondevice.data.cells import Row, as_text, getter, leaves
+from ondevice.data.columns import Wanted
 from ondevice.data.examples import Example as Example
+from ondevice.data.formats import open_table
+from ondevice.data.formats.table import Table
+from ondevice.data.limits import MOST_CHARACTERS, MOST_ROWS, too_long, too_many_rows
 from ondevice.errors import OndeviceError
 from ondevice.nfc import nfc
 
 _log = logging.getLogger(__name__)
-_LONGEST_CELL = 1 << 26
-# How a spreadsheet saves a cell with a quote in it, even in TSV that is otherwise unquoted.
-_ESCAPED_CELL = re.compile(r'"(?:[^"]*"")+[^"]*"')
+
+CellReader = Callable[[Row, int], str | None]
 
 
-def read_examples(
-    path: str | os.PathLike[str], columns: tuple[str, str] = ("text", "label")
-) -> Iterator[Example]:
-    """Streams two columns of a table, in Unicode NFC."""
-    path = Path(path)
-    try:
-        opener = gzip.open if path.suffix.lower() == ".gz" else open
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-            yield from _examples(file, path, columns)
-    except FileNotFoundError:
-        raise OndeviceError(f"The data file {path} does not exist. Check the path.") from None
-    except UnicodeDecodeError:
-        raise OndeviceError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise OndeviceError(f"Cannot read {path}: {error}. Give a whole CSV or TSV file.") from None
+def text_reader(table: Table, columns: list[str]) -> Callable[[Row, int], str]:
+    """Gives the text in a row's `columns`, joined by spaces and in Unicode NFC."""
+    getters = [getter(column) for column in columns]
 
-
-def _unescape(cell: str) -> str:
-    return cell[1:-1].replace('""', '"') if _ESCAPED_CELL.fullmatch(cell) else cell
-
-
-def _rows(file: TextIO, path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with the line on which it starts."""
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    lines, ahead = itertools.tee(file)
-    header = next((line for line in ahead if line.strip()), "")
-    del ahead  # or it would keep every line in memory
-    delimiter = max(",\t;", key=header.count)
-    unquoted = delimiter == "\t" and '"' not in header
-    reader = csv.reader(
-        lines,
-        delimiter=delimiter,
-        quoting=csv.QUOTE_NONE if unquoted else csv.QUOTE_MINIMAL,
-        strict=True,
-        skipinitialspace=True,
-    )
-    line = 1
-    try:
-        for row in reader:
-            if any(cell.strip() for cell in row):
-                yield line, list(map(_unescape, row)) if unquoted else row
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise OndeviceError(
-            f"{path}, line {line}: {error}. Close the quote, or double a quote that is text."
-        ) from None
-
-
-def _column(name: str, header: list[str], where: str) -> int:
-    found = [i for i, cell in enumerate(header) if cell.strip().lower() == name]
-    if len(found) != 1:
-        shown = ", ".join(repr(cell[:40]) for cell in header[:12])
-        raise OndeviceError(
-            f"{where}: the header has {len(found) or 'no'} columns named '{name}' (it has {shown})."
-            f" The first row must name exactly one column '{name}'."
-        )
-    return found[0]
-
-
-def _examples(file: TextIO, path: Path, columns: tuple[str, str]) -> Iterator[Example]:
-    rows = _rows(file, path)
-    line, header = next(rows, (0, []))
-    if not header:
-        raise OndeviceError(
-            f"{path} is empty. Give a table with the columns {columns[0]} and {columns[1]}."
-        )
-    text_at, label_at = (_column(name, header, f"{path}, line {line}") for name in columns)
-    while not header[-1].strip():  # Text that spills into an unnamed column is a broken row.
-        header.pop()
-    read, skipped = 0, []
-    for line, row in rows:
-        if row[: len(header)] == header:  # where files were joined
-            continue
-        if any(cell.strip() for cell in row[len(header) :]) or len(row) <= max(text_at, label_at):
-            raise OndeviceError(
-                f"{path}, line {line}: {len(row)} cells, but the header has {len(header)}. In CSV, "
-                "put quotes around text with commas or line breaks; in TSV, remove tabs and breaks."
-            )
-        text, label = row[text_at].strip(), row[label_at].strip()
-        if text and label:
-            read += 1
-            yield Example(nfc(text), nfc(label))
+    def read(row: Row, number: int) -> str:
+        value = getters[0](row)
+        if type(value) is str and len(getters) == 1:
+            text = value.strip()
         else:
-            skipped.append(line)
+            values = list(leaves([get(row) for get in getters]))
+            if inner := next((value for value in values if isinstance(value, dict)), None):
+                raise OndeviceError(
+                    f"{table.at(number)}: the text is an object. Give --text-column the path to "
+                    f"one of its fields, as in {columns[0]}.{next(iter(inner))}."
+                )
+            text = " ".join(filter(None, (as_text(value).strip() for value in values)))
+        if len(text) > MOST_CHARACTERS:
+            raise too_long(table.at(number))
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        return text if text.isascii() else nfc(text)
+
+    return read
+
+
+def numbered_pairs(table: Table, read_label: CellReader) -> Iterator[tuple[int, str, str]]:
+    """Each row's number, text and label. The table counts the rows that lack either."""
+    read_text, read = text_reader(table, table.text), 0
+    for number, row in table.rows:
+        text = read_text(row, number)
+        label = read_label(row, number) if text else None
+        if label is None:
+            table.skip(number)
+            continue
+        read += 1
+        if read > MOST_ROWS:
+            raise too_many_rows(table.name)
+        yield number, text, label
     if not read:
-        raise OndeviceError(
-            f"{path} has no row with both {columns[0]} and {columns[1]}. Add examples."
-        )
-    if skipped:
-        message = "%s: skipped %d rows with an empty %s or %s, the first on line %d."
-        _log.warning(message, path, len(skipped), *columns, skipped[0])
+        columns = " and ".join(map(repr, [*table.text, *table.label]))
+        raise OndeviceError(f"{table.name} has no row with both {columns}. Add examples.")
+
+
+def log_warnings(table: Table) -> None:
+    for warning in table.warnings():
+        _log.warning("%s", warning)
+
+
+def read_examples(path: Any, columns: tuple[str, str] = ("text", "label")) -> Iterator[Example]:
+    """Streams two columns of one source. The second may be any text, not only a class's name."""
+    wanted = Wanted() if columns == ("text", "label") else Wanted(columns[:1], columns[1:])
+    with open_table(path, wanted) as table:
+        read = text_reader(table, table.label)
+        for _, text, label in numbered_pairs(table, lambda row, at: read(row, at) or None):
+            yield Example(text, label)
+    log_warnings(table)

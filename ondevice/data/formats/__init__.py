@@ -1,0 +1,102 @@
+"""Opens any source as a `Table`. The content tells the format, and the name breaks a tie."""
+
+import contextlib
+import io
+import os
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ondevice.data.columns import Wanted, names_in
+from ondevice.data.formats import plain
+from ondevice.data.formats.decoding import Text, unpacked
+from ondevice.data.formats.delimited import delimited_rows
+from ondevice.data.formats.grid import take_grid
+from ondevice.data.formats.json_records import take_json
+from ondevice.data.formats.memory import take_memory
+from ondevice.data.formats.parquet import take_parquet
+from ondevice.data.formats.rasa import take_rasa
+from ondevice.data.formats.table import Table, peek
+from ondevice.data.formats.workbook import take_workbook
+from ondevice.data.options import source_name, source_path
+from ondevice.errors import OndeviceError
+
+_UNREAD = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain xlsx or CSV",
+    b"\xfd7zXZ": "packed with xz. Unpack it, or use gzip",
+    b"BZh91AY": "packed with bzip2. Unpack it, or use gzip",
+    b"\x28\xb5\x2f\xfd": "packed with Zstandard. Unpack it, or use gzip",
+    b"%PDF-": "a PDF document. Give a table of texts",
+    b"version https://git-lfs": "only a pointer of Git LFS. Fetch the file with `git lfs pull`",
+}
+_JSON_START = re.compile(r'\[?\s*\{\s*("|$)|\[\s*$|\[\s*\[\s*"')
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _take_text(table: Table, text: Text, suffix: str) -> None:
+    if suffix in (".yml", ".yaml"):
+        return take_rasa(table, text)
+    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text.start()):
+        return take_json(table, text, lines=suffix in (".jsonl", ".ndjson"))
+    head, lines = peek(text.lines())
+    is_table = suffix in (".csv", ".tsv")
+    if plain.is_fasttext(head, is_table):
+        return plain.take_fasttext(table, lines)
+    if not (table.wanted.labelled or is_table or table.wanted.text):
+        cells = re.split("[,;\t]", head[0][1], maxsplit=100) if head else []
+        if names_in(cells, table.wanted) < 2 and cells != ["text"]:
+            return plain.take_lines(table, lines)
+    return take_grid(table, delimited_rows(table, lines, "," if suffix == ".csv" else "\t"))
+
+
+def _take_file(table: Table, file: io.BufferedReader, suffix: str) -> None:
+    start = file.peek(32)
+    for mark, what in _UNREAD.items():
+        if start.startswith(mark):
+            raise OndeviceError(f"{table.name} is {what}.")
+    if start.startswith(b"PK\x03\x04"):
+        take_workbook(table, file)
+    elif start.startswith(b"PAR1\x15") or suffix == ".parquet":
+        take_parquet(table, file)
+    else:
+        _take_text(table, Text(unpacked(file, table.name), table), suffix)
+
+
+@contextlib.contextmanager
+def reading_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise OndeviceError(f"The data file {name} does not exist. Check the path.") from None
+    except UnicodeError:
+        raise OndeviceError(f"{name} is damaged UTF-16. Save it as 'CSV UTF-8'.") from None
+    except RecursionError:
+        raise OndeviceError(f"{name} is nested too deeply. Give a flat list of rows.") from None
+    except BrokenPipeError:
+        raise  # from whoever prints the rows
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise OndeviceError(f"Cannot read {name}: {cause}. Give a whole, readable file.") from None
+
+
+@contextlib.contextmanager
+def open_table(source: Any, wanted: Wanted) -> Iterator[Table]:
+    table = Table(source_name(source), wanted)
+    if not isinstance(source, str | os.PathLike):
+        take_memory(table, source)
+        yield table
+        return
+    with reading_errors(table.name), contextlib.ExitStack() as stack:
+        path, table.part = source_path(source)
+        if path.is_dir():
+            plain.take_folder(table, path)
+        else:
+            _take_file(table, stack.enter_context(path.open("rb")), suffix_of(path))
+        if table.part is not None:
+            raise OndeviceError(f"{path} has no sheets or lists to choose from. Leave out the #.")
+        yield table

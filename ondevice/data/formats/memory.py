@@ -1,0 +1,107 @@
+"""Rows that a Python program holds: lists, dicts of columns and data frames."""
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from ondevice.data.cells import Row
+from ondevice.data.examples import Example
+from ondevice.data.formats.table import Table
+from ondevice.errors import OndeviceError
+
+_BATCH = 4096
+
+
+def _is_frame(data: object) -> bool:
+    return any(hasattr(data, name) for name in ("itertuples", "iter_rows", "column_names"))
+
+
+def _is_source(item: Any) -> bool:
+    if isinstance(item, str | os.PathLike) or _is_frame(item):
+        return True
+    if isinstance(item, zip):
+        return True
+    return isinstance(item, list) and bool(item) and isinstance(item[0], tuple | list | Mapping)
+
+
+class Sources(list[Any]):
+    """What `sources_of` has sorted out already."""
+
+
+def sources_of(data: Any, labelled: bool = True) -> Sources:
+    """Tells a list of sources from a list of rows."""
+    if isinstance(data, Sources):
+        return data
+    if isinstance(data, str | os.PathLike | Mapping) or _is_frame(data):
+        return Sources([data])
+    if not isinstance(data, Iterable) or isinstance(data, bytes) or hasattr(data, "read"):
+        raise OndeviceError(
+            f"Cannot read examples from a {type(data).__name__}. "
+            "Give a path, a list of (text, label) pairs or a data frame."
+        )
+    rest = iter(data)
+    head = list(itertools.islice(rest, 1))
+    if not head:
+        raise OndeviceError("There are no examples. Give at least one data file.")
+    is_text = isinstance(head[0], str) and not labelled and not os.path.exists(head[0])  # noqa: PTH110
+    if _is_source(head[0]) and not is_text:
+        return Sources([*head, *rest])
+    return Sources([itertools.chain(head, rest) if rest is data else data])
+
+
+def column_rows(columns: Mapping[Any, Any], name: str) -> Iterator[Row]:
+    lists = [c.values() if isinstance(c, Mapping) else c for c in columns.values()]
+    if any(isinstance(c, str) or not hasattr(c, "__len__") for c in lists) or (
+        len(set(map(len, lists))) > 1
+    ):
+        raise OndeviceError(
+            f"{name} does not hold columns of one length. "
+            'Give {"text": [...], "label": [...]}, or a list of rows.'
+        )
+    keys = list(map(str, columns))
+    return (dict(zip(keys, cells, strict=True)) for cells in zip(*lists, strict=True))
+
+
+def _pandas_rows(frame: Any, name: str) -> Iterator[Row]:
+    keys = list(map(str, frame.columns))
+    if twice := [key for key in keys if keys.count(key) > 1]:
+        raise OndeviceError(f"{name} has several columns named {twice[0]!r}. Rename or drop one.")
+    for start in range(0, len(frame), _BATCH):
+        part = frame.iloc[start : start + _BATCH]
+        for cells in part.astype(object).where(part.notna(), None).to_numpy().tolist():
+            yield dict(zip(keys, cells, strict=True))
+
+
+def _row(item: Any, number: int, table: Table) -> Row:
+    if isinstance(item, Example) and isinstance(item.label, str):
+        return {"text": item.text, "label": item.labels}
+    if hasattr(item, "_asdict"):
+        item = item._asdict()
+    if isinstance(item, Mapping):
+        return {str(key): value for key, value in item.items()}
+    cells = [item] if isinstance(item, str) or not isinstance(item, Iterable) else list(item)
+    if table.wanted.text and table.wanted.text != ("text",):
+        return {f"column {i}": cell for i, cell in enumerate(cells, 1)}
+    if len(cells) == 2 or (len(cells) == 1 and not table.wanted.labelled):
+        return dict(zip(("text", "label"), cells, strict=False))
+    raise OndeviceError(
+        f"{table.at(number)} has {len(cells)} parts. Give (text, label) pairs, as "
+        "zip(texts, labels) does, or choose the parts by number with text_column and label_column."
+    )
+
+
+def take_memory(table: Table, data: Any) -> None:
+    table.format, table.unit = "Python", "row"
+    rows: Iterable[Row]
+    if hasattr(data, "itertuples"):
+        rows = _pandas_rows(data, table.name)
+    elif hasattr(data, "iter_rows"):  # Polars
+        rows = data.iter_rows(named=True)
+    elif hasattr(data, "to_batches"):  # Arrow
+        rows = (row for batch in data.to_batches(_BATCH) for row in batch.to_pylist())
+    elif isinstance(data, Mapping):
+        rows = column_rows(data, table.name)
+    else:
+        rows = (_row(item, number, table) for number, item in enumerate(data, 1))
+    table.take_records(enumerate(rows, 1))

@@ -1,0 +1,45 @@
+"""Apache Parquet."""
+
+import io
+from collections.abc import Iterator
+
+from ondevice.data import limits
+from ondevice.data.cells import Row
+from ondevice.data.formats.table import Table
+from ondevice.errors import OndeviceError, missing_extra
+
+# A value is stored once however many rows repeat it, so the file's size does not bound a batch's.
+_BATCH = 32
+
+
+def _rows(table: Table, file: io.BufferedReader) -> Iterator[Row]:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise missing_extra(f"Reading {table.name}", "pyarrow", "data") from None
+    try:
+        size = file.seek(0, io.SEEK_END)
+        parquet = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        facts = parquet.metadata
+        groups = map(facts.row_group, range(facts.num_row_groups))
+        limits.require_modest(table.name, size, sum(group.total_byte_size for group in groups))
+        if facts.num_rows > limits.MOST_ROWS:
+            raise limits.too_many_rows(table.name)
+        done = 0
+        for batch in parquet.iter_batches(_BATCH, use_threads=False):
+            if batch.get_total_buffer_size() > 4 * limits.MOST_CHARACTERS:
+                raise limits.too_long(table.at(done + 1))
+            done += len(batch)
+            yield from batch.to_pylist()
+    except OndeviceError:
+        raise
+    except (pyarrow.ArrowException, ValueError, OverflowError) as error:
+        raise OndeviceError(
+            f"Cannot read {table.name} as Parquet ({error}). Copy or export it again."
+        ) from None
+
+
+def take_parquet(table: Table, file: io.BufferedReader) -> None:
+    table.format, table.unit = "Parquet", "row"
+    table.take_records(enumerate(_rows(table, file), 1))

@@ -1,0 +1,87 @@
+"""What every format is read into."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ondevice.data.cells import Row
+from ondevice.data.columns import Chooser, Wanted
+from ondevice.data.limits import MOST_COLUMNS
+from ondevice.errors import OndeviceError
+
+_Item = TypeVar("_Item")
+_SAMPLE_ROWS, _SAMPLE_CHARACTERS = 1000, 2_000_000
+
+
+@dataclass
+class Table:
+    """A format fills this in, and may add to `notes` until its `rows` are used up."""
+
+    name: str
+    wanted: Wanted
+    part: str | None = None  # the sheet or list that was asked for, as in `book.xlsx#March`
+    format: str = ""
+    unit: str = "line"  # what the number beside each row counts
+    delimiter: str = ","
+    rows: Iterator[tuple[int, Row]] = field(default_factory=lambda: iter(()))
+    text: list[str] = field(default_factory=list)
+    label: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    skipped: int = 0
+    _counted: dict[str, list[int]] = field(default_factory=dict)
+
+    def at(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number}"
+
+    def count(self, event: str, number: int) -> None:
+        """Notes what may happen to many rows. `event` has `{rows}` where their number goes."""
+        self._counted.setdefault(event, [0, number])[0] += 1
+
+    def skip(self, number: int, why: str = "with an empty text or label") -> None:
+        self.skipped += 1
+        self.count(f"skipped {{rows}} {why}", number)
+
+    def warnings(self) -> list[str]:
+        counted = [
+            f"{event.format(rows=counted_rows(n))}, {'the first ' * (n > 1)}on {self.unit} {first}."
+            for event, (n, first) in self._counted.items()
+        ]
+        return [f"{self.name}: {note}" for note in [*self.notes, *counted]]
+
+    def empty(self) -> OndeviceError:
+        return OndeviceError(f"{self.name} is empty. Give a table of texts and their labels.")
+
+    def take_records(self, records: Iterable[tuple[int, Row]]) -> None:
+        """For formats whose rows name their own fields."""
+        sample, self.rows = peek(records)
+        if not sample:
+            raise self.empty()
+        columns = list(dict.fromkeys(key for _, row in sample for key in row))
+        self.require_narrow(len(columns), sample[0][0])
+        rows = [row for _, row in sample]
+        chooser = Chooser(self.at(sample[0][0]), columns, columns, rows, self.notes)
+        self.text, self.label = chooser.choose(self.wanted)
+
+    def require_narrow(self, columns: int, number: int) -> None:
+        if columns > MOST_COLUMNS:
+            raise OndeviceError(
+                f"{self.at(number)}: more than {MOST_COLUMNS:,} columns. Give one text a row."
+            )
+
+
+def counted_rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
+
+
+def peek(items: Iterable[_Item]) -> tuple[list[_Item], Iterator[_Item]]:
+    """The first items, few enough to hold whatever their size, and then all of them again."""
+    rest = iter(items)
+    sample: list[Any] = []
+    size = 0
+    for item in rest:
+        sample.append(item)
+        size += len(repr(item))
+        if len(sample) == _SAMPLE_ROWS or size > _SAMPLE_CHARACTERS:
+            break
+    return sample, itertools.chain(sample, rest)

@@ -1,0 +1,88 @@
+"""`ondevice.split`: train, dev and test sets that stay put as the data grows."""
+
+import contextlib
+import logging
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from ondevice.data.examples import text_key
+from ondevice.data.formats.memory import sources_of
+from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct
+from ondevice.data.reading import stream_examples
+from ondevice.data.survey import Survey, some
+from ondevice.data.writing import table_format, table_writer
+from ondevice.errors import OndeviceError
+from ondevice.evaluation.units import parse_share
+from ondevice.files import PathLike, staged
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, repr=False)
+class SplitResult:
+    """Returned by `ondevice.split`. A part whose share is 0 has no file."""
+
+    train: Path
+    dev: Path | None
+    test: Path | None
+    rows: dict[str, int]
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{getattr(self, part)}\t{n:,} rows" for part, n in self.rows.items())
+
+
+def part_of(text: str, dev: float, test: float) -> str:
+    """Test and dev start from opposite ends, so that changing one share leaves the other alone."""
+    place = text_key(text) / 2**64
+    return "test" if place < test else "dev" if dev and place >= 1 - dev else "train"
+
+
+def split(
+    data: Data,
+    out: PathLike,
+    *,
+    dev: float | str = 0.1,
+    test: float | str = 0.1,
+    format: str = "csv",
+    text_column: Columns = None,
+    label_column: Columns = None,
+    label_map: LabelMap = None,
+    multi_label: bool = False,
+) -> SplitResult:
+    """Writes `train`, `dev` and `test` tables into `out`. A text's hash alone decides its part."""
+    shares = {"train": 1.0, "dev": parse_share("dev", dev), "test": parse_share("test", test)}
+    if shares["dev"] + shares["test"] >= 1:
+        raise OndeviceError(f"dev ({dev}) and test ({test}) leave nothing to train on. Lower them.")
+    paths = {part: Path(out, f"{part}.{format}") for part, share in shares.items() if share}
+    table_format(paths["train"])
+    sources = sources_of(data)
+    require_distinct(list(paths.values()), [sources, label_map])
+    reading, survey = Reading(text_column, label_column, label_map, multi_label), Survey()
+    columns = ("text", "labels" if multi_label else "label")
+    classes: dict[str, Counter[str]] = {part: Counter() for part in paths}
+    with staged(Path(out)) as scratch, contextlib.ExitStack() as stack:
+        writers = {part: stack.enter_context(table_writer(scratch, columns)) for part in paths}
+        for example in stream_examples(sources, reading, survey):
+            part = part_of(example.text, shares["dev"], shares["test"])
+            label = example.labels if multi_label else example.label
+            writers[part].add({"text": example.text, columns[1]: label})
+            for name in example.labels:
+                classes[part][name] += 1
+        summary = survey.summary()
+        summary.log()
+        for part, writer in writers.items():
+            if not writer.count:
+                raise OndeviceError(
+                    f"None of the {summary.rows:,} rows falls into {part}. Add examples, or "
+                    "change the shares; a share of 0 leaves dev or test out."
+                )
+            writer.write(scratch / paths[part].name)
+    for part, counts in classes.items():
+        if absent := [repr(name) for name in summary.classes if name not in counts]:
+            _log.warning("No row of these classes falls into %s: %s.", part, some(absent))
+    for part in shares.keys() - paths.keys():
+        if (stale := Path(out, f"{part}.{format}")).exists():
+            _log.warning("%s is from an earlier split, and may overlap with this one.", stale)
+    rows = {part: writer.count for part, writer in writers.items()}
+    return SplitResult(paths["train"], paths.get("dev"), paths.get("test"), rows)

@@ -1,0 +1,201 @@
+"""Watches examples go by and makes their summary, for 16 bytes a row."""
+
+import re
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ondevice.data.examples import Example, folded, show_labels, split_labels, text_key
+from ondevice.data.formats.table import Table, counted_rows
+from ondevice.data.labels import SEPARATORS, too_many_classes
+from ondevice.data.limits import MOST_CLASSES
+from ondevice.data.summary import DataSummary, SourceSummary
+
+TINY_CLASS = 5  # A smaller class cannot spare a dev row.
+
+_MOST_NAMED = 8
+_QUOTED_ROWS, _QUOTED_CHARACTERS = 100_000, 50
+# Near enough to the projection's tokens, and a hundred times as fast as its reference.
+_IN_WORD = r"[^\s!-/:-@\[-`{-~\u2e80-\u9fff]"
+_TOKEN = re.compile(rf"{_IN_WORD}+(?:'{_IN_WORD}+)*|\S")
+
+
+@dataclass
+class Source:
+    table: Table
+    replaced: int = 0
+
+
+def some(items: Iterable[str]) -> str:
+    listed = list(items)
+    return ", ".join(listed[:_MOST_NAMED]) + ", ..." * (len(listed) > _MOST_NAMED)
+
+
+def _sized(counts: Mapping[str, int]) -> str:
+    return some(f"{name!r} ({rows:,})" for name, rows in counts.items())
+
+
+class Survey:
+    """`stream_examples` fills it. Given a model's limits, it counts the texts that will be cut."""
+
+    def __init__(self, max_bytes: int | None = None, max_words: int | None = None) -> None:
+        self._max_bytes, self._max_words = max_bytes or 1 << 62, max_words or 1 << 62
+        self._sources: list[Source] = []
+        self._starts: list[int] = []  # each source's first row
+        self._keys, self._labels, self._numbers = array("Q"), array("I"), array("I")
+        self._ids: dict[str, int] = {}
+        self._names: set[str] = set()
+        self._quotes: list[str] = []
+        self._unused: set[str] = set()  # entries of the label map
+        self._cut = 0
+
+    def begin(self, source: Source, renames: Mapping[str, str]) -> None:
+        if not self._sources:
+            self._unused = set(renames)
+        self._sources.append(source)
+        self._starts.append(len(self._keys))
+
+    def see_unmapped(self, label: str) -> None:
+        if self._unused:
+            self._unused.difference_update(split_labels(label))
+
+    def add(self, number: int, text: str, label: str, key: int) -> None:
+        if label not in self._ids:
+            self._ids[label] = len(self._ids)
+            self._names.update(split_labels(label))
+            if len(self._names) > MOST_CLASSES:
+                raise too_many_classes(self._sources[-1].table.at(number))
+        self._keys.append(key)
+        self._labels.append(self._ids[label])
+        self._numbers.append(number)
+        if len(self._quotes) < _QUOTED_ROWS:
+            self._quotes.append(text[:_QUOTED_CHARACTERS])
+        if 4 * len(text) > self._max_bytes or len(text) > self._max_words:
+            self._cut += (
+                len(text.encode(errors="ignore")) > self._max_bytes
+                or len(_TOKEN.findall(text)) > self._max_words
+            )
+
+    def summary(self, **held_out: Iterable[Example] | None) -> DataSummary:
+        """Each keyword names a set of examples that should not overlap with the data."""
+        classes: Counter[str] = Counter()
+        sizes = dict(zip(self._ids, np.bincount(self._labels).tolist(), strict=True))
+        for label, rows in sizes.items():
+            classes.update(dict.fromkeys(split_labels(label), rows))
+        distinct, conflicts, conflict_warnings = self._conflicts()
+        warnings = [warning for source in self._sources for warning in source.table.warnings()]
+        warnings += [*self._label_warnings(classes, sizes), *conflict_warnings]
+        if self._cut:
+            warnings.append(
+                f"About {counted_rows(self._cut)} ({self._cut / len(self._keys):.1%}) will be cut "
+                f"at {self._max_words:,} words or {self._max_bytes:,} bytes. "
+                "To read more, raise --max-words and --max-bytes."
+            )
+        overlap = {}
+        for name, examples in held_out.items():
+            if examples is not None:
+                overlap[name] = _compare(name, examples, distinct, classes, warnings)
+        return DataSummary(
+            list(self._source_summaries()),
+            len(self._keys),
+            dict(classes.most_common()),
+            len(self._keys) - len(distinct),
+            conflicts,
+            self._cut,
+            overlap,
+            warnings,
+        )
+
+    def _source_summaries(self) -> Iterator[SourceSummary]:
+        sizes = np.diff([*self._starts, len(self._keys)]).tolist()
+        for source, rows in zip(self._sources, sizes, strict=True):
+            table = source.table
+            columns = tuple(table.text), tuple(table.label)
+            yield SourceSummary(
+                table.name, table.format, *columns, rows, table.skipped, source.replaced
+            )
+
+    def _conflicts(self) -> tuple[NDArray[np.uint64], int, list[str]]:
+        """The distinct keys in order, how many have several labels, and a warning of that."""
+        order = np.argsort(self._keys, kind="stable")
+        keys, labels = np.asarray(self._keys)[order], np.asarray(self._labels)[order]
+        repeats = keys[1:] == keys[:-1]
+        distinct = keys[np.concatenate([[True], ~repeats])]
+        clashes = np.flatnonzero(repeats & (labels[1:] != labels[:-1]))
+        if not (count := len(np.unique(keys[clashes]))):
+            return distinct, 0, []
+        first = clashes[order[clashes + 1].argmin()]
+        one, other = order[first : first + 2].tolist()
+        # Only one source keeps a text, so both rows are in the same.
+        table = self._sources[int(np.searchsorted(self._starts, one, "right")) - 1].table
+        names = list(self._ids)
+        said = [
+            f"{show_labels(names[self._labels[row]])!r} on {table.unit} {self._numbers[row]}"
+            for row in (one, other)
+        ]
+        text = repr(self._quotes[one]) if one < len(self._quotes) else "one"
+        warning = (
+            f"Texts with conflicting labels: {count:,}. All their rows are kept. "
+            f"In {table.name}, {text} is {said[0]} and {said[1]}."
+        )
+        return distinct, count, [warning]
+
+    def _label_warnings(self, classes: Counter[str], sizes: Mapping[str, int]) -> Iterator[str]:
+        if tiny := {name: rows for name, rows in classes.items() if rows < TINY_CLASS}:
+            yield (
+                f"Classes with fewer than {TINY_CLASS} rows: {_sized(tiny)}. "
+                "Add examples, or merge them with --label-map."
+            )
+        spellings = defaultdict(list)
+        for name in classes:
+            spellings[re.sub(r"(?<=\w)-(?=\w)|[\s_\u200b]", "", folded(name))].append(name)
+        if alike := [" and ".join(map(repr, names)) for names in spellings.values() if names[1:]]:
+            yield (
+                f"Labels that differ only by case or spaces stay apart: {some(alike)}. "
+                "Merge them with --label-map."
+            )
+        if self._unused:
+            yield f"No row has these labels of the label map: {some(map(repr, sorted(self._unused)))}."
+        if not self._sources[0].table.wanted.multi_label:
+            lists = [
+                name
+                for name in classes
+                if len(parts := SEPARATORS.split(name)) > 1
+                and (name[0] == "[" or all(part.strip() in classes for part in parts))
+            ]
+            if lists:
+                yield f"Labels such as {lists[0]!r} look like lists. If so, add --multi-label."
+            return
+        if "" in sizes:
+            yield f"With no label, and kept as examples of none: {counted_rows(sizes[''])}."
+        if all(len(split_labels(label)) < 2 for label in sizes):
+            yield "No row has several labels. Separate them by commas, or leave out --multi-label."
+
+
+def _compare(
+    name: str,
+    examples: Iterable[Example],
+    distinct: NDArray[np.uint64],
+    classes: Mapping[str, int],
+    warnings: list[str],
+) -> int:
+    keys = array("Q")
+    unknown: Counter[str] = Counter()
+    for example in examples:
+        keys.append(text_key(example.text))
+        unknown.update(label for label in example.labels if label not in classes)
+    shared = int(np.isin(np.asarray(keys), distinct).sum())
+    if shared:
+        warnings.append(
+            f"Overlap: the training data has the text of {counted_rows(shared)} of the {name} data "
+            f"({shared / len(keys):.1%}), which flatters its figures. `ondevice split` avoids that."
+        )
+    if unknown:
+        warnings.append(
+            f"Labels of the {name} data that the training data lacks: {_sized(unknown)}."
+        )
+    return shared

@@ -8,7 +8,7 @@ data_option = click.option(
     "--data",
     type=PATH,
     required=True,
-    help="A test table: text and label, or for correctors noisy and clean.",
+    help="Test data: texts and labels, or for correctors the columns noisy and clean.",
 )
 noise_option = click.option(
     "--noise",

@@ -17,6 +17,9 @@ ops_option = click.option(
     help="builtin runs in any stock runtime; custom is faster and smaller, and needs our op.",
 )
 
+threshold_option = click.option(
+    "--threshold", type=float, help="The score from which a label is sure. [default: the file's]"
+)
 text_column_option = click.option(
     "--text-column",
     multiple=True,

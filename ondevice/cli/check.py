@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from ondevice.cli._harness import data_option, misspellings_option, noise_option, text_option
-from ondevice.cli._options import PATH
+from ondevice.cli._options import PATH, reading_options, threshold_option
 
 
 @click.command()
@@ -23,12 +23,14 @@ from ondevice.cli._options import PATH
 @misspellings_option
 @click.option("--junit", type=PATH, help="Write JUnit XML to this file.")
 @click.option("--markdown", type=PATH, help="Write a Markdown summary to this file.")
+@threshold_option
+@reading_options
 @text_option
 def command(
     files: tuple[Path, ...], junit: Path | None, markdown: Path | None, **options: Any
 ) -> None:
     """Exit with 1 if an exported FILE has regressed, and name what did."""
-    from ondevice.evaluation.documents import require_distinct
+    from ondevice.data.options import require_distinct
     from ondevice.evaluation.gate import check
 
     require_distinct([junit, markdown], [*files, *options.values()])

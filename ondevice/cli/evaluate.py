@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from ondevice.cli._harness import data_option, misspellings_option, noise_option, text_option
-from ondevice.cli._options import PATH
+from ondevice.cli._options import PATH, reading_options, threshold_option
 
 
 @click.command()
@@ -17,13 +17,19 @@ from ondevice.cli._options import PATH
 @misspellings_option
 @click.option("--json", type=PATH, help="Write every figure to this file.")
 @click.option("--html", type=PATH, help="Write a self-contained page to this file.")
+@click.option(
+    "--mislabelled", type=PATH, help="Write the likeliest mislabelled rows to this table."
+)
+@threshold_option
+@reading_options
 @text_option
 def command(files: tuple[Path, ...], json: Path | None, html: Path | None, **options: Any) -> None:
     """Measure exported FILES: accuracy under every random noise, size and latency."""
-    from ondevice.evaluation.documents import require_distinct
+    from ondevice.data.options import require_distinct
     from ondevice.evaluation.evaluating import evaluate
 
     require_distinct([json, html], [*files, *options.values()])
+    require_distinct([options["mislabelled"]], files)
     if html:
         from ondevice.evaluation.drawing import require_drawing
 

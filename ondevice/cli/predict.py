@@ -1,41 +1,120 @@
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
 from ondevice.cli._lines import text_batches, write_lines
-from ondevice.cli._options import PATH
+from ondevice.cli._options import PATH, text_column_option, threshold_option
 from ondevice.runtime import load_classifier, load_corrector
-from ondevice.runtime.classifier import Prediction
+from ondevice.runtime.classifier import Classifier, Prediction
 from ondevice.runtime.ensembling import CorrectedClassifier
 
 
-def _plain(result: Prediction) -> str:
-    label = " ".join(result.label.replace("\t", " ").splitlines())
-    return f"{label}\t{result.score:.4f}"
+def _fields(found: Prediction) -> dict[str, Any]:
+    return {"label": found.label, "score": found.score, "sure": found.sure}
 
 
-def _json(result: Prediction) -> str:
-    return json.dumps({"label": result.label, "score": result.score, "sure": result.sure})
+class _Answers:
+    """The three forms of a batch's answers: lines, JSON and a table's new columns."""
+
+    def __init__(
+        self, model: Classifier | CorrectedClassifier, top_k: int | None, only_sure: bool
+    ) -> None:
+        self._model, self._top_k = model, top_k
+        self._only_sure = only_sure or (model.multi_label and top_k is None)
+        self._is_list = model.multi_label or top_k is not None
+
+    def _ranked(self, texts: list[str]) -> list[list[Prediction]]:
+        if self._is_list:
+            return [self._model.rank(text, self._top_k) for text in texts]
+        return [[found] for found in self._model.predict_batch(texts)]
+
+    def _shown(self, ranked: list[Prediction]) -> list[Prediction]:
+        return [found for found in ranked if found.sure or not self._only_sure]
+
+    def lines(self, texts: list[str]) -> list[str]:
+        def pair(found: Prediction) -> str:
+            label = " ".join(found.label.replace("\t", " ").splitlines())
+            return f"{label}\t{found.score:.4f}"
+
+        return ["\t".join(map(pair, self._shown(ranked))) for ranked in self._ranked(texts)]
+
+    def json_lines(self, texts: list[str]) -> list[str]:
+        def fields(ranked: list[Prediction]) -> dict[str, Any]:
+            listed = {"labels": list(map(_fields, self._shown(ranked)))} if self._is_list else {}
+            return _fields(ranked[0]) | listed
+
+        return [json.dumps(fields(ranked)) for ranked in self._ranked(texts)]
+
+    def columns(self, texts: list[str]) -> list[dict[str, Any]]:
+        def row(ranked: list[Prediction]) -> dict[str, Any]:
+            if self._model.multi_label:
+                shown = self._shown(ranked)
+                labels, scores = [f.label for f in shown], [round(f.score, 4) for f in shown]
+                return {"prediction": tuple(labels), "score": tuple(scores), "sure": ranked[0].sure}
+            cells: dict[str, Any] = {}
+            for place, found in enumerate(ranked, 1):
+                suffix = f"_{place}" * (place > 1)
+                cells[f"prediction{suffix}"] = found.label
+                cells[f"score{suffix}"] = round(found.score, 4)
+            return cells | {"sure": ranked[0].sure}
+
+        return list(map(row, self._ranked(texts)))
 
 
 @click.command()
 @click.argument("file", type=PATH)
 @click.argument("texts", metavar="[TEXT]...", nargs=-1)
 @click.option("--json", "as_json", is_flag=True, help="Print label, score and sure as JSON.")
+@click.option("--top-k", type=click.IntRange(1), help="Give this many labels, best first.")
+@threshold_option
+@click.option("--input", "source", type=PATH, help="Label every row of this table.")
+@click.option("--output", type=PATH, help="Write the table here, with the labels beside it.")
+@text_column_option
 @click.option(
     "--corrector", type=PATH, help="Correct the text first, with this file or with 'english'."
 )
 @click.option("--samples", default=1, help="Average over this many of the corrector's readings.")
 def command(
-    file: Path, texts: tuple[str, ...], as_json: bool, corrector: Path | None, samples: int
+    file: Path,
+    texts: tuple[str, ...],
+    as_json: bool,
+    top_k: int | None,
+    threshold: float | None,
+    source: Path | None,
+    output: Path | None,
+    text_column: tuple[str, ...],
+    corrector: Path | None,
+    samples: int,
 ) -> None:
-    """Label each TEXT, or each line of standard input, with an exported FILE."""
+    """Label each TEXT, each line of standard input or each row of a table with an exported FILE.
+
+    Each gets one line: its label and score. A multi-label FILE gives every sure label. With
+    --threshold, the line has only labels that reach it, and so may be empty.
+    """
     if samples != 1 and corrector is None:
         raise click.UsageError("--samples draws from a corrector. Add --corrector english.")
+    if source is None and (output or text_column):
+        raise click.UsageError("--output and --text-column are for a table. Add --input TABLE.")
+    if source and texts:
+        raise click.UsageError("There are both TEXT and --input. Give one.")
+    if output and as_json:
+        raise click.UsageError("--json is for standard output. End --output in .jsonl instead.")
     plain = load_classifier(file)
-    classifier = (
-        CorrectedClassifier(plain, load_corrector(corrector), samples) if corrector else plain
-    )
-    for batch in text_batches(texts):
-        write_lines(map(_json if as_json else _plain, classifier.predict_batch(batch)))
+    plain = plain if threshold is None else plain.with_threshold(threshold)
+    model = CorrectedClassifier(plain, load_corrector(corrector), samples) if corrector else plain
+    answers = _Answers(model, top_k, only_sure=threshold is not None)
+    batches = text_batches(texts)
+    if source:
+        from ondevice.data.labelling import label_table, table_texts
+        from ondevice.data.options import require_distinct
+
+        if output:
+            require_distinct([output], [source, file])
+            rows = label_table(source, output, text_column, answers.columns)
+            click.echo(f"{output}\t{rows:,} rows")
+            return
+        batches = table_texts(source, text_column)
+    for batch in batches:
+        write_lines(answers.json_lines(batch) if as_json else answers.lines(batch))

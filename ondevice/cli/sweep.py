@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from ondevice.cli._harness import noise_option
-from ondevice.cli._options import PATH, ops_option
+from ondevice.cli._options import PATH, ops_option, reading_options
 from ondevice.export.options import QUANTIZATIONS
 from ondevice.models.settings import MODELS
 
@@ -14,7 +14,7 @@ from ondevice.models.settings import MODELS
 @click.option("--out", type=PATH, required=True, help="A folder. A sweep resumes from it.")
 @click.option("--dev", type=PATH, help="The table to choose on. [default: a tenth of DATA]")
 @click.option("--test", type=PATH, help="A table to report on, and never to choose on.")
-@click.option("--model", "models", type=click.Choice(MODELS), multiple=True, help="[default: both]")
+@click.option("--model", "models", type=click.Choice(MODELS), multiple=True, help="[default: all]")
 @click.option("--bits", type=int, multiple=True, help="K. [default: 280 and 1120]")
 @click.option("--width", "widths", type=int, multiple=True, help="[default: 32 and 96]")
 @click.option(
@@ -29,6 +29,7 @@ from ondevice.models.settings import MODELS
 @click.option("--epochs", type=int, help="The most epochs. [default: by the number of rows]")
 @click.option("--seed", default=0, help="Seeds the trainings.")
 @click.option("--jobs", type=int, help="Trainings at a time; -1 for one a core. [default: 1]")
+@reading_options
 def command(data: tuple[Path, ...], out: Path, **options: Any) -> None:
     """Train a grid of models on DATA, and draw robustness against size.
 

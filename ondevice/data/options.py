@@ -24,6 +24,12 @@ class Reading:
     label_map: LabelMap = None
     multi_label: bool = False
 
+    def __post_init__(self) -> None:
+        # A repeatable flag that was not given arrives as an empty tuple.
+        for name in ("text_column", "label_column", "label_map"):
+            if isinstance(value := getattr(self, name), tuple) and not value:
+                object.__setattr__(self, name, None)
+
 
 def column_names(columns: Columns) -> tuple[str, ...]:
     several = [columns] if isinstance(columns, str | int) else columns

@@ -4,7 +4,7 @@ import itertools
 import pickle
 import tempfile
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import IO, Any
 
 import numpy as np
@@ -18,29 +18,17 @@ from ondevice.data.labels import LabelReader, read_label_map, renamed
 from ondevice.data.options import Columns, Data, LabelMap, Reading, column_names, source_name
 from ondevice.data.summary import DataSummary
 from ondevice.data.survey import Source, Survey
-from ondevice.data.tables import log_warnings, numbered_pairs, text_reader
+from ondevice.data.tables import batches, log_warnings, numbered_pairs, text_reader
 from ondevice.errors import OndeviceError
 from ondevice.projection import spec
 
 _Row = tuple[int, str, str]  # its number, text and label
-_BATCH_ROWS, _BATCH_CHARACTERS = 4096, 4_000_000
-
-
-def _batches(rows: Iterable[_Row]) -> Iterator[list[_Row]]:
-    batch, size = [], 0
-    for row in rows:
-        batch.append(row)
-        size += len(row[1])
-        if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+Place = tuple[str, int]  # a source's name, and a line or row of it
 
 
 def _read(source: Any, wanted: Wanted) -> Iterator[tuple[Table, list[_Row]]]:
     with open_table(source, wanted) as table:
-        for batch in _batches(numbered_pairs(table, LabelReader(table))):
+        for batch in batches(numbered_pairs(table, LabelReader(table))):
             yield table, batch
 
 
@@ -88,6 +76,12 @@ def stream_examples(
     data: Data, reading: Reading | None = None, survey: Survey | None = None
 ) -> Iterator[Example]:
     """Repeats within one source all stay. Without a `survey`, what was odd is logged at the end."""
+    return (example for _, example in stream_placed(data, reading, survey))
+
+
+def stream_placed(
+    data: Data, reading: Reading | None = None, survey: Survey | None = None
+) -> Iterator[tuple[Place, Example]]:
     reading = reading or Reading()
     columns = column_names(reading.text_column), column_names(reading.label_column)
     wanted = Wanted(*columns, multi_label=reading.multi_label)
@@ -112,7 +106,7 @@ def stream_examples(
                     if survey:
                         survey.add(number, text, label, key)
                     has_examples = True
-                    yield Example(text, label)
+                    yield (source.table.name, number), Example(text, label)
     except OSError as error:
         raise OndeviceError(
             f"Cannot copy the texts to a temporary file: {error.strerror}. "

@@ -11,9 +11,9 @@ from ondevice.data.formats.memory import sources_of
 from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct
 from ondevice.data.reading import stream_examples
 from ondevice.data.survey import Survey, some
+from ondevice.data.units import parse_share
 from ondevice.data.writing import table_format, table_writer
 from ondevice.errors import OndeviceError
-from ondevice.evaluation.units import parse_share
 from ondevice.files import PathLike, staged
 
 _log = logging.getLogger(__name__)

@@ -159,7 +159,8 @@ class Survey:
                 "Merge them with --label-map."
             )
         if self._unused:
-            yield f"No row has these labels of the label map: {some(map(repr, sorted(self._unused)))}."
+            unused = some(map(repr, sorted(self._unused)))
+            yield f"No row has these labels of the label map: {unused}."
         if not self._sources[0].table.wanted.multi_label:
             lists = [
                 name

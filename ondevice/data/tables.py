@@ -1,8 +1,8 @@
 """Reads the rows of one source as examples."""
 
 import logging
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, TypeVar
 
 from ondevice.data.cells import Row, as_text, getter, leaves
 from ondevice.data.columns import Wanted
@@ -16,6 +16,8 @@ from ondevice.nfc import nfc
 _log = logging.getLogger(__name__)
 
 CellReader = Callable[[Row, int], str | None]
+_Numbered = TypeVar("_Numbered", bound=tuple[int, str, Any])
+_BATCH_ROWS, _BATCH_CHARACTERS = 4096, 4_000_000
 
 
 def text_reader(table: Table, columns: list[str]) -> Callable[[Row, int], str]:
@@ -59,6 +61,19 @@ def numbered_pairs(table: Table, read_label: CellReader) -> Iterator[tuple[int, 
     if not read:
         columns = " and ".join(map(repr, [*table.text, *table.label]))
         raise OndeviceError(f"{table.name} has no row with both {columns}. Add examples.")
+
+
+def batches(rows: Iterable[_Numbered]) -> Iterator[list[_Numbered]]:
+    """Of rows that have their text second. A batch of long texts has fewer."""
+    batch, size = [], 0
+    for row in rows:
+        batch.append(row)
+        size += len(row[1])
+        if len(batch) == _BATCH_ROWS or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 def log_warnings(table: Table) -> None:

@@ -13,6 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from ondevice.data.examples import split_labels
+from ondevice.evaluation.asking import Said
 from ondevice.evaluation.conditions import Condition
 from ondevice.evaluation.exam import Exam, Runs
 from ondevice.evaluation.subjects import Subject
@@ -28,11 +30,17 @@ class Answers:
     texts: Runs
     said: Runs
     truths: list[str]
+    scored: list[list[Said]] | None = None  # `said` in full, if the model has scores
 
     @functools.cached_property
     def right(self) -> NDArray[np.bool_]:
         """`[run, row]`: whether the label, or the whole corrected text, is the true one."""
         return np.array([list(map(str.__eq__, run, self.truths)) for run in self.said])
+
+    def recalled(self, label: str, rows: list[int]) -> NDArray[np.float64]:
+        """For each of `rows`, the share of the runs in which it was given `label`."""
+        found = [[label in split_labels(run[row]) for row in rows] for run in self.said]
+        return np.asarray(np.mean(found, axis=0))
 
     @functools.cached_property
     def words(self) -> NDArray[np.int64]:
@@ -78,12 +86,18 @@ def sit(subject: Subject, exam: Exam, progress: bool = False) -> Sheet:
     searches = _search(subject, exam, most) if most else ()
     worst = list(bar(searches, desc="worst typos", total=len(exam.clean)))
     known: dict[str, str] = {}
+    scored: dict[str, Said] = {}
     sheet = {}
     for condition, runs in bar(exam.texts.items(), desc=subject.name, unit=" conditions"):
         runs = runs or [[found[condition.level - 1] for found in worst]]
         new = [text for text in dict.fromkeys(itertools.chain(*runs)) if text not in known]
-        known.update(zip(new, subject.answer_all(new), strict=True))
-        sheet[condition] = Answers(runs, [[known[t] for t in run] for run in runs], exam.truths)
+        if subject.say_all:
+            scored.update(zip(new, subject.say_all(new), strict=True))
+        labels = [scored[text].label for text in new] if scored else subject.answer_all(new)
+        known.update(zip(new, labels, strict=True))
+        said = [[known[text] for text in run] for run in runs]
+        in_full = [[scored[text] for text in run] for run in runs] if scored else None
+        sheet[condition] = Answers(runs, said, exam.truths, in_full)
     return sheet
 
 

@@ -49,7 +49,9 @@ def paired_limits(shipped: Figures, new: Figures) -> dict[str, Limit]:
     allowed = _deviations_allowed(shipped)
     limits = {}
     for name, old in shipped.items():
-        error = float(np.linalg.norm(new[name].hits - old.hits)) / old.total
+        # In F1 a row's chances depend on the answer too. Elsewhere the last term is zero.
+        gaps = new[name].hits - old.hits - old.value * (new[name].chances - old.chances)
+        error = float(np.linalg.norm(gaps)) / old.total
         limits[name] = _limit(old, old.value, allowed[old.group] * error)
     return limits
 

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from ondevice.data import everyday_noise, red_noise
 from ondevice.data.noise import misspell
 from ondevice.errors import OndeviceError, missing_extra
+from ondevice.files import PathLike
 
 _log = logging.getLogger(__name__)
 
@@ -40,6 +41,9 @@ _LEVELS: dict[str, tuple[int, ...]] = {
     "worst": (1, 2),
 }
 KINDS = tuple(_LEVELS)
+FOLDED_KINDS = ("case", "accents")  # The projection undoes these, so they test nothing of a model.
+_INNER = {"drop", "add", "swap"}
+_EDITS = {*_INNER, "keyboard"}  # the four edits that `synthetic` is made of
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,12 @@ class Condition:
         return bool(self.level) and self.kind != "worst"
 
     def is_among(self, kinds: Collection[str]) -> bool:
-        return {"drop", "add", "swap"} <= {*kinds} if self.kind == "all" else self.kind in kinds
+        """Whether training on `kinds` has shown a model such typos, by this name or another."""
+        seen = set(kinds)
+        seen |= _INNER if "all" in seen else set()
+        if "synthetic" in seen or seen >= _EDITS:
+            seen |= {"synthetic", *_EDITS}
+        return seen >= _INNER if self.kind == "all" else self.kind in seen
 
     def apply(
         self, texts: Iterable[str], seed: int, run: int, misspellings: Misspellings
@@ -101,7 +110,7 @@ def random_kinds(misspellings: object) -> list[str]:
     return kinds
 
 
-def load_misspellings(path: str | os.PathLike[str] | None) -> Misspellings:
+def load_misspellings(path: PathLike | None) -> Misspellings:
     """A user's table, or else codespell's dictionary."""
     if path is not None:
         if not (listed := red_noise.read_misspellings([os.fspath(path)])):

@@ -6,8 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from ondevice.errors import OndeviceError
-from ondevice.evaluation.exam import PathLike
-from ondevice.files import staged
+from ondevice.files import PathLike, staged
 
 _VERSION = 1
 _Document = TypeVar("_Document")
@@ -18,15 +17,6 @@ def write_file(path: PathLike, content: str | bytes) -> None:
     data = content.encode(errors="replace") if isinstance(content, str) else content
     with staged(path.parent) as scratch:
         (scratch / path.name).write_bytes(data)
-
-
-def require_distinct(outputs: list[PathLike | None], inputs: list[object]) -> None:
-    """Refuses, before the work is done, an output that is a folder or another file in use."""
-    taken = {Path(path).resolve() for path in inputs if isinstance(path, str | Path)}
-    for output in filter(None, outputs):
-        if (path := Path(output).resolve()) in taken or path.is_dir():
-            raise OndeviceError(f"{output} is a folder, or is in use already. Name another file.")
-        taken.add(path)
 
 
 def write_document(path: PathLike, kind: str, document: object) -> None:
@@ -44,7 +34,7 @@ def read_document(path: PathLike, kind: str, shape: type[_Document], remedy: str
             return msgspec.convert(fields, shape)
     except OSError as error:
         raise OndeviceError(f"Cannot read {path}: {error.strerror}. {remedy}") from None
-    except (ValueError, msgspec.MsgspecError) as error:
+    except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise OndeviceError(f"{path} is not a valid {kind}: {error}. {remedy}") from None
     raise OndeviceError(
         f"{path} has format version {version}, and this ondevice reads up to {_VERSION}. "

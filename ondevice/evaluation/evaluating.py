@@ -1,11 +1,15 @@
 """`ondevice.evaluate`: accuracy under noise, size and latency."""
 
-import os
+import logging
 from collections.abc import Sequence
 
+from ondevice.data.labels import read_label_map
+from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct, source_name
 from ondevice.evaluation.answers import sit
+from ondevice.evaluation.asking import Asking
+from ondevice.evaluation.cases import read_cases
 from ondevice.evaluation.conditions import parse_conditions, random_kinds
-from ondevice.evaluation.exam import PathLike, make_exam, read_cases
+from ondevice.evaluation.exam import make_exam
 from ondevice.evaluation.results import Evaluation
 from ondevice.evaluation.scoring import score
 from ondevice.evaluation.subjects import (
@@ -16,6 +20,10 @@ from ondevice.evaluation.subjects import (
     open_corrector,
     open_subjects,
 )
+from ondevice.evaluation.suspects import require_scores, write_suspects
+from ondevice.files import PathLike
+
+_log = logging.getLogger(__name__)
 
 # A corrector takes ten times as long as a classifier, and has real typos to be measured on.
 CORRECTOR_NOISE = ("all-20", "synthetic-20", "keyboard-20")
@@ -23,13 +31,19 @@ CORRECTOR_NOISE = ("all-20", "synthetic-20", "keyboard-20")
 
 def evaluate(
     models: Models,
-    data: PathLike,
+    data: Data,
     *,
     corrector: Model | None = None,
     noise: str | Sequence[str] | None = None,
     runs: int = 5,
     seed: int = 0,
     misspellings: PathLike | None = None,
+    threshold: float | None = None,
+    mislabelled: PathLike | None = None,
+    text_column: Columns = None,
+    label_column: Columns = None,
+    label_map: LabelMap = None,
+    multi_label: bool = False,
     quote_text: bool = True,
     progress: bool = False,
 ) -> Evaluation:
@@ -38,14 +52,24 @@ def evaluate(
     `models` is one, a list, or a dict by name. Given a `corrector`, each classifier is measured
     both without it and behind it. docs/robustness.md describes the options.
     """
-    subjects = open_subjects(models)
+    renames = read_label_map(label_map)
+    subjects = open_subjects(models, Asking(threshold, renames, multi_label))
+    multi_label = multi_label or any(subject.multi_label for subject in subjects)
+    if mislabelled is not None:
+        require_scores(subjects[0], mislabelled)
+        require_distinct([mislabelled], [data, label_map, misspellings])
     if corrector is not None:
         first = open_corrector(corrector)
         subjects = [each for subject in subjects for each in (subject, chain(first, subject))]
-    task, examples = read_cases(data, common_task(subjects))
+    reading = Reading(text_column, label_column, label_map, multi_label)
+    cases = read_cases(data, common_task(subjects), reading, renames)
+    task, examples = cases.task, cases.examples
     if noise is None and task == "corrector":
         noise = [*CORRECTOR_NOISE, *(["natural-20"] if misspellings else [])]
     conditions = parse_conditions(random_kinds(misspellings) if noise is None else noise)
-    exam = make_exam(task, examples, conditions, runs, seed, misspellings)
+    exam = make_exam(task, examples, conditions, runs, seed, misspellings, multi_label)
     results = [score(s, exam, sit(s, exam, progress), quote_text) for s in subjects]
-    return Evaluation(task, os.fspath(data), exam.sha256, len(examples), runs, seed, results)
+    if mislabelled is not None:
+        count = write_suspects(subjects[0], cases, mislabelled, quote_text)
+        _log.info("Wrote the %d disputed rows to %s, the likeliest first.", count, mislabelled)
+    return Evaluation(task, source_name(data), exam.sha256, len(examples), runs, seed, results)

@@ -1,41 +1,33 @@
 """A test set with its noisy copies, made once so that every model reads the same text."""
 
+import functools
 import hashlib
 import json
-import os
+import logging
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ondevice.data.tables import Example, read_examples
+from ondevice.data.examples import Example, split_labels
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.conditions import CLEAN, RECORDED, Condition, load_misspellings
+from ondevice.files import PathLike
 
-PathLike = str | os.PathLike[str]
+_log = logging.getLogger(__name__)
+
 Task = Literal["classifier", "corrector"]
 Runs = list[list[str]]  # [run][row]
 
-_COLUMNS: dict[Task, tuple[str, str]] = {
-    "classifier": ("text", "label"),
-    "corrector": ("noisy", "clean"),
-}
+_MANY_TEXTS = 3_000_000
 
 
 def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
 
-def read_cases(path: PathLike, task: Task | None) -> tuple[Task, list[Example]]:
-    """For a corrector, an example's `label` is the clean text. With no task, the header decides."""
-    if task is not None:
-        return task, list(read_examples(path, columns=_COLUMNS[task]))
-    try:
-        return read_cases(path, "classifier")
-    except OndeviceError as not_labelled:
-        try:
-            return read_cases(path, "corrector")
-        except OndeviceError:
-            raise not_labelled from None
+def rows_sha256(examples: Iterable[Example]) -> str:
+    return digest(sorted(examples))
 
 
 @dataclass(frozen=True)
@@ -46,6 +38,16 @@ class Exam:
     runs: int
     seed: int
     sha256: str  # of the test set, whatever the order of its rows
+    multi_label: bool = False
+
+    @functools.cached_property
+    def classes(self) -> dict[str, list[int]]:
+        """The rows that have each label, by name."""
+        rows = defaultdict(list)
+        for row, truth in enumerate(self.truths):
+            for name in split_labels(truth):
+                rows[name].append(row)
+        return dict(sorted(rows.items()))
 
     @property
     def clean(self) -> list[str]:
@@ -62,6 +64,7 @@ def make_exam(
     runs: int,
     seed: int = 0,
     misspellings: PathLike | None = None,
+    multi_label: bool = False,
 ) -> Exam:
     if runs < 1:
         raise OndeviceError(f"runs is {runs}. Use 1 or more.")
@@ -72,9 +75,12 @@ def make_exam(
         raise OndeviceError(f"No noise would use {misspellings}. Add `natural` to --noise.")
     listed = load_misspellings(misspellings) if "natural" in kinds else {}
     rows = sorted(examples)  # so that sorting the file changes neither the noise nor the hash
+    if (copies := len(rows) * runs * len(conditions)) > _MANY_TEXTS:
+        message = "This makes %s noisy texts in memory. For fewer, use --runs, --noise or a sample."
+        _log.warning(message, f"{copies:,}")
     given, truths = [row.text for row in rows], [row.label for row in rows]
     texts = {CLEAN: [given]} if task == "classifier" else {CLEAN: [truths], RECORDED: [given]}
     for condition in conditions:
         count = runs if condition.is_random else 0
         texts[condition] = [condition.apply(texts[CLEAN][0], seed, i, listed) for i in range(count)]
-    return Exam(task, truths, texts, runs, seed, digest(rows))
+    return Exam(task, truths, texts, runs, seed, rows_sha256(rows), multi_label)

@@ -1,12 +1,14 @@
 """The figures that the gate watches, each kept row by row so that chance can be told apart."""
 
+import functools
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.evaluation.answers import Sheet
+from ondevice.data.examples import split_labels
+from ondevice.evaluation.answers import Answers, Sheet
 from ondevice.evaluation.exam import Exam
 
 Group = Literal["overall", "condition", "class"]
@@ -36,29 +38,40 @@ def class_figure_name(label: str) -> str:
     return f"class {label}"
 
 
+def _f1_terms(answers: Answers, counted: set[str] | None) -> NDArray[np.float64]:
+    """`[2, row]`: twice the labels that are right, and those that are true plus those given."""
+
+    @functools.cache
+    def terms(truth: str, said: str) -> tuple[int, int]:
+        true, given = (set(split_labels(label)) for label in (truth, said))
+        if counted is not None:
+            true, given = true & counted, given & counted
+        return 2 * len(true & given), len(true) + len(given)
+
+    return np.asarray(np.mean([list(map(terms, answers.truths, run)) for run in answers.said], 0).T)
+
+
 def classifier_figures(sheet: Sheet, exam: Exam, labels: tuple[str, ...] | None = None) -> Figures:
-    """Accuracy overall and by condition, and each class's recall over all the conditions.
+    """Accuracy or micro-F1 overall and by condition, and each class's recall over the conditions.
 
-    With `labels`, other classes' rows do not count.
+    With `labels`, other classes do not count.
     """
-    names, classes = np.unique(exam.truths, return_inverse=True)
-    counted = np.isin(names, labels or names)
-    rows = counted[classes]
-    right = {c: answers.right.mean(axis=0) for c, answers in sheet.items()}
+    counted = set(labels or exam.classes)
+    if exam.multi_label:
+        terms = {c: _f1_terms(answers, counted if labels else None) for c, answers in sheet.items()}
+    else:
+        rows = [truth in counted for truth in exam.truths]
+        right = {c: answers.right.mean(axis=0)[rows] for c, answers in sheet.items()}
+        terms = {c: np.stack([hits, np.ones_like(hits)]) for c, hits in right.items()}
     # Averaging over conditions removes most of the luck of the noise.
-    pooled = np.mean([hits for c, hits in right.items() if c.kind != "worst"], axis=0)
-
-    def figure(group: Group, hits: NDArray[np.float64]) -> Figure:
-        return Figure(group, hits, np.ones_like(hits))
-
-    return {
-        "overall": figure("overall", pooled[rows]),
-        **{f"condition {c.name}": figure("condition", hits[rows]) for c, hits in right.items()},
-        **{
-            class_figure_name(names[i]): figure("class", pooled[classes == i])
-            for i in np.flatnonzero(counted)
-        },
-    }
+    pooled = [c for c in sheet if c.kind != "worst"]
+    figures = {"overall": Figure("overall", *np.mean([terms[c] for c in pooled], axis=0))}
+    figures |= {f"condition {c.name}": Figure("condition", *each) for c, each in terms.items()}
+    for label, own in exam.classes.items():
+        if label in counted:
+            hits = np.mean([sheet[c].recalled(label, own) for c in pooled], axis=0)
+            figures[class_figure_name(label)] = Figure("class", hits, np.ones_like(hits))
+    return figures
 
 
 def corrector_figures(sheet: Sheet) -> Figures:

@@ -1,20 +1,25 @@
 """`ondevice.check`: the regression gate."""
 
 import dataclasses
-import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from ondevice.data.examples import Example
+from ondevice.data.labels import read_label_map
+from ondevice.data.options import Columns, Data, LabelMap, Reading, source_name
+from ondevice.data.units import parse_share, parse_size
 from ondevice.errors import OndeviceError
 from ondevice.evaluation import rules
 from ondevice.evaluation.answers import Sheet, sit
+from ondevice.evaluation.asking import Asking
 from ondevice.evaluation.baseline import Baseline, make_baseline, read_baseline
+from ondevice.evaluation.cases import Cases, read_cases
 from ondevice.evaluation.chance import paired_limits
 from ondevice.evaluation.conditions import CLEAN, parse_conditions
 from ondevice.evaluation.evaluating import CORRECTOR_NOISE
-from ondevice.evaluation.exam import Exam, PathLike, make_exam, read_cases
+from ondevice.evaluation.exam import Exam, Task, make_exam
 from ondevice.evaluation.figures import class_figure_name, watched_figures
-from ondevice.evaluation.scoring import unseen_labels
+from ondevice.evaluation.scoring import sureness, unseen_labels
 from ondevice.evaluation.subjects import (
     Model,
     Models,
@@ -26,8 +31,8 @@ from ondevice.evaluation.subjects import (
     open_subjects,
 )
 from ondevice.evaluation.table import unseen_note
-from ondevice.evaluation.units import parse_share, parse_size
 from ondevice.evaluation.verdict import Verdict
+from ondevice.files import PathLike
 
 # No natural noise: a new release of its list would void every baseline.
 GATE_NOISE = "all-20 all-60 synthetic-20 keyboard-20 split-20 join-20 accents case"
@@ -36,7 +41,7 @@ GATE_RUNS = 3
 
 def check(
     model: Models,
-    data: PathLike,
+    data: Data,
     *,
     baseline: PathLike | None = None,
     update: bool = False,
@@ -45,10 +50,15 @@ def check(
     max_size: int | str | None = None,
     min_accuracy: float | str | None = None,
     max_drop: float | str | None = None,
-    must_pass: PathLike | None = None,
+    must_pass: Data | None = None,
     retire: Collection[str] = (),
     noise: str | Sequence[str] | None = None,
     misspellings: PathLike | None = None,
+    threshold: float | None = None,
+    text_column: Columns = None,
+    label_column: Columns = None,
+    label_map: LabelMap = None,
+    multi_label: bool = False,
     quote_text: bool = True,
     progress: bool = False,
 ) -> Verdict:
@@ -62,24 +72,32 @@ def check(
         None if min_accuracy is None else parse_share("min_accuracy", min_accuracy),
         None if max_drop is None else parse_share("max_drop", max_drop),
     )
-    subjects = open_subjects(model)
+    renames = read_label_map(label_map)
+    asking = Asking(threshold, renames, multi_label)
+    subjects = open_subjects(model, asking)
     has_rule = must_pass is not None or budgets != rules.Budgets(None, None, None)
     _require_one_mode(len(subjects), baseline, update, against is not None, has_rule)
-    shipped = [] if against is None else [open_subject(against)]
+    shipped = [] if against is None else [open_subject(against, None, asking)]
     if corrector is not None:
         first = open_corrector(corrector)
         subjects, shipped = ([chain(first, s) for s in each] for each in (subjects, shipped))
     # Reading it before an update keeps its noise, and keeps a mistyped path from being replaced.
     is_new = baseline is None or (update and not Path(baseline).exists())
     stored = None if is_new or baseline is None else read_baseline(baseline)
-    exam = _make_exam([*subjects, *shipped], data, stored, noise, misspellings)
+    multi_label = multi_label or any(subject.multi_label for subject in [*subjects, *shipped])
+    reading = Reading(text_column, label_column, label_map, multi_label)
+    cases = read_cases(data, common_task([*subjects, *shipped]), reading, renames)
+    required = [] if must_pass is None else _required(must_pass, cases.task, reading, renames)
+    exam = _make_exam(cases, stored, noise, misspellings, multi_label)
     if stored and baseline and not update:
-        if noise is not None and [c.name for c in exam.texts if c.level] != stored.noise:
+        if [c.name for c in exam.texts if c.level] != stored.noise:
             raise OndeviceError(f"{baseline} has other noise. Leave out --noise, or add --update.")
-        stored.require_same(exam, baseline, data)
+        stored = stored.renamed(cases, renames)
+        stored.require_same(exam, baseline, source_name(data))
 
     sheets = [sit(subject, exam, progress) for subject in subjects]
-    retired = [retire] if isinstance(retire, str) else retire
+    retired = [retire] if isinstance(retire, str) else list(retire)
+    retired += [old for old, new in renames.items() if not new and old not in exam.classes]
     former_bytes = None
     if shipped:
         old = sit(shipped[0], exam, progress)
@@ -91,10 +109,10 @@ def check(
     else:
         verdict = Verdict(", ".join(subject.name for subject in subjects), [], [], [])
 
-    findings, notes = [*verdict.findings], [unseen_note(unseen_labels(subjects[0], exam))]
+    findings, notes = [*verdict.findings], [*_notes(subjects[0], sheets[0], exam)]
     for subject, sheet in zip(subjects, sheets, strict=True):
         own = [*rules.within_budgets(subject, exam, sheet, budgets, former_bytes)]
-        own += rules.no_miss(subject, exam, must_pass, quote_text) if must_pass else ()
+        own += rules.no_miss(subject, required, quote_text) if required else ()
         suffix = f" ({subject.name})" * (len(subjects) > 1)
         findings += [dataclasses.replace(finding, name=finding.name + suffix) for finding in own]
     if update and baseline:
@@ -106,7 +124,7 @@ def check(
         else:
             notes.append(f"Did not write {baseline}.")
     flipped = verdict.flipped if quote_text else []
-    title = f"{verdict.title} on {os.fspath(data)}"
+    title = f"{verdict.title} on {source_name(data)}"
     return Verdict(title, findings, [*filter(None, notes), *verdict.notes], flipped)
 
 
@@ -123,27 +141,55 @@ def _require_one_mode(
         raise OndeviceError("There is nothing to check. Give --baseline, --against or a budget.")
 
 
+def _required(
+    must_pass: Data, task: Task, reading: Reading, renames: Mapping[str, str]
+) -> list[Example]:
+    """Such a table is written by hand, and need not have the columns of the test set's export."""
+    try:
+        return read_cases(must_pass, task, reading, renames).examples
+    except OndeviceError as error:
+        usual = dataclasses.replace(reading, text_column=None, label_column=None)
+        try:
+            return read_cases(must_pass, task, usual, renames).examples
+        except OndeviceError:
+            raise error from None
+
+
+def _notes(subject: Subject, sheet: Sheet, exam: Exam) -> Iterator[str]:
+    yield unseen_note(unseen_labels(subject, exam))
+    if exam.multi_label:
+        yield "The overall figure, the conditions and the budgets are micro-F1."
+    if subject.is_renamed:
+        yield f"{subject.name} still has old labels, and the label map renamed its answers."
+    coverage, precision, _ = sureness(sheet[CLEAN])
+    if coverage and subject.threshold:
+        right = f", with a precision of {precision.mean:.1%}" if precision else ""
+        yield f"Sure of {coverage.mean:.1%} of the clean rows at {subject.threshold:.3g}{right}."
+
+
 def _make_exam(
-    subjects: Sequence[Subject],
-    data: PathLike,
+    cases: Cases,
     stored: Baseline | None,
     noise: str | Sequence[str] | None,
     misspellings: PathLike | None,
+    multi_label: bool,
 ) -> Exam:
-    task, examples = read_cases(data, common_task(subjects))
+    task = cases.task
     if stored and stored.task != task:
         raise OndeviceError(f"The baseline is a {stored.task}'s. Give this {task} its own.")
-    if noise is None:
-        usual = GATE_NOISE if task == "classifier" else CORRECTOR_NOISE
-        noise = stored.noise if stored else usual
+    usual = GATE_NOISE if task == "classifier" else CORRECTOR_NOISE
+    conditions = parse_conditions(usual if noise is None else noise)
+    # The noise's hash depends on its order, so the same conditions keep the baseline's.
+    if stored and (noise is None or {c.name for c in conditions} == set(stored.noise)):
+        conditions = parse_conditions(stored.noise)
     runs, seed = (stored.runs, stored.seed) if stored else (GATE_RUNS, 0)
-    return make_exam(task, examples, parse_conditions(noise), runs, seed, misspellings)
+    return make_exam(task, cases.examples, conditions, runs, seed, misspellings, multi_label)
 
 
 def judge_by_baseline(
     subject: Subject, sheet: Sheet, stored: Baseline, exam: Exam, retired: Collection[str] = ()
 ) -> Verdict:
-    if still_tested := sorted(set(retired) & set(exam.truths)):
+    if still_tested := sorted(set(retired) & set(exam.classes)):
         raise OndeviceError(
             f"The baseline's figures count the retired label {still_tested[0]!r}. "
             "Use --against with the shipped file, or write a new baseline with --update."
@@ -164,7 +210,7 @@ def judge_against(
     retired: Collection[str] = (),
 ) -> Verdict:
     # The shipped model misses every row of a new class, and that gain would hide a loss elsewhere.
-    tested = set(exam.truths)
+    tested = set(exam.classes)
     shared = tuple(tested.intersection(shipped.labels or tested).difference(retired))
     if not shared:
         raise OndeviceError(
@@ -183,5 +229,5 @@ def judge_against(
         notes.append(f"New class {label!r}, left out of the comparison: recall {recall:.1%}.")
     failures = {finding.name for finding in findings if not finding.passed}
     failed = [label for label in shared if class_figure_name(label) in failures]
-    flipped = rules.flipped(shipped_sheet, sheet, failed)
+    flipped = rules.flipped(shipped_sheet, sheet, failed, retired)
     return Verdict(f"{subject.name} against {shipped.name}", findings, notes, flipped)

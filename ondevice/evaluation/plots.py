@@ -48,7 +48,7 @@ def noise_plot(models: Sequence[ModelResult]) -> Figure | None:
     across = min(len(kinds), _PANELS_ACROSS + (len(kinds) in (5, 9, 10)))
     down = math.ceil(len(kinds) / across)
     figure = Figure((10, 2.1 * down + 0.3 + 0.12 * len(models)), layout="constrained")
-    first = None
+    first, measure = None, "micro-F1" if models[0].conditions["clean"].micro_f1 else "accuracy"
     for i, kind in enumerate(kinds):
         # The search goes far lower than random noise, and would flatten the other panels.
         axes = figure.add_subplot(down, across, i + 1, sharey=None if kind == "worst" else first)
@@ -57,15 +57,15 @@ def noise_plot(models: Sequence[ModelResult]) -> Figure | None:
         for model in models:
             shown = [c for c in model.conditions.values() if c.kind in ("clean", kind)]
             shown.sort(key=lambda c: c.level)
-            levels, means = [c.level for c in shown], [100 * c.accuracy.mean for c in shown]
-            errors = [100 * c.accuracy.deviation for c in shown]
+            levels, means = [c.level for c in shown], [100 * c.headline.mean for c in shown]
+            errors = [100 * c.headline.deviation for c in shown]
             style = "o--" if shown[-1].trained_on else "o-"
             lines.append(axes.errorbar(levels, means, errors, fmt=style, markersize=3.5).lines[0])
             trained.add(bool(shown[-1].trained_on))
         axes.set_title(kind + " (trained on)" * all(trained), fontsize=10)
         axes.set_xticks(levels)
         axes.set_xlabel("typos" if kind == "worst" else "% of words", fontsize=8, color="0.4")
-        axes.set_ylabel("accuracy, %" if i % across == 0 else "")
+        axes.set_ylabel(f"{measure}, %" if i % across == 0 else "")
         _tidy(axes)
     if len(models) > 1:
         figure.legend(lines, [*map(_name, models)], loc="outside lower center", ncols=2)
@@ -85,7 +85,7 @@ def draw_front(
     axes.plot(*points(sized), marker, color=color, markerfacecolor="white", alpha=0.7)
     axes.step(*points(front), marker + "-", color=color, where="post")
     axes.set(xscale="log", xlabel="file size, kB")
-    axes.set_ylabel(f"accuracy on {evaluation.yardstick()[0]}, %")
+    axes.set_ylabel(f"{evaluation.headline_name} on {evaluation.yardstick()[0]}, %")
     axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axes.xaxis.set_minor_formatter(NullFormatter())

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+from ondevice.evaluation.conditions import FOLDED_KINDS
 from ondevice.evaluation.documents import read_document, write_document, write_file
-from ondevice.evaluation.exam import PathLike, Task
+from ondevice.evaluation.exam import Task
+from ondevice.files import PathLike
 
 
 @dataclass(frozen=True)
@@ -20,11 +22,20 @@ class ConditionResult:
     level: int
     trained_on: bool | None  # None if the model does not say
     changed: float  # the share of texts that the noise changed
-    accuracy: Spread  # of labels, or of a corrector's words
-    drop: float  # from the accuracy on clean text
+    accuracy: Spread  # of labels, of whole sets of labels, or of a corrector's words
+    drop: float  # from the headline figure on clean text
     macro_f1: Spread | None = None
     fixed: Spread | None = None  # of the misspelled words
     broken: Spread | None = None  # of the other words
+    micro_f1: Spread | None = None  # only with multi-label data
+    coverage: Spread | None = None  # the share of texts with a sure label
+    precision: Spread | None = None  # the share of sure labels that are right
+    calibration_error: Spread | None = None  # of the top class's score
+
+    @property
+    def headline(self) -> Spread:
+        """What models are ranked and gated on: micro-F1 with multi-label data, else accuracy."""
+        return self.micro_f1 or self.accuracy
 
     @property
     def is_noisy(self) -> bool:
@@ -69,6 +80,7 @@ class ModelResult:
     classes: list[ClassResult]  # weakest first
     confusions: list[Confusion]  # commonest first
     flips: list[Flip]
+    threshold: float | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,19 +100,35 @@ class Evaluation:
 
         return as_text(self)
 
+    @property
+    def headline_name(self) -> str:
+        return "micro-F1" if self.models[0].conditions["clean"].micro_f1 else "accuracy"
+
+    def is_folded(self, model: ModelResult, name: str) -> bool:
+        """Whether the projection undoes this noise before the model sees it."""
+        result = model.conditions[name]
+        is_ours = self.task == "classifier" and result.trained_on is not None
+        return is_ours and result.kind in FOLDED_KINDS
+
     def yardstick(self) -> tuple[str, list[str]]:
         """The conditions on which the models are ranked, and a name for them.
 
         They are the same for all, and are noise that none was trained on, if there is any.
         """
         noisy = [name for name, result in self.models[0].conditions.items() if result.is_noisy]
-        unseen = [n for n in noisy if not any(m.conditions[n].trained_on for m in self.models)]
+        unseen = [
+            name
+            for name in noisy
+            if not any(
+                m.conditions[name].trained_on or self.is_folded(m, name) for m in self.models
+            )
+        ]
         if unseen and any(m.conditions["clean"].trained_on is not None for m in self.models):
             return "unseen noise", unseen
         return ("noise", noisy) if noisy else ("clean text", ["clean"])
 
     def robustness(self, model: ModelResult) -> float:
-        return fmean(model.conditions[name].accuracy.mean for name in self.yardstick()[1])
+        return fmean(model.conditions[name].headline.mean for name in self.yardstick()[1])
 
     def front(self) -> list[ModelResult]:
         """The models that no other beats without being larger, smallest first."""

@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ondevice.data.examples import Example, show_labels, split_labels
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.answers import Sheet
 from ondevice.evaluation.chance import Limit
 from ondevice.evaluation.conditions import CLEAN
-from ondevice.evaluation.exam import Exam, PathLike, read_cases
+from ondevice.evaluation.exam import Exam
 from ondevice.evaluation.figures import Figures
-from ondevice.evaluation.scoring import accuracy
+from ondevice.evaluation.scoring import headline
 from ondevice.evaluation.subjects import Subject
 from ondevice.evaluation.verdict import Finding, Regression
 
@@ -65,7 +66,7 @@ def within_budgets(
         most = int(former_bytes * _HARMLESS_GROWTH)
         detail = f"{subject.bytes:,}, was {former_bytes:,}, at most {most:,} without --max-size"
         yield Finding("budget bytes", subject.bytes <= most, detail)
-    means = {c: accuracy(answers, exam).mean for c, answers in sheet.items()}
+    means = {c: headline(answers, exam).mean for c, answers in sheet.items()}
     if (least := budgets.min_accuracy) is not None:
         detail = f"{means[CLEAN]:.2%} on clean text, at least {least:.2%}"
         yield Finding("budget accuracy", means[CLEAN] >= least - _ROUNDING, detail)
@@ -76,23 +77,30 @@ def within_budgets(
         yield Finding("budget drop", drop <= deepest + _ROUNDING, detail)
 
 
-def no_miss(subject: Subject, exam: Exam, path: PathLike, quote_text: bool) -> Iterator[Finding]:
-    _, cases = read_cases(path, exam.task)
+def no_miss(subject: Subject, cases: Sequence[Example], quote_text: bool) -> Iterator[Finding]:
     answers = subject.answer_all([case.text for case in cases])
     misses = [(i, said) for i, said in enumerate(answers) if said != cases[i].label]
     for i, said in misses:
-        quoted = f"{cases[i].text!r} gave {said!r}, not {cases[i].label!r}"
+        quoted = (
+            f"{cases[i].text!r} gave {show_labels(said)!r}, not {show_labels(cases[i].label)!r}"
+        )
         yield Finding(f"must-pass row {i + 1}", False, quoted if quote_text else "missed")
     if not misses:
         yield Finding("must-pass", True, f"all {len(cases)} right")
 
 
-def flipped(shipped: Sheet, new: Sheet, failed_labels: Sequence[str]) -> list[Regression]:
+def flipped(
+    shipped: Sheet, new: Sheet, failed_labels: Collection[str], retired: Collection[str]
+) -> list[Regression]:
     """Failed classes come first, then the rows that are lost under the most conditions."""
     lost = {c: shipped[c].right[0] & ~new[c].right[0] for c in new if c.kind != "worst"}
-    truths = new[CLEAN].truths
+    truths = [set(split_labels(truth)) for truth in new[CLEAN].truths]
     losses = {row: [c for c in lost if lost[c][row]] for row in range(len(truths))}
-    rows = [row for row, conditions in losses.items() if conditions]
-    rows.sort(key=lambda row: (truths[row] not in failed_labels, -len(losses[row])))
-    firsts = [(losses[row][0], row) for row in rows[:_MOST_FLIPPED]]
-    return [Regression(c.name, new[c].texts[0][i], truths[i], new[c].said[0][i]) for c, i in firsts]
+    rows = [row for row, under in losses.items() if under and truths[row].isdisjoint(retired)]
+    rows.sort(key=lambda row: (truths[row].isdisjoint(failed_labels), -len(losses[row])))
+    found = []
+    for row in rows[:_MOST_FLIPPED]:
+        answers = new[condition := losses[row][0]]
+        labels = show_labels(answers.truths[row]), show_labels(answers.said[0][row])
+        found.append(Regression(condition.name, answers.texts[0][row], *labels))
+    return found

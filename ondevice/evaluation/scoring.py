@@ -9,9 +9,11 @@ from statistics import fmean, stdev
 import numpy as np
 from numpy.typing import NDArray
 
+from ondevice.data.examples import show_labels, split_labels
 from ondevice.evaluation.answers import Answers, Sheet, latency_us, matching_words
 from ondevice.evaluation.conditions import CLEAN, Condition
 from ondevice.evaluation.exam import Exam
+from ondevice.evaluation.metrics import calibration_error, macro_f1, micro_f1, precision
 from ondevice.evaluation.results import (
     ClassResult,
     ConditionResult,
@@ -23,13 +25,6 @@ from ondevice.evaluation.results import (
 from ondevice.evaluation.subjects import Subject
 
 _MOST_CONFUSIONS = _MOST_FLIPS = 20
-
-
-def macro_f1(truths: Sequence[str], said: Sequence[str]) -> float:
-    """Over the labels in `truths`, so that every run and model averages the same classes."""
-    true, guessed = Counter(truths), Counter(said)
-    hits = Counter(itertools.compress(truths, map(str.__eq__, truths, said)))
-    return fmean(2 * hits[label] / (true[label] + guessed[label]) for label in true)
 
 
 def _spread(values: Sequence[float]) -> Spread:
@@ -49,42 +44,76 @@ def accuracy(answers: Answers, exam: Exam) -> Spread:
     return _spread(((fixed + kept) / (misspelled + sound)).tolist())
 
 
+def headline(answers: Answers, exam: Exam) -> Spread:
+    if exam.multi_label:
+        return _spread([micro_f1(exam.truths, said) for said in answers.said])
+    return accuracy(answers, exam)
+
+
+def sureness(answers: Answers) -> tuple[Spread | None, Spread | None, Spread | None]:
+    """The coverage and the precision of the sure answers, and the calibration error."""
+    if answers.scored is None:
+        return None, None, None
+    covered, precise, errors = [], [], []
+    true_names = list(map(split_labels, answers.truths))
+    for run in answers.scored:
+        covered.append(fmean(said.sure for said in run))
+        precise.append(precision(answers.truths, [said.label * said.sure for said in run]))
+        right = [said.top in names for said, names in zip(run, true_names, strict=True)]
+        errors.append(calibration_error([said.score for said in run], right))
+    known = [share for share in precise if share is not None]
+    return _spread(covered), _spread(known) if known else None, _spread(errors)
+
+
 def _condition(condition: Condition, sheet: Sheet, exam: Exam, subject: Subject) -> ConditionResult:
     answers, noise = sheet[condition], subject.trained_noise
-    spread = accuracy(answers, exam)
+    spread = headline(answers, exam)
     result = ConditionResult(
         condition.kind,
         condition.level,
         trained_on=None if noise is None else condition.is_among(noise),
         changed=fmean(fmean(map(str.__ne__, run, exam.clean)) for run in answers.texts),
-        accuracy=spread,
-        drop=accuracy(sheet[CLEAN], exam).mean - spread.mean,
+        accuracy=accuracy(answers, exam),
+        drop=headline(sheet[CLEAN], exam).mean - spread.mean,
     )
     if exam.task == "classifier":
         scores = [macro_f1(exam.truths, said) for said in answers.said]
-        return dataclasses.replace(result, macro_f1=_spread(scores))
+        coverage, precise, error = sureness(answers)
+        return dataclasses.replace(
+            result,
+            macro_f1=_spread(scores),
+            micro_f1=spread if exam.multi_label else None,
+            coverage=coverage,
+            precision=precise,
+            calibration_error=error,
+        )
     misspelled, fixed, sound, kept = answers.words
     return dataclasses.replace(
         result, fixed=_share(fixed, misspelled), broken=_share(sound - kept, sound)
     )
 
 
-def _classes(clean: Answers, noisy: list[Answers]) -> list[ClassResult]:
-    labels, classes, rows = np.unique(clean.truths, return_inverse=True, return_counts=True)
-
-    def recalls(sheets: list[Answers]) -> list[float]:
-        right = np.concatenate([answers.right for answers in sheets]).mean(axis=0)
-        return list((np.bincount(classes, right) / rows).tolist())
-
-    under_noise = recalls(noisy) if noisy else [None] * len(labels)
-    results = map(ClassResult, labels.tolist(), rows.tolist(), recalls([clean]), under_noise)
+def _classes(exam: Exam, clean: Answers, noisy: list[Answers]) -> list[ClassResult]:
+    results = []
+    for label, rows in exam.classes.items():
+        on_clean, *recalls = (float(a.recalled(label, rows).mean()) for a in (clean, *noisy))
+        under_noise = (
+            float(np.average(recalls, weights=[len(a.said) for a in noisy])) if noisy else None
+        )
+        results.append(ClassResult(label, len(rows), on_clean, under_noise))
     return sorted(results, key=lambda c: (c.noisy_recall or 0, c.clean_recall, -c.rows))
 
 
 def _confusions(clean: Answers, noisy: list[Answers]) -> list[Confusion]:
     def mistakes(runs: list[list[str]]) -> Counter[tuple[str, str]]:
-        pairs = (zip(clean.truths, run, strict=True) for run in runs)
-        return Counter(pair for pair in itertools.chain(*pairs) if pair[0] != pair[1])
+        """With several labels, each one missed is paired with each one given in error."""
+        pairs = itertools.chain(*(zip(clean.truths, run, strict=True) for run in runs))
+        found: Counter[tuple[str, str]] = Counter()
+        for pair, rows in Counter(pairs).items():
+            true, said = (set(split_labels(label)) for label in pair)
+            for missed_and_given in itertools.product(sorted(true - said), sorted(said - true)):
+                found[missed_and_given] += rows
+        return found
 
     runs = [run for answers in noisy or [clean] for run in answers.said]
     on_clean = mistakes(clean.said)
@@ -108,7 +137,8 @@ def _flips(sheet: Sheet, exam: Exam) -> list[Flip]:
             return words.count(False), len(texts[row])
 
         for row in sorted(np.flatnonzero(right_before & ~answers.right[0]).tolist(), key=damage):
-            yield Flip(condition.name, exam.clean[row], texts[row], exam.truths[row], said[row])
+            labels = show_labels(exam.truths[row]), show_labels(said[row])
+            yield Flip(condition.name, exam.clean[row], texts[row], *labels)
 
     mildest_first = sorted(sheet, key=lambda condition: condition.level)
     chosen: dict[str, Flip] = {}
@@ -119,8 +149,10 @@ def _flips(sheet: Sheet, exam: Exam) -> list[Flip]:
 
 
 def unseen_labels(subject: Subject, exam: Exam) -> dict[str, int]:
-    known = set(subject.labels or exam.truths)
-    return dict(Counter(label for label in exam.truths if label not in known).most_common())
+    if subject.labels is None:
+        return {}
+    unseen = exam.classes.keys() - set(subject.labels)
+    return dict(Counter({name: len(exam.classes[name]) for name in sorted(unseen)}).most_common())
 
 
 def score(subject: Subject, exam: Exam, sheet: Sheet, quote_text: bool) -> ModelResult:
@@ -133,7 +165,8 @@ def score(subject: Subject, exam: Exam, sheet: Sheet, quote_text: bool) -> Model
         latency_us(subject, exam),
         conditions,
         unseen_labels(subject, exam),
-        classes=_classes(sheet[CLEAN], noisy) if has_classes else [],
+        classes=_classes(exam, sheet[CLEAN], noisy) if has_classes else [],
         confusions=_confusions(sheet[CLEAN], noisy) if has_classes else [],
         flips=_flips(sheet, exam) if quote_text else [],
+        threshold=subject.threshold,
     )

@@ -2,14 +2,18 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from ondevice.data.examples import join_labels
+from ondevice.data.labels import renamed
 from ondevice.errors import OndeviceError
-from ondevice.evaluation.exam import PathLike, Task
+from ondevice.evaluation.asking import Asked, Asking, Said
+from ondevice.evaluation.exam import Task
+from ondevice.files import PathLike
 from ondevice.runtime import ENGLISH_CORRECTOR, inspect, load
 from ondevice.runtime.classifier import Classifier
 from ondevice.runtime.corrector import Corrector
@@ -31,77 +35,95 @@ class Subject:
     labels: tuple[str, ...] | None = None
     trained_noise: frozenset[str] | None = None
     margin: Callable[[str, str], float] | None = None  # (text, true label) to that label's lead
+    say_all: Callable[[Sequence[str]], list[Said]] | None = None  # `answer_all`, with the scores
+    threshold: float | None = None
+    multi_label: bool = False
+    is_renamed: bool = False  # whether the label map changes its answers
 
 
-def _from_file(name: str, path: PathLike) -> Subject:
+_AS_IT_IS = Asking()
+
+
+def _from_file(name: str, path: PathLike, asking: Asking) -> Subject:
     path = ENGLISH_CORRECTOR if os.fspath(path) == "english" else path
     facts = inspect(path)
-    noise = facts.get("training", {}).get("noise")
-    return dataclasses.replace(
-        open_subject(load(path), name),
-        bytes=facts["bytes"],
-        trained_noise=None if noise is None else frozenset(noise),
-    )
+    match facts:
+        case {"training": {"noise": [*kinds]}}:
+            noise = frozenset(map(str, kinds))
+        case _:
+            noise = None
+    subject = open_subject(load(path), name, asking)
+    return dataclasses.replace(subject, bytes=facts["bytes"], trained_noise=noise)
 
 
-def _from_classifier(name: str, model: Classifier | CorrectedClassifier) -> Subject:
-    index = {label: i for i, label in enumerate(model.labels)}
-
-    def margin(text: str, label: str) -> float:
-        if label not in index:
-            return -1.0
-        scores = model.scores(text)
-        return float(scores[index[label]] - np.delete(scores, index[label]).max())
-
+def _from_classifier(name: str, asked: Asked) -> Subject:
     return Subject(
         name,
-        answer=lambda text: model.predict(text).label,
-        answer_all=lambda texts: [result.label for result in model.predict_batch(texts)],
+        answer=lambda text: asked.say(text).label,
+        answer_all=lambda texts: [said.label for said in asked.say_all(texts)],
         task="classifier",
-        labels=model.labels,
-        margin=margin,
+        labels=asked.labels,
+        margin=asked.margin,
+        say_all=asked.say_all,
+        threshold=asked.model.threshold,
+        multi_label=asked.model.multi_label,
+        is_renamed=bool(asked.renames),
     )
 
 
-def _from_function(name: str, function: Callable[[str], Any]) -> Subject:
-    def answer(text: str) -> str:
-        result = function(text)
+def _from_function(name: str, function: Callable[[str], Any], asking: Asking) -> Subject:
+    renames = asking.renames_for(None)
+
+    def name_of(result: Any) -> str:
         label = getattr(result, "label", result)
         if not isinstance(label, str | int | np.integer):
             raise OndeviceError(
                 f"{name} returned a {type(label).__name__}. A function must take one text and "
-                "return its label, or the corrected text."
+                "return its label, or the corrected text; with multi_label=True, a list of labels."
             )
         return str(label)
 
-    return Subject(name, answer, lambda texts: [answer(text) for text in texts])
+    def answer(text: str) -> str:
+        result = function(text)
+        is_list = asking.multi_label and isinstance(result, list | tuple | Set)
+        label = join_labels(map(name_of, result)) if is_list else name_of(result)
+        return renamed(label, renames) if renames else label
+
+    return Subject(
+        name, answer, lambda texts: [answer(text) for text in texts], multi_label=asking.multi_label
+    )
 
 
-def open_subject(model: Model | Subject, name: str | None = None) -> Subject:
+def open_subject(
+    model: Model | Subject, name: str | None = None, asking: Asking = _AS_IT_IS
+) -> Subject:
     if isinstance(model, Subject):
         return model
     if isinstance(model, str | os.PathLike):
-        return _from_file(name or os.fspath(model), model)
+        return _from_file(name or os.fspath(model), model, asking)
     if isinstance(model, Classifier | CorrectedClassifier):
-        return _from_classifier(name or "classifier", model)
+        return _from_classifier(name or "classifier", Asked(model, asking))
     if isinstance(model, Corrector):
-        corrector = _from_function(name or "corrector", model.correct)
+        corrector = _from_function(name or "corrector", model.correct, _AS_IT_IS)
         return dataclasses.replace(corrector, task="corrector")
     if callable(model):
-        return _from_function(name or getattr(model, "__name__", type(model).__name__), model)
+        name = name or getattr(model, "__name__", type(model).__name__)
+        return _from_function(str(name), model, asking)
     raise OndeviceError(
         f"Cannot measure a {type(model).__name__}. Give an exported file's path, or a function "
         "from a text to its label."
     )
 
 
-def open_subjects(models: Models) -> list[Subject]:
+def open_subjects(models: Models, asking: Asking = _AS_IT_IS) -> list[Subject]:
     if isinstance(models, Mapping):
-        subjects = [open_subject(model, name) for name, model in models.items()]
+        subjects = [open_subject(model, name, asking) for name, model in models.items()]
     elif isinstance(models, Sequence) and not isinstance(models, str):
-        subjects = [open_subject(model) for model in models]
+        subjects = [open_subject(model, None, asking) for model in models]
     else:
-        subjects = [open_subject(models)]
+        subjects = [open_subject(models, None, asking)]
+    if asking.threshold is not None and subjects and not any(s.say_all for s in subjects):
+        raise OndeviceError(f"{subjects[0].name} has no scores. Leave out --threshold.")
     if not subjects:
         raise OndeviceError("There is no model to measure. Give at least one.")
     names = [subject.name for subject in subjects]
@@ -140,6 +162,7 @@ def chain(corrector: Subject, classifier: Subject) -> Subject:
     if classifier.task == "corrector":
         raise OndeviceError(f"{classifier.name} is itself a corrector. Leave out --corrector.")
     margin, first, second = classifier.margin, corrector.trained_noise, classifier.trained_noise
+    say_all = classifier.say_all
     return dataclasses.replace(
         classifier,
         name=f"{classifier.name} + corrector",
@@ -147,6 +170,7 @@ def chain(corrector: Subject, classifier: Subject) -> Subject:
         answer=lambda text: classifier.answer(corrector.answer(text)),
         answer_all=lambda texts: classifier.answer_all(corrector.answer_all(texts)),
         bytes=classifier.bytes and corrector.bytes and classifier.bytes + corrector.bytes,
-        trained_noise=second if first is None else first | (second or frozenset()),
+        trained_noise=None if second is None else second | (first or frozenset()),
+        say_all=say_all and (lambda texts: say_all(corrector.answer_all(texts))),
         margin=margin and (lambda text, label: margin(corrector.answer(text), label)),
     )

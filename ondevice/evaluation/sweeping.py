@@ -10,17 +10,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ondevice.data.examples import Example
+from ondevice.data.options import Columns, Data, LabelMap, Reading, source_name
+from ondevice.data.reading import stream_examples
 from ondevice.data.store import ExampleStore
-from ondevice.data.tables import Example, read_examples
+from ondevice.data.survey import Survey
+from ondevice.data.units import parse_size
 from ondevice.errors import OndeviceError, missing_extra, require_choice
 from ondevice.evaluation import table
 from ondevice.evaluation.conditions import parse_conditions
 from ondevice.evaluation.documents import read_document, write_file
 from ondevice.evaluation.drawing import require_drawing
-from ondevice.evaluation.exam import PathLike, make_exam
+from ondevice.evaluation.exam import make_exam
 from ondevice.evaluation.results import Evaluation, ModelResult
-from ondevice.evaluation.units import parse_size
 from ondevice.export.options import OPS, QUANTIZATIONS, Ops, Quantize
+from ondevice.files import PathLike
 from ondevice.models.settings import MODELS, ModelName, TrainingSettings
 from ondevice.runtime import ENGLISH_CORRECTOR
 
@@ -51,11 +55,11 @@ class SweepResult:
 
 
 def sweep(
-    data: PathLike | Sequence[PathLike],
+    data: Data,
     out: PathLike,
     *,
-    dev: PathLike | None = None,
-    test: PathLike | None = None,
+    dev: Data | None = None,
+    test: Data | None = None,
     models: Sequence[ModelName] = MODELS,
     bits: Sequence[int] = (280, 1120),
     widths: Sequence[int] = (32, 96),
@@ -69,6 +73,10 @@ def sweep(
     epochs: int | None = None,
     seed: int = 0,
     jobs: int | None = None,
+    text_column: Columns = None,
+    label_column: Columns = None,
+    label_map: LabelMap = None,
+    multi_label: bool = False,
 ) -> SweepResult:
     """Trains, exports and measures every combination, and writes the frontier into `out`.
 
@@ -96,25 +104,31 @@ def sweep(
     from ondevice.evaluation.trial import Plan, Trial
 
     out = Path(out)
-    train_rows, dev_rows = _split(data, dev, seed)
-    parts = {"dev": dev_rows, **({} if test is None else {"test": list(read_examples(test))})}
-    exams = {part: make_exam("classifier", rows, conditions, runs) for part, rows in parts.items()}
+    reading = Reading(text_column, label_column, label_map, multi_label)
+    train_rows, parts = _read(data, {"dev": dev, "test": test}, reading, seed)
+    exams = {
+        part: make_exam("classifier", rows, conditions, runs, multi_label=multi_label)
+        for part, rows in parts.items()
+    }
     write_file(out / "work" / ".gitignore", "*\n")  # An unwritable folder fails before the work.
     corrections = None
     if corrector is not None:
         path = ENGLISH_CORRECTOR if os.fspath(corrector) == "english" else Path(corrector)
         corrections = correct_all(path, exams.values(), out / "work" / "corrected", jobs)
     quantizations = list(dict.fromkeys(quantize))
-    plan = Plan(train_rows, dev_rows, exams, quantizations, ops, f".{format}", corrections)
+    plan = Plan(
+        train_rows, parts["dev"], exams, quantizations, ops, f".{format}", corrections, multi_label
+    )
     trials = {out / "work" / t.folder_name: t for t in (Trial(plan, each) for each in grid)}
     _complete(trials, jobs)
 
     found, files = _collect(trials)
-    names = {"dev": "held-out rows" if dev is None else dev, "test": test}
+    names = {
+        part: "held-out rows" if given is None else source_name(given)
+        for part, given in {"dev": dev, "test": test}.items()
+    }
     reports = {
-        part: Evaluation(
-            "classifier", str(names[part]), e.sha256, len(e.truths), runs, 0, found[part]
-        )
+        part: Evaluation("classifier", names[part], e.sha256, len(e.truths), runs, 0, found[part])
         for part, e in exams.items()
     }
     _write_reports(reports, out)
@@ -123,13 +137,28 @@ def sweep(
     return SweepResult(reports["dev"], reports.get("test"), best.name, out / f"best.{format}")
 
 
-def _split(
-    data: PathLike | Sequence[PathLike], dev: PathLike | None, seed: int
-) -> tuple[list[Example], list[Example]]:
-    paths = [data] if isinstance(data, str | os.PathLike) else data
-    examples = [example for path in paths for example in read_examples(path)]
-    if dev is not None:
-        return examples, list(read_examples(dev))
+def _read(
+    data: Data, held_out: dict[str, Data | None], reading: Reading, seed: int
+) -> tuple[list[Example], dict[str, list[Example]]]:
+    """The training rows, and the dev and maybe the test rows."""
+    survey = Survey()
+    examples = list(stream_examples(data, reading, survey))
+    parts = {
+        part: list(stream_examples(given, reading))
+        for part, given in held_out.items()
+        if given is not None
+    }
+    summary = survey.summary(**parts)
+    summary.log()
+    if len(summary.classes) < 2:
+        raise OndeviceError("The data has fewer than two classes. Add examples of another.")
+    if "dev" not in parts:
+        examples, dev = _split(examples, seed)
+        parts = {"dev": dev, **parts}
+    return examples, parts
+
+
+def _split(examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:
     with ExampleStore(examples) as store:
         kept, held_out = store.split(seed)
     if not len(held_out):

@@ -1,11 +1,14 @@
 """An evaluation as rows of text, for the terminal and for the page."""
 
+from collections.abc import Callable
+
 from tabulate import tabulate
 
+from ondevice.data.units import show_size
 from ondevice.evaluation.results import ConditionResult, Evaluation, ModelResult, Spread
-from ondevice.evaluation.units import show_size
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
+_Cell = Callable[[ConditionResult], str]
 
 _MOST_LABELS_NAMED = 10
 
@@ -16,31 +19,64 @@ def _percent(spread: Spread | None, digits: int = 1) -> str:
     return f"{100 * spread.mean:.{digits}f} ± {100 * spread.deviation:.{digits}f}"
 
 
-def _remark(result: ConditionResult) -> str:
+def _mean(spread: Spread | None) -> str:
+    return "" if spread is None else f"{100 * spread.mean:.1f}"
+
+
+def _remark(result: ConditionResult, is_folded: bool) -> str:
     if not result.level:
         return ""
     if not result.changed:
         return "changed no text"
     if result.kind == "worst":
         return "searched"
+    if is_folded:
+        return "folded away"
     return {True: "trained on", False: "unseen", None: ""}[result.trained_on]
 
 
+def _columns(evaluation: Evaluation, model: ModelResult) -> dict[str, _Cell]:
+    if evaluation.task == "corrector":
+        return {
+            "words right %": lambda c: _percent(c.accuracy),
+            "fixed %": lambda c: _percent(c.fixed),
+            "broken %": lambda c: _percent(c.broken, 2),
+        }
+    columns: dict[str, _Cell] = {
+        f"{evaluation.headline_name} %": lambda c: _percent(c.headline),
+        "macro-F1 %": lambda c: _percent(c.macro_f1),
+    }
+    if model.conditions["clean"].micro_f1:
+        columns["exact %"] = lambda c: _mean(c.accuracy)
+    if model.threshold is not None:
+        columns["coverage %"] = lambda c: _mean(c.coverage)
+        columns["precision %"] = lambda c: _mean(c.precision)
+        columns["ECE %"] = lambda c: _mean(c.calibration_error)
+    return columns
+
+
 def condition_table(evaluation: Evaluation, model: ModelResult) -> Table:
-    labelled = evaluation.task == "classifier"
-    middle = ["accuracy %", "macro-F1 %"] if labelled else ["words right %", "fixed %", "broken %"]
-    rows = []
+    columns, rows = _columns(evaluation, model), []
     for name, c in model.conditions.items():
-        more = [_percent(c.macro_f1)] if labelled else [_percent(c.fixed), _percent(c.broken, 2)]
-        rows.append([name, _percent(c.accuracy), *more, f"{100 * c.drop:z.1f}", _remark(c)])
-    return ["condition", *middle, "drop", "noise"], rows
+        remark = _remark(c, evaluation.is_folded(model, name))
+        rows.append([name, *(cell(c) for cell in columns.values()), f"{100 * c.drop:z.1f}", remark])
+    return ["condition", *columns, "drop", "noise"], rows
+
+
+def sure_note(model: ModelResult) -> str:
+    if model.threshold is None:
+        return ""
+    return (
+        f"Coverage and precision are of the sure answers: those that score {model.threshold:.3g} "
+        "or more. ECE is the expected calibration error."
+    )
 
 
 def summary_table(evaluation: Evaluation) -> Table:
     front = evaluation.front() if len(evaluation.models) > 1 else []
     rows = []
     for model in evaluation.models:
-        clean, noisy = model.conditions["clean"].accuracy.mean, evaluation.robustness(model)
+        clean, noisy = model.conditions["clean"].headline.mean, evaluation.robustness(model)
         figures = [f"{100 * share:z.1f}" for share in (clean, noisy, clean - noisy)]
         cost = [show_size(model.bytes), f"{model.latency_us:,.0f} µs"]
         rows.append([model.name, *figures, *cost, "on the front" * (model in front)])
@@ -76,6 +112,8 @@ def as_text(evaluation: Evaluation) -> str:
     parts = []
     for model in evaluation.models:
         table = render(condition_table(evaluation, model))
-        parts += [model.name, table, unseen_note(model.unseen_labels)]
+        parts += [model.name, table, sure_note(model), unseen_note(model.unseen_labels)]
     method = f"{evaluation.rows:,} rows; mean ± deviation over {evaluation.runs} runs of noise."
+    if evaluation.headline_name != "accuracy":
+        method += f" The summary and the drops are in {evaluation.headline_name}."
     return "\n\n".join(filter(None, [*parts, render(summary_table(evaluation)), method]))

@@ -1,6 +1,5 @@
 """One training of a sweep, with its exports and their figures."""
 
-import csv
 import dataclasses
 import functools
 import importlib.metadata
@@ -10,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ondevice.data.tables import Example
+from ondevice.data.examples import Example
 from ondevice.evaluation.answers import sit
 from ondevice.evaluation.corrections import Corrections
 from ondevice.evaluation.documents import write_document
@@ -38,10 +37,13 @@ class Plan:
     ops: Ops
     suffix: str
     corrections: Corrections | None
+    multi_label: bool
 
     @functools.cached_property
     def data_key(self) -> str:
-        return digest([self.train, self.dev, importlib.metadata.version("ondevice")])
+        return digest(
+            [self.train, self.dev, self.multi_label, importlib.metadata.version("ondevice")]
+        )
 
     @functools.cached_property
     def exam_keys(self) -> dict[str, str]:
@@ -117,11 +119,9 @@ class Trial:
     def _train(self, folder: Path) -> None:
         work = folder / "training"
         work.mkdir()
-        for name, examples in (("train.csv", self.plan.train), ("dev.csv", self.plan.dev)):
-            with (work / name).open("w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerows([Example._fields, *examples])
         options = {**dataclasses.asdict(self.settings), "ops": self.plan.ops, "progress": False}
-        result = train(work / "train.csv", work, dev=work / "dev.csv", **options)
+        options["multi_label"] = self.plan.multi_label
+        result = train(self.plan.train, work, dev=self.plan.dev, **options)
         result.keras.rename(folder / _KERAS)
         if "int8" in self.plan.quantizations:
             (work / f"model{self.plan.suffix}").rename(

@@ -5,10 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from xml.etree import ElementTree
 
+from ondevice.data.examples import printable
 from ondevice.evaluation.documents import write_file
-from ondevice.evaluation.exam import PathLike
-
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
+from ondevice.files import PathLike
 
 
 @dataclass(frozen=True)
@@ -28,15 +27,10 @@ class Regression:
     said: str
 
 
-def _plain(text: str) -> str:
-    """One line that XML can hold and that cannot steer a terminal."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
 def _code(text: str) -> str:
     """A Markdown code span, in which neither markup nor a link or a mention comes alive."""
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence} {_plain(text)} {fence}"
+    return f"{fence} {printable(text)} {fence}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,8 +81,10 @@ class Verdict:
         return f"FAILED {len(self.failures)} of {len(self.findings)} checks"
 
     def __repr__(self) -> str:
-        parts = ["\n  ".join([f"{heading}:", *lines]) for heading, lines in self._sections(_plain)]
-        return "\n".join([*parts, f"{self._headline()}: {_plain(self.title)}"])
+        parts = [
+            "\n  ".join([f"{heading}:", *lines]) for heading, lines in self._sections(printable)
+        ]
+        return "\n".join([*parts, f"{self._headline()}: {printable(self.title)}"])
 
     def write_markdown(self, path: PathLike) -> None:
         parts = [
@@ -99,9 +95,9 @@ class Verdict:
     def write_junit(self, path: PathLike) -> None:
         counts = {"tests": str(len(self.findings)), "failures": str(len(self.failures))}
         root = ElementTree.Element("testsuites", counts)
-        suite = ElementTree.SubElement(root, "testsuite", counts, name=_plain(self.title))
+        suite = ElementTree.SubElement(root, "testsuite", counts, name=printable(self.title))
         for finding in self.findings:
-            name, detail = _plain(finding.name), _plain(finding.detail)
+            name, detail = printable(finding.name), printable(finding.detail)
             case = ElementTree.SubElement(suite, "testcase", classname="ondevice.check", name=name)
             if finding.passed:
                 ElementTree.SubElement(case, "system-out").text = detail

@@ -1,5 +1,6 @@
 """A greedy search for the one or two typos that hurt a classifier most."""
 
+import itertools
 from collections.abc import Callable, Iterator
 
 from ondevice.data.everyday_noise import neighbours
@@ -9,7 +10,8 @@ Margin = Callable[[str], float]  # how far the true label leads; negative if ano
 
 _WORDS_TRIED = 4
 _WORDS_TRIED_BLIND = 32  # A model that gives only a label does not show which words it leans on.
-_SHORTEST = 3
+_SHORTEST, _LONGEST = 3, 64
+_WORDS_WEIGHED = 1000  # Each costs a call on the whole text.
 
 
 def typos(word: str) -> Iterator[str]:
@@ -27,7 +29,8 @@ def worst_texts(text: str, margin: Margin, most: int, graded: bool = True) -> li
 
     It stops at the first wrong answer, so a text that one typo flips gets no second one.
     """
-    spans = [word.span() for word in WORD.finditer(text) if len(word[0]) >= _SHORTEST]
+    words = (word for word in WORD.finditer(text) if _SHORTEST <= len(word[0]) <= _LONGEST)
+    spans = [word.span() for word in itertools.islice(words, _WORDS_WEIGHED)]
     lowest, found = margin(text), []
     if lowest >= 0:
         spans.sort(key=lambda s: (margin(text[: s[0]] + text[s[1] :]), s[0] - s[1]))

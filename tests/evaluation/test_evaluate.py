@@ -12,8 +12,8 @@ from ondevice import OndeviceError
 from ondevice.data.tables import read_examples
 from ondevice.evaluation.conditions import Condition
 from ondevice.evaluation.evaluating import evaluate
+from ondevice.evaluation.metrics import macro_f1
 from ondevice.evaluation.results import Evaluation, pareto_front
-from ondevice.evaluation.scoring import macro_f1
 
 PETS = [("feed the kitten", "cat"), ("brush a kitten", "cat"), ("walk the puppy", "dog")]
 PAIRS = [("teh cat sat", "the cat sat"), ("a dgo ran off", "a dog ran off")]

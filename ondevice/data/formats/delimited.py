@@ -157,9 +157,9 @@ def _delimiter(lines: Sequence[Line], table: Table, usual: str) -> str:
         return 2 in named, count if 2 * count >= len(rows) else 0, delimiter == usual and not count
 
     first = next((text for _, text in lines if text.strip()), "")
-    if not table.wanted.labelled and not set(first) & set(_DELIMITERS):
-        if names_in([first], table.wanted):
-            return usual
+    is_one_cell = set(first).isdisjoint(_DELIMITERS)
+    if not table.wanted.labelled and is_one_cell and names_in([first], table.wanted):
+        return usual
     best = max(_DELIMITERS, key=fit)
     return best if any(fit(best)[:2]) else usual
 

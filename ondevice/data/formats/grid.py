@@ -150,7 +150,7 @@ def _records(
 
 def _misshapen(table: Table, number: int, cells: list[str], width: int) -> OndeviceError:
     return OndeviceError(
-        f"{table.at(number)}: {len(cells)} cell{'s' * (len(cells) != 1)}, but the table has {width} "
-        "columns. Put quotes around a cell that has a separator or a line break in it, and double "
-        "the quotes inside."
+        f"{table.at(number)}: {len(cells)} cell{'s' * (len(cells) != 1)}, but the table has "
+        f"{width} columns. Put quotes around a cell that has a separator or a line break in it, "
+        "and double the quotes inside."
     )

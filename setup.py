@@ -30,6 +30,7 @@ class BuildOps(build_ext):
 
 setup(
     cmdclass={"build_ext": BuildOps},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},  # One wheel serves every Python.
     # These are plain shared libraries, which the runtimes load and Python never imports.
     ext_modules=[
         Extension(

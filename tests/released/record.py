@@ -1,0 +1,100 @@
+"""Records what a release promises: its interface, and tiny files with the answers that they give.
+
+    python tests/released/record.py tests/released/VERSION
+
+Run it once, with the release's own code installed. A recorded folder is never changed.
+"""
+
+import csv
+import json
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from interface import command_line, python_names
+
+import ondevice
+from ondevice.demonstration import INTENTS
+from ondevice.red import DistillSettings
+
+TEXTS = [
+    "waht is the waether",
+    "Plese set an ALRAM, trun off the ligths!",
+    "",
+    "pla sme musc on",
+    "café мой 今天 👍",
+]
+VARIANTS = [
+    ("int8", "builtin", "tflite"),
+    ("int8", "builtin", "onnx"),
+    ("int8", "custom", "tflite"),
+    ("int8", "custom", "onnx"),
+    ("int4", "custom", "tflite"),
+    ("float16", "custom", "onnx"),
+]
+
+
+def tiny_models(work):
+    for name, width, epochs in (("proseqo", 8, 40), ("sgnn", 32, 150)):
+        options = {"model": name, "bits": 160, "width": width, "epochs": epochs, "progress": False}
+        yield name, ondevice.load_keras(ondevice.train(INTENTS, work / name, **options).keras)
+
+    with INTENTS.open(encoding="utf-8") as table:
+        lines = [row["text"] for row in csv.DictReader(table)]
+    (work / "corpus.txt").write_text("\n".join(lines), "utf-8")
+    settings = DistillSettings(min_count=2, steps=20)
+    made = ondevice.distill(work / "corpus.txt", work, teacher=None, settings=settings)
+    student = ondevice.load_keras(made.keras)
+    # The reader's size is fixed, so most of its weights are set to zero, which compresses.
+    for layer in student.reader.rounded_layers():
+        kernel = layer.kernel.numpy()
+        size = np.quantile(np.abs(kernel), 0.98)
+        layer.kernel.assign(np.sign(kernel) * size * (np.abs(kernel) >= size))
+    yield "corrector", student
+
+
+def answers(path, texts=TEXTS):
+    model = ondevice.load(path)
+    if path.name.startswith("corrector"):
+        best = [word.alternatives[0] for text in texts for word in model.posterior(text)]
+        words = [*map(model.correct, texts), *(alternative.text for alternative in best)]
+        scores = [alternative.probability for alternative in best]
+    else:
+        words, scores = list(model.labels), list(map(model.scores, texts))
+    return {"words": words, "scores": np.array(scores, float).round(6).tolist()}
+
+
+def write_json(path, sections):
+    """One entry a line."""
+    parts = []
+    for title, entries in sections.items():
+        lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
+        parts.append(f'"{title}": {{\n' + ",\n".join(lines) + "\n}")
+    path.write_text("{" + ",\n".join(parts) + "}\n")
+
+
+def without_owner(member):
+    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
+
+
+def main(out):
+    out.mkdir()
+    write_json(out / "interface.json", {"python": python_names(), "commands": command_line()})
+    expected = {}
+    with tempfile.TemporaryDirectory() as work, tarfile.open(out / "files.tar.xz", "w:xz") as tar:
+        for name, model in tiny_models(Path(work)):
+            paths = [Path(work, f"{name}.keras")]
+            model.save(paths[0])
+            for quantize, ops, suffix in VARIANTS:
+                paths.append(Path(work, f"{name}-{quantize}-{ops}.{suffix}"))
+                ondevice.export_model(model, paths[-1], quantize=quantize, ops=ops)
+                expected[paths[-1].name] = answers(paths[-1])
+            for path in paths:
+                tar.add(path, path.name, filter=without_owner)
+    write_json(out / "answers.json", {"given": {"texts": TEXTS}, "files": expected})
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

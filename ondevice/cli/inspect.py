@@ -9,10 +9,11 @@ from ondevice.runtime import inspect
 
 def _shown(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key}={_shown(item)}" for key, item in value.items())
+        return ", ".join(f"{_shown(key)}={_shown(item)}" for key, item in value.items())
     if isinstance(value, list):
         return ", ".join(map(_shown, value))
-    return str(value)
+    # A file's text must not steer the terminal.
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
 
 
 @click.command()
@@ -27,7 +28,7 @@ def command(file: Path, as_json: bool) -> None:
     parts = facts.pop("bytes_by_part", {})
     for name, value in facts.items():
         if _shown(value):
-            click.echo(f"{name.replace('_', ' '):<16}{_shown(value)}")
+            click.echo(f"{_shown(name).replace('_', ' '):<15} {_shown(value)}")
     click.echo("bytes by part")
     for name, size in {**parts, "graph and metadata": facts["bytes"] - sum(parts.values())}.items():
-        click.echo(f"  {name:<24}{size:>10,}")
+        click.echo(f"  {_shown(name):<24}{size:>10,}")

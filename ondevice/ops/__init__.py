@@ -6,8 +6,10 @@ from typing import Literal
 from ondevice.errors import OndeviceError
 
 ONNX_DOMAIN = "ondevice"
-PROJECTION_OP = "OndeviceProjection"
-SEARCH_OP = "OndeviceSearch"
+OP_PREFIX = "Ondevice"
+PROJECTION_OP = f"{OP_PREFIX}Projection"
+GRAMS_OP = f"{OP_PREFIX}Grams"
+SEARCH_OP = f"{OP_PREFIX}Search"
 
 
 def library_path(runtime: Literal["tensorflow", "tflite", "onnxruntime"]) -> str:

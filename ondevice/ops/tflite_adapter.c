@@ -55,6 +55,30 @@ static int copy_checked(lite_context *context, const lite_ints *given, int count
   return 1;
 }
 
+/* TFLite checks this for its own ops only. Sizing such an output would free memory in use. */
+static int shares_an_output(const kernel *self) {
+  for (int i = 0; i < self->op->output_count; i++) {
+    for (int j = 0; j < self->op->input_count; j++) {
+      if (self->outputs[i] == self->inputs[j]) return 1;
+    }
+    for (int j = 0; j < i; j++) {
+      if (self->outputs[i] == self->outputs[j]) return 1;
+    }
+  }
+  return 0;
+}
+
+/* A sparse constant, for one, has fewer bytes than its shape says. */
+static int is_whole(const lite_tensor *tensor) {
+  if (!tensor->data || !tensor->dims || tensor->dims->size > OD_MAX_RANK) return 0;
+  size_t bytes = tensor->type == LITE_UINT8 ? 1 : 4;
+  for (int axis = 0; axis < tensor->dims->size; axis++) {
+    int size = tensor->dims->data[axis];
+    if (size < 0 || __builtin_mul_overflow(bytes, (size_t)size, &bytes)) return 0;
+  }
+  return bytes <= tensor->bytes;
+}
+
 static void *init(lite_context *context, const char *buffer, size_t length) {
   (void)length;
   const lite_ints *nodes = ((const lite_delegate_params *)(const void *)buffer)->nodes_to_replace;
@@ -64,7 +88,7 @@ static void *init(lite_context *context, const char *buffer, size_t length) {
   if (self && copy_checked(context, node->inputs, op->input_count, op->inputs, self->inputs) &&
       copy_checked(context, node->outputs, op->output_count, op->outputs, self->outputs)) {
     self->op = op;
-    return self;
+    if (!shares_an_output(self)) return self;
   }
   free(self);
   return NULL;
@@ -97,7 +121,7 @@ static int prepare(lite_context *context, lite_node *node) {
 static void *output(od_call *call, int index, int rank, const int64_t *dims) {
   lite_call *self = (lite_call *)call;
   lite_tensor *tensor = &self->context->tensors[self->node->outputs[index]];
-  int same = tensor->data && tensor->dims && tensor->dims->size == rank;
+  int same = is_whole(tensor) && tensor->dims->size == rank;
   for (int i = 0; same && i < rank; i++) same = tensor->dims->data[i] == dims[i];
   if (tensor->allocation_type != LITE_DYNAMIC) {
     return same && tensor->allocation_type == LITE_ARENA ? tensor->data : NULL;
@@ -115,10 +139,11 @@ static int invoke(lite_context *context, lite_node *node) {
   for (int i = 0; i < self.node->op->input_count && !error; i++) {
     const lite_tensor *tensor = &context->tensors[self.node->inputs[i]];
     od_tensor *input = &self.call.inputs[i];
-    if (!tensor->data || !tensor->dims || (input->rank = tensor->dims->size) > OD_MAX_RANK) {
-      error = "an input is empty or has too many dimensions";
+    if (!is_whole(tensor)) {
+      error = "an input is empty, is cut short or has too many dimensions";
       continue;
     }
+    input->rank = tensor->dims->size;
     for (int axis = 0; axis < input->rank; axis++) input->dims[axis] = tensor->dims->data[axis];
     input->data = tensor->data;
   }

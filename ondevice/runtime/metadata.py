@@ -2,14 +2,36 @@
 
 import json
 import zlib
+from collections.abc import Callable
 from typing import Any
 
 from ondevice.errors import OndeviceError
 
 METADATA_NAME = "ondevice"
 FORMAT_VERSION = 1
+_DEEPEST = 32
 
 Metadata = dict[str, Any]
+
+
+def _is_size(value: object) -> bool:
+    return isinstance(value, int) and 0 <= value < 2**31
+
+
+def _is_text(value: object) -> bool:
+    """JSON can hold half a surrogate pair, which cannot be printed or saved."""
+    return isinstance(value, str) and value.encode(errors="ignore").decode() == value
+
+
+# What the code computes with. A checksum finds accidents, but anyone can write a matching one.
+_IS_VALID: dict[str, Callable[[Any], bool]] = {
+    "labels": lambda labels: isinstance(labels, list) and all(map(_is_text, labels)),
+    "threshold": lambda score: isinstance(score, int | float) and abs(score) < 2**31,
+    "max_bytes": lambda limit: _is_size(limit) and limit > 0,
+    "max_words": lambda limit: _is_size(limit) and limit > 0,
+    "bytes_by_part": lambda parts: isinstance(parts, dict) and all(map(_is_size, parts.values())),
+    "bytes": _is_size,
+}
 
 
 def damaged(source: object, cause: object) -> OndeviceError:
@@ -32,6 +54,15 @@ def entry_checksum(metadata: Metadata) -> str:
     return f"{zlib.crc32(json.dumps(covered, sort_keys=True).encode()):08x}"
 
 
+def _require_shallow(value: object, depth: int) -> None:
+    """Code that shows or pickles the metadata recurses into it."""
+    if depth < 0:
+        raise ValueError("it is nested too deeply")
+    if isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            _require_shallow(item, depth - 1)
+
+
 def parse_metadata(entry: bytes | None, source: object) -> Metadata:
     if entry is None:
         raise OndeviceError(
@@ -40,6 +71,7 @@ def parse_metadata(entry: bytes | None, source: object) -> Metadata:
         )
     try:
         metadata = json.loads(entry)
+        _require_shallow(metadata, _DEEPEST)
     except (ValueError, RecursionError) as error:
         raise damaged(source, f"its metadata is not JSON ({error})") from None
     if not isinstance(metadata, dict):
@@ -47,4 +79,7 @@ def parse_metadata(entry: bytes | None, source: object) -> Metadata:
     require_known_version(metadata.get("format_version"), source)
     if metadata.get("entry_crc32") not in (None, entry_checksum(metadata)):
         raise damaged(source, "its labels or settings have changed since it was exported")
+    for key, is_valid in _IS_VALID.items():
+        if key in metadata and not is_valid(metadata[key]):
+            raise damaged(source, f"its metadata has an impossible value for '{key}'")
     return metadata

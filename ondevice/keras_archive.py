@@ -1,0 +1,56 @@
+"""Screens a `.keras` file before Keras sees it.
+
+Keras's safe mode is not enough alone: a setting of the process overrides it, and it lets a file
+name, and so call, any Keras function that is not on a list of dangerous ones.
+"""
+
+import json
+import re
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from ondevice.errors import OndeviceError
+from ondevice.runtime.container import require_model_size
+from ondevice.runtime.metadata import damaged
+
+_HOLDERS_OF_CODE = ("__lambda__", "TFSMLayer", "TorchModuleWrapper", "JaxLayer", "FlaxLayer")
+_PURE_FUNCTION = re.compile(
+    r"keras(\.src)?\.(activations|constraints|initializers|losses|metrics|ops|regularizers)"
+    r"(\.\w+)*\.(?!(get|serialize|deserialize)$)\w+"
+)
+
+
+def _code_named(entry: dict[str, Any]) -> str | None:
+    kind, module = entry.get("class_name"), str(entry.get("module"))
+    name = str(entry.get("config") if kind == "function" else kind)
+    last = name.rpartition(".")[2]
+    if last in _HOLDERS_OF_CODE:
+        return last
+    # Outside its own modules, Keras finds only what the calling program has registered.
+    is_keras_function = module.startswith("keras") and not last[:1].isupper()
+    if is_keras_function and not _PURE_FUNCTION.fullmatch(f"{module}.{name}"):
+        return f"{module}.{name}"
+    return None
+
+
+def screen_keras_file(path: Path) -> None:
+    """Refuses a file that is too large, packed or unpacked, or whose layers would run code."""
+
+    def screen(entry: dict[str, Any]) -> dict[str, Any]:
+        if "class_name" in entry and (code := _code_named(entry)):
+            raise OndeviceError(
+                f"{path} holds code ({code[:80]!a}), which ondevice never runs from a file. "
+                "Build the model from Keras's own layers, or load it yourself if you trust it."
+            )
+        return entry
+
+    require_model_size(path.stat().st_size, path)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            require_model_size(sum(member.file_size for member in archive.infolist()), path)
+            json.loads(archive.read("config.json"), object_hook=screen)
+    except OndeviceError:
+        raise
+    except Exception:  # Each of zipfile's decompressors has errors of its own.
+        raise damaged(path, "it has no readable Keras configuration") from None

@@ -1,8 +1,8 @@
 """The whole job, on a small model-written intent set that ships with the package."""
 
-import os
 from pathlib import Path
 
+from ondevice.files import PathLike
 from ondevice.runtime import load_classifier, load_corrector
 from ondevice.training import train
 
@@ -14,7 +14,7 @@ SENTENCES = (
 )
 
 
-def demo(out: str | os.PathLike[str]) -> str:
+def demo(out: PathLike) -> str:
     """Trains into `out`, and returns a report of what each exported file makes of some typos."""
     result = train(INTENTS, out)
     lines = []

@@ -2,13 +2,33 @@
 
 import contextlib
 import os
+import platform
+import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from ondevice.errors import OndeviceError
 
 PathLike = str | os.PathLike[str]
+
+
+def _scratch_prefix() -> str:
+    return f".unfinished-{zlib.crc32(platform.node().encode()):08x}-"
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Removes the scratch folders of this machine's processes that were killed outright."""
+    if os.name != "posix":  # Elsewhere, signal 0 is not a harmless question.
+        return
+    for scratch in folder.glob(f"{_scratch_prefix()}*-*"):
+        try:
+            os.kill(int(scratch.name.split("-")[2]), 0)
+        except ProcessLookupError:
+            shutil.rmtree(scratch, ignore_errors=True)
+        except (PermissionError, ValueError, OverflowError):
+            continue  # another user's process, or not our folder
 
 
 @contextlib.contextmanager
@@ -19,7 +39,9 @@ def staged(folder: Path) -> Iterator[Path]:
     """
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".unfinished-", dir=folder) as scratch:
+        _remove_abandoned(folder)
+        prefix = f"{_scratch_prefix()}{os.getpid()}-"
+        with tempfile.TemporaryDirectory(prefix=prefix, dir=folder) as scratch:
             yield Path(scratch)
             written = sorted(Path(scratch).iterdir())
             for path in written:

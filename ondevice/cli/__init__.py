@@ -1,15 +1,24 @@
 """The command line. Each module here is one command, unless its name starts with `_`."""
 
+import ast
 import importlib
 import logging
 import pkgutil
 import signal
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
 
 from ondevice.errors import ExportMismatchError, OndeviceError
+
+
+def _summary(name: str) -> str:
+    """The start of a command's help, read from its source so that nothing is imported."""
+    module = ast.parse(Path(__file__).with_name(f"{name}.py").read_bytes())
+    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    return (ast.get_docstring(functions["command"]) or "").partition("\n\n")[0]
 
 
 class _Commands(click.Group):
@@ -25,6 +34,10 @@ class _Commands(click.Group):
         command.name = cmd_name
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _summary(name)) for name in self.list_commands(ctx)])
+
     def invoke(self, ctx: click.Context) -> Any:
         # Being terminated must also remove unfinished files and stop worker processes.
         handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -37,6 +50,9 @@ class _Commands(click.Group):
             raise  # click ends quietly
         except OSError as error:
             click.echo(f"Error: {error}. Check the path, its permissions and free space.", err=True)
+            ctx.exit(2)
+        except MemoryError:
+            click.echo("Error: Out of memory. Free some, or give a smaller input.", err=True)
             ctx.exit(2)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)

@@ -72,7 +72,7 @@ def _step(value: Any, step: str) -> Any:
         return items[int(step)] if -len(items) <= int(step) < len(items) else MISSING
     key, is_filter, wanted = step.partition("=")
     if is_filter:
-        found = [item for item in items if as_text(_step(item, key)) == wanted]
+        found = [item for item in leaves(items) if as_text(_step(item, key)) == wanted]
     else:
         found = [inner for item in items if (inner := _step(item, step)) is not MISSING]
     return found or MISSING

@@ -1,6 +1,7 @@
 """Watches examples go by and makes their summary, for 16 bytes a row."""
 
 import re
+import unicodedata
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -22,6 +23,7 @@ _QUOTED_ROWS, _QUOTED_CHARACTERS = 100_000, 50
 # Near enough to the projection's tokens, and a hundred times as fast as its reference.
 _IN_WORD = r"[^\s!-/:-@\[-`{-~\u2e80-\u9fff]"
 _TOKEN = re.compile(rf"{_IN_WORD}+(?:'{_IN_WORD}+)*|\S")
+_SLIGHT = re.compile(r"[\s_\u200b]|(?<=[^\W\d])(?:-(?=\w)|\.$)")  # between spellings of a label
 
 
 @dataclass
@@ -152,7 +154,7 @@ class Survey:
             )
         spellings = defaultdict(list)
         for name in classes:
-            spellings[re.sub(r"(?<=\w)-(?=\w)|[\s_\u200b]", "", folded(name))].append(name)
+            spellings[_SLIGHT.sub("", folded(unicodedata.normalize("NFKC", name)))].append(name)
         if alike := [" and ".join(map(repr, names)) for names in spellings.values() if names[1:]]:
             yield (
                 f"Labels that differ only by case or spaces stay apart: {some(alike)}. "

@@ -26,6 +26,7 @@ TABLE_FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "parquet")
 _PACKAGES = {"xlsx": "openpyxl", "parquet": "pyarrow"}
 _NUMBER = re.compile(r"[-+]?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f]")
+_BREAK = re.compile("[\t\r\n]")
 _LONGEST_SHEET_CELL = 32_767
 _BATCH = 10_000
 
@@ -109,7 +110,12 @@ class TableWriter:
                 return text
             return '"' + text.replace('"', '""') + '"'
 
-        return (delimiter.join(map(cell, map(_flat, cells))) + "\n" for cells in self._grid())
+        rows = self._grid()
+        # In TSV, only a quoted header says for certain that a quote may hold a tab or line break.
+        if delimiter == "\t" and any(_BREAK.search(_flat(c)) for row in self._grid() for c in row):
+            names = map(cell, next(rows))
+            yield "\t".join(name if name[:1] == '"' else f'"{name}"' for name in names) + "\n"
+        yield from (delimiter.join(map(cell, map(_flat, cells))) + "\n" for cells in rows)
 
     def _json(self, format: str) -> Iterator[str]:
         yield "[\n" * (format == "json")

@@ -1,7 +1,12 @@
 import csv
+import json
 from pathlib import Path
 
+import onnx
 import pytest
+
+from ondevice.data.tables import read_examples
+from ondevice.runtime.metadata import entry_checksum
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +23,23 @@ def table(tmp_path):
         return tmp_path / name
 
     return write
+
+
+@pytest.fixture(scope="session")
+def multi_label_file(trained, tmp_path_factory):
+    """The demo's model, declared multi-label, with a threshold that two classes often reach."""
+    model = onnx.load(trained.onnx)
+    (entry,) = model.metadata_props
+    metadata = json.loads(entry.value) | {"multi_label": True, "threshold": 0.2}
+    entry.value = json.dumps(metadata | {"entry_crc32": entry_checksum(metadata)})
+    onnx.save(model, path := tmp_path_factory.mktemp("multi") / "model.onnx")
+    return path
+
+
+@pytest.fixture(scope="session")
+def two_intents(demo_test):
+    """Each of the test sentences alone, and joined to one of another intent."""
+    rows = list(read_examples(demo_test))
+    pairs = zip(rows, rows[25:], strict=False)
+    joined = [(f"{a.text} and {b.text}", [a.label, b.label]) for a, b in pairs]
+    return [(text, [label]) for text, label in rows] + joined + [("hm", [])]

@@ -37,7 +37,8 @@ class _Splitter:
         self.delimiter, self.table = delimiter, table
         self.width = 0  # the usual number of cells, once it is known
         self.quoted = True
-        self.seen: set[tuple[int, str]] = set()  # cells of plain rows, with their columns
+        self.open_from: int | None = None  # the line of a quote that no later line closes
+        self.seen: set[tuple[int, str]] = set()  # cells of the first rows, with their columns
         end = f" *(?={re.escape(delimiter)}|\\Z)"
         self._closed = re.compile(f' *"({_INSIDE})"{end}')
         self._open = re.compile(f' *"{_INSIDE}\\Z')
@@ -88,6 +89,7 @@ class _Splitter:
                 if not _STILL_OPEN.fullmatch(following[1]):
                     break
             else:
+                self.open_from = self.open_from or number
                 break
             rest = "\n".join(parts)
             more, stuck = self._cells(rest, self._closed)
@@ -119,7 +121,7 @@ class _Splitter:
             for i, cell in enumerate(row)
             if cell.strip() and ((i, cell) in self.seen or (i, cell) in own)
         )
-        return any(count > 1 for count in known.values())
+        return any(count > max(1, len(rows) / 2) for count in known.values())
 
     def _mended(self, text: str) -> list[str]:
         """Quotes inside a quoted cell that nobody doubled, or a quote that is no quoting."""
@@ -139,8 +141,11 @@ class _Splitter:
 
 
 def _sample(delimiter: str, lines: Sequence[Line], table: Table) -> list[list[str]]:
-    rows = _Splitter(delimiter, Table(table.name, table.wanted)).rows(lines[:_SNIFFED_LINES])
-    return [cells for _, cells in rows if any(map(str.strip, cells))]
+    splitter = _Splitter(delimiter, Table(table.name, table.wanted))
+    rows = [(number, cells) for number, cells in splitter.rows(lines) if any(map(str.strip, cells))]
+    # The sample may end inside a long text, whose lines are no rows.
+    whole = [cells for number, cells in rows if number < (splitter.open_from or number + 1)]
+    return whole or [cells for _, cells in rows]
 
 
 def _usual_width(rows: Sequence[list[str]]) -> tuple[int, int]:
@@ -151,7 +156,7 @@ def _usual_width(rows: Sequence[list[str]]) -> tuple[int, int]:
 
 def _delimiter(lines: Sequence[Line], table: Table, usual: str) -> str:
     def fit(delimiter: str) -> tuple[int, int, bool]:
-        rows = _sample(delimiter, lines, table)
+        rows = _sample(delimiter, lines[:_SNIFFED_LINES], table)
         named = [names_in(cells, table.wanted) for cells in rows[:MOST_TITLE_ROWS] if cells[1:]]
         count = _usual_width(rows)[1]
         return 2 in named, count if 2 * count >= len(rows) else 0, delimiter == usual and not count
@@ -164,7 +169,7 @@ def _delimiter(lines: Sequence[Line], table: Table, usual: str) -> str:
     return best if any(fit(best)[:2]) else usual
 
 
-def _is_quoted_tsv(lines: Sequence[Line]) -> bool:
+def _is_quoted_tsv(lines: Sequence[Line], as_quoted: Sequence[list[str]], width: int) -> bool:
     """Otherwise a cell such as `"yes"` has quotes in its text, as in most TSV."""
 
     def is_quoted(cell: str) -> bool:
@@ -174,8 +179,11 @@ def _is_quoted_tsv(lines: Sequence[Line]) -> bool:
     if not rows or all(is_quoted(cell) for cell in rows[0] if cell):
         return bool(rows and any(rows[0]))
     cells = list(itertools.chain.from_iterable(rows))
-    if any('"' in cell and cell[0] != '"' != cell[-1] for cell in cells):
+    if any('"' in cell[1:-1].replace('""', "") and cell[0] != '"' != cell[-1] for cell in cells):
         return False
+    misfits = sum(text.count("\t") + 1 != width for _, text in lines if text.strip())
+    if sum(len(row) != width for row in as_quoted) < misfits:  # Quotes hold line breaks or tabs.
+        return True
     with_commas = [cell for cell in cells if "," in cell]  # Excel quotes these too.
     return any(map(is_quoted, rows[0])) or (bool(with_commas) and all(map(is_quoted, with_commas)))
 
@@ -188,9 +196,9 @@ def delimited_rows(table: Table, lines: Iterable[Line], usual: str) -> Iterator[
     else:
         delimiter = _delimiter(head, table, usual)
     splitter = _Splitter(delimiter, table)
-    splitter.width = _usual_width(_sample(delimiter, head, table))[0]
-    splitter.quoted = delimiter != "\t" or _is_quoted_tsv(head)
-    unquoted = (text.split(delimiter, MOST_COLUMNS) for _, text in head if '"' not in text)
-    splitter.seen = {pair for cells in unquoted if cells[1:] for pair in enumerate(cells)}
+    sample = _sample(delimiter, head, table)
+    splitter.width = _usual_width(sample)[0]
+    splitter.quoted = delimiter != "\t" or _is_quoted_tsv(head, sample, splitter.width)
+    splitter.seen = {pair for cells in sample if cells[1:] for pair in enumerate(cells)}
     table.format, table.delimiter = "TSV" if delimiter == "\t" else "CSV", delimiter
     return splitter.rows(lines)

@@ -1,0 +1,181 @@
+import csv
+import gzip
+import io
+import random
+
+import pytest
+
+from ondevice import OndeviceError
+from ondevice.data.tables import read_examples
+
+ROWS = [('say "hi", then go', "007"), ("the café is shut", "NA"), ("one more time", "007")]
+BODY = '"say ""hi"", then go",007\nthe café is shut,NA\none more time,007\n'
+CSV = "text,label\n" + BODY
+TSV = "text\tlabel\n" + "".join(f"{text}\t{label}\n" for text, label in ROWS)
+LABEL_FIRST = '007,"say ""hi"", then go"\nNA,the café is shut\n007,one more time\n'
+
+
+def numbered(header):
+    return header + "".join(f"{i},{line}\n" for i, line in enumerate(BODY.splitlines()))
+
+
+SAVED = {
+    "plain": CSV,
+    "mark and CRLF": CSV.replace("\n", "\r\n").encode("utf-8-sig"),
+    "CR": CSV.replace("\n", "\r"),
+    "UTF-16": TSV.encode("utf-16"),
+    "UTF-16 without a mark": CSV.encode("utf-16-be"),
+    "UTF-32": CSV.encode("utf-32"),
+    "Windows-1252": CSV.encode("cp1252"),
+    "decomposed, with empty rows": CSV.replace("é", "e\u0301").replace("\n", "\n\n,\n \n"),
+    "semicolons": CSV.replace(",0", ";0").replace(",N", ";N").replace(",l", ";l"),
+    "Excel's hint": "sep=|\n" + TSV.replace("\t", "|"),
+    "spaces": CSV.replace("text,", " Text , ").replace(",007", ', "007" '),
+    "title": "Tickets, by month\nExported:,1 May\n\n" + CSV,
+    "title without a header": "My tickets\n" + BODY,
+    "footer": CSV + "3 rows\n\x1a",
+    "joined files": CSV.replace("the c", "\ufefftext,label\nthe c"),
+    "no header": BODY,
+    "no header, label first": LABEL_FIRST,
+    "index": numbered(",text,label\n"),
+    "index and no header": numbered(""),
+    "pandas' numbers": numbered(",0,1\n"),
+    "usual names": numbered("Ticket ID,Ticket Description,issueCategory\n"),
+    "foreign names": "Frage,Thema\n" + BODY,
+    "spam.csv": 'v1,v2,,,\n007,"say ""hi""", then go,,\n'
+    "NA,the café is shut,,,\n007,one more time,,,",
+    "unquoted commas": 'label,text\n007,say "hi", then go\nNA,the café is shut\n007,one more time',
+    "backslashes": CSV.replace('""', '\\"'),
+    "quotes not doubled": CSV.replace('""', '"'),
+    "TSV": TSV,
+    "TSV from pandas": TSV.replace('say "hi", then go', '"say ""hi"", then go"'),
+    "gzip": gzip.compress(TSV.encode("utf-16")),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_a_table_as_people_save_it_gives_the_same_examples(form, file, read):
+    copies = 2 if form == "foreign names" else 1  # Only repeats can tell such a header from a row.
+    content = SAVED[form] + BODY if copies == 2 else SAVED[form]
+    assert read(file("a.csv", content)) == ROWS * copies
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_whatever_the_csv_module_writes_reads_back(delimiter, quoting, file, read):
+    rng = random.Random(0)
+    for _ in range(60):
+        pieces = ["a", "word", "é", " ", '"', ",", ";", "\t", "\n", "|", "\\", "\n\n"]
+        texts = ["".join(rng.choices(pieces, k=rng.randint(1, 7))) for _ in range(6)]
+        rows = [(text, rng.choice(["x", "y z"])) for text in texts if text.strip()]
+        step, out = rng.choice([1, -1]), io.StringIO()
+        writer = csv.writer(out, delimiter=delimiter, quoting=quoting)
+        writer.writerows(row[::step] for row in [("text", "label"), *rows])
+        expected = [(text.strip(), label) for text, label in rows]
+        assert read(file("a.csv", out.getvalue())) == expected, out.getvalue()
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"never closed', "plain", "plain too"],
+        ['"opened here', "plain", 'and shut here"'],
+        ['"opened here', "plain", '"and here'],
+        ['"Hello" she said', 'a 5" disk', '"this" or "that"'],
+    ],
+)
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_stray_quote_swallows_no_row(texts, step, file, read, caplog):
+    rows = [("first", "a"), *zip(texts, "aba", strict=True)]
+    lines = [",".join(row[::step]) for row in [("text", "label"), *rows]]
+    assert read(file("a.csv", "\n".join([*lines, ",".join(('"x, y"', "b")[::step])]))) == [
+        *rows,
+        ("x, y", "b"),
+    ]
+    assert "stray quote" in caplog.text
+    assert "on line 3" in caplog.text
+
+
+def test_lines_of_a_text_that_have_a_comma_each_are_not_rows(file, read):
+    text = "Hi, team\nthanks, Bob\nthanks, Bob\nbye"
+    assert read(file("a.csv", f'text,label\n"{text}",a\nshort,a\n')) == [
+        (text, "a"),
+        ("short", "a"),
+    ]
+
+
+def test_a_quote_in_unquoted_tsv_is_text(file, read):
+    content = 'text\tlabel\n"open\ta\nshut"\tb_"_c\n"both, ends"\ta\n'
+    assert read(file("a.tsv", content)) == [
+        ('"open', "a"),
+        ('shut"', 'b_"_c'),
+        ('"both, ends"', "a"),
+    ]
+
+
+def test_excels_tsv_quotes_commas(file, read):
+    content = 'text\tlabels\n"well, no"\t"a,b"\nyes\ta\n'
+    assert [(e.text, e.labels) for e in read(file("a.txt", content), multi_label=True)] == [
+        ("well, no", ("a", "b")),
+        ("yes", ("a",)),
+    ]
+
+
+def test_a_label_that_is_a_columns_name_makes_no_header(file, read):
+    rows = [("what time is it", "question"), ("comment", "topic"), ("why not", "question")]
+    rows += [("the weather", "topic")]
+    assert read(file("a.csv", "\n".join(map(",".join, rows)))) == rows
+
+
+def test_rows_appended_in_another_encoding(file, read, caplog):
+    content = "text,label\nпривет,a\n".encode() + "„Spaß“ café,b\n".encode("cp1252")
+    assert read(file("a.csv", content)) == [("привет", "a"), ("„Spaß“ café", "b")]
+    assert "read 1 row as Windows-1252, not being UTF-8, on line 3" in caplog.text
+
+
+def test_columns_are_chosen_by_name_or_number_and_joined(file, read):
+    path = file("a.csv", "Subject,Body,category,intent\nHello,my card,a,b\n,only this,c,d\n")
+    assert read(path, label_column="intent") == [("Hello my card", "b"), ("only this", "d")]
+    assert read(path, text_column=["body", 1], label_column=3)[0] == ("my card Hello", "a")
+    assert list(read_examples(path, ("subject", "body"))) == [("Hello", "my card")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "is empty"),
+        ("text,label\n", "no row with both"),
+        ("text,category,intent\na,b,c\n", "line 1: any of 'category', 'intent' could be the label"),
+        ("Title\nmessage,comment,label\na,b,c\n", "line 2: any of .* could be the text"),
+        ("text,label,label\na,b,c\n", "2 columns named 'label'"),
+        ("id,text\n1,hello there\n2,good bye\n", "cannot tell which column is the label"),
+        ("noisy,clean\nteh cat,the cat\na dgo,a dog\n", "cannot tell which column"),
+        ("text,label\na,b\nwell, no,b\n", "line 3: 3 cells"),
+        ("text,label,\nwell, no,b\n", "line 2: 3 cells"),
+        ("text,label\nhalf a\nline,b\n", "line 2: 1 cell"),
+        ('text,label\n"open, and,b\nc,d\n', "line 2: 3 cells"),
+        ("text,label\nгде моя посылка сегодня,b\n".encode("cp1251"), "line 2: .* not UTF-8"),
+        (CSV.encode("utf-16")[:-1], "damaged UTF-16"),
+        (gzip.compress(TSV.encode())[:-9], "Cannot read"),
+        (b"\xd0\xcf\x11\xe0 and so on", "Save it as plain xlsx"),
+        (bytes(5000), "not a text file"),
+    ],
+    ids=range(16),
+)
+def test_bad_tables_name_the_cause(content, message, file, read):
+    with pytest.raises(OndeviceError, match=message):
+        read(file("a.csv", content))
+
+
+def test_skipped_rows_are_reported(file, caplog):
+    assert list(read_examples(file("a.csv", "text,label\na,b\nc,\n,d\n"))) == [("a", "b")]
+    assert "skipped 2 rows with an empty text or label, the first on line 3" in caplog.text
+
+
+def test_a_public_set_reads_as_its_plain_lines(datasets, read):
+    path = datasets / "goemotions" / "dev.tsv"
+    lines = [line.split("\t") for line in path.read_text("utf-8").splitlines()[1:]]
+    found = read(path, multi_label=True)
+    assert [set(e.labels) for e in found] == [set(labels.split(",")) for _, labels in lines]
+    changed = [text for e, (text, _) in zip(found, lines, strict=True) if e.text != text]
+    assert all('""' in text or not text.isascii() for text in changed)

@@ -1,0 +1,93 @@
+import csv
+import json
+import subprocess
+import sys
+
+import openpyxl
+import pandas
+import pytest
+
+import ondevice
+
+TEXTS = ["turn on the lights", "=HYPERLINK(1) will it rain", "", "wake me up, café"]
+TABLE = "id;Message;note\n" + "".join(f"00{i};{text};-5\n" for i, text in enumerate(TEXTS))
+
+
+def expected_labels(trained):
+    model = ondevice.load(trained.onnx)
+    return [model.predict(text).label if text else "" for text in TEXTS]
+
+
+def test_every_row_and_column_is_kept_and_no_cell_is_a_formula(cli, trained, file, tmp_path):
+    out = tmp_path / "out.csv"
+    done = cli("predict", trained.onnx, "--input", file("a.csv", TABLE), "--output", out)
+    assert "gave no label to 1 row with no text, on line 4" in done.stderr
+    with out.open(encoding="utf-8-sig", newline="") as written:
+        rows = list(csv.DictReader(written, delimiter=";"))
+    assert list(rows[0]) == ["id", "Message", "note", "prediction", "score", "sure"]
+    assert [row["prediction"] for row in rows] == expected_labels(trained)
+    assert [rows[1][key] for key in ("id", "Message", "note")] == ["001", "'" + TEXTS[1], "-5"]
+
+    cli("predict", trained.onnx, "--input", out, "--output", tmp_path / "out.xlsx", "--top-k", 2)
+    header, *cells = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [cell.value for cell in header[6:9]] == [
+        "new_prediction",
+        "new_score",
+        "new_prediction_2",
+    ]
+    assert [(c.value, c.data_type) for c in cells[1][:2]] == [("001", "s"), (TEXTS[1], "s")]
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "parquet", "json"])
+def test_a_typed_table_keeps_its_types(suffix, cli, trained, tmp_path):
+    frame = pandas.DataFrame({"n": [1, 2, 3], "x": [0.5, None, 2.25], "text": ["a", "b", "c"]})
+    source, out = tmp_path / f"a.{suffix}", tmp_path / f"out.{suffix}"
+    name = {"xlsx": "excel"}.get(suffix, suffix)
+    options = {"orient": "records"} if suffix == "json" else {"index": False}
+    getattr(frame, f"to_{name}")(source, **options)
+    assert cli("predict", trained.onnx, "--input", source, "--output", out).exit_code == 0
+    written = getattr(pandas, f"read_{name}")(out)
+    pandas.testing.assert_frame_equal(written[["n", "x", "text"]], frame)
+    assert written.score.between(0, 1).all()
+
+
+def test_a_table_without_output_gets_a_line_for_each_row(cli, trained, file):
+    by_line = cli("predict", trained.onnx, stdin="\n".join(TEXTS)).stdout
+    assert cli("predict", trained.onnx, "--input", file("a.csv", TABLE)).stdout == by_line
+
+
+def test_a_failure_spares_the_input_and_an_earlier_output(cli, trained, file):
+    source, out = file("a.csv", "text,id\nfine,1\nnot, fine,2\n"), file("out.csv", "earlier")
+    for target in (out, source, out.with_suffix(".doc")):
+        assert cli("predict", trained.onnx, "--input", source, "--output", target).exit_code == 2
+    assert (out.read_text(), len(source.read_text())) == ("earlier", 27)
+
+
+def test_top_k_and_threshold(cli, trained):
+    best, second = ondevice.load(trained.onnx).rank(TEXTS[0], 2)
+    pairs = [f"{found.label}\t{found.score:.4f}" for found in (best, second)]
+
+    def said(*flags):
+        return cli("predict", trained.onnx, TEXTS[0], *flags).stdout
+
+    assert said() == pairs[0] + "\n"
+    assert said("--top-k", 2) == "\t".join(pairs) + "\n"
+    assert said("--top-k", 2, "--threshold", best.score) == pairs[0] + "\n"
+    assert said("--threshold", 1) == "\n"
+    assert json.loads(said("--threshold", 1, "--json")) == {
+        "label": best.label,
+        "score": best.score,
+        "sure": False,
+    }
+    ranked = json.loads(said("--top-k", 2, "--json"))["labels"]
+    assert [each["label"] for each in ranked] == [best.label, second.label]
+
+
+def test_predicting_from_arguments_loads_no_reader(trained):
+    program = """if True:
+        import sys
+        from ondevice.cli import main
+        main(["predict", sys.argv[1], "hello"], standalone_mode=False)
+        assert not [name for name in sys.modules if name.startswith("ondevice.data")]
+    """
+    subprocess.run([sys.executable, "-c", program, trained.onnx], check=True)

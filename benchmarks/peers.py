@@ -11,6 +11,7 @@ import numpy as np
 
 from ondevice.data.noise import misspell
 from ondevice.data.tables import Example
+from ondevice.runtime.sessions import import_onnxruntime
 
 Predictor = Callable[[str], str]
 
@@ -88,9 +89,9 @@ def download_minilm() -> tuple[Path, Path]:
 
 def load_minilm(encoder: Path, vocabulary: Path, labels: Sequence[str]) -> Predictor:
     """For timing only: the linear head has the right shape, but is not trained."""
-    import onnxruntime
     from tokenizers import Tokenizer
 
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(encoder, options, providers=["CPUExecutionProvider"])

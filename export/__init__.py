@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.export.options import OPS, QUANTIZATIONS, SUFFIXES, Ops, Quantize
-from ondevice.files import staged
+from ondevice.files import PathLike, staged
 from ondevice.stack import load_training_stack
 
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ __all__ = ["export_model"]
 
 
 def export_model(
-    model: "keras.Model | str | os.PathLike[str]",
-    out: str | os.PathLike[str],
+    model: "keras.Model | PathLike",
+    out: PathLike,
     *,
     quantize: Quantize = "int8",
     ops: Ops = "builtin",

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from ondevice.errors import OndeviceError
 
 if TYPE_CHECKING:
+    from ondevice.data.reading import summarize
+    from ondevice.data.splitting import split
     from ondevice.distillation import distill
     from ondevice.evaluation.evaluating import evaluate
     from ondevice.evaluation.gate import check
@@ -27,6 +29,8 @@ __all__ = [
     "load",
     "load_corrector",
     "load_keras",
+    "split",
+    "summarize",
     "sweep",
     "train",
 ]
@@ -42,6 +46,8 @@ _HOMES = {
     "load": "runtime",
     "load_corrector": "runtime",
     "load_keras": "models.saving",
+    "split": "data.splitting",
+    "summarize": "data.reading",
     "sweep": "evaluation.sweeping",
     "train": "training",
 }

@@ -1,6 +1,5 @@
 """Opening a `.keras` file."""
 
-import os
 import zipfile
 from pathlib import Path
 
@@ -9,9 +8,11 @@ import keras
 import ondevice.models.networks  # Importing the layers registers them with Keras.
 import ondevice.red.student  # noqa: F401
 from ondevice.errors import OndeviceError
+from ondevice.files import PathLike
+from ondevice.keras_archive import screen_keras_file
 
 
-def load_keras(path: str | os.PathLike[str]) -> keras.Model:
+def load_keras(path: PathLike) -> keras.Model:
     """Opens a `.keras` file that may hold layers of ondevice. It runs no code from the file."""
     path = Path(path)
     remedy = "Give the model.keras from `ondevice train`, or one saved by Keras 3."
@@ -19,6 +20,7 @@ def load_keras(path: str | os.PathLike[str]) -> keras.Model:
         raise OndeviceError(f"The model file {path} does not exist. {remedy}")
     if path.suffix != ".keras" or not zipfile.is_zipfile(path):
         raise OndeviceError(f"{path} is damaged, or is not a Keras model. {remedy}")
+    screen_keras_file(path)
     try:
         return keras.saving.load_model(path, compile=False, safe_mode=True)
     except Exception as error:  # Keras passes on whatever its readers raise.

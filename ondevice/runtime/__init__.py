@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ondevice.errors import OndeviceError
+from ondevice.files import PathLike
 from ondevice.runtime.classifier import Classifier
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.corrector import Corrector
@@ -12,7 +13,7 @@ from ondevice.runtime.corrector import Corrector
 ENGLISH_CORRECTOR = Path(__file__).parents[1] / "assets" / "corrector.onnx"
 
 
-def load(path: str | os.PathLike[str]) -> Classifier | Corrector:
+def load(path: PathLike) -> Classifier | Corrector:
     """Opens an exported `.tflite` or `.onnx` file."""
     file = read_model_file(path)
     kind = file.metadata.get("kind")
@@ -23,20 +24,20 @@ def load(path: str | os.PathLike[str]) -> Classifier | Corrector:
     raise OndeviceError(f"{path} holds a model of the unknown kind {kind!r}. Upgrade ondevice.")
 
 
-def inspect(path: str | os.PathLike[str]) -> dict[str, Any]:
+def inspect(path: PathLike) -> dict[str, Any]:
     """An exported file's metadata, with its `format` and its size in `bytes`. Needs no runtime."""
     file = read_model_file(path)
     return {"format": file.format, "bytes": len(file.content), **file.metadata}
 
 
-def load_classifier(path: str | os.PathLike[str]) -> Classifier:
+def load_classifier(path: PathLike) -> Classifier:
     model = load(path)
     if not isinstance(model, Classifier):
         raise OndeviceError(f"{path} is not a classifier. Give a file from `ondevice train`.")
     return model
 
 
-def load_corrector(path: str | os.PathLike[str] | None = None) -> Corrector:
+def load_corrector(path: PathLike | None = None) -> Corrector:
     """Opens an exported corrector; without a path, or for "english", the bundled one."""
     model = load(ENGLISH_CORRECTOR if path is None or os.fspath(path) == "english" else path)
     if not isinstance(model, Corrector):

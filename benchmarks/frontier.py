@@ -17,8 +17,8 @@ import ondevice
 from ondevice.data.tables import read_examples
 from ondevice.evaluation import plots
 from ondevice.evaluation.results import Evaluation
-from ondevice.evaluation.sweeping import SWEEP_NOISE
 
+NOISE = "all-60 synthetic-50 keyboard-50 split-20 join-20"
 SETS = ("atis", "clinc150")
 RUNS = 2
 # A diagonal of the grid covers its range of sizes in few trainings.
@@ -47,7 +47,7 @@ def ours(data: Path, work: Path, name: str) -> Pair:
     train, dev, test = (split_file(data, name, split) for split in ("train", "dev", "test"))
     out = work / f"{name}-sweep"
     results = [
-        ondevice.sweep(train, out, dev=dev, test=test, ops="custom", runs=RUNS, **grid)
+        ondevice.sweep(train, out, dev=dev, test=test, ops="custom", noise=NOISE, runs=RUNS, **grid)
         for grid in GRIDS
     ]
     return merged([r.dev for r in results]), merged([r.test for r in results if r.test])
@@ -64,7 +64,7 @@ def fasttext(data: Path, work: Path, name: str) -> Pair:
 
     def measure(split: str) -> Evaluation:
         found: Evaluation = ondevice.evaluate(
-            models, split_file(data, name, split), noise=SWEEP_NOISE, runs=RUNS
+            models, split_file(data, name, split), noise=NOISE, runs=RUNS
         )
         results = []
         for model in found.models:

@@ -15,8 +15,8 @@ noise_option = click.option(
     multiple=True,
     callback=lambda _context, _option, names: names or None,
     metavar="KIND[-PERCENT],...",
-    help="Any of drop, add, swap, all, synthetic, natural, keyboard, split, join, accents, case "
-    "and worst, as in swap,keyboard-30.",
+    help="Any of drop, add, swap, all, synthetic, natural, keyboard, split, join, stretch, "
+    "clip, vowels, accents, case and worst, as in swap,keyboard-30.",
 )
 misspellings_option = click.option(
     "--misspellings",

@@ -7,10 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from ondevice.errors import OndeviceError
 
 _READ_BYTES = 1 << 16
+_LONGEST_LINE = 40_000_000
 
 
-def text_batches(arguments: Sequence[str]) -> Iterator[list[str]]:
-    """The arguments or, without any, standard input's lines in batches, as soon as they arrive."""
+def text_batches(arguments: Sequence[str], *, may_cut: bool = False) -> Iterator[list[str]]:
+    """The arguments or, without any, standard input's lines in batches, as soon as they arrive.
+
+    A line too long to hold is refused, or with `may_cut` loses its end.
+    """
     if arguments:
         yield list(arguments)
         return
@@ -18,18 +22,21 @@ def text_batches(arguments: Sequence[str]) -> Iterator[list[str]]:
         raise OndeviceError("Standard input is closed. Pipe text in, or give it as arguments.")
     stream = sys.stdin.buffer
     read = stream.read1 if isinstance(stream, io.BufferedIOBase) else stream.read
-    unfinished: list[bytes] = []
+    unfinished = bytearray()
     while chunk := read(_READ_BYTES):
         whole, newline, rest = chunk.rpartition(b"\n")
         if newline:
-            yield _decode(b"".join([*unfinished, whole]))
-            unfinished = []
-        unfinished.append(rest)
-    if any(unfinished):
-        yield _decode(b"".join(unfinished))
+            yield _decode(unfinished + whole)
+            unfinished.clear()
+        if len(unfinished) <= _LONGEST_LINE:
+            unfinished += rest
+        elif not may_cut:
+            raise OndeviceError(f"A line has more than {_LONGEST_LINE:,} bytes. Break it up.")
+    if unfinished:
+        yield _decode(unfinished)
 
 
-def _decode(lines: bytes) -> list[str]:
+def _decode(lines: bytearray) -> list[str]:
     return [line.removesuffix("\r") for line in lines.decode(errors="surrogateescape").split("\n")]
 
 

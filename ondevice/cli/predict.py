@@ -105,7 +105,7 @@ def command(
     plain = plain if threshold is None else plain.with_threshold(threshold)
     model = CorrectedClassifier(plain, load_corrector(corrector), samples) if corrector else plain
     answers = _Answers(model, top_k, only_sure=threshold is not None)
-    batches = text_batches(texts)
+    batches = text_batches(texts, may_cut=corrector is None)  # A classifier reads only the start.
     if source:
         from ondevice.data.labelling import label_table, table_texts
         from ondevice.data.options import require_distinct

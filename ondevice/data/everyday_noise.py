@@ -1,5 +1,6 @@
-"""What thumbs and phone keyboards do to text. Training uses none of it, so it is a fair test."""
+"""What thumbs and phone keyboards do to text."""
 
+import itertools
 import random
 import re
 import unicodedata
@@ -19,6 +20,8 @@ _ACCENTS = re.compile("(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u036f]+")
 _BARE = str.maketrans("øØłŁđĐıёЁ", "oOlLdDiеЕ")
 _GAP = re.compile(f"({WORD.pattern})( +(?={WORD.pattern}))?")
 _SHORTEST_SPLIT = 4
+_SHORTEST_CLIPPED, _LEAST_KEPT = 5, 3
+_VOWELS = frozenset("aeiouаеиоуыэюяіїєαεηιουω")
 
 
 def _keys() -> Iterator[tuple[str, str]]:
@@ -46,6 +49,12 @@ def neighbours(letter: str) -> str:
 
 def _hit_words(text: str, rate: float, rng: random.Random, change: Callable[[str], str]) -> str:
     return WORD.sub(lambda word: change(word[0]) if rng.random() < rate else word[0], text)
+
+
+def _letters(word: str) -> list[str]:
+    """Each letter with the marks that belong to it."""
+    starts = [i for i, char in enumerate(word) if not i or unicodedata.category(char)[0] != "M"]
+    return [word[i:j] for i, j in itertools.pairwise([*starts, len(word)])]
 
 
 def keyboard(text: str, rate: float, rng: random.Random) -> str:
@@ -92,3 +101,37 @@ def split(text: str, rate: float, rng: random.Random) -> str:
 def join(text: str, rate: float, rng: random.Random) -> str:
     """Leaves out the space between two words."""
     return _GAP.sub(lambda gap: gap[1] if gap[2] and rng.random() < rate else gap[0], text)
+
+
+def stretch(text: str, rate: float, rng: random.Random) -> str:
+    """Repeats one letter of a word two to four more times, as in "sooo"."""
+
+    def hold(word: str) -> str:
+        letters = _letters(word)
+        letters[rng.randrange(len(letters))] *= rng.randint(3, 5)
+        return "".join(letters)
+
+    return _hit_words(text, rate, rng, hold)
+
+
+def clip(text: str, rate: float, rng: random.Random) -> str:
+    """Cuts a word of five or more letters short, keeping at least three, as in "appoin"."""
+
+    def cut(word: str) -> str:
+        letters = _letters(word)
+        if len(letters) < _SHORTEST_CLIPPED:
+            return word
+        return "".join(letters[: rng.randrange(_LEAST_KEPT, len(letters))])
+
+    return _hit_words(text, rate, rng, cut)
+
+
+def vowels(text: str, rate: float, rng: random.Random) -> str:
+    """Leaves out a word's inner vowels, as in "tmrrw", in Latin, Cyrillic and Greek."""
+
+    def shorten(word: str) -> str:
+        letters = _letters(word)
+        inner = [each for each in letters[1:-1] if without_accents(each.lower()) not in _VOWELS]
+        return "".join([letters[0], *inner, *letters[1:][-1:]])
+
+    return _hit_words(text, rate, rng, shorten)

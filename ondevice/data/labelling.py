@@ -44,6 +44,8 @@ def label_table(
                         prefix += "new_"
                     found = next(answers) if text else dict.fromkeys(added)
                     writer.add(row | {prefix + name: value for name, value in found.items()})
+        if not writer.count:
+            writer.add_columns([*table.columns, *added])
         writer.write(scratch / out.name, table.delimiter)
     log_warnings(table)
     return writer.count

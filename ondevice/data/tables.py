@@ -85,6 +85,10 @@ def read_examples(path: Any, columns: tuple[str, str] = ("text", "label")) -> It
     """Streams two columns of one source. The second may be any text, not only a class's name."""
     wanted = Wanted() if columns == ("text", "label") else Wanted(columns[:1], columns[1:])
     with open_table(path, wanted) as table:
+        if wanted.text and not table.columns:
+            raise OndeviceError(
+                f"{table.name} has no columns. Give a table with {columns[0]} and {columns[1]}."
+            )
         read = text_reader(table, table.label)
         for _, text, label in numbered_pairs(table, lambda row, at: read(row, at) or None):
             yield Example(text, label)

@@ -66,11 +66,14 @@ class TableWriter:
         self._spool, self._columns = spool, dict.fromkeys(columns)
         self.count = 0
 
+    def add_columns(self, columns: Iterable[str]) -> None:
+        self._columns.update(dict.fromkeys(columns))
+        if len(self._columns) > MOST_COLUMNS:
+            raise OndeviceError(f"The rows have over {MOST_COLUMNS:,} fields. Give fewer.")
+
     def add(self, row: Row) -> None:
         if not row.keys() <= self._columns.keys():
-            self._columns.update(dict.fromkeys(row))
-            if len(self._columns) > MOST_COLUMNS:
-                raise OndeviceError(f"The rows have over {MOST_COLUMNS:,} fields. Give fewer.")
+            self.add_columns(row)
         pickle.dump(row, self._spool)
         self.count += 1
 
@@ -179,9 +182,10 @@ class TableWriter:
         schema = pyarrow.schema(types | dict.fromkeys(mixed, pyarrow.string()))
         with pyarrow.parquet.ParquetWriter(path, schema) as writer:
             for batch in self._batches():
+                typed = plain(batch)
                 for column in mixed:
-                    batch[column] = [_encodable(as_text(value)) for value in batch[column]]
-                writer.write_table(pyarrow.table(plain(batch), schema))
+                    typed[column] = [_encodable(as_text(value)) for value in batch[column]]
+                writer.write_table(pyarrow.table(typed, schema))
 
 
 @contextlib.contextmanager

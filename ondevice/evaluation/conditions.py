@@ -32,10 +32,14 @@ _NOISES: dict[str, Noise] = {
     "case": everyday_noise.case,
     "split": everyday_noise.split,
     "join": everyday_noise.join,
+    "stretch": everyday_noise.stretch,
+    "clip": everyday_noise.clip,
+    "vowels": everyday_noise.vowels,
 }
 _LEVELS: dict[str, tuple[int, ...]] = {
     **dict.fromkeys(("drop", "add", "swap", "all"), (20, 40, 60)),
     **dict.fromkeys(("synthetic", "natural", "keyboard", "split", "join"), (20, 50)),
+    **dict.fromkeys(("stretch", "clip", "vowels"), (20, 50)),
     "accents": (100,),
     "case": (50,),
     "worst": (1, 2),

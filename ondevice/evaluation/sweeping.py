@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-SWEEP_NOISE = "all-60 synthetic-50 keyboard-50 split-20 join-20"
+SWEEP_NOISE = "all-60 synthetic-50 keyboard-50 split-20 join-20 stretch-50 clip-50 vowels-50"
 
 
 @dataclass(frozen=True, repr=False)

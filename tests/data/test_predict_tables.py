@@ -56,6 +56,26 @@ def test_a_table_without_output_gets_a_line_for_each_row(cli, trained, file):
     assert cli("predict", trained.onnx, "--input", file("a.csv", TABLE)).stdout == by_line
 
 
+def test_a_table_with_no_rows_keeps_its_header(cli, trained, file, tmp_path):
+    cli(
+        "predict", trained.onnx, "--input", file("a.csv", "id,text"), "--output", tmp_path / "b.csv"
+    )
+    assert (tmp_path / "b.csv").read_text() == "id,text,prediction,score,sure\n"
+
+
+def test_a_column_of_mixed_types_becomes_text_in_parquet(cli, trained, file, tmp_path):
+    source = file("a.jsonl", '{"text": "a", "x": 1.50}\n{"text": "b", "x": "none", "y": 2}')
+    cli("predict", trained.onnx, "--input", source, "--output", tmp_path / "b.parquet")
+    written = pandas.read_parquet(tmp_path / "b.parquet")
+    assert (list(written.x), written.y[1]) == (["1.50", "none"], 2)
+
+
+def test_an_endless_line_is_cut_for_a_classifier_and_refused_otherwise(cli, trained):
+    stdin = b"play jazz " * 4_100_000 + b"\nwake me up"
+    assert len(cli("predict", trained.onnx, stdin=stdin).stdout.splitlines()) == 2
+    assert "Break it up" in cli("correct", stdin=stdin).stderr
+
+
 def test_a_failure_spares_the_input_and_an_earlier_output(cli, trained, file):
     source, out = file("a.csv", "text,id\nfine,1\nnot, fine,2\n"), file("out.csv", "earlier")
     for target in (out, source, out.with_suffix(".doc")):

@@ -20,6 +20,9 @@ GOLDEN = {
     "keyboard": "Llease resdrve tbe cadé, езё рез",
     "split": "Plea se r eserve the caf é, ещё раз",
     "join": "Pleasereservethecafé, ещёраз",
+    "stretch": "Pleaseee rrrrreserve theeeee cafffffé, ещщщщё раааааз",
+    "clip": "Ple reser the café, ещё раз",
+    "vowels": "Plse rsrve the cfé, ещё рз",
     "accents": "Please reserve the cafe, еще раз",
     "case": "PLEASE RESERVE The CAFÉ, Ещё Раз",
 }
@@ -102,3 +105,15 @@ def test_the_search_finds_the_words_that_matter_and_stops_at_a_flip():
     one, two = worst_texts(text, margin(2), 2)
     assert one == two != text
     assert worst_texts(text, margin(3), 2) == [text, text]
+
+
+def test_stretch_clip_and_vowels_do_what_they_say():
+    def results(kind, word):
+        return set(Condition(kind, 100).apply([word] * 200, 0, 0, {}))
+
+    assert results("stretch", "no") == {"nnno", "nnnno", "nnnnno", "nooo", "noooo", "nooooo"}
+    assert results("stretch", "कि") == {"कि" * n for n in (3, 4, 5)}
+    assert results("clip", "погода four") == {f"{kept} four" for kept in ("пог", "пого", "погод")}
+    assert results("vowels", "Tomorrow I see καλημέρα, чайник 한국어") == {
+        "Tmrrw I se κλμρα, чйнк 한국어"
+    }

@@ -84,6 +84,11 @@ def test_a_function_with_classes_confusions_and_worst_typos(table):
     ]
 
 
+def test_a_function_is_a_classifier_on_data_that_has_no_columns(tmp_path):
+    (tmp_path / "a.txt").write_text("".join(f"__label__{pet} {text}\n" for text, pet in PETS))
+    assert evaluate(by_keyword, tmp_path / "a.txt", noise=[]).task == "classifier"
+
+
 def test_the_search_hurts_more_than_chance(trained, demo_test, table):
     data = table(list(read_examples(demo_test))[::5])
     found = evaluate(trained.onnx, data, noise="keyboard-20,worst").models[0].conditions

@@ -105,7 +105,7 @@ def take_grid(table: Table, cells: Iterable[Cells]) -> None:
         fitting = [width for width in common if width > table.wanted.labelled]
         names = [""] * min(fitting or [widths.most_common(1)[0][0]])
         table.notes.append(f"found no header, so {table.unit} {number} is an example.")
-    keys = _keys(names)
+    table.columns = keys = _keys(names)
     records = [dict(zip(keys, row, strict=False)) for row in below]
     chooser = Chooser(table.at(number), names, keys, records, table.notes)
     table.text, table.label = chooser.choose(table.wanted)

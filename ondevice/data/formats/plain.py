@@ -20,7 +20,7 @@ def is_fasttext(head: Sequence[Line], is_table: bool) -> bool:
     if lines and (first := _LABEL.search(lines[0])):
         return not (is_table and "," in first[1])
     labelled = sum(bool(_LABEL.search(line)) for line in lines)
-    return not is_table and 2 * labelled > len(lines) and "\t" not in lines[0]
+    return not is_table and 2 * labelled > len(lines) and set(lines[0]).isdisjoint("\t,;")
 
 
 def take_fasttext(table: Table, lines: Iterable[Line]) -> None:

@@ -25,6 +25,7 @@ class Table:
     unit: str = "line"  # what the number beside each row counts
     delimiter: str = ","
     rows: Iterator[tuple[int, Row]] = field(default_factory=lambda: iter(()))
+    columns: list[str] = field(default_factory=list)  # empty if the format has none to choose
     text: list[str] = field(default_factory=list)
     label: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -59,7 +60,7 @@ class Table:
             raise self.empty()
         columns = list(dict.fromkeys(key for _, row in sample for key in row))
         self.require_narrow(len(columns), sample[0][0])
-        rows = [row for _, row in sample]
+        self.columns, rows = columns, [row for _, row in sample]
         chooser = Chooser(self.at(sample[0][0]), columns, columns, rows, self.notes)
         self.text, self.label = chooser.choose(self.wanted)
 

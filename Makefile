@@ -1,9 +1,10 @@
 PYTHON ?= python3
+FUZZ_SECONDS ?= 300
 BIN := .venv/bin
 STAGED := build/staged
 OPS_SOURCES := $(wildcard ondevice/ops/*.[ch]) ondevice/ops/tables.py ondevice/projection/spec.py
 
-.PHONY: demo test test-slow lint sanitize runtimes
+.PHONY: demo test test-slow lint sanitize fuzz runtimes apk test-android
 
 demo: .venv/installed
 	$(BIN)/ondevice demo
@@ -24,6 +25,15 @@ lint: .venv/installed
 
 sanitize: .venv/installed
 	bash .ci/sanitize
+
+fuzz: .venv/installed
+	ONDEVICE_FUZZ_SECONDS=$(FUZZ_SECONDS) $(BIN)/pytest -m slow -s tests/fuzz
+
+apk: .venv/installed
+	$(MAKE) -C android_demo apk
+
+test-android: .venv/installed
+	$(MAKE) -C android_demo test
 
 runtimes: .runtimes/installed
 

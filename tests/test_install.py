@@ -1,0 +1,114 @@
+"""The ways to install, each tried in a new environment and outside the checkout."""
+
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from released_files import unpack
+
+pytestmark = pytest.mark.slow
+
+ROOT = Path(__file__).parent.parent
+UV = [sys.executable, "-m", "uv", "--quiet", "--no-python-downloads"]
+# Without bytecode, every start of a new environment would compile TensorFlow again.
+UNSET = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "TF_CPP_MIN_LOG_LEVEL", "ORT_DISABLE_TELEMETRY")
+
+
+def run(*command, cwd=None, **variables):
+    env = {name: value for name, value in os.environ.items() if name not in UNSET} | variables
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    """A repository with the tree as it is now, committed or not, and nothing that git ignores."""
+    folder = tmp_path_factory.mktemp("source")
+    run("git", "init", "-q", folder)
+    git = ["git", "--git-dir", folder / ".git", "--work-tree"]
+    run(*git, ROOT, "add", "--all", cwd=ROOT)
+    author = ["-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    run(*git, folder, *author, "commit", "-qm", "Test")
+    run(*git, folder, "checkout-index", "--all", cwd=folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def built(source, tmp_path_factory):
+    """The sdist, and the wheel that is built from it."""
+    folder = tmp_path_factory.mktemp("dist")
+    run(*UV, "build", "--python", sys.executable, "--out-dir", folder, source)
+    return {"wheel": next(folder.glob("*.whl")), "sdist": next(folder.glob("*.tar.gz"))}
+
+
+def environment(folder, python, requirement):
+    run(*UV, "venv", "--python", python, folder)
+    run(*UV, "pip", "install", "--python", folder / "bin" / "python", requirement)
+    return folder / "bin"
+
+
+@pytest.fixture(scope="module")
+def with_training_stack(built, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("train")
+    yield environment(folder, sys.executable, f"{built['wheel']}[train]")
+    shutil.rmtree(folder)
+
+
+def test_the_wheel_has_the_whole_package(source, built):
+    names = set(zipfile.ZipFile(built["wheel"]).namelist())
+    for name in run("git", "ls-files", "ondevice", "export", cwd=source).stdout.split():
+        if not name.endswith((".c", ".h")):
+            assert "ondevice/" + name.removeprefix("ondevice/") in names
+    assert sum(name.endswith(".so") for name in names) == 3
+    assert {"LICENSE", "NOTICE"} <= {Path(name).name for name in names}
+    assert {name.split("/")[0].split("-")[0] for name in names} == {"ondevice"}
+
+
+@pytest.mark.parametrize("route", ["wheel", "sdist", "git"])
+def test_the_demo_runs(route, source, built, with_training_stack, tmp_path):
+    pip = [sys.executable, "-m", "pip", "--python", with_training_stack / "python"]
+    target = built.get(route, f"git+{source.as_uri()}")
+    # The wheel has the usual optimization, which takes the compiler several times as long.
+    options = ["--no-deps", "--force-reinstall", "--no-cache-dir"]
+    run(*pip, "install", *options, target, cwd=tmp_path, CFLAGS="-O1")
+    done = run(with_training_stack / "ondevice", "demo", cwd=tmp_path)
+    assert done.stdout.count("-> weather") == 2
+    assert "-> what is the weather" in done.stdout
+    assert "XNNPACK" not in done.stderr
+
+
+def find_python(version, folder):
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "versions")
+    for found in (shutil.which(f"python{version}"), *pyenv.glob(f"{version}.*/bin/python")):
+        if found and not subprocess.run([found, "-V"], capture_output=True, check=False).returncode:
+            return found
+    if not shutil.which("micromamba"):
+        pytest.skip(f"Python {version} is absent, and so is micromamba, which could install it")
+    run("micromamba", "create", "-yq", "-p", folder, "-c", "conda-forge", f"python={version}")
+    return folder / "bin" / "python"
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
+def test_the_base_install_predicts_and_corrects(version, built, tmp_path):
+    tools = environment(tmp_path / "venv", find_python(version, tmp_path / "py"), built["wheel"])
+    installed = {path.name for path in tmp_path.glob(f"venv/lib/python{version}/site-packages/*")}
+    assert "onnxruntime" in installed
+    assert not installed & {"tensorflow", "keras", "ai_edge_litert"}
+
+    def ondevice(*arguments):
+        done = run(tools / "ondevice", *arguments, cwd=tmp_path)
+        assert done.stderr == ""
+        return done.stdout
+
+    unpack(tmp_path)
+    for ops in ("builtin", "custom"):
+        answer = ondevice("predict", f"proseqo-int8-{ops}.onnx", "waht is the waether")
+        assert answer == "weather\t0.6834\n"
+    assert ondevice("correct", "waht is the waether") == "what is the weather\n"
+    for command in ("train", "evaluate", "sweep", "distill"):
+        assert "Options:" in ondevice(command, "--help")

@@ -1,0 +1,61 @@
+package ondevice.android;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+
+/** What a {@link Classifier} makes of one text. It does not change, and outlives its classifier. */
+public final class Classification {
+  private final List<Prediction> ranking;
+  private final List<Prediction> sureLabels;
+
+  private static final class BestFirst implements Comparator<Prediction> {
+    @Override
+    public int compare(Prediction a, Prediction b) {
+      return Float.compare(b.getScore(), a.getScore());
+    }
+  }
+
+  Classification(List<Prediction> predictions, boolean multiLabel) {
+    List<Prediction> sorted = new ArrayList<>(predictions);
+    Collections.sort(sorted, new BestFirst());
+    ranking = Collections.unmodifiableList(sorted);
+    int most = multiLabel ? ranking.size() : 1;
+    int sure = 0;
+    while (sure < most && ranking.get(sure).isSure()) {
+      sure++;
+    }
+    sureLabels = ranking.subList(0, sure);
+  }
+
+  /** The top class, sure or not. */
+  public String getLabel() {
+    return ranking.get(0).getLabel();
+  }
+
+  /** The top class's probability. */
+  public float getScore() {
+    return ranking.get(0).getScore();
+  }
+
+  /** Whether the top class reaches the threshold. */
+  public boolean isSure() {
+    return ranking.get(0).isSure();
+  }
+
+  /** The classes that reach the threshold, best first: at most one, unless multi-label. */
+  public List<Prediction> getSureLabels() {
+    return sureLabels;
+  }
+
+  /** Every class, best first. */
+  public List<Prediction> getRanking() {
+    return ranking;
+  }
+
+  @Override
+  public String toString() {
+    return ranking.get(0).toString();
+  }
+}

@@ -1,0 +1,14 @@
+package ondevice.android;
+
+import java.nio.ByteBuffer;
+
+/**
+ * A file loaded in one runtime, for one thread at a time. {@link Session} builds each kind by name,
+ * from the file's bytes and whether it has custom ops.
+ */
+interface Engine {
+  /** Copies of the outputs for some UTF-8, in the file's order and the machine's byte order. */
+  ByteBuffer[] run(byte[] text) throws Exception;
+
+  void close() throws Exception;
+}

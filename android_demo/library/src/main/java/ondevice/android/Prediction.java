@@ -1,0 +1,32 @@
+package ondevice.android;
+
+/** One label and its probability. */
+public final class Prediction {
+  private final String label;
+  private final float score;
+  private final boolean sure;
+
+  Prediction(String label, float score, boolean sure) {
+    this.label = label;
+    this.score = score;
+    this.sure = sure;
+  }
+
+  public String getLabel() {
+    return label;
+  }
+
+  public float getScore() {
+    return score;
+  }
+
+  /** Whether the score reaches the threshold. */
+  public boolean isSure() {
+    return sure;
+  }
+
+  @Override
+  public String toString() {
+    return label + " " + score + (sure ? "" : " (not sure)");
+  }
+}

@@ -1,0 +1,153 @@
+package ondevice.demo;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertNotEquals;
+import static org.junit.Assert.assertNotSame;
+import static org.junit.Assert.assertSame;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import android.content.res.Configuration;
+import android.view.View;
+import android.view.ViewGroup;
+import android.widget.CompoundButton;
+import android.widget.EditText;
+import android.widget.ProgressBar;
+import android.widget.TextView;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import ondevice.android.Classifier;
+import ondevice.android.OndeviceException;
+import org.junit.After;
+import org.junit.Before;
+import org.junit.Test;
+import org.junit.runner.RunWith;
+import org.robolectric.Robolectric;
+import org.robolectric.RobolectricTestRunner;
+import org.robolectric.RuntimeEnvironment;
+import org.robolectric.android.controller.ActivityController;
+import org.robolectric.annotation.Config;
+import org.robolectric.annotation.ConscryptMode;
+import org.robolectric.annotation.GraphicsMode;
+import org.robolectric.shadows.ShadowLooper;
+
+/** The real Activity, on the APK's own resources, models and TFLite library. */
+@RunWith(RobolectricTestRunner.class)
+@Config(sdk = 35, qualifiers = "w360dp-h640dp-xhdpi")
+@ConscryptMode(ConscryptMode.Mode.OFF)
+@GraphicsMode(GraphicsMode.Mode.NATIVE)
+public final class MainActivityTest {
+  private ActivityController<MainActivity> app;
+
+  @Before
+  public void launch() throws Exception {
+    app = Robolectric.buildActivity(MainActivity.class).setup();
+    settle();
+  }
+
+  @After
+  public void leave() throws Exception {
+    app.close();
+    settle();
+  }
+
+  /** One text can be on the worker, and one waiting for it. */
+  private static void settle() throws Exception {
+    for (int text = 0; text < 2; text++) {
+      FutureTask<Void> marker = new FutureTask<>(() -> null);
+      MainActivity.WORKER.execute(marker);
+      marker.get(60, TimeUnit.SECONDS);
+      ShadowLooper.idleMainLooper();
+    }
+  }
+
+  private <T extends View> T view(int id) {
+    return app.get().findViewById(id);
+  }
+
+  private String text(int id) {
+    return this.<TextView>view(id).getText().toString();
+  }
+
+  private void type(String keys) throws Exception {
+    for (char key : keys.toCharArray()) {
+      this.<EditText>view(R.id.box).append(String.valueOf(key));
+    }
+    settle();
+  }
+
+  private View firstChoice() {
+    return this.<ViewGroup>view(R.id.choices).getChildAt(1);
+  }
+
+  @Test
+  public void typingShowsLabelsCorrectionsAndCosts() throws Exception {
+    assertEquals(0, this.<ViewGroup>view(R.id.bars).getChildCount());
+    type("what is teh weatehr");
+    assertEquals("what is the weatehr", text(R.id.corrected));
+    type(" like");
+    assertEquals("what is the weather like", text(R.id.corrected));
+    assertEquals(5, this.<ViewGroup>view(R.id.bars).getChildCount());
+    assertEquals("weather", text(R.id.label));
+    assertTrue(this.<ProgressBar>view(R.id.score).getProgress() > 50);
+    assertEquals(2, this.<ViewGroup>view(R.id.suggestions).getChildCount());
+    assertTrue(
+        text(R.id.costs),
+        text(R.id.costs).matches("Classifier: [\\d.]+ ms, [\\d,]+ kB\nCorrector: .* kB"));
+  }
+
+  @Test
+  public void aChoiceReplacesItsWordUnlessTheTextHasMovedOn() throws Exception {
+    type("👍 what is teh time ");
+    View stale = firstChoice();
+    this.<EditText>view(R.id.box).getText().insert(0, "so ");
+    stale.performClick();
+    assertEquals("so 👍 what is teh time ", text(R.id.box));
+    settle();
+    firstChoice().performClick();
+    assertEquals("so 👍 what is the time ", text(R.id.box));
+  }
+
+  @Test
+  public void theSwitchAndTheButtonWork() throws Exception {
+    type("will it rain tomorrow");
+    view(R.id.add_typos).performClick();
+    view(R.id.correcting).performClick();
+    settle();
+    assertNotEquals("will it rain tomorrow", text(R.id.box).trim());
+    assertEquals("", text(R.id.corrected));
+    assertFalse(text(R.id.costs).contains("Corrector"));
+    assertEquals(5, this.<ViewGroup>view(R.id.bars).getChildCount());
+  }
+
+  @Test
+  public void rotationKeepsTheTextTheSwitchAndTheModels() throws Exception {
+    MainActivity upright = app.get();
+    Object screen = upright.onRetainNonConfigurationInstance();
+    view(R.id.correcting).performClick();
+    this.<EditText>view(R.id.box).setText("play some jazz"); // Still on the worker as it turns.
+    RuntimeEnvironment.setQualifiers("+land");
+    app.configurationChange();
+    settle();
+    assertNotSame(upright, app.get());
+    assertEquals(
+        Configuration.ORIENTATION_LANDSCAPE,
+        app.get().getResources().getConfiguration().orientation);
+    assertSame(screen, app.get().onRetainNonConfigurationInstance());
+    assertEquals("play some jazz", text(R.id.box));
+    assertFalse(this.<CompoundButton>view(R.id.correcting).isChecked());
+    assertEquals("music", text(R.id.label));
+  }
+
+  @Test
+  public void assetsThatAreAbsentOrCompressedAreToldApart() {
+    assertTrue(refusal("absent.tflite").contains("Put the file in src/main/assets"));
+    assertTrue(refusal("corrector-notice.txt").contains("not a TFLite or ONNX model"));
+  }
+
+  private String refusal(String asset) {
+    return assertThrows(OndeviceException.class, () -> Classifier.fromAsset(app.get(), asset))
+        .getMessage();
+  }
+}

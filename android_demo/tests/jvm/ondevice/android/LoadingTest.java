@@ -1,0 +1,170 @@
+package ondevice.android;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import java.io.File;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Random;
+import org.junit.Rule;
+import org.junit.Test;
+import org.junit.function.ThrowingRunnable;
+import org.junit.rules.TemporaryFolder;
+import org.junit.runner.RunWith;
+import org.junit.runners.Parameterized;
+
+@RunWith(Parameterized.class)
+public final class LoadingTest {
+  @Rule public final TemporaryFolder folder = new TemporaryFolder();
+  private final String suffix;
+  private final byte[] content;
+
+  @Parameterized.Parameters(name = "{0}")
+  public static List<String> suffixes() {
+    return List.of(".tflite", ".onnx");
+  }
+
+  public LoadingTest(String suffix) throws IOException {
+    this.suffix = suffix;
+    content = Files.readAllBytes(Cases.file("classifier-custom" + suffix).toPath());
+  }
+
+  private static void assertRefused(String cause, ThrowingRunnable loading) {
+    String message = assertThrows(OndeviceException.class, loading).getMessage();
+    assertTrue(message, message.contains(cause));
+  }
+
+  private static Classifier load(byte[] bytes) {
+    return Classifier.fromBuffer(ByteBuffer.wrap(bytes));
+  }
+
+  /** Overwrites pairs of old and new text, where the new is no longer. */
+  private byte[] edited(String... changes) {
+    String file = new String(content, ISO_8859_1);
+    for (int i = 0; i < changes.length; i += 2) {
+      assertTrue(changes[i], file.contains(changes[i]));
+      String padding = " ".repeat(changes[i].length() - changes[i + 1].length());
+      file = file.replace(changes[i], changes[i + 1] + padding);
+    }
+    return file.getBytes(ISO_8859_1);
+  }
+
+  private byte[] editedWithoutItsChecksum(String old, String replacement) {
+    return edited(old, replacement, "\"entry_crc32\"", "\"unknown\"");
+  }
+
+  @Test
+  public void aBufferIsReadFromItsPositionAndCopied() {
+    ByteBuffer buffer = ByteBuffer.allocateDirect(content.length + 10);
+    buffer.position(3).put(content).flip().position(3);
+    try (Classifier classifier = Classifier.fromBuffer(buffer)) {
+      assertEquals(3, buffer.position());
+      buffer.put(new byte[content.length]);
+      assertEquals("weather", classifier.classify("will it rain tomorrow").getLabel());
+    }
+  }
+
+  @Test
+  public void aNewerFileAsksForAnUpgrade() {
+    assertRefused(
+        "format version 9, and this library reads up to 1. Upgrade",
+        () -> load(edited("\"format_version\":1", "\"format_version\":9")));
+    assertRefused(
+        "holds a tagger, not a classifier. Upgrade",
+        () -> load(editedWithoutItsChecksum(":\"classifier\"", ":\"tagger\"")));
+  }
+
+  @Test
+  public void theOtherKindNamesItsClass() {
+    assertRefused("Open it with Classifier", () -> Corrector.fromBuffer(ByteBuffer.wrap(content)));
+    byte[] disguised = editedWithoutItsChecksum(":\"classifier\"", ":\"corrector\"");
+    assertRefused(
+        "not those of a corrector", () -> Corrector.fromBuffer(ByteBuffer.wrap(disguised)));
+    assertRefused(
+        "Open it with Corrector",
+        () -> Classifier.fromFile(Cases.file("corrector-builtin" + suffix)));
+  }
+
+  @Test
+  public void labelsCanBeEditedOnlyWithoutTheirChecksum() {
+    assertRefused("labels or settings have changed", () -> load(edited("\"weather\"", "\"sky\"")));
+    try (Classifier classifier = load(editedWithoutItsChecksum("\"weather\"", "\"sky\""))) {
+      assertEquals("sky", classifier.classify("will it rain tomorrow").getLabel());
+    }
+    assertRefused(
+        "one label for each score", () -> load(editedWithoutItsChecksum("\"music\",", "")));
+    assertRefused("no valid labels", () -> load(editedWithoutItsChecksum("\"music\"", "7")));
+  }
+
+  @Test
+  public void theThresholdCanBeEdited() {
+    String old = new String(content, ISO_8859_1).replaceAll("(?s).*(\"threshold\":[^,]*).*", "$1");
+    try (Classifier classifier = load(edited(old, "\"threshold\":2"))) {
+      assertFalse(classifier.classify("will it rain tomorrow").isSure());
+    }
+    assertRefused("no valid threshold", () -> load(edited(old, "\"threshold\":\"\"")));
+  }
+
+  @Test
+  public void aRuntimesRefusalIsPassedOn() {
+    assertRefused(
+        "Upgrade the runtime",
+        () -> load(editedWithoutItsChecksum("\"ops\":\"custom\"", "\"ops\":\"other\"")));
+  }
+
+  @Test
+  public void otherFilesAreRefused() throws IOException {
+    assertRefused("has no 'ondevice' metadata", () -> load(edited("ondevice", "somebody")));
+    assertRefused("not a TFLite or ONNX model", () -> load(new byte[0]));
+    assertRefused(
+        "model.keras is damaged, or is not a TFLite or ONNX model",
+        () -> Classifier.fromFile(new File("build/demo/model.keras")));
+    assertRefused("Check the path", () -> Classifier.fromFile(Cases.file("absent")));
+    assertRefused("Check the path", () -> Classifier.fromFile(folder.getRoot()));
+    File film = folder.newFile();
+    try (RandomAccessFile sparse = new RandomAccessFile(film, "rw")) {
+      sparse.setLength(3_000_000_000L);
+    }
+    assertRefused("the limit for a model", () -> Classifier.fromFile(film));
+  }
+
+  @Test
+  public void aCutFileIsRefused() {
+    Random random = new Random(0);
+    for (int i = 0; i < 200; i++) {
+      byte[] cut = Arrays.copyOf(content, i < 50 ? i : random.nextInt(content.length));
+      assertRefused("The buffer", () -> load(cut));
+    }
+  }
+
+  /** Some bytes, such as ONNX's producer name, are under no checksum and change nothing. */
+  @Test
+  public void aChangedByteIsRefusedOrHarmless() {
+    float expected;
+    try (Classifier whole = load(content)) {
+      expected = whole.classify("play jazz").getScore();
+    }
+    Random random = new Random(0);
+    int refused = 0;
+    for (int i = 0; i < 600; i++) {
+      int end = content.length;
+      int[] places = {random.nextInt(500), random.nextInt(end), random.nextInt(end - 900, end)};
+      byte[] changed = content.clone();
+      changed[places[i % 3]] ^= (byte) random.nextInt(1, 256);
+      try (Classifier classifier = load(changed)) {
+        assertEquals(expected, classifier.classify("play jazz").getScore(), 0);
+      } catch (OndeviceException error) {
+        refused++;
+      }
+    }
+    assertTrue(refused + " were refused", refused > 550);
+  }
+}

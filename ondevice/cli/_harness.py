@@ -1,8 +1,11 @@
 """Options that `evaluate`, `check` and `sweep` share."""
 
+from collections.abc import Callable
+from typing import Any
+
 import click
 
-from ondevice.cli._options import PATH
+from ondevice.cli._options import PATH, reading_options, threshold_option
 
 data_option = click.option(
     "--data",
@@ -23,6 +26,11 @@ misspellings_option = click.option(
     type=PATH,
     help="A TSV table, misspelling and correct, for natural noise. [default: codespell's]",
 )
-text_option = click.option(
+_text_option = click.option(
     "--no-text", "quote_text", flag_value=False, default=True, help="Quote no sentence of the data."
 )
+
+
+def marking_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """How `evaluate` and `check` read the test set, mark the answers and quote them."""
+    return threshold_option(reading_options(_text_option(command)))

@@ -20,23 +20,20 @@ ops_option = click.option(
 threshold_option = click.option(
     "--threshold", type=float, help="The score from which a label is sure. [default: the file's]"
 )
-text_column_option = click.option(
-    "--text-column",
-    multiple=True,
-    metavar="NAME",
-    help="A column's name or number, or a JSON path. Repeat it to join several.",
+
+
+def _repeatable(flag: str, metavar: str, help: str) -> Callable[..., Any]:
+    return click.option(flag, multiple=True, metavar=metavar, help=help)
+
+
+text_column_option = _repeatable(
+    "--text-column", "NAME", "A column's name or number, or a JSON path. Repeat it to join several."
 )
-_label_column_option = click.option(
-    "--label-column",
-    multiple=True,
-    metavar="NAME",
-    help="The same for the label. With multi-label data, repeat it for columns of 0 and 1.",
+_label_column_option = _repeatable(
+    "--label-column", "NAME", "The same for the label. Repeat it for columns of 0 and 1."
 )
-_label_map_option = click.option(
-    "--label-map",
-    multiple=True,
-    metavar="OLD=NEW|FILE",
-    help="Rename or merge labels. FILE is a table of old and new, or a JSON or YAML mapping.",
+_label_map_option = _repeatable(
+    "--label-map", "OLD=NEW|FILE", "Rename or merge labels. FILE is a table, JSON or YAML."
 )
 _multi_label_option = click.option(
     "--multi-label", is_flag=True, help="A text may have several labels, or none."

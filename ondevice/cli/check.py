@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
-from ondevice.cli._harness import data_option, misspellings_option, noise_option, text_option
-from ondevice.cli._options import PATH, reading_options, threshold_option
+from ondevice.cli._harness import data_option, marking_options, misspellings_option, noise_option
+from ondevice.cli._options import PATH
 
 
 @click.command()
@@ -23,9 +23,7 @@ from ondevice.cli._options import PATH, reading_options, threshold_option
 @misspellings_option
 @click.option("--junit", type=PATH, help="Write JUnit XML to this file.")
 @click.option("--markdown", type=PATH, help="Write a Markdown summary to this file.")
-@threshold_option
-@reading_options
-@text_option
+@marking_options
 def command(
     files: tuple[Path, ...], junit: Path | None, markdown: Path | None, **options: Any
 ) -> None:

@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
-from ondevice.cli._harness import data_option, misspellings_option, noise_option, text_option
-from ondevice.cli._options import PATH, reading_options, threshold_option
+from ondevice.cli._harness import data_option, marking_options, misspellings_option, noise_option
+from ondevice.cli._options import PATH
 
 
 @click.command()
@@ -20,9 +20,7 @@ from ondevice.cli._options import PATH, reading_options, threshold_option
 @click.option(
     "--mislabelled", type=PATH, help="Write the likeliest mislabelled rows to this table."
 )
-@threshold_option
-@reading_options
-@text_option
+@marking_options
 def command(files: tuple[Path, ...], json: Path | None, html: Path | None, **options: Any) -> None:
     """Measure exported FILES: accuracy under every random noise, size and latency."""
     from ondevice.data.options import require_distinct

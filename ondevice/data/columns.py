@@ -124,9 +124,11 @@ class Chooser:
         named = [key for cell, key in zip(self.header, self.columns, strict=True) if cell.strip()]
         paths = dict.fromkeys(path for row in self.sample[:20] for path in _nested(row))
         inner = [path for path in paths if path not in self.columns]
+        nested = [path for path in inner if bare(path.rpartition(".")[2]) in names]
+        whole = [key for key in named if bare(key) in names]
         for found in (
-            [key for key in named if bare(key) in names],
-            [path for path in inner if bare(path.rpartition(".")[2]) in names],
+            [] if _HEADINGS.issuperset(map(bare, whole)) else whole,  # A title may have a body.
+            whole + nested if nested else [],
             [key for key in named if bare(key).rpartition("_")[2] in names],
         ):
             if found := [key for key in found if key not in taken]:

@@ -40,7 +40,9 @@ def label_table(
                     if not text:
                         table.count("gave no label to {rows} with no text", number)
                     prefix = ""
-                    while any(prefix + name in row for name in added):  # It was labelled before.
+                    while any(
+                        prefix + name in row or prefix + name in table.columns for name in added
+                    ):
                         prefix += "new_"
                     found = next(answers) if text else dict.fromkeys(added)
                     writer.add(row | {prefix + name: value for name, value in found.items()})

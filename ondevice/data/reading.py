@@ -58,6 +58,7 @@ def _latest(
     del keys, owners, at
     spool.seek(0)
     first = ((0, table, batch, _keys(batch)) for table, batch in _read(sources[0], wanted))
+    later: Iterator[tuple[int, Table, list[_Row], list[int]]]
     later = ((i, table, *pickle.load(spool)) for i, table in waiting)
     current = None
     for i, table, batch, own in itertools.chain(first, later):
@@ -68,7 +69,7 @@ def _latest(
             at = np.searchsorted(known, sought).clip(max=len(known) - 1)
             kept = ((known[at] != sought) | (last_owner[at] <= i)).tolist()
             current.replaced += kept.count(False)
-            batch, own = (list(itertools.compress(each, kept)) for each in (batch, own))
+            batch, own = list(itertools.compress(batch, kept)), list(itertools.compress(own, kept))
         yield current, batch, own
 
 

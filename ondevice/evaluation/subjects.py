@@ -47,11 +47,10 @@ _AS_IT_IS = Asking()
 def _from_file(name: str, path: PathLike, asking: Asking) -> Subject:
     path = ENGLISH_CORRECTOR if os.fspath(path) == "english" else path
     facts = inspect(path)
+    noise = None
     match facts:
         case {"training": {"noise": [*kinds]}}:
             noise = frozenset(map(str, kinds))
-        case _:
-            noise = None
     subject = open_subject(load(path), name, asking)
     return dataclasses.replace(subject, bytes=facts["bytes"], trained_noise=noise)
 

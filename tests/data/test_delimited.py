@@ -133,6 +133,19 @@ def test_rows_appended_in_another_encoding(file, read, caplog):
     assert "read 1 row as Windows-1252, not being UTF-8, on line 3" in caplog.text
 
 
+def test_many_accents_are_still_western_and_a_word_of_cyrillic_among_ids_is_not(file, read):
+    assert len(read(file("a.csv", ("text,label\n" + "été………,météo\n" * 20).encode("cp1252")))) == 20
+    rows = "id,text,label\n" + "ticket-2024-03-01-000123,спасибо,thanks\n" * 2
+    with pytest.raises(OndeviceError, match="not UTF-8"):
+        read(file("a.csv", rows.encode("cp1251")))
+
+
+def test_a_title_does_not_hide_its_body(file, read):
+    assert read(file("a.csv", "Review Text,Title,Class Name\nfits well,Nice,a")) == [
+        ("Nice fits well", "a")
+    ]
+
+
 def test_columns_are_chosen_by_name_or_number_and_joined(file, read):
     path = file("a.csv", "Subject,Body,category,intent\nHello,my card,a,b\n,only this,c,d\n")
     assert read(path, label_column="intent") == [("Hello my card", "b"), ("only this", "d")]

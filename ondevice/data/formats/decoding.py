@@ -21,7 +21,8 @@ _MARKS = {  # UTF-32's first: it starts with UTF-16's.
 _UNDECODED = re.compile("[\udc80-\udcff]")
 # Python leaves five bytes undefined, which Windows maps to the control characters.
 _WINDOWS = {0xDC00 + b: bytes([b]).decode("cp1252", "ignore") or chr(b) for b in range(128, 256)}
-_ENOUGH_TO_JUDGE = 16
+_HIGH_RUN = re.compile(b"[\x80-\xff]{4,}")
+_ENOUGH_TO_JUDGE = 12
 
 
 class NotTextError(OndeviceError):
@@ -82,7 +83,7 @@ class Text:
         errors = "surrogateescape" if encoding == "utf-8" else "strict"
         self._file = io.TextIOWrapper(file, encoding, errors)
         self._table = table
-        self._foreign = self._ascii = 0
+        self._high = self._in_words = 0
         self._first = self._file.readline(_HEAD)
         while self._first == "\ufeff":
             self._first = self._file.readline(_HEAD)
@@ -123,14 +124,17 @@ class Text:
             return line
         undecoded = len(line) - len(_UNDECODED.sub("", line))
         plain = len(line.encode("ascii", "ignore"))
-        self._foreign, self._ascii = self._foreign + undecoded, self._ascii + plain
-        # Western text is mostly ASCII. Cyrillic, Greek or Japanese would come out as nonsense.
-        if self._foreign > max(_ENOUGH_TO_JUDGE, self._ascii / 3):
+        raw, decoded = line.encode(errors="surrogateescape"), len(line) - plain - undecoded
+        # A Western accent stands between ASCII letters. Whole words of high bytes are Cyrillic,
+        # Greek or Japanese, and would come out as nonsense.
+        if decoded <= undecoded:
+            self._high += len(raw) - plain
+            self._in_words += sum(len(run) for run in _HIGH_RUN.findall(raw) if len(set(run)) > 2)
+            line = raw.decode("ascii", "surrogateescape")  # What was valid UTF-8 was so by chance.
+        if self._in_words > max(_ENOUGH_TO_JUDGE, self._high / 3):
             raise OndeviceError(
                 f"{self._table.at(number)}: the text is not UTF-8, UTF-16 or Windows-1252. "
                 "Save it as 'CSV UTF-8'."
             )
         self._table.count("read {rows} as Windows-1252, not being UTF-8", number)
-        if len(line) - plain <= 2 * undecoded:  # What did decode as UTF-8 did so by chance.
-            line = line.encode(errors="surrogateescape").decode("ascii", "surrogateescape")
         return line.translate(_WINDOWS)

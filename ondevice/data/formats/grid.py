@@ -142,7 +142,7 @@ def _records(
             elif len(cells) > width:
                 raise _misshapen(table, number, cells, width)
             cells = cells[:width] + [""] * (width - len(cells))
-        if cells != names:  # where files were joined
+        if cells != names or width == 1:  # The header comes again where files were joined
             yield number, dict(zip(keys, cells, strict=True))
     for number, cells in short:  # a footer, or the last rows not labelled yet
         yield number, dict(zip(keys, cells, strict=False))

@@ -55,8 +55,8 @@ def _describe(model: keras.Model, labels: Sequence[str] | None) -> Metadata:
     return {
         "kind": "classifier",
         "labels": names,
-        "multi_label": False,
-        "threshold": 0.0,
+        "multi_label": stored.multi_label if stored else False,
+        "threshold": stored.threshold if stored else 0.0,
         "max_bytes": max(settings.max_bytes for settings in projections),
         "max_words": max(settings.max_words for settings in projections),
         "data_sha256": stored.data_sha256 if stored else None,
@@ -84,7 +84,8 @@ class ClassifierExporter:
         scores = lowering.model(self._model, graph.input("text", "uint8", (1, None)))
         graph.outputs["scores"] = lowering.floats(scores)
         expected = self._verifier.unrounded_scores
-        if expected.min() < 0 or np.abs(expected.sum(axis=1) - 1).max() > 1e-3:
+        multi_label = self._metadata["multi_label"]
+        if not multi_label and (expected.min() < 0 or np.abs(expected.sum(1) - 1).max() > 1e-3):
             raise OndeviceError(
                 "The model's scores are not probabilities that add up to 1. End it with a softmax."
             )

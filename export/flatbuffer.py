@@ -48,6 +48,7 @@ _OPTIONS = {
     "SUB": "SubOptions",
     "SUM": "ReducerOptions",
     "UNIDIRECTIONAL_SEQUENCE_LSTM": "UnidirectionalSequenceLSTMOptions",
+    "UNIQUE": "UniqueOptions",
 }
 
 # The version in which an operator learnt to read a type, where that is not the first.

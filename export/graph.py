@@ -122,6 +122,11 @@ class Graph(abc.ABC):
     def maximum(self, a: Tensor, b: Operand) -> Tensor:
         return self._binary("maximum", a, b)
 
+    def equal(self, a: Tensor, b: Tensor) -> Tensor:
+        """1 or 0, in the operands' type."""
+        same = self._node("equal", [a, b], "bool", _broadcast(a.shape, b.shape))
+        return self.cast(same, a.dtype)
+
     def apply(
         self, op: Literal["relu", "tanh", "sigmoid", "softmax", "floor", "sqrt"], x: Tensor
     ) -> Tensor:
@@ -233,6 +238,10 @@ class Graph(abc.ABC):
     @abc.abstractmethod
     def nonzero(self, x: Tensor) -> Tensor:
         """The positions in a vector that are not zero, as `[n, 1]` of `index_dtype`."""
+
+    @abc.abstractmethod
+    def distinct(self, x: Tensor) -> Tensor:
+        """An int32 vector's values, each once, in any order."""
 
     @abc.abstractmethod
     def length(self, x: Tensor) -> Tensor:

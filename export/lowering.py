@@ -16,10 +16,12 @@ from keras import layers
 from ondevice.errors import OndeviceError
 from ondevice.export.graph import Graph, LstmWeights, Tensor
 from ondevice.export.options import Ops, Quantize
-from ondevice.export.projection import project
+from ondevice.export.projection import TextReader
 from ondevice.export.quantization import Array, Matrix, quantize_matrix
 from ondevice.models.attention import AttentionPooling
 from ondevice.models.bilstm import BiLSTM
+from ondevice.models.convolution import POOLING_FLOOR, ConvEncoder
+from ondevice.models.gram_table import GramTable
 from ondevice.models.labels import Labels
 from ondevice.projection.layer import Projection
 
@@ -88,11 +90,13 @@ class Lowering:
     def __init__(self, graph: Graph, quantize: Quantize, ops: Ops) -> None:
         self.g = graph
         self.quantize = quantize
-        self.ops = ops
+        self._reader = TextReader(graph, ops)
         # What each rounded variable is worth in the file, by the variable's `id`.
         self.rounded: dict[int, Array] = {}
         self._handlers: dict[type, Callable[..., Value]] = {
-            Projection: lambda layer, text: Bits(project(graph, text, layer.settings, ops)),
+            Projection: lambda layer, text: Bits(self._reader.bits(text, layer.settings)),
+            GramTable: self._gram_table,
+            ConvEncoder: self._conv_encoder,
             layers.Dense: self._dense,
             layers.Conv1D: self._convolution,
             layers.Activation: lambda layer, x: self._activate(layer.activation, x),
@@ -148,7 +152,7 @@ class Lowering:
             if type(layer) not in self._handlers:
                 known = sorted(kind.__name__ for kind in (*self._handlers, *_UNCHANGED[1:]))
                 raise _Unsupported(f"replace it with layers of these types: {', '.join(known)}")
-            if not isinstance(layer, layers.Dense):
+            if not isinstance(layer, layers.Dense | ConvEncoder):
                 inputs = tuple(map(self.floats, inputs))
             return self._handlers[type(layer)](layer, *inputs)
 
@@ -169,6 +173,13 @@ class Lowering:
             return self._activate(layer.activation, self.g.dense_bits(x.tensor, kernel, bias))
         return self._activate(layer.activation, self.g.dense(x, kernel, bias))
 
+    def _windows(self, x: Tensor, reach: int, before: int, gap: int = 1) -> Tensor:
+        """Each row beside its neighbours, with zeros past the ends."""
+        zeros = np.zeros((reach, x.shape[1] or 0))
+        x = self.g.concat([p for p in (zeros[:before], x, zeros[before:]) if p.shape[0] != 0])
+        shifts = range(0, reach + 1, gap)
+        return self.g.concat([self.g.slice(x, i, i - reach or None) for i in shifts], axis=1)
+
     def _convolution(self, layer: Any, x: Tensor) -> Tensor:
         _require(layer, strides=(1,), groups=1, data_format="channels_last")
         (size,), (gap,) = layer.kernel_size, layer.dilation_rate
@@ -176,12 +187,22 @@ class Lowering:
         if reach:
             if layer.padding == "valid":
                 raise _Unsupported("use padding='same', or a short text would have no output")
-            before = reach if layer.padding == "causal" else reach // 2
-            zeros = np.zeros((reach, x.shape[1] or 0))
-            x = self.g.concat([p for p in (zeros[:before], x, zeros[before:]) if p.shape[0] != 0])
-            shifts = range(0, reach + 1, gap)
-            x = self.g.concat([self.g.slice(x, i, i - reach or None) for i in shifts], axis=1)
+            x = self._windows(x, reach, reach if layer.padding == "causal" else reach // 2, gap)
         return self._dense(layer, x)
+
+    def _conv_encoder(self, layer: Any, x: Value) -> Tensor:
+        words = self._normalize(layer.norm, self._dense(layer.narrow, x))
+        answers = self._dense(layer.filters, self._windows(words, reach=2, before=1))
+        squares = self.g.reduce("sum", self.g.multiply(answers, answers), 0)
+        return self.g.apply("sqrt", self.g.add(squares, POOLING_FLOOR))
+
+    def _gram_table(self, layer: Any, text: Tensor) -> Tensor:
+        g = self.g
+        slots = self._reader.slots(text, layer.settings, np.array(layer.keys))
+        sums = g.reduce("sum", g.gather(g.weights(self.matrix(layer.kernel)), slots), 0)
+        scaled = g.divide(sums, g.apply("sqrt", g.cast(g.length(slots), "float32")))
+        signed = scaled if len(layer.signs) == 1 else g.multiply(scaled, layer.signs)
+        return g.add(signed, np.array(layer.bias))
 
     def _relu(self, layer: Any, x: Tensor) -> Tensor:
         _require(layer, max_value=None, negative_slope=0, threshold=0)
@@ -194,6 +215,9 @@ class Lowering:
     def _layer_norm(self, layer: Any, x: Tensor) -> Tensor:
         _require_last_axis(layer)
         _require(layer, rms_scaling=False)
+        return self._normalize(layer, x)
+
+    def _normalize(self, layer: Any, x: Tensor) -> Tensor:
         width = x.shape[1] or 0
         gamma, beta = _array(layer.gamma, 1, width), _array(layer.beta, 0, width)
         return self.g.layer_norm(x, gamma, beta, layer.epsilon)

@@ -71,6 +71,10 @@ class OnnxGraph(Graph):
     def nonzero(self, x: Tensor) -> Tensor:
         return self.reshape(self._node("NonZero", [x], "int64", (1, None)), None, 1)
 
+    def distinct(self, x: Tensor) -> Tensor:
+        wide = self.cast(x, "int64")  # onnxruntime's Unique has no int32.
+        return self._node("Unique", [wide], "int64", (None,))
+
     def length(self, x: Tensor) -> Tensor:
         return self._node("Shape", [x], "int64", (1,))
 

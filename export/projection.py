@@ -1,7 +1,8 @@
-"""The projection in a graph: as the custom op, or bit for bit the same in stock operators."""
+"""Hashing text in a graph: as custom ops, or bit for bit the same in stock operators."""
 
 import dataclasses
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -9,49 +10,94 @@ from ondevice.export.graph import Graph, Tensor
 from ondevice.export.options import Ops
 from ondevice.export.quantization import Array
 from ondevice.export.stock_words import Words, read_words
-from ondevice.ops import PROJECTION_OP
+from ondevice.ops import GRAMS_OP, PROJECTION_OP
 from ondevice.projection import spec
 from ondevice.projection.settings import ProjectionSettings
 
 
+class TextReader:
+    """Gives every layer that reads a text its view, and splits it only once in stock operators."""
+
+    def __init__(self, g: Graph, ops: Ops) -> None:
+        self._g, self._ops = g, ops
+        self._words: dict[tuple[Tensor, int, int], Words] = {}
+
+    def _read(self, text: Tensor, settings: ProjectionSettings) -> Words:
+        key = (text, settings.max_bytes, settings.max_words)
+        if key not in self._words:
+            self._words[key] = read_words(self._g, text, settings)
+        return self._words[key]
+
+    def slots(self, text: Tensor, settings: ProjectionSettings, keys: Array) -> Tensor:
+        """A vector of the gram table's slots that the text has."""
+        g, table = self._g, self._g.constant(keys, "uint8")
+        if self._ops == "builtin":
+            return _match_words(g, self._read(text, settings), table)
+        inputs = [text, g.constant([settings.max_bytes, settings.max_words], "int32"), table]
+        slots, _ = g.custom(GRAMS_OP, inputs, ("int32", (1, None)), ("int32", (1, None)))
+        return g.reshape(slots, None)
+
+    def bits(self, text: Tensor, settings: ProjectionSettings) -> Tensor:
+        """Bits of 0 and 1 for uint8 `[1, n]`: `[words, K]`, or `[1, K]` for the whole text."""
+        g = self._g
+        if self._ops == "builtin":
+            return project_words(g, self._read(text, settings), settings)
+        rows = None if settings.per_word else 1
+        inputs = [text, g.constant(dataclasses.astuple(settings), "int32")]
+        outputs = ("uint8", (1, rows, settings.bits)), ("int32", (1,))
+        return g.reshape(g.custom(PROJECTION_OP, inputs, *outputs)[0], rows, settings.bits)
+
+
 def project(g: Graph, text: Tensor, settings: ProjectionSettings, ops: Ops) -> Tensor:
-    """Bits of 0 and 1 for uint8 `[1, n]`: `[words, K]`, or `[1, K]` for the whole text."""
-    if ops == "builtin":
-        return project_words(g, read_words(g, text, settings), settings)
-    rows = None if settings.per_word else 1
-    inputs = [text, g.constant(dataclasses.astuple(settings), "int32")]
-    bits, _ = g.custom(PROJECTION_OP, inputs, ("uint8", (1, rows, settings.bits)), ("int32", (1,)))
-    return g.reshape(bits, rows, settings.bits)
+    return TextReader(g, ops).bits(text, settings)
 
 
-def _feature_weights() -> Array:
-    """`[16, features]`. A word of n letters has the first `5 n` of these features."""
+def _feature_weights(grams: Sequence[Sequence[int]]) -> tuple[Array, Array]:
+    """`[16, features]`, and how many of these features, from the first on, each length has."""
     columns: dict[tuple[int, int], Array] = {}
+    counts = [0]
     for length in range(1, spec.WORD_LENGTH + 1):
-        for gram, weights in enumerate(spec.GRAMS):
+        for gram, weights in enumerate(grams):
             margin = len(weights) > 1
             for first in range(1 - margin, length + margin - len(weights) + 2):
                 column = np.zeros(spec.WORD_LENGTH + 2)
                 column[first : first + len(weights)] = weights
                 columns.setdefault((gram, first), column[1:-1])
-    return np.array(list(columns.values())).T
+        counts.append(len(columns))
+    return np.array(list(columns.values())).T, np.array(counts)
 
 
-def project_words(g: Graph, words: Words, settings: ProjectionSettings) -> Tensor:
-    symbols, weights = words.symbols, _feature_weights()
-    counts = len(spec.GRAMS) * np.arange(spec.WORD_LENGTH + 1)
-    if not settings.per_word:  # The word pair comes first, as a feature that every word has.
+def _hashes(
+    g: Graph, words: Words, weights: Array, counts: Array, *, pairs: bool
+) -> tuple[Tensor, Tensor, Array]:
+    """Each word's hashes, cut to the longest word's; that width; and which ones each length has."""
+    symbols = words.symbols
+    if pairs:  # The word pair comes first, as a feature that every word has.
         before = g.slice(g.concat([np.zeros((1, spec.WORD_LENGTH)), symbols]), 0, -1)
         symbols = g.concat([before, symbols], axis=1)
         pair = [*spec.PAIR_FIRST, *spec.PAIR_SECOND]
         weights = np.column_stack([pair, np.vstack([np.zeros_like(weights), weights])])
-        counts += 1
-
-    # Features beyond the longest word's are cut; the other absent ones get A's row of zeros.
+        counts = counts + 1
     width = g.lookup(np.maximum(counts, 1), g.reduce("max", words.lengths, 0))
     hashes = g.matmul(symbols, g.widen(weights.astype(np.int8)))
     hashes = g.cast(g.slice(hashes, 0, width, axis=1), "int32")
-    absent = spec.A_ROWS * (np.arange(counts[-1]) >= counts[:, None])
+    return hashes, width, np.arange(counts[-1]) < counts[:, None]
+
+
+def _match_words(g: Graph, words: Words, keys: Tensor) -> Tensor:
+    weights, counts = _feature_weights(spec.TABLE_GRAMS)
+    weights = np.column_stack([spec.PAIR_FIRST, weights])  # the whole word
+    hashes, width, present = _hashes(g, words, weights, counts + 1, pairs=True)
+    hashes = g.multiply(hashes, g.slice(g.lookup(present, words.lengths), 0, width, axis=1))
+    slots = g.mod(hashes, keys.shape[0] or 0)
+    found = g.equal(g.cast(g.gather(keys, slots), "int32"), g.mod(hashes, spec.KEY_MODULUS))
+    return g.distinct(g.concat([[0], g.reshape(g.multiply(slots, found), None)]))
+
+
+def project_words(g: Graph, words: Words, settings: ProjectionSettings) -> Tensor:
+    weights, counts = _feature_weights(spec.GRAMS)
+    hashes, width, present = _hashes(g, words, weights, counts, pairs=not settings.per_word)
+    absent = spec.A_ROWS * ~present  # A's last row is all zeros.
     floor = g.slice(g.lookup(absent, words.lengths), 0, width, axis=1)
     a_rows, b_rows = g.maximum(g.mod(hashes, spec.A_ROWS), floor), g.mod(hashes, spec.B_ROWS)
     if not settings.per_word:

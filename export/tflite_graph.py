@@ -56,6 +56,11 @@ class TfliteGraph(Graph):
     def nonzero(self, x: Tensor) -> Tensor:
         return self.cast(self._node("WHERE", [x], "int64", (None, 1)), "int32")
 
+    def distinct(self, x: Tensor) -> Tensor:
+        outputs = [Tensor("int32", (None,)), Tensor("int32", (None,))]
+        self._nodes.append(Node("UNIQUE", [x], outputs, {"idxOutType": schema.TensorType.INT32}))
+        return outputs[0]
+
     def length(self, x: Tensor) -> Tensor:
         return self._node("SHAPE", [x], "int32", (1,), outType=schema.TensorType.INT32)
 

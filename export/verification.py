@@ -67,7 +67,8 @@ class Verifier:
     def _keras_scores(self, rounded: Mapping[int, Array]) -> Array:
         """One text a call, as the file runs, so that no layer sees padding."""
         values = [tf.convert_to_tensor(rounded.get(id(v), v)) for v in self._variables]
-        return np.concatenate([self._run(tf.constant(text), values) for text in self._texts])
+        with tf.device("CPU"):  # A GPU may multiply in TensorFloat-32, which is far coarser.
+            return np.concatenate([self._run(tf.constant(text), values) for text in self._texts])
 
     def check(self, path: Path, rounded: Mapping[int, Array], quantize: Quantize) -> None:
         """The file must equal Keras with the same rounded weights, and stay near Keras without."""
@@ -81,4 +82,6 @@ class Verifier:
                 "it was not written. Check the model for infinite or huge weights; if it has none, "
                 "report this as a bug."
             )
-        require_little_moved(scores - self.unrounded_scores, path, quantize)
+        # Independent scores may add up to more than one label's worth.
+        worth = np.maximum(scores.sum(axis=1, keepdims=True), 1)
+        require_little_moved((scores - self.unrounded_scores) / worth, path, quantize)

@@ -1,25 +1,35 @@
-"""The main job: labelled tables in, a Keras model and its two exports out."""
+"""The main job: labelled data in, a Keras model and its two exports out."""
 
-import itertools
+import dataclasses
+import hashlib
+import json
 import logging
-import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
 
-from ondevice.data.store import ExampleStore, Rows
-from ondevice.data.tables import Example, read_examples
+from ondevice.data.examples import Example
+from ondevice.data.options import Columns, Data, LabelMap, Reading, source_name
+from ondevice.data.reading import stream_examples, stream_texts
+from ondevice.data.store import ExampleStore
+from ondevice.data.survey import Survey
 from ondevice.errors import ExportMismatchError, OndeviceError, require_choice
 from ondevice.export.options import OPS, Ops
-from ondevice.files import staged
+from ondevice.files import PathLike, staged
 from ondevice.models.settings import ModelName, TrainingSettings
+from ondevice.models.task import ClassWeights, Task, class_names
 from ondevice.projection import spec
 from ondevice.stack import load_training_stack
 
+if TYPE_CHECKING:
+    import keras
+
+Row = TypeVar("Row")
+
 _log = logging.getLogger(__name__)
 _VERIFIED_TEXTS = 32
-
-PathLike = str | os.PathLike[str]
+_MOST_HELD_OUT = 20_000  # rows of a dev or out-of-scope file; more would only slow every epoch
 
 
 @dataclass(frozen=True)
@@ -33,11 +43,18 @@ class TrainingResult:
 
 
 def train(
-    data: PathLike | Sequence[PathLike],
+    data: Data,
     out: PathLike,
     *,
-    dev: PathLike | None = None,
-    model: ModelName = "proseqo",
+    dev: Data | None = None,
+    text_column: Columns = None,
+    label_column: Columns = None,
+    label_map: LabelMap = None,
+    multi_label: bool = False,
+    class_weights: ClassWeights = None,
+    precision: float | None = None,
+    out_of_scope: Data | None = None,
+    model: ModelName = "conv",
     seed: int = 0,
     augment: bool = True,
     bits: int = spec.DEFAULT_BITS,
@@ -48,10 +65,10 @@ def train(
     ops: Ops = "builtin",
     progress: bool = True,
 ) -> TrainingResult:
-    """Trains on one or more tables, and writes `model.keras`, `.tflite` and `.onnx` into `out`.
+    """Trains on files, lists or data frames, and writes `model.keras`, `.tflite` and `.onnx`.
 
-    Earlier files in `out` are replaced only once all three are written and verified.
-    docs/training.md describes the options.
+    Earlier files in `out` are replaced only once all three are written and verified. After a kill,
+    the same call goes on from its last epoch. docs/training.md describes the options.
     """
     settings = TrainingSettings(
         model=model,
@@ -64,75 +81,132 @@ def train(
         max_words=max_words,
     )
     require_choice("ops", ops, OPS)
-    paths = [data] if isinstance(data, str | os.PathLike) else data
-    with ExampleStore(itertools.chain.from_iterable(map(read_examples, paths))) as store:
-        if len(store.labels) < 2:
+    if precision is not None and not 0 < precision < 1:
+        raise OndeviceError(f"precision is {precision}. Give a share below 1, such as 0.95.")
+    reading = Reading(text_column, label_column, label_map, multi_label)
+    survey = Survey(max_bytes, max_words)
+    with ExampleStore(stream_examples(data, reading, survey)) as store:
+        if len(labels := class_names(store)) < 2 - multi_label:
             raise OndeviceError(
                 f"Every example has the label {store.labels[0]!r}. A classifier needs at least two "
                 "classes: add examples of another."
             )
-        rows, dev_examples = _split(store, dev, seed)
-        load_training_stack("Training")
-        with staged(Path(out)) as scratch:
-            done, accuracy = _fit_and_write(
-                store, rows, dev_examples, settings, ops, progress, scratch
-            )
+        given = None if dev is None else _sample(stream_examples(dev, reading), dev)
+        survey.summary(dev=given).log()
+        del survey  # It holds a key for every row.
+        if given is None:
+            rows, held_out = store.split(seed)
+            task = Task(store, rows, list(map(store.example, held_out)), multi_label, class_weights)
+        else:
+            task = Task(store, store.rows(), _known(given, labels), multi_label, class_weights)
+        strangers = []
+        if out_of_scope is not None:
+            strangers = _sample(stream_texts(out_of_scope, text_column), out_of_scope)
+        done, accuracy = _fit_and_write(
+            task, settings, precision, strangers, ops, progress, Path(out)
+        )
     keras, tflite, onnx = (Path(out, f"model.{suffix}") for suffix in ("keras", "tflite", "onnx"))
-    return TrainingResult(keras, tflite, onnx, store.labels, done, accuracy)
+    return TrainingResult(keras, tflite, onnx, labels, done, accuracy)
 
 
-def _split(store: ExampleStore, dev: PathLike | None, seed: int) -> tuple[Rows, list[Example]]:
-    if dev is None:
-        rows, held_out = store.split(seed)
-        return rows, [store.example(row) for row in held_out]
-    examples, labels = list(read_examples(dev)), set(store.labels)
-    known = [example for example in examples if example.label in labels]
-    if not known:
+def _sample(rows: Iterable[Row], source: Data) -> list[Row]:
+    """All of the rows, or an even spread of them if they are very many."""
+    kept: list[Row] = []
+    stride = 1
+    for i, row in enumerate(rows):
+        if i % stride == 0:
+            kept.append(row)
+        if len(kept) > _MOST_HELD_OUT:
+            kept, stride = kept[::2], 2 * stride
+    if stride > 1:
+        _log.info("%s: one row in %d is enough here.", source_name(source), stride)
+    return kept
+
+
+def _known(dev: Sequence[Example], labels: Sequence[str]) -> list[Example]:
+    """The summary has warned of the others."""
+    names = set(labels)
+    known = [row for row in dev if names.issuperset(row.labels)]
+    if not any(row.labels for row in known):
         raise OndeviceError(
-            f"No label in {dev} is in the training data (its first is {examples[0].label!r}). "
-            "Give a dev file with the same labels, or leave it out."
+            f"No label of the dev data is in the training data (its first is {dev[0].label!r}). "
+            "Give dev data with the same labels, or leave it out."
         )
-    if unknown := len(examples) - len(known):
-        _log.warning(
-            "%s: left out %d rows whose labels are not in the training data.", dev, unknown
-        )
-    return store.rows(), known
+    return known
+
+
+def _checkpoint_name(task: Task, settings: TrainingSettings) -> str:
+    run = task.store.sha256, task.dev, task.multi_label, task.weights.tolist()
+    digest = hashlib.sha256(json.dumps([*run, dataclasses.astuple(settings)]).encode())
+    return f"checkpoint-{digest.hexdigest()[:16]}.npz"
 
 
 def _fit_and_write(
-    store: ExampleStore,
-    rows: Rows,
-    dev: Sequence[Example],
+    task: Task,
     settings: TrainingSettings,
+    precision: float | None,
+    out_of_scope: Sequence[str],
     ops: Ops,
     progress: bool,
-    folder: Path,
+    out: Path,
 ) -> tuple[int, float | None]:
+    checkpoint_name = _checkpoint_name(task, settings)
+    load_training_stack("Training")
     import keras
 
-    from ondevice.export.classifier import ClassifierExporter
-    from ondevice.models.fitting import fit
+    from ondevice.models.checkpoint import Checkpoint
+    from ondevice.models.finishing import calibrate, set_threshold
+    from ondevice.models.fitting import Fitting
+    from ondevice.models.held_out import HeldOut
     from ondevice.models.labels import Labels
     from ondevice.models.networks import build_classifier
+    from ondevice.models.recipes import recipe_for
 
-    _log.info(
-        "Training on %d rows of %d classes, with %d dev rows.",
-        len(rows),
-        len(store.labels),
-        len(dev),
-    )
+    with staged(out):  # A folder that cannot be written should not cost a training.
+        pass
+    message = "Training on %d rows of %d classes, with %d dev rows."
+    _log.info(message, len(task.rows), len(task.classes), len(task.dev))
     keras.utils.set_random_seed(settings.seed)
-    record = {"seed": settings.seed, "noise": ["drop", "add", "swap"] if settings.augment else []}
-    model = build_classifier(settings, Labels(store.labels, store.sha256, record, name="labels"))
-    fitted = fit(model, store, rows, dev, settings, progress)
+    recipe, checkpoint = recipe_for(settings, task), Checkpoint(out / checkpoint_name)
+    record = {"seed": settings.seed, "noise": list(recipe.noise.kinds)}
+    labels = Labels(list(task.classes), task.store.sha256, record, task.multi_label, name="labels")
+    model = build_classifier(settings, task, labels)
+    dev = HeldOut(task, settings.augment, settings.max_bytes)
+    fitting = Fitting(model, task, dev, recipe, settings)
 
-    model.save(folder / "model.keras")
-    sample = [store.text(row) for row in rows[:: max(1, len(rows) // _VERIFIED_TEXTS)]]
-    exporter = ClassifierExporter(model, texts=sample)
+    def finish(folder: Path) -> float | None:
+        fitting.keep_best()
+        calibrate(model, task, dev, recipe, settings.seed)
+        strangers = [text[: settings.max_bytes] for text in out_of_scope]
+        accuracy = set_threshold(model, task, dev, precision, strangers)
+        _write(model, task, ops, folder)
+        return accuracy
+
     try:
-        for name in ("model.tflite", "model.onnx"):
-            exporter.write(folder / name, "int8", ops)
-    except ExportMismatchError as error:
-        kept = (folder / "model.keras").replace(folder.parent / "unexported.keras")
-        raise ExportMismatchError(f"{error} The trained model is in {kept}.") from None
-    return fitted.epochs, fitted.dev_accuracy
+        fitting.run(checkpoint, progress)
+    except KeyboardInterrupt:
+        if fitting.has_begun:
+            message = (
+                "Saving the best model so far in %s; Ctrl-C again skips that. Run again to go on."
+            )
+            _log.warning(message, out / "interrupted")
+            finish(out / "interrupted")
+        raise
+    accuracy = finish(out)
+    checkpoint.path.unlink(missing_ok=True)
+    return fitting.epoch, accuracy
+
+
+def _write(model: "keras.Model", task: Task, ops: Ops, out: Path) -> None:
+    from ondevice.export.classifier import ClassifierExporter
+
+    rows = task.rows[:: max(1, len(task.rows) // _VERIFIED_TEXTS)]
+    exporter = ClassifierExporter(model, texts=list(map(task.store.text, rows)))
+    with staged(out) as scratch:
+        model.save(scratch / "model.keras")
+        try:
+            for name in ("model.tflite", "model.onnx"):
+                exporter.write(scratch / name, "int8", ops)
+        except ExportMismatchError as error:
+            kept = (scratch / "model.keras").replace(out / "unexported.keras")
+            raise ExportMismatchError(f"{error} The trained model is in {kept}.") from None

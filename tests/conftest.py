@@ -9,6 +9,7 @@ import ondevice
 from ondevice.cli import main
 from ondevice.demonstration import INTENTS
 from ondevice.export.options import OPS, QUANTIZATIONS
+from ondevice.models import sizing
 from ondevice.stack import load_training_stack
 
 ROOT = Path(__file__).parent.parent
@@ -26,7 +27,21 @@ def datasets():
 
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
-    return ondevice.train(INTENTS, tmp_path_factory.mktemp("proseqo"), epochs=25, progress=False)
+    return ondevice.train(INTENTS, tmp_path_factory.mktemp("default"), epochs=20, progress=False)
+
+
+@pytest.fixture(scope="session")
+def trained_conv(tmp_path_factory):
+    """With the gram table, which so small a set would not get."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sizing, "_MANY_WORDS", 0)
+        return ondevice.train(INTENTS, tmp_path_factory.mktemp("conv"), epochs=10, progress=False)
+
+
+@pytest.fixture(scope="session")
+def trained_proseqo(tmp_path_factory):
+    out = tmp_path_factory.mktemp("proseqo")
+    return ondevice.train(INTENTS, out, model="proseqo", epochs=25, progress=False)
 
 
 @pytest.fixture(scope="session")
@@ -36,12 +51,13 @@ def trained_sgnn(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def variants(trained, trained_sgnn, tmp_path_factory):
+def variants(trained_conv, trained_proseqo, trained_sgnn, tmp_path_factory):
     """Every file that can be exported, by (model, quantize, ops, format)."""
     from ondevice.export.classifier import ClassifierExporter
 
     folder, files = tmp_path_factory.mktemp("variants"), {}
-    for model, result in {"proseqo": trained, "sgnn": trained_sgnn}.items():
+    results = {"conv": trained_conv, "proseqo": trained_proseqo, "sgnn": trained_sgnn}
+    for model, result in results.items():
         exporter = ClassifierExporter(ondevice.load_keras(result.keras))
         for quantize, ops, suffix in itertools.product(QUANTIZATIONS, OPS, ("tflite", "onnx")):
             path = files[model, quantize, ops, suffix] = (

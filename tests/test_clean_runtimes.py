@@ -36,7 +36,7 @@ CASES.remove(("onnxruntime-web", "custom"))  # WebAssembly cannot load a native 
 def test_scores_are_the_same_everywhere(runtime, ops, variants):
     keys = [key for key in variants if key[2:] == (ops, FORMAT_OF[runtime])]
     found = run_files(runtime, [variants[key] for key in keys], TEXTS, ops)
-    assert len(keys) == 8
+    assert len(keys) == 12
     for key, scores in zip(keys, found, strict=True):
         session = open_session(read_model_file(variants[*key[:2], "custom", "onnx"]))
         np.testing.assert_allclose(scores, [session(t)[0] for t in TEXTS], atol=1e-4, err_msg=key)

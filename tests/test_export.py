@@ -18,7 +18,7 @@ from ondevice.export.quantization import quantize_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore:Layer .* does not support masking")
 
-MODELS, FORMATS = ("proseqo", "sgnn"), ("tflite", "onnx")
+MODELS, FORMATS = ("conv", "proseqo", "sgnn"), ("tflite", "onnx")
 
 
 def scores(path):
@@ -27,7 +27,7 @@ def scores(path):
 
 @pytest.mark.parametrize(("model", "quantize"), list(itertools.product(MODELS, QUANTIZATIONS)))
 def test_formats_and_flavours_agree_with_each_other_and_keras(model, quantize, variants, request):
-    result = request.getfixturevalue("trained" if model == "proseqo" else "trained_sgnn")
+    result = request.getfixturevalue(f"trained_{model}")
     first, *others = (
         scores(variants[model, quantize, *v]) for v in itertools.product(OPS, FORMATS)
     )
@@ -50,7 +50,7 @@ def test_sizes(model, suffix, variants):
 
 
 def test_onnx_files_are_valid_and_have_the_agreed_interface(variants):
-    for (_, _, ops, suffix), path in variants.items():
+    for (name, _, ops, suffix), path in variants.items():
         if suffix == "onnx":
             model = onnx.load(path)
             onnx.checker.check_model(model, full_check=True)
@@ -61,7 +61,9 @@ def test_onnx_files_are_valid_and_have_the_agreed_interface(variants):
                 "%scores[FLOAT, 1x8]"
             ]
             custom = [node.op_type for node in model.graph.node if node.domain]
-            assert custom == ["OndeviceProjection"] * (ops == "custom")
+            assert custom == (["OndeviceProjection"] + ["OndeviceGrams"] * (name == "conv")) * (
+                ops == "custom"
+            )
 
 
 @pytest.mark.parametrize("mode", ["int8", "int4"])

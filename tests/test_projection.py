@@ -13,9 +13,10 @@ from samples import GOLDEN, GOLDEN_TEXTS, random_texts
 
 import ondevice
 from ondevice.data.noise import typo
-from ondevice.export.projection import project
+from ondevice.export.projection import TextReader, project
 from ondevice.export.stock_words import read_words
 from ondevice.export.writing import new_graph, write_graph
+from ondevice.models.gram_table import GramTable
 from ondevice.projection import reference, spec
 from ondevice.projection.settings import ProjectionSettings
 from ondevice.runtime.container import read_model_file
@@ -74,6 +75,39 @@ def test_the_longest_text_does_not_overflow(name, tmp_path):
     settings = ProjectionSettings(32, False, spec.MAX_BYTES, spec.MAX_WORDS)
     text = (b"a" * 15 + b" ") * (spec.MAX_WORDS + 1)
     assert np.array_equal(implementation(name, settings, tmp_path)(text), expected(text, settings))
+
+
+@pytest.mark.parametrize("name", IMPLEMENTATIONS)
+@pytest.mark.parametrize("settings", SETTINGS[1:4], ids=str)
+def test_a_gram_table_finds_the_slots_of_the_reference(name, settings, tmp_path):
+    texts = [*GOLDEN_TEXTS, *random_texts(60, seed=settings.bits)]
+    keys = np.full(20_011, spec.NO_KEY)
+    for text in texts[::2]:
+        for found in reference.table_features(reference.words(text, settings)):
+            keys[found % len(keys)] = found % spec.KEY_MODULUS
+    keys[0] = 0  # what a hash of 0, which pads, would match
+    if name == "tensorflow":
+        layer = GramTable(len(keys), 2, 1, settings.max_bytes, settings.max_words)
+        layer.keys.assign(keys)
+        rows = [np.trim_zeros(row, "b") for row in layer.read(tf.constant(texts))[0].numpy()]
+        found = [sorted(row) or [0] for row in rows]
+    else:
+        path = tmp_path / name
+        session = session_of(
+            path, lambda g, text: {"slots": TextReader(g, path.stem).slots(text, settings, keys)}
+        )
+        found = [sorted(session(text)[0]) for text in texts]
+    assert found == [reference.slots(text, settings, keys) for text in texts]
+    assert np.mean([len(slots) for slots in found]) > 5
+
+
+def test_the_gram_tables_hashes_never_change():
+    hashes = reference.table_features(reference.words("Ёж don't".encode(), ProjectionSettings()))
+    assert hashes[:7] == [-911894, -407173, 1027971, 421326, 295883, 360993, 110564]
+    assert (len(hashes), sum(hashes)) == (24, -1722373)
+    for weights in (*spec.TABLE_GRAMS, spec.PAIR_FIRST + spec.PAIR_SECOND):
+        most = max(sum(w for w in weights if w > 0), -sum(w for w in weights if w < 0))
+        assert most * (spec.SYMBOL_MODULUS - 1) < 2**24  # exact in float32
 
 
 def test_every_character_is_read_alike(tmp_path):

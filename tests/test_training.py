@@ -6,19 +6,21 @@ import pytest
 import tensorflow as tf
 
 import ondevice
+from ondevice.data.augmentation import Augmentation
 from ondevice.data.noise import misspell
 from ondevice.data.tables import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.export import verification
 from ondevice.export.classifier import ClassifierExporter
-from ondevice.models import fitting
+from ondevice.models import fitting, recipes
 from ondevice.models.bilstm import BiLSTM
+from ondevice.models.checkpoint import Checkpoint
 from ondevice.models.schedule import Schedule
 
 QUICK = {"model": "sgnn", "width": 16, "epochs": 2, "ops": "custom", "progress": False}
 
 
-@pytest.mark.parametrize("name", ["trained", "trained_sgnn"])
+@pytest.mark.parametrize("name", ["trained", "trained_conv", "trained_proseqo", "trained_sgnn"])
 def test_a_model_learns_and_shrugs_off_typos(name, request):
     classifier, rng = ondevice.load(request.getfixturevalue(name).onnx), random.Random(1)
     right = [
@@ -28,7 +30,7 @@ def test_a_model_learns_and_shrugs_off_typos(name, request):
     assert np.mean(right) > 0.85
 
 
-@pytest.mark.parametrize("model", ["sgnn", "proseqo"])
+@pytest.mark.parametrize("model", ["conv", "proseqo"])
 def test_a_seed_gives_the_same_file(model, tmp_path):
     def file(name, seed):
         options = {**QUICK, "model": model, "seed": seed}
@@ -44,7 +46,7 @@ def test_seeds_differ_and_typos_are_fresh_each_epoch(tmp_path, monkeypatch):
         seen.append(misspell(*arguments))
         return seen[-1]
 
-    monkeypatch.setattr(fitting, "misspell", watched)
+    monkeypatch.setattr(recipes, "INNER_TYPOS", Augmentation(("drop",), watched))
     plain = [
         ondevice.train(INTENTS, tmp_path / f"{s}", augment=False, seed=s, **QUICK) for s in (0, 1)
     ]
@@ -77,6 +79,43 @@ def test_an_interrupted_run_leaves_earlier_files_alone(tmp_path, monkeypatch):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_ctrl_c_keeps_the_best_model_and_the_next_run_goes_on(tmp_path, monkeypatch):
+    options = {**QUICK, "model": "conv", "epochs": 4}
+    unbroken = ondevice.train(INTENTS, tmp_path / "unbroken", **options)
+    batches, begun = fitting.Fitting._batches, []
+
+    def interrupted(self):
+        begun.append(self.epoch)
+        for batch in batches(self):
+            yield batch
+            if begun == [0, 1, 2]:
+                raise KeyboardInterrupt
+
+    monkeypatch.setattr(fitting, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(fitting.Fitting, "_batches", interrupted)
+    out = tmp_path / "out"
+    with pytest.raises(KeyboardInterrupt):
+        ondevice.train(INTENTS, out, **options)
+    assert ondevice.load(out / "interrupted" / "model.onnx").labels == unbroken.labels
+    assert not (out / "model.onnx").exists()
+
+    resumed = ondevice.train(INTENTS, out, **options)
+    assert begun == [0, 1, 2, 2, 3]
+    assert resumed.tflite.read_bytes() == unbroken.tflite.read_bytes()
+    assert not list(out.glob("checkpoint*"))
+
+
+def test_a_damaged_or_foreign_checkpoint_is_not_used(tmp_path):
+    checkpoint, arrays = Checkpoint(tmp_path / "a.npz"), [np.ones((2, 3))]
+    checkpoint.save({"epoch": 1}, arrays)
+    assert checkpoint.load(like=arrays)[0] == {"epoch": 1}
+    assert checkpoint.load(like=[np.ones((3, 2))]) is None
+    whole = checkpoint.path.read_bytes()
+    for length in range(0, len(whole), 37):
+        checkpoint.path.write_bytes(whole[:length])
+        assert checkpoint.load(like=arrays) is None
+
+
 def test_a_failed_export_keeps_the_trained_model(tmp_path, monkeypatch):
     monkeypatch.setitem(verification._MOST_MOVED, "int8", 0)
     with pytest.raises(ondevice.OndeviceError, match=r"The trained model is in .*unexported"):
@@ -100,8 +139,9 @@ def test_later_weights_are_kept_unless_clearly_worse():
     assert kept == [True, True, False]
 
 
-def test_keras_scores_do_not_depend_on_batch_mates(trained):
-    model = ondevice.load_keras(trained.keras)
+@pytest.mark.parametrize("name", ["trained_conv", "trained_proseqo"])
+def test_keras_scores_do_not_depend_on_batch_mates(name, request):
+    model = ondevice.load_keras(request.getfixturevalue(name).keras)
     alone = model(tf.constant(["play jazz"]))[0]
     np.testing.assert_allclose(model(tf.constant(["play jazz", "a b " * 9]))[0], alone, atol=1e-6)
 

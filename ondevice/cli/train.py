@@ -3,29 +3,63 @@ from typing import Any
 
 import click
 
-from ondevice.cli._options import PATH, ops_option
+from ondevice.cli._options import PATH, ops_option, reading_options
 from ondevice.cli.export import describe
+from ondevice.data.reading import summarize
 from ondevice.models.settings import MODELS, TrainingSettings
+from ondevice.models.task import ClassWeights
 from ondevice.training import train
 
 _DEFAULTS = TrainingSettings()
+_SUMMARIZED = ("dev", "text_column", "label_column", "label_map", "multi_label")
+
+
+def _class_weights(_context: object, _option: object, given: tuple[str, ...]) -> ClassWeights:
+    if given == ("balanced",):
+        return "balanced"
+    try:
+        return {label: float(weight) for label, weight in (each.rsplit("=", 1) for each in given)}
+    except ValueError:
+        raise click.BadParameter("Give balanced alone, or a label's weight as in spam=3.") from None
 
 
 @click.command()
 @click.argument("data", type=PATH, nargs=-1, required=True)
-@click.option("--out", type=PATH, required=True, help="The folder for the three model files.")
-@click.option("--dev", type=PATH, help="A table to stop early on. [default: a tenth of DATA]")
+@click.option("--out", type=PATH, help="The folder for the three model files.  [required]")
+@click.option("--dev", type=PATH, help="Data to stop and calibrate on. [default: a tenth of DATA]")
+@reading_options
+@click.option("--dry-run", is_flag=True, help="Print a summary of the data, and train nothing.")
+@click.option(
+    "--class-weight",
+    "class_weights",
+    multiple=True,
+    metavar="balanced|LABEL=WEIGHT",
+    callback=_class_weights,
+    help="Make small classes count as much as large ones, or weigh some by name.",
+)
+@click.option(
+    "--precision",
+    type=float,
+    help="The share of sure answers to be right. [default: 0.95; multi-label, the best F1]",
+)
+@click.option("--out-of-scope", type=PATH, help="Texts of no class, on which not to be sure.")
 @click.option("--model", type=click.Choice(MODELS), default=_DEFAULTS.model)
 @click.option("--seed", default=_DEFAULTS.seed)
 @click.option("--augment/--no-augment", default=True, help="Add fresh typos every epoch.")
 @click.option("--bits", default=_DEFAULTS.bits, help="The projection's size, up to 1280.")
-@click.option("--width", type=int, help="Units in each layer. [default: by model]")
-@click.option("--epochs", type=int, help="The most epochs. [default: by the number of rows]")
+@click.option("--width", type=int, help="Sets the model's size. [default: by model]")
+@click.option("--epochs", type=int, help="The most epochs. [default: by the size of DATA]")
 @click.option("--max-bytes", default=_DEFAULTS.max_bytes, help="Bytes read of each text.")
 @click.option("--max-words", default=_DEFAULTS.max_words, help="Words read of each text.")
 @ops_option
-def command(data: tuple[Path, ...], out: Path, **options: Any) -> None:
-    """Train a classifier on CSV or TSV tables with the columns text and label."""
+def command(data: tuple[Path, ...], out: Path | None, dry_run: bool, **options: Any) -> None:
+    """Train a classifier on labelled texts. Where files share a text, the later one wins."""
+    if dry_run:
+        wanted = {name: options[name] for name in (*_SUMMARIZED, "max_bytes", "max_words")}
+        click.echo(summarize(data, **wanted))
+        return
+    if out is None:
+        raise click.UsageError("Missing option '--out'.")
     result = train(data, out, **options)
     if result.dev_accuracy is not None:
         click.echo(f"dev accuracy\t{result.dev_accuracy:.1%} after {result.epochs} epochs")

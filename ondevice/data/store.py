@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.data.tables import Example
+from ondevice.data.examples import Example, split_labels
 from ondevice.errors import OndeviceError
 
 Rows = NDArray[np.int64]
@@ -23,7 +23,10 @@ _SMALLEST_SPLIT_CLASS = 5  # A smaller class cannot spare a row.
 
 
 class ExampleStore:
-    """Random access to the examples, for a few dozen bytes of memory each."""
+    """Random access to the examples, for a few dozen bytes of memory each.
+
+    In multi-label data, each distinct set of labels is one of `labels`.
+    """
 
     def __init__(self, examples: Iterable[Example]) -> None:
         try:
@@ -67,12 +70,18 @@ class ExampleStore:
         return np.arange(len(self))
 
     def split(self, seed: int) -> tuple[Rows, Rows]:
-        """Training rows and dev rows, with the same share of each class in dev."""
+        """Training rows and dev rows, with the same share of each class in dev.
+
+        In multi-label data, sets too rare to spare a row are pooled, or dev would lack them all.
+        """
         share = min(_DEV_SHARE, _MOST_DEV_ROWS / len(self))
         shuffled = np.random.default_rng(seed).permutation(len(self))
-        by_class = shuffled[np.argsort(self.classes[shuffled], kind="stable")]
+        is_set = np.array([len(split_labels(label)) > 1 for label in self.labels])
+        pooled = is_set & (np.bincount(self.classes) * share < 1)
+        classes = np.where(pooled[self.classes], len(self.labels), self.classes)
+        by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
         is_dev = np.zeros(len(self), dtype=bool)
-        for rows in np.split(by_class, np.cumsum(np.bincount(self.classes))[:-1]):
+        for rows in np.split(by_class, np.cumsum(np.bincount(classes))[:-1]):
             if len(rows) >= _SMALLEST_SPLIT_CLASS:
                 is_dev[rows[: max(1, round(share * len(rows)))]] = True
         return np.flatnonzero(~is_dev), np.flatnonzero(is_dev)

@@ -1,131 +1,150 @@
 """The training loop."""
 
+import logging
 import math
 import random
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from statistics import fmean
+import time
+from collections.abc import Iterator
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from ondevice.data.noise import misspell
-from ondevice.data.store import ExampleStore, Rows
-from ondevice.data.tables import Example
-from ondevice.models.networks import NETWORKS
-from ondevice.models.schedule import Schedule, batch_size, default_epochs
+from ondevice.data.augmentation import excerpt
+from ondevice.data.store import Rows
+from ondevice.models.checkpoint import Checkpoint
+from ondevice.models.held_out import HeldOut, scorer
+from ondevice.models.recipes import Recipe
+from ondevice.models.schedule import Schedule
 from ondevice.models.settings import TrainingSettings
+from ondevice.models.task import Floats, Task
 
-_WEIGHT_DECAY = 0.05
+_log = logging.getLogger(__name__)
 _LABEL_SMOOTHING = 0.1
-_HIGHEST_TYPO_RATE = 0.8  # Each text draws its own rate, from 0 to this.
-_DEV_TYPO_RATE = 0.4
 _SORTED_BATCHES = 8  # Batches are cut from this many, sorted by length, to waste less on padding.
-_DEV_BATCH = 128
-_BATCH = [tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int64)]
+_CHECKPOINT_SECONDS = 2.0  # Shorter epochs are not each worth a write.
 
 
-@dataclass(frozen=True)
-class Fit:
-    epochs: int
-    dev_accuracy: float | None
+class Fitting:
+    """Trains a model's layers up to `logits`. If `run` is interrupted, `keep_best` still works."""
 
-
-def _batches(store: ExampleStore, rows: Rows, rng: np.random.Generator) -> Iterator[Rows]:
-    size = batch_size(len(rows))
-    shuffled = rng.permutation(rows)
-    for first in range(0, len(rows), size * _SORTED_BATCHES):
-        pool = shuffled[first : first + size * _SORTED_BATCHES]
-        pool = pool[np.argsort(store.lengths[pool], kind="stable")]
-        batches = np.array_split(pool, math.ceil(len(pool) / size))
-        yield from (batches[i] for i in rng.permutation(len(batches)))
-
-
-class _Trainer:
-    def __init__(self, model: keras.Model) -> None:
-        self._logits = keras.Model(model.input, model.get_layer("logits").output)
-        self._optimizer = keras.optimizers.AdamW(weight_decay=_WEIGHT_DECAY)
+    def __init__(
+        self,
+        model: keras.Model,
+        task: Task,
+        dev: HeldOut,
+        recipe: Recipe,
+        settings: TrainingSettings,
+    ) -> None:
+        self._task, self._dev, self._recipe, self._settings = task, dev, recipe, settings
+        self._network = keras.Model(model.input, model.get_layer("logits").output)
+        self._optimizer = recipe.optimizer()
         self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
-        self._optimizer.build(model.trainable_variables)
-        self.step = tf.function(self._step, input_signature=[*_BATCH, tf.TensorSpec([])])
-        self._score = tf.function(self._judge, input_signature=_BATCH)
+        self._optimizer.build(self._network.trainable_variables)
+        self._score = scorer(model, "logits")
+        self._schedule = Schedule(recipe.epochs, dev.rows)
+        self._best: list[Floats] = self._network.get_weights()
+        self.epoch = 0
+        self.has_begun = False
+        if task.multi_label:  # Most answers are no, which would otherwise take epochs to learn.
+            odds = (task.sizes + 1) / (len(task.rows) - task.sizes + 1)
+            model.get_layer("logits").bias.assign(np.log(odds))
 
-    @staticmethod
-    def _losses(logits: tf.Tensor, classes: tf.Tensor) -> tf.Tensor:
-        count = logits.shape[-1]
-        targets = tf.one_hot(classes, count) * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / count
-        return tf.nn.softmax_cross_entropy_with_logits(targets, logits)
+    def _loss(self, logits: Any, truths: Any, importance: Any) -> tf.Tensor:
+        targets = tf.cast(truths, tf.float32)
+        if self._task.multi_label:
+            losses = tf.nn.sigmoid_cross_entropy_with_logits(targets, logits)
+        else:
+            targets = targets * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / logits.shape[-1]
+            losses = -targets * tf.nn.log_softmax(logits)
+        return tf.reduce_mean(tf.reduce_sum(losses * importance, axis=1))
 
-    def _step(self, texts: tf.Tensor, classes: tf.Tensor, rate: tf.Tensor) -> None:
+    def _step(self, texts: Any, truths: Any, importance: Any, rate: Any) -> None:
         self._optimizer.learning_rate = rate
         with tf.GradientTape() as tape:
-            loss = tf.reduce_mean(self._losses(self._logits(texts, training=True), classes))
-        weights = self._logits.trainable_variables
+            loss = self._loss(self._network(texts, training=True), truths, importance)
+        weights = self._network.trainable_variables
         self._optimizer.apply(tape.gradient(loss, weights), weights)
 
-    def _judge(self, texts: tf.Tensor, classes: tf.Tensor) -> tf.Tensor:
-        logits = self._logits(texts, training=False)
-        right = tf.cast(tf.argmax(logits, axis=-1) == classes, tf.float32)
-        return tf.reduce_sum([self._losses(logits, classes), right], axis=1)
+    def _batches(self) -> Iterator[tuple[Rows, list[str]]]:
+        """An epoch has random streams of its own, so a resumed run equals an unbroken one."""
+        store, recipe, seed = self._task.store, self._recipe, self._settings.seed
+        order = np.random.default_rng([seed, self.epoch])
+        typos = random.Random(f"{seed} {self.epoch}")
 
-    def measure(self, texts: Sequence[str], classes: Sequence[int]) -> tuple[float, float]:
-        """The mean loss and the accuracy."""
-        parts = (slice(i, i + _DEV_BATCH) for i in range(0, len(texts), _DEV_BATCH))
-        sums = [self._score(tf.constant(texts[p]), np.array(classes[p])) for p in parts]
-        loss, accuracy = np.sum(sums, axis=0) / len(texts)
-        return float(loss), float(accuracy)
+        def read(row: int) -> str:
+            text = store.text(row)[: self._settings.max_bytes]
+            if recipe.excerpt:
+                text = excerpt(text, recipe.excerpt, typos)
+            return recipe.noise(text, typos)
 
+        shuffled, pooled = order.permutation(self._task.rows), recipe.batch_size * _SORTED_BATCHES
+        for first in range(0, len(shuffled), pooled):
+            pool = shuffled[first : first + pooled]
+            pool = pool[np.argsort(store.lengths[pool], kind="stable")]
+            batches = np.array_split(pool, math.ceil(len(pool) / recipe.batch_size))
+            for i in order.permutation(len(batches)):
+                yield batches[i], [read(row) for row in batches[i].tolist()]
 
-def fit(
-    model: keras.Model,
-    store: ExampleStore,
-    rows: Rows,
-    dev: Sequence[Example],
-    settings: TrainingSettings,
-    progress: bool,
-) -> Fit:
-    """Trains on `rows` of the store, and leaves the model with its best weights on `dev`."""
-    trainer = _Trainer(model)
-    order, typos = np.random.default_rng(settings.seed), random.Random(settings.seed)
-    schedule = Schedule(settings.epochs or default_epochs(len(rows)), len(dev))
-    peak = NETWORKS[settings.model].learning_rate
+    def _judge(self) -> float:
+        """Records the epoch's dev figures, and returns the accuracy on clean text."""
+        dev, logits = self._dev, self._score(self._dev.texts)
+        loss, right = float(self._loss(logits, dev.truths, dev.importance)), dev.right(logits)
+        accuracy = float(np.average(right, weights=dev.importance.max(axis=1)))
+        if self._schedule.record(self.epoch + 1, loss, accuracy):
+            self._best = self._network.get_weights()
+        return float(right[: dev.rows].mean())
 
-    def read(row: int) -> str:
-        text = store.text(row)[: settings.max_bytes]
-        rate = typos.uniform(0, _HIGHEST_TYPO_RATE)
-        return misspell(text, rate, typos) if settings.augment else text
+    def run(self, checkpoint: Checkpoint, progress: bool) -> None:
+        task, schedule, rows = self._task, self._schedule, len(self._task.rows)
+        variables = [*self._network.variables, *self._optimizer.variables]
+        if saved := checkpoint.load(like=[*variables, *self._best]):
+            state, arrays = saved
+            for variable, value in zip(variables, arrays, strict=False):
+                variable.assign(value)
+            self._best, self.epoch = arrays[len(variables) :], state["epoch"]
+            vars(schedule).update(state["schedule"])
+            self.has_begun = True
+            _log.info("Going on after epoch %d, from %s.", self.epoch, checkpoint.path)
 
-    dev = sorted(dev, key=lambda example: len(example.text))
-    class_of = {label: i for i, label in enumerate(store.labels)}
-    dev_classes = [class_of[example.label] for example in dev]
-    dev_texts = [[example.text for example in dev]]
-    if settings.augment:
-        dev_texts.append([misspell(text, _DEV_TYPO_RATE, typos) for text in dev_texts[0]])
+        answers = tf.TensorSpec([None, len(task.classes)], tf.bool)
+        step = tf.function(self._step, autograph=False).get_concrete_function(
+            tf.TensorSpec([None], tf.string),
+            answers,
+            tf.TensorSpec([None, None]),
+            tf.TensorSpec([]),
+        )
+        seen, saved_at = self.epoch * rows, time.monotonic()
+        bar = tqdm(
+            total=schedule.epochs * rows,
+            initial=seen,
+            unit=" texts",
+            disable=not progress,
+            mininterval=1,
+        )
+        with bar:
+            while self.epoch < schedule.epochs:
+                bar.total = schedule.epochs * rows
+                bar.set_description(f"epoch {self.epoch + 1}/{schedule.epochs}", refresh=False)
+                for batch, texts in self._batches():
+                    truths = task.targets(task.labels_of(batch))
+                    share = schedule.rate((seen + len(batch) / 2) / rows)
+                    rate = np.float32(self._recipe.learning_rate * share)
+                    step(*map(tf.constant, (texts, truths, task.importance(truths), rate)))
+                    self.has_begun = True
+                    seen += len(batch)
+                    bar.update(len(batch))
+                if self._dev.rows:
+                    bar.set_postfix_str(f"dev accuracy {self._judge():.1%}", refresh=False)
+                self.epoch += 1
+                if time.monotonic() - saved_at >= _CHECKPOINT_SECONDS:
+                    state = {"epoch": self.epoch, "schedule": vars(schedule)}
+                    checkpoint.save(state, [*map(np.array, variables), *self._best])
+                    saved_at = time.monotonic()
 
-    epoch, seen, best_weights, best_accuracy = 0, 0, None, None
-    bar = tqdm(
-        total=schedule.epochs * len(rows), unit=" texts", disable=not progress, mininterval=1
-    )
-    with bar:
-        while epoch < schedule.epochs:
-            epoch += 1
-            bar.set_description(f"epoch {epoch}/{schedule.epochs}", refresh=False)
-            for batch in _batches(store, rows, order):
-                rate = peak * schedule.rate((seen + len(batch) / 2) / len(rows))
-                texts = tf.constant([read(row) for row in batch])
-                trainer.step(texts, store.classes[batch], np.float32(rate))
-                seen += len(batch)
-                bar.update(len(batch))
-            if dev:
-                losses, accuracies = zip(
-                    *(trainer.measure(texts, dev_classes) for texts in dev_texts), strict=True
-                )
-                if schedule.record(epoch, fmean(losses), fmean(accuracies)):
-                    best_weights, best_accuracy = model.get_weights(), accuracies[0]
-                bar.total = schedule.epochs * len(rows)
-                bar.set_postfix_str(f"dev accuracy {accuracies[0]:.1%}", refresh=False)
-    if best_weights is not None:
-        model.set_weights(best_weights)
-    return Fit(epoch, best_accuracy)
+    def keep_best(self) -> None:
+        """Without dev rows, or before the first epoch's end, the latest weights are the best."""
+        if self._dev.rows and self.epoch:
+            self._network.set_weights(self._best)

@@ -10,19 +10,23 @@ from ondevice.runtime.metadata import FORMAT_VERSION, require_known_version
 
 @keras.saving.register_keras_serializable(package="ondevice")
 class Labels(keras.layers.Identity):
-    """Passes scores through, and records their labels and how the model was trained."""
+    """Passes scores through, and records their labels, threshold and how the model was trained."""
 
     def __init__(
         self,
         labels: Sequence[str],
         data_sha256: str | None = None,
         training: Mapping[str, Any] | None = None,
+        multi_label: bool = False,
+        threshold: float = 0.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.labels = list(labels)
         self.data_sha256 = data_sha256
         self.training_record = dict(training or {})
+        self.multi_label = multi_label
+        self.threshold = threshold
 
     def get_config(self) -> dict[str, Any]:
         return {
@@ -31,6 +35,8 @@ class Labels(keras.layers.Identity):
             "labels": list(self.labels),
             "data_sha256": self.data_sha256,
             "training": dict(self.training_record),
+            "multi_label": self.multi_label,
+            "threshold": self.threshold,
         }
 
     @classmethod

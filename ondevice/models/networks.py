@@ -1,9 +1,7 @@
-"""SGNN (Ravi and Kozareva 2018) and ProSeqo (Kozareva and Ravi 2019)."""
+"""The convolutional model, SGNN (Ravi and Kozareva 2018) and ProSeqo (Kozareva and Ravi 2019)."""
 
 import dataclasses
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import keras
@@ -11,8 +9,12 @@ from keras import layers
 
 from ondevice.models.attention import AttentionPooling
 from ondevice.models.bilstm import BiLSTM
+from ondevice.models.convolution import ConvEncoder
+from ondevice.models.gram_table import GramTable
 from ondevice.models.labels import Labels
-from ondevice.models.settings import ModelName, TrainingSettings
+from ondevice.models.settings import TrainingSettings
+from ondevice.models.sizing import Sizes, share_out
+from ondevice.models.task import Task
 from ondevice.projection.layer import Projection
 
 
@@ -33,24 +35,39 @@ def _proseqo(bits: Any, width: int) -> Any:
     return layers.Dropout(0.2, name="text_dropout")(AttentionPooling(name="attention")(words))
 
 
-@dataclass(frozen=True)
-class Network:
-    encode: Callable[[Any, int], Any]
-    width: int
-    learning_rate: float
+def _conv(bits: Any, sizes: Sizes) -> Any:
+    text = ConvEncoder(sizes.width, sizes.filters, dropout=0.1, name="encoder")(bits)
+    return layers.Dropout(0.25, name="text_dropout")(layers.LayerNormalization(name="norm")(text))
 
 
-NETWORKS: dict[ModelName, Network] = {
-    "proseqo": Network(_proseqo, width=64, learning_rate=1e-2),
-    "sgnn": Network(_sgnn, width=256, learning_rate=1e-3),
-}
-
-
-def build_classifier(settings: TrainingSettings, labels: Labels) -> keras.Model:
+def build_classifier(settings: TrainingSettings, task: Task, labels: Labels) -> keras.Model:
     """An untrained model from strings to probabilities."""
-    network = NETWORKS[settings.model]
+    classes, table = len(task.classes), None
     text = keras.Input(shape=(), dtype="string", name="text")
     bits = Projection(**dataclasses.asdict(settings.projection()), name="projection")(text)
-    encoded = network.encode(bits, settings.width or network.width)
-    logits = layers.Dense(len(labels.labels), name="logits")(encoded)
-    return keras.Model(text, labels(layers.Softmax(name="softmax")(logits)), name=settings.model)
+    if settings.model == "sgnn":
+        encoded = _sgnn(bits, settings.width or 256)
+    elif settings.model == "proseqo":
+        encoded = _proseqo(bits, settings.width or 64)
+    else:
+        sizes = share_out(
+            width=settings.width,
+            bits=settings.bits,
+            classes=classes,
+            multi_label=task.multi_label,
+            label_bytes=len("".join(task.classes).encode()),
+            rows=len(task.rows),
+            words_per_text=task.words_per_text,
+        )
+        encoded = _conv(bits, sizes)
+        if sizes.slots:
+            limits = settings.max_bytes, settings.max_words
+            table = GramTable(sizes.slots, classes, sizes.columns, *limits, name="table")
+    logits = layers.Dense(classes, name="logits")(encoded)
+    if table is not None:
+        logits = layers.Add(name="blend")([logits, table(text)])
+    if task.multi_label:
+        scores = layers.Activation("sigmoid", name="sigmoid")(logits)
+    else:
+        scores = layers.Softmax(name="softmax")(logits)
+    return keras.Model(text, labels(scores), name=settings.model)

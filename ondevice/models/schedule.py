@@ -1,17 +1,8 @@
-"""How long to train, at what learning rate, and when to stop early."""
+"""The learning rate over time, and when to stop early."""
 
 import math
 
 _WARM_UP = 0.15
-
-
-def batch_size(rows: int) -> int:
-    return 16 if rows < 1000 else 32 if rows < 8000 else 64 if rows < 50_000 else 128
-
-
-def default_epochs(rows: int) -> int:
-    """Small sets need many passes, each with fresh typos; large ones repeat their words anyway."""
-    return min(max(round(2400 / math.sqrt(rows)), 3), 60)
 
 
 class Schedule:

@@ -7,7 +7,7 @@ from ondevice.errors import OndeviceError, require_choice
 from ondevice.projection import spec
 from ondevice.projection.settings import ProjectionSettings
 
-ModelName = Literal["proseqo", "sgnn"]
+ModelName = Literal["conv", "proseqo", "sgnn"]
 MODELS: tuple[ModelName, ...] = get_args(ModelName)
 
 
@@ -15,7 +15,7 @@ MODELS: tuple[ModelName, ...] = get_args(ModelName)
 class TrainingSettings:
     """`width` and `epochs` are chosen from the model and the data where they are `None`."""
 
-    model: ModelName = "proseqo"
+    model: ModelName = "conv"
     seed: int = 0
     augment: bool = True
     bits: int = spec.DEFAULT_BITS

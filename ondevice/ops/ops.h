@@ -32,7 +32,7 @@ typedef struct {
   const char *(*run)(od_call *call);
 } od_op;
 
-extern const od_op od_projection_op, od_search_op;
+extern const od_op od_projection_op, od_search_op, od_grams_op;
 
 /* Every op, then NULL. */
 extern const od_op *const od_ops[OD_MAX_OPS + 1];

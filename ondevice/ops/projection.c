@@ -5,6 +5,9 @@
  * negative signs of all 256 at once, with one vector ("plane") for each binary digit of the count.
  */
 #include <string.h>
+#ifdef __ARM_NEON
+#include <arm_neon.h>
+#endif
 
 #include "ops.h"
 #include "words.h"
@@ -75,7 +78,19 @@ INLINE void reset(counters counts, int planes, int total) {
 /* A full adder: leaves the low digit of sum + x + y in `sum`, and the high one in `x`. */
 INLINE void add_three(lanes *sum, lanes *x, const lanes *y) {
   lanes odd = *x ^ *y;
+#ifdef __ARM_NEON /* The high digit is `sum` where x and y differ, else x: one instruction. */
+  typedef union {
+    lanes whole;
+    uint8x16_t halves[2];
+  } registers;
+  registers differ = {odd}, old = {*sum}, high = {*x};
+  for (int i = 0; i < 2; i++) {
+    high.halves[i] = vbslq_u8(differ.halves[i], old.halves[i], high.halves[i]);
+  }
+  *x = high.whole;
+#else
   *x = (*x & *y) | (odd & *sum);
+#endif
   *sum ^= odd;
 }
 
@@ -192,15 +207,6 @@ static void project_here(od_reader reader, const settings *chosen, int count, ui
   project(reader, chosen, count, rows);
 }
 
-/* The bytes to read of one text, less its zero padding. */
-static od_reader open_text(const od_tensor *texts, int64_t index, int max_bytes) {
-  static const uint8_t zeros[32];
-  int64_t width = texts->dims[1], length = width < max_bytes ? width : max_bytes;
-  const uint8_t *text = (const uint8_t *)texts->data + index * width;
-  while (length >= 32 && memcmp(text + length - 32, zeros, 32) == 0) length -= 32;
-  return (od_reader){text, text + length};
-}
-
 static int count_rows(od_reader reader, const settings *chosen) {
   int letters;
   return chosen->per_word ? measure(reader, chosen->max_words, &letters) : 1;
@@ -209,9 +215,7 @@ static int count_rows(od_reader reader, const settings *chosen) {
 /* In: texts [batch, n], settings [4]. Out: bits [batch, rows, K], each text's rows [batch]. */
 static const char *run(od_call *call) {
   const od_tensor *texts = &call->inputs[0], *options = &call->inputs[1];
-  if (texts->rank != 2 || texts->dims[0] < 1 || texts->dims[1] < 1) {
-    return "the text must have the shape [batch, n], with n >= 1: pass a zero byte for no text";
-  }
+  if (texts->rank != 2 || texts->dims[0] < 1 || texts->dims[1] < 1) return OD_NO_TEXT;
   if (options->rank != 1 || options->dims[0] != 4) return "the op needs four settings";
   settings chosen;
   memcpy(&chosen, options->data, sizeof chosen);
@@ -225,13 +229,13 @@ static const char *run(od_call *call) {
   int32_t *counts = call->output(call, 1, 1, dims);
   if (!counts) return "cannot allocate the row counts";
   for (int64_t i = 0; i < dims[0]; i++) {
-    counts[i] = count_rows(open_text(texts, i, chosen.max_bytes), &chosen);
+    counts[i] = count_rows(od_open_text(texts, i, chosen.max_bytes), &chosen);
     if (counts[i] > dims[1]) dims[1] = counts[i];
   }
   uint8_t *rows = call->output(call, 0, 3, dims);
   if (!rows) return "cannot allocate the bits";
   for (int64_t i = 0; i < dims[0]; i++, rows += dims[1] * dims[2]) {
-    project_here(open_text(texts, i, chosen.max_bytes), &chosen, counts[i], rows);
+    project_here(od_open_text(texts, i, chosen.max_bytes), &chosen, counts[i], rows);
     memset(rows + counts[i] * dims[2], 0, (size_t)((dims[1] - counts[i]) * dims[2]));
   }
   return NULL;

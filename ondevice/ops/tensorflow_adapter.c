@@ -1,4 +1,4 @@
-/* Registers the projection with TensorFlow through its stable C API.
+/* Registers the classifiers' ops with TensorFlow through its stable C API.
  *
  * The functions are looked up in the TensorFlow that loads this library, so the build needs none.
  */
@@ -42,6 +42,7 @@ static struct {
 typedef struct {
   od_call call;
   void *context, *status;
+  int gives_signs;
   int64_t dims[3]; /* batch, rows, K */
   uint8_t *bits;
   float *signs;
@@ -50,14 +51,15 @@ typedef struct {
 
 static void *output(od_call *call, int index, int rank, const int64_t *dims) {
   tf_call *self = (tf_call *)call;
+  int is_signs = self->gives_signs && index == 0;
   size_t size = 1;
   for (int i = 0; i < rank; i++) size *= (size_t)(self->dims[i] = dims[i]);
-  void *tensor = tf.AllocateOutput(self->context, index, index == 0 ? TF_FLOAT : TF_INT32, dims,
-                                   rank, 4 * size, self->status);
+  void *tensor = tf.AllocateOutput(self->context, index, is_signs ? TF_FLOAT : TF_INT32, dims, rank,
+                                   4 * size, self->status);
   if (!tensor) return NULL;
   void *data = tf.TensorData(tensor);
   tf.DeleteTensor(tensor); /* The context keeps the memory. */
-  if (index == 1) return self->counts = data;
+  if (!is_signs) return self->counts = data;
   self->signs = data;
   return self->bits = malloc(size);
 }
@@ -73,12 +75,12 @@ static void write_signs(const tf_call *self) {
   }
 }
 
-static void compute(void *kernel, void *context) {
-  (void)kernel;
+static void compute(const od_op *op, void *context) {
   tf_call self = {.call.output = output, .context = context, .status = tf.NewStatus()};
+  self.gives_signs = op == &od_projection_op;
   void *tensors[OD_MAX_TENSORS] = {0};
   const char *error = NULL;
-  for (int i = 0; i < od_projection_op.input_count && !error; i++) {
+  for (int i = 0; i < op->input_count && !error; i++) {
     od_tensor *input = &self.call.inputs[i];
     tf.GetInput(context, i, &tensors[i], self.status);
     if (!tensors[i] || (input->rank = tf.NumDims(tensors[i])) > OD_MAX_RANK) {
@@ -88,21 +90,43 @@ static void compute(void *kernel, void *context) {
     for (int axis = 0; axis < input->rank; axis++) input->dims[axis] = tf.Dim(tensors[i], axis);
     input->data = tf.TensorData(tensors[i]);
   }
-  if (!error) error = od_projection_op.run(&self.call);
+  if (!error) error = op->run(&self.call);
   if (error) {
     tf.SetStatus(self.status, TF_INVALID_ARGUMENT, error);
     tf.OpKernelContext_Failure(context, self.status);
-  } else {
+  } else if (self.gives_signs) {
     write_signs(&self);
   }
   free(self.bits);
-  for (int i = 0; i < od_projection_op.input_count; i++) {
+  for (int i = 0; i < op->input_count; i++) {
     if (tensors[i]) tf.DeleteTensor(tensors[i]);
   }
   tf.DeleteStatus(self.status);
 }
 
-__attribute__((constructor)) static void register_op(void) {
+static void compute_projection(void *kernel, void *context) {
+  (void)kernel;
+  compute(&od_projection_op, context);
+}
+
+static void compute_grams(void *kernel, void *context) {
+  (void)kernel;
+  compute(&od_grams_op, context);
+}
+
+/* `tensors` describes the inputs, then the outputs. */
+static void register_op(const od_op *op, void (*kernel)(void *, void *), const char **tensors) {
+  void *status = tf.NewStatus(), *builder = tf.NewOpDefinitionBuilder(op->name);
+  for (int i = 0; i < op->input_count; i++) tf.OpDefinitionBuilderAddInput(builder, *tensors++);
+  for (int i = 0; i < op->output_count; i++) tf.OpDefinitionBuilderAddOutput(builder, *tensors++);
+  tf.OpDefinitionBuilderSetShapeInferenceFunction(builder, tf.ShapeInferenceContextSetUnknownShape);
+  tf.RegisterOpDefinition(builder, status);
+  builder = tf.NewKernelBuilder(op->name, "CPU", NULL, kernel, NULL);
+  tf.RegisterKernelBuilder(op->name, builder, status);
+  tf.DeleteStatus(status);
+}
+
+__attribute__((constructor)) static void register_ops(void) {
 #ifdef __APPLE__
   void *library = dlopen("libtensorflow_framework.2.dylib", RTLD_NOW | RTLD_NOLOAD);
 #else
@@ -115,14 +139,9 @@ __attribute__((constructor)) static void register_op(void) {
   }
   FUNCTIONS(RESOLVE)
 
-  const char *name = od_projection_op.name;
-  void *status = tf.NewStatus(), *op = tf.NewOpDefinitionBuilder(name);
-  tf.OpDefinitionBuilderAddInput(op, "texts: uint8");
-  tf.OpDefinitionBuilderAddInput(op, "settings: int32");
-  tf.OpDefinitionBuilderAddOutput(op, "signs: float");
-  tf.OpDefinitionBuilderAddOutput(op, "counts: int32");
-  tf.OpDefinitionBuilderSetShapeInferenceFunction(op, tf.ShapeInferenceContextSetUnknownShape);
-  tf.RegisterOpDefinition(op, status);
-  tf.RegisterKernelBuilder(name, tf.NewKernelBuilder(name, "CPU", NULL, compute, NULL), status);
-  tf.DeleteStatus(status);
+  register_op(&od_projection_op, compute_projection,
+              (const char *[]){"texts: uint8", "settings: int32", "signs: float", "counts: int32"});
+  register_op(&od_grams_op, compute_grams,
+              (const char *[]){"texts: uint8", "settings: int32", "keys: uint8", "slots: int32",
+                               "hashes: int32"});
 }

@@ -4,12 +4,26 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
+#include "ops.h"
 #include "tables.h"
+
+#define OD_NO_TEXT \
+  "the text must have the shape [batch, n], with n >= 1: pass a zero byte for no text"
 
 typedef struct {
   const uint8_t *at, *end;
 } od_reader;
+
+/* The bytes to read of one text, less its zero padding. */
+static inline od_reader od_open_text(const od_tensor *texts, int64_t index, int max_bytes) {
+  static const uint8_t zeros[32];
+  int64_t width = texts->dims[1], length = width < max_bytes ? width : max_bytes;
+  const uint8_t *text = (const uint8_t *)texts->data + index * width;
+  while (length >= 32 && memcmp(text + length - 32, zeros, 32) == 0) length -= 32;
+  return (od_reader){text, text + length};
+}
 
 /* Reads one code point. A byte that starts no valid sequence reads as a dropped character. */
 static inline uint32_t od_decode(od_reader *reader) {

@@ -13,8 +13,15 @@ from ondevice.projection.settings import ProjectionSettings
 
 
 @functools.cache
-def _op() -> Any:
-    return tf.load_op_library(library_path("tensorflow")).ondevice_projection
+def op_library() -> Any:
+    return tf.load_op_library(library_path("tensorflow"))
+
+
+def byte_rows(texts: tf.Tensor) -> tf.Tensor:
+    """Strings as the ops take them: uint8 `[batch, n]`, padded with zeros."""
+    texts = tf.reshape(texts, [tf.shape(texts)[0]])
+    width = tf.clip_by_value(tf.reduce_max(tf.strings.length(texts)), 1, spec.MAX_BYTES)
+    return tf.io.decode_raw(texts, tf.uint8, fixed_length=width)
 
 
 @keras.saving.register_keras_serializable(package="ondevice")
@@ -44,16 +51,12 @@ class Projection(keras.layers.Layer):
         super().__init__(**kwargs)
         self.settings = ProjectionSettings(bits, bool(per_word), max_bytes, max_words)
         self.supports_jit = False  # The op has no XLA kernel.
-        self._op = _op()
+        self._op = op_library().ondevice_projection
 
     def _project(self, texts: tf.Tensor, bits: int) -> tuple[tf.Tensor, tf.Tensor]:
         """The op's signs `[batch, rows, bits]`, and which of the rows are real."""
-        texts = tf.reshape(texts, [tf.shape(texts)[0]])
-        width = tf.clip_by_value(tf.reduce_max(tf.strings.length(texts)), 1, spec.MAX_BYTES)
         settings = dataclasses.astuple(dataclasses.replace(self.settings, bits=bits))
-        rows, counts = self._op(
-            tf.io.decode_raw(texts, tf.uint8, fixed_length=width), [int(s) for s in settings]
-        )
+        rows, counts = self._op(byte_rows(texts), [int(s) for s in settings])
         # The C API's shape function cannot tell TensorFlow these sizes.
         rows.set_shape([None, None, bits])
         counts.set_shape([None])

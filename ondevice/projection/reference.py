@@ -30,23 +30,23 @@ def _dot(weights: Sequence[int], symbols: Sequence[int]) -> int:
     return sum(weight * symbol for weight, symbol in zip(weights, symbols, strict=False))
 
 
-def word_features(word: str) -> list[int]:
+def word_features(word: str, grams: Sequence[Sequence[int]] = spec.GRAMS) -> list[int]:
     """Hashes of the n-grams and skip-grams of a word that has the symbol 0 on either side."""
     if not word:
         return []
     letters = _symbols(word)
     hashes = []
-    for weights in spec.GRAMS:
+    for weights in grams:
         symbols = letters if len(weights) == 1 else [0, *letters, 0]
         hashes += [_dot(weights, symbols[i:]) for i in range(len(symbols) - len(weights) + 1)]
     return hashes
 
 
-def text_features(found: Sequence[str]) -> list[int]:
+def text_features(found: Sequence[str], grams: Sequence[Sequence[int]] = spec.GRAMS) -> list[int]:
     """Every word's features, and for each word one more that pairs it with the word before."""
     hashes = []
     for before, word in zip(["", *found], found, strict=False):
-        hashes += word_features(word)
+        hashes += word_features(word, grams)
         hashes += [_dot(spec.PAIR_FIRST, _symbols(before)) + _dot(spec.PAIR_SECOND, _symbols(word))]
     return hashes
 
@@ -64,3 +64,16 @@ def project(text: bytes, settings: ProjectionSettings) -> list[list[int]]:
     if settings.per_word:
         return [simhash(word_features(word), settings.bits) for word in found]
     return [simhash(text_features(found), settings.bits)]
+
+
+def table_features(found: Sequence[str]) -> list[int]:
+    """What a gram table may know: 2- to 5-grams, pairs of words, and whole words."""
+    whole = [_dot(spec.PAIR_FIRST, _symbols(word)) for word in found]
+    return [h for h in text_features(found, spec.TABLE_GRAMS) + whole if h]
+
+
+def slots(text: bytes, settings: ProjectionSettings, keys: Sequence[int]) -> list[int]:
+    """Slot 0, and each slot whose key matches a feature of the text."""
+    hashes = table_features(words(text, settings))
+    matched = {h % len(keys) for h in hashes if keys[h % len(keys)] == h % spec.KEY_MODULUS}
+    return sorted({0} | matched)

@@ -22,6 +22,13 @@ GRAMS = ((99,), (81, -94), (126, -73, 89), (47, 0, -41), (59, -108, 111, -122))
 PAIR_FIRST = (23, -27, 29, -31, 21, -25, 19, -17, 15, -13, 11, -8, 6, -4, 2, -1)
 PAIR_SECOND = (-20, 24, -22, 28, -26, 30, -18, 16, -14, 12, -10, 9, -7, 5, -3, 2)
 
+# The gram table reads runs of 2, 3, 4 and 5 symbols. A slot's key is the remainder of its feature's
+# hash by this prime, so the larger byte marks an empty slot.
+TABLE_GRAMS = (GRAMS[1], GRAMS[2], GRAMS[4], (67, -116, 97, -127, 83))
+KEY_MODULUS = 251
+NO_KEY = 255
+MAX_SLOTS = 1 << 17
+
 A_ROWS, A_COLUMNS = 509, 32
 B_ROWS, B_COLUMNS = 503, 40
 

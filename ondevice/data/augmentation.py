@@ -1,0 +1,67 @@
+"""The noise that training adds. It runs on every text of every epoch, so it must be quick."""
+
+import random
+import string
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ondevice.data.noise import misspell
+
+_HIGHEST_RATE = 0.8  # Each text draws its own share of words to hit, from 0 to this.
+_JOINS, _SPLITS, _SLIPS = 0.05, 0.10, 0.25  # where each kind's share of the typos ends
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    kinds: tuple[str, ...]  # by the harness's names
+    noise: Callable[[str, float, random.Random], str]
+
+    def __call__(self, text: str, rng: random.Random) -> str:
+        return self.noise(text, rng.random() * _HIGHEST_RATE, rng)
+
+
+def _edit(word: str, draw: Callable[[], float], margin: int) -> str:
+    """Adds, drops or swaps letters. With no `margin` at the word's ends, it mostly replaces one."""
+    letters = string.ascii_lowercase if word.isascii() else word
+    letter, room = letters[int(draw() * len(letters))], len(word) - 2 * margin
+    kind = int(draw() * ((3 if room > 1 else 2) if margin else 6))
+    i = margin + int(draw() * (room + (kind == 0) - (kind == 2)))
+    if kind == 0:
+        return word[:i] + letter + word[i:]
+    if kind == 1:
+        return word[:i] + word[i + 1 :]
+    if kind == 2:
+        return word[:i] + word[i + 1] + word[i] + word[i + 2 :]
+    return word[:i] + letter + word[i + 1 :]
+
+
+def mixed(text: str, rate: float, rng: random.Random) -> str:
+    """Mostly inner typos, with some at a word's ends, wrong letters, and lost or stray spaces."""
+    draw = rng.random
+    words: list[str] = []
+    for word in text.split():
+        if draw() < rate:
+            kind = draw()
+            if kind < _JOINS:
+                word = words.pop() + word if words else word
+            elif kind < _SPLITS:
+                cut = 1 + int(draw() * (len(word) - 1))
+                word = f"{word[:cut]} {word[cut:]}" if len(word) > 3 else word
+            elif len(word) > 1 + (margin := int(kind >= _SLIPS)):
+                word = _edit(word, draw, margin)
+        words.append(word)
+    return " ".join(words)
+
+
+def excerpt(text: str, words: int, rng: random.Random) -> str:
+    """That many words in a row. A text's two ends, which often say most, come up more often."""
+    found = text.split() if len(text) > 2 * words else ()
+    if len(found) <= words:
+        return text
+    first = int(rng.random() * (len(found) + words // 2)) - words * 3 // 4
+    return " ".join(found[min(max(first, 0), len(found) - words) :][:words])
+
+
+NO_TYPOS = Augmentation((), lambda text, _rate, _rng: text)
+INNER_TYPOS = Augmentation(("drop", "add", "swap"), misspell)
+MIXED_TYPOS = Augmentation((*INNER_TYPOS.kinds, "synthetic", "split", "join"), mixed)

@@ -1,0 +1,63 @@
+"""The convolutional encoder."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+POOLING_FLOOR = 1e-3  # keeps the square root's gradient finite
+_KEY_BITS = 56
+
+
+@keras.saving.register_keras_serializable(package="ondevice")
+class ConvEncoder(keras.layers.Layer):
+    """From masked projections `[batch, words, bits]` to one vector `[batch, filters]` a text.
+
+    Each word is narrowed to `width` and normalized. Each filter reads three words at a time, and
+    its answers are pooled by their Euclidean length: like the maximum it ignores the many words
+    that say nothing, and like the mean it adds up evidence.
+    """
+
+    def __init__(self, width: int, filters: int, dropout: float = 0.0, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.supports_jit = False
+        self.narrow = keras.layers.Dense(width, name="narrow")
+        self.norm = keras.layers.LayerNormalization(name="norm")
+        self.dropout = keras.layers.Dropout(dropout, name="dropout")
+        self.filters = keras.layers.Dense(filters, activation="relu", name="filters")
+
+    def build(self, input_shape: tuple[int | None, ...]) -> None:
+        self.narrow.build((None, input_shape[-1]))
+        self.norm.build((None, self.narrow.units))
+        self.filters.build((None, 3 * self.narrow.units))
+
+    def call(self, signs: tf.Tensor, mask: tf.Tensor | None = None, training: bool = False) -> Any:
+        # The batch's words go end to end, so that padding costs no arithmetic.
+        real = tf.ones(tf.shape(signs)[:2], tf.bool) if mask is None else mask
+        places = tf.where(tf.reshape(real, [-1]))[:, 0]
+        texts = places // tf.shape(signs, tf.int64)[1]
+        signs = tf.reshape(signs, [-1, signs.shape[-1]])
+        if training:
+            # Most words repeat within a batch. Near-twins that share a key are one more typo.
+            key = tf.cast(tf.gather(signs[:, :_KEY_BITS], places), tf.int64)
+            keys, which = tf.unique(tf.reduce_sum(key * [2**i for i in range(key.shape[1])], 1))
+            places = tf.math.unsorted_segment_min(places, which, tf.size(keys))
+        words = self.dropout(self.norm(self.narrow(tf.gather(signs, places))), training=training)
+        if training:
+            words = tf.gather(words, which)
+
+        joined = tf.cast(texts[1:] == texts[:-1], words.dtype)[:, None]
+        before = tf.pad(words[:-1] * joined, [[1, 0], [0, 0]])
+        after = tf.pad(words[1:] * joined, [[0, 1], [0, 0]])
+        answers = self.filters(tf.concat([before, words, after], axis=1))
+        return tf.sqrt(tf.math.segment_sum(tf.square(answers), texts) + POOLING_FLOOR)
+
+    def compute_mask(self, signs: Any, previous_mask: Any = None) -> None:
+        return None
+
+    def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
+        return (input_shape[0], self.filters.units)
+
+    def get_config(self) -> dict[str, Any]:
+        sizes = {"width": self.narrow.units, "filters": self.filters.units}
+        return {**super().get_config(), **sizes, "dropout": self.dropout.rate}

@@ -1,0 +1,91 @@
+import itertools
+import random
+import re
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+from rapidfuzz.distance import OSA
+from samples import SENTENCES
+
+import ondevice
+from ondevice.data.augmentation import excerpt, mixed
+from ondevice.models.convolution import POOLING_FLOOR, ConvEncoder
+from ondevice.models.sizing import share_out
+
+
+def test_the_encoder_equals_keras_layers_on_each_text_alone():
+    keras.utils.set_random_seed(0)
+    projection, encoder = ondevice.Projection(), ConvEncoder(6, 5)
+    texts = ["the cat and the hat", "", "the", "and and cat"]
+    signs, mask = projection(tf.constant(texts)), projection.compute_mask(tf.constant(texts))
+    encoder.build(signs.shape)
+    plain = keras.layers.Conv1D(5, 3, padding="same", activation="relu")
+    plain.build((None, None, 6))
+    plain.set_weights([np.reshape(encoder.filters.kernel, (3, 6, 5)), encoder.filters.bias])
+
+    def alone(text):
+        words = encoder.norm(encoder.narrow(projection(tf.constant([text]))[0]))
+        answers = plain(words[None])
+        return tf.sqrt(tf.reduce_sum(answers**2, axis=1) + POOLING_FLOOR)
+
+    def results(run):
+        with tf.GradientTape() as tape:
+            output = run()
+        return output, tape.gradient(output, encoder.narrow.kernel)
+
+    expected = results(lambda: tf.concat(list(map(alone, texts)), axis=0))
+    for training in (False, True):  # Training reads each distinct word once.
+        found = results(lambda training=training: encoder(signs, mask=mask, training=training))
+        for ours, theirs in zip(found, expected, strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+def test_the_weights_fit_the_budget_for_any_shape_of_data():
+    for classes, words, multi in itertools.product((2, 5, 13, 150, 1000), (6, 90), (False, True)):
+        sizes = share_out(
+            width=None,
+            bits=1120,
+            classes=classes,
+            multi_label=multi,
+            label_bytes=15 * classes,
+            rows=50_000,
+            words_per_text=words,
+        )
+        network = sizes.width * (1120 + 3 * sizes.filters) + sizes.filters * classes
+        assert 150_000 < network + sizes.slots * (sizes.columns + 1) + 20 * classes <= 210_000
+
+
+@pytest.mark.parametrize("classes", [2, pytest.param(3, marks=pytest.mark.slow)])
+def test_long_texts_get_a_table_that_learns_their_many_words(classes, tmp_path):
+    rng = random.Random(0)
+    words = ["".join(rng.choices("abcdefghijklmnop", k=7)) for _ in range(1500)]
+
+    def rows(count):
+        for label in rng.choices(range(classes), k=count):
+            text = rng.choices(words[label::classes], k=12) + rng.choices(words, k=18)
+            yield " ".join(text), f"topic {label}"
+
+    result = ondevice.train(list(rows(1600)), tmp_path, epochs=1, progress=False)
+    assert ondevice.inspect(result.tflite)["bytes_by_part"]["table"] > 50_000
+    assert 270_000 < result.tflite.stat().st_size <= 300_000
+    model, test = ondevice.load(result.tflite), list(rows(300))
+    assert np.mean([model.predict(text).label == label for text, label in test]) > 0.9
+
+
+def test_mixed_noise_makes_one_edit_a_word_of_every_kind():
+    rng = random.Random(0)
+    found = {mixed("planet", 1, rng) for _ in range(3000)} - {"planet"}
+    assert {OSA.distance(word, "planet") for word in found} == {1}
+    assert {"lanet", "plane", "plnet", "lpanet", "palnet", "plante", "pla net", "xlanet"} <= found
+    assert "ato" in {mixed("a to", 1, rng) for _ in range(100)}
+    assert all(re.fullmatch("[привет ]+", mixed("привет", 1, rng)) for _ in range(200))
+    assert all(mixed(text, 0, rng) == " ".join(text.split()) for text in SENTENCES)
+
+
+def test_excerpts_are_whole_runs_that_reach_both_ends():
+    rng, text = random.Random(0), " ".join(map(str, range(30)))
+    found = {excerpt(text, 8, rng) for _ in range(500)}
+    assert found == {" ".join(map(str, range(i, i + 8))) for i in range(23)}
+    assert excerpt(text, 30, rng) == text

@@ -5,6 +5,7 @@ import click
 
 from ondevice.cli._harness import data_option, marking_options, misspellings_option, noise_option
 from ondevice.cli._options import PATH
+from ondevice.data.options import require_distinct
 
 
 @click.command()
@@ -28,7 +29,6 @@ def command(
     files: tuple[Path, ...], junit: Path | None, markdown: Path | None, **options: Any
 ) -> None:
     """Exit with 1 if an exported FILE has regressed, and name what did."""
-    from ondevice.data.options import require_distinct
     from ondevice.evaluation.gate import check
 
     require_distinct([junit, markdown], [*files, *options.values()])

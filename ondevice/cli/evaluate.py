@@ -5,6 +5,7 @@ import click
 
 from ondevice.cli._harness import data_option, marking_options, misspellings_option, noise_option
 from ondevice.cli._options import PATH
+from ondevice.data.options import require_distinct
 
 
 @click.command()
@@ -23,11 +24,9 @@ from ondevice.cli._options import PATH
 @marking_options
 def command(files: tuple[Path, ...], json: Path | None, html: Path | None, **options: Any) -> None:
     """Measure exported FILES: accuracy under every random noise, size and latency."""
-    from ondevice.data.options import require_distinct
     from ondevice.evaluation.evaluating import evaluate
 
     require_distinct([json, html], [*files, *options.values()])
-    require_distinct([options["mislabelled"]], files)
     if html:
         from ondevice.evaluation.drawing import require_drawing
 

@@ -57,7 +57,7 @@ def evaluate(
     multi_label = multi_label or any(subject.multi_label for subject in subjects)
     if mislabelled is not None:
         require_scores(subjects[0], mislabelled)
-        require_distinct([mislabelled], [data, label_map, misspellings])
+        require_distinct([mislabelled], [models, data, label_map, misspellings])
     if corrector is not None:
         first = open_corrector(corrector)
         subjects = [each for subject in subjects for each in (subject, chain(first, subject))]

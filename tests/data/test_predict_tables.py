@@ -84,11 +84,12 @@ def test_a_failure_spares_the_input_and_an_earlier_output(cli, trained, file):
 
 
 def test_top_k_and_threshold(cli, trained):
-    best, second = ondevice.load(trained.onnx).rank(TEXTS[0], 2)
+    text = "rain or lights"
+    best, second = ondevice.load(trained.onnx).rank(text, 2)
     pairs = [f"{found.label}\t{found.score:.4f}" for found in (best, second)]
 
     def said(*flags):
-        return cli("predict", trained.onnx, TEXTS[0], *flags).stdout
+        return cli("predict", trained.onnx, text, *flags).stdout
 
     assert said() == pairs[0] + "\n"
     assert said("--top-k", 2) == "\t".join(pairs) + "\n"

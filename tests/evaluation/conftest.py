@@ -30,7 +30,7 @@ def multi_label_file(trained, tmp_path_factory):
     """The demo's model, declared multi-label, with a threshold that two classes often reach."""
     model = onnx.load(trained.onnx)
     (entry,) = model.metadata_props
-    metadata = json.loads(entry.value) | {"multi_label": True, "threshold": 0.2}
+    metadata = json.loads(entry.value) | {"multi_label": True, "threshold": 0.1}
     entry.value = json.dumps(metadata | {"entry_crc32": entry_checksum(metadata)})
     onnx.save(model, path := tmp_path_factory.mktemp("multi") / "model.onnx")
     return path

@@ -63,9 +63,9 @@ def test_the_front_holds_exactly_the_unbeaten_points():
 
 
 def test_models_are_ranked_on_noise_that_is_unseen_and_changes_text(trained, demo_test):
-    found = evaluate(trained.tflite, demo_test, noise="all-20,join-50,accents", runs=1)
+    found = evaluate(trained.tflite, demo_test, noise="all-20,clip-50,accents", runs=1)
     assert [c.trained_on for c in found.models[0].conditions.values()][1:] == [True, False, False]
-    assert found.yardstick() == ("unseen noise", ["join-50"])
+    assert found.yardstick() == ("unseen noise", ["clip-50"])
 
 
 def test_unseen_labels_are_errors_and_reported(trained, table):

@@ -1,6 +1,7 @@
 """Exports the files that the tests run into BUILD/cases: `export_cases.py BUILD`."""
 
 import itertools
+import random
 import shutil
 import sys
 import tempfile
@@ -23,24 +24,26 @@ from ondevice.runtime import ENGLISH_CORRECTOR
 RENAMED = {"lights": "IŞIK 💡", "music": 'say "la" \\ là', "weather": "天気"}
 
 
-def classifiers(build, out):
-    exporter = ClassifierExporter(ondevice.load_keras(build / "demo" / "model.keras"))
+def variants(trained, name, quantizations, out):
+    exporter = ClassifierExporter(ondevice.load_keras(trained / "model.keras"))
     for suffix in ("tflite", "onnx"):
-        shutil.copy(build / "demo" / f"model.{suffix}", out / f"classifier-builtin.{suffix}")
-        exporter.write(out / f"classifier-custom.{suffix}", "int8", "custom")
-    for quantize in ("int4", "float16", "none"):
-        exporter.write(out / f"classifier-{quantize}.tflite", quantize, "builtin")
+        shutil.copy(trained / f"model.{suffix}", out / f"{name}-builtin.{suffix}")
+        exporter.write(out / f"{name}-custom.{suffix}", "int8", "custom")
+    for quantize in quantizations:
+        exporter.write(out / f"{name}-{quantize}.tflite", quantize, "builtin")
 
 
 def multi_label(out):
+    """On enough words for a gram table, which the demo's classifier lacks."""
     rows = [(text, RENAMED.get(label, label)) for text, label in read_examples(INTENTS)]
-    pairs = zip(rows, rows[len(rows) // 2 :] + rows, strict=False)
-    examples = [Example(*row) for row in rows]
-    examples += [Example(f"{a} and {b}", join_labels([x, y])) for (a, x), (b, y) in pairs]
+    rng, examples = random.Random(0), [Example(*row) for row in rows]
+    for _ in range(4000):
+        texts, labels = zip(*rng.sample(rows, 2), strict=True)
+        examples.append(Example(" and ".join(texts), join_labels(labels)))
     with tempfile.TemporaryDirectory() as work:
-        result = ondevice.train(examples, work, multi_label=True, progress=False)
-        for path in (result.tflite, result.onnx):
-            shutil.copy(path, out / f"multi-label{path.suffix}")
+        ondevice.train(examples, work, multi_label=True, epochs=2, progress=False)
+        variants(Path(work), "multi-label", (), out)
+    assert "OndeviceGrams" in ondevice.inspect(out / "multi-label-custom.tflite")["operators"]
 
 
 def correctors(build, out):
@@ -72,7 +75,7 @@ def projections(out):
 if __name__ == "__main__":
     build = Path(sys.argv[1])
     cases = build / "cases"
-    classifiers(build, cases)
+    variants(build / "demo", "classifier", ("int4", "float16", "none"), cases)
     multi_label(cases)
     correctors(build, cases)
     released(cases)

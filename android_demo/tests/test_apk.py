@@ -81,7 +81,7 @@ def test_the_ops_suit_16_kb_pages_and_need_only_libc(abi, tmp_path):
 def test_a_users_model_goes_in_with_one_command(tmp_path):
     mine = tmp_path / "my `models` & 'more'"
     mine.mkdir()
-    (mine / "model.tflite").write_bytes((CASES / "multi-label.tflite").read_bytes())
+    (mine / "model.tflite").write_bytes((CASES / "multi-label-builtin.tflite").read_bytes())
     corrector = CASES / "corrector-custom.tflite"
     # Only so that the other tests keep their APK.
     aside = (f"{name}={tmp_path / name}" for name in ("APK", "STAGE", "ASSETS"))

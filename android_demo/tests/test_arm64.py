@@ -46,7 +46,7 @@ def test_random_text_matches_the_reference(mode):
         assert bits == np.uint8(reference.project(text, settings)).tobytes(), text
 
 
-@pytest.mark.parametrize("kind", ["classifier", "corrector"])
+@pytest.mark.parametrize("kind", ["classifier", "multi-label", "corrector"])
 @pytest.mark.parametrize("ops", ["builtin", "custom"])
 def test_whole_models_answer_as_in_python(kind, ops):
     path, texts = CASES / f"{kind}-{ops}.tflite", [*map(str.encode, SENTENCES), *GOLDEN_TEXTS]

@@ -45,7 +45,7 @@ public final class TextTest {
   @Test
   public void aTextCanHaveSeveralLabelsOnlyIfTheFileSaysSo() {
     String text = "turn off the lights and play some jazz";
-    try (Classifier several = Classifier.fromFile(Cases.file("multi-label.tflite"));
+    try (Classifier several = Classifier.fromFile(Cases.file("multi-label-builtin.tflite"));
         Classifier one = Classifier.fromFile(Cases.file("classifier-builtin.tflite"))) {
       Classification result = several.classify(text);
       double second = result.getRanking().get(1).getScore();

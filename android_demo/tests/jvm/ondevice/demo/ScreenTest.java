@@ -111,7 +111,7 @@ public final class ScreenTest implements Screen.Loader, Screen.Display {
 
   @Test
   public void aMultiLabelModelIsSureOfSeveralBars() {
-    classifierName = "multi-label.tflite";
+    classifierName = "multi-label-builtin.tflite";
     Analysis both = type("turn off the lights and play some jazz", false);
     assertEquals(both.bars.subList(0, 2), both.sureLabels);
   }

@@ -9,6 +9,7 @@ import click
 from ondevice.export.options import OPS
 
 PATH = click.Path(path_type=Path)
+_Command = Callable[..., Any]
 
 ops_option = click.option(
     "--ops",
@@ -22,7 +23,7 @@ threshold_option = click.option(
 )
 
 
-def _repeatable(flag: str, metavar: str, help: str) -> Callable[..., Any]:
+def _repeatable(flag: str, metavar: str, help: str) -> Callable[[_Command], _Command]:
     return click.option(flag, multiple=True, metavar=metavar, help=help)
 
 
@@ -40,6 +41,6 @@ _multi_label_option = click.option(
 )
 
 
-def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def reading_options(command: _Command) -> _Command:
     """The fields of `ondevice.data.options.Reading`, for every command that reads labelled data."""
     return text_column_option(_label_column_option(_label_map_option(_multi_label_option(command))))

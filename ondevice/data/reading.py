@@ -50,7 +50,8 @@ def _latest(
             own = _keys(batch)
             keys.extend(own)
             owners.extend([i] * len(own))
-            pickle.dump((batch, own), spool)
+            pickle.dump(batch, spool)
+            pickle.dump(own, spool)
             waiting.append((i, table))
     # Of equal keys, `unique` finds the first, so from the end it finds the last source's.
     known, at = np.unique(np.asarray(keys)[::-1], return_index=True)
@@ -58,8 +59,7 @@ def _latest(
     del keys, owners, at
     spool.seek(0)
     first = ((0, table, batch, _keys(batch)) for table, batch in _read(sources[0], wanted))
-    later: Iterator[tuple[int, Table, list[_Row], list[int]]]
-    later = ((i, table, *pickle.load(spool)) for i, table in waiting)
+    later = ((i, table, pickle.load(spool), pickle.load(spool)) for i, table in waiting)
     current = None
     for i, table, batch, own in itertools.chain(first, later):
         if current is None or current.table is not table:

@@ -110,8 +110,8 @@ def short_training(monkeypatch):
 
     for name, options in SHORT.items():
         short = shortened(getattr(ondevice, name), options)
-        monkeypatch.setattr(f"ondevice.cli.{name}.{name}", short)
-        monkeypatch.setattr(ondevice, name, short)
+        for module in (f"ondevice.cli.{name}", short.__module__, "ondevice"):
+            monkeypatch.setattr(f"{module}.{name}", short, raising=False)
     monkeypatch.setattr("ondevice.red.training._JUDGE_LINES", 200)
 
 

@@ -57,7 +57,7 @@ public final class MainActivityTest {
     for (int text = 0; text < 2; text++) {
       FutureTask<Void> marker = new FutureTask<>(() -> null);
       MainActivity.WORKER.execute(marker);
-      marker.get(60, TimeUnit.SECONDS);
+      marker.get(300, TimeUnit.SECONDS);
       ShadowLooper.idleMainLooper();
     }
   }

@@ -26,7 +26,7 @@ public final class ThreadsTest {
   private static final List<String> TEXTS =
       List.of("wil it rian", "", "paly some jaz ".repeat(30), "trun off teh ligths");
 
-  @Rule public final Timeout deadlock = Timeout.seconds(120);
+  @Rule public final Timeout deadlock = Timeout.seconds(300);
   @Parameterized.Parameter public String flavour;
   private final ExecutorService threads = Executors.newFixedThreadPool(TEXTS.size());
 

@@ -1,7 +1,8 @@
 """What the benchmarks share: their arguments, their cache of trained models, and their tables."""
 
+import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +31,13 @@ def trained_folder(data: Path, work: Path, name: str, model: Any, seed: int) -> 
     folder = work / f"{name}-{model}-{seed}"
     if not (folder / "model.keras").exists():
         train, dev = split_file(data, name, "train"), split_file(data, name, "dev")
-        start = time.perf_counter()
-        ondevice.train(train, folder, dev=dev, model=model, seed=seed, progress=False)
-        click.echo(f"trained {folder.name} in {time.perf_counter() - start:.0f} s", err=True)
+        options: dict[str, Any] = {"dev": dev, "model": model, "seed": seed, "progress": False}
+        # Out-of-scope texts move the threshold alone.
+        strangers = [data / name / f"oos_{split}.tsv" for split in ("train", "dev")]
+        options["out_of_scope"] = strangers if strangers[0].exists() else None
+        start = time.process_time()
+        ondevice.train(train, folder, **options)
+        click.echo(f"trained {folder.name} in {time.process_time() - start:.0f} CPU s", err=True)
     return folder
 
 
@@ -43,6 +48,18 @@ def trained_file(data: Path, work: Path, name: str, model: str, seed: int, varia
         options: dict[str, Any] = dict(zip(("quantize", "ops"), path.stem.split("-"), strict=True))
         ondevice.export_model(path.with_name("model.keras"), path, **options)
     return path
+
+
+def remembered(path: Path, measure: Callable[[], Any]) -> Any:
+    """What `measure` gives, kept as JSON so that a run resumes."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        start = time.perf_counter()
+        path.write_text(json.dumps(measure()))
+        click.echo(
+            f"{path.name}: {path.read_text()} in {time.perf_counter() - start:.0f} s", err=True
+        )
+    return json.loads(path.read_text())
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

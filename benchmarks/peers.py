@@ -1,11 +1,13 @@
 """The classifiers that our users would otherwise pick."""
 
+import json
 import multiprocessing
 import os
 import random
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,27 +18,25 @@ from ondevice.runtime.sessions import import_onnxruntime
 Predictor = Callable[[str], str]
 
 _PREFIX = "__label__"
-_TYPO_COPIES, _TYPO_RATE = 4, 0.3
+_TYPO_RATE = 0.3
 MINILM = "Xenova/all-MiniLM-L6-v2"
 
 
-def _train(lines: Path, out: Path, epochs: int, cutoff: int, dim: int) -> None:
+def _train(lines: Path, out: Path, cutoff: int, options: dict[str, Any]) -> None:
     import fasttext
 
-    model = fasttext.train_supervised(
-        str(lines),
-        dim=dim,
-        minn=2,
-        maxn=5,
-        wordNgrams=2,
-        bucket=200_000,
-        lr=1.0,
-        epoch=epochs,
-        thread=1,
-        verbose=0,
-    )
+    defaults = {"minn": 2, "maxn": 5, "wordNgrams": 2, "bucket": 200_000, "lr": 1.0}
+    model = fasttext.train_supervised(str(lines), thread=1, verbose=0, **(defaults | options))
     model.quantize(str(lines), cutoff=cutoff, retrain=True, qnorm=True, dsub=2, thread=1, verbose=0)
     model.save_model(str(out))
+
+
+def fasttext_words(text: str) -> str:
+    return " ".join(text.lower().split())
+
+
+def inner_typos(text: str, rng: random.Random) -> str:
+    return misspell(text, _TYPO_RATE, rng)
 
 
 def train_fasttext(
@@ -47,15 +47,19 @@ def train_fasttext(
     epochs: int = 40,
     cutoff: int = 10_000,
     dim: int = 32,
+    noise: Callable[[str, random.Random], str] = inner_typos,
+    copies: int = 4,
+    **options: Any,
 ) -> Path:
     """Writes a quantized fastText model with character n-grams. `cutoff` sets its size."""
     rng = random.Random(0)
-    copies = _TYPO_COPIES if augment else 1
+    copies = copies if augment else 1
     rows = [
-        f"{_PREFIX}{label.replace(' ', '_')} "
-        + " ".join(misspell(text, _TYPO_RATE * augment, rng).lower().split())
-        for text, label in list(examples) * copies
+        "".join(f"{_PREFIX}{label.replace(' ', '_')} " for label in example.labels)
+        + fasttext_words(noise(example.text, rng) if augment else example.text)
+        for example in list(examples) * copies
     ]
+    options |= {"dim": dim, "epoch": max(1, epochs // copies)}
     rng.shuffle(rows)
     # On one thread fastText initializes only part of its matrix. In a new process with this
     # setting the rest is fresh zero pages, not leftovers that end training in NaN.
@@ -65,7 +69,7 @@ def train_fasttext(
             lines = Path(folder, "train.txt")
             lines.write_text("\n".join(rows) + "\n", encoding="utf-8")
             with multiprocessing.get_context("spawn").Pool(1) as pool:
-                pool.apply(_train, (lines, out, max(1, epochs // copies), cutoff, dim))
+                pool.apply(_train, (lines, out, cutoff, options))
     finally:
         del os.environ["MALLOC_MMAP_THRESHOLD_"]
     return out
@@ -79,6 +83,19 @@ def load_fasttext(path: Path) -> Predictor:
     return lambda text: str(predict(text.lower() + "\n", 1, 0.0, "strict")[0][1][len(_PREFIX) :])
 
 
+def fasttext_scores(path: Path, texts: Sequence[str], labels: Sequence[str]) -> Any:
+    """`[texts, labels]`."""
+    import fasttext
+
+    predict = fasttext.load_model(str(path)).f.predict
+    places = {_PREFIX + label.replace(" ", "_"): i for i, label in enumerate(labels)}
+    scores = np.zeros((len(texts), len(labels)))
+    for row, text in zip(scores, texts, strict=True):
+        for score, label in predict(fasttext_words(text) + "\n", -1, 0.0, "strict"):
+            row[places[label]] = score
+    return scores
+
+
 def download_minilm() -> tuple[Path, Path]:
     """The int8 encoder and its tokenizer."""
     from huggingface_hub import hf_hub_download
@@ -87,8 +104,10 @@ def download_minilm() -> tuple[Path, Path]:
     return Path(encoder), Path(hf_hub_download(MINILM, "tokenizer.json"))
 
 
-def load_minilm(encoder: Path, vocabulary: Path, labels: Sequence[str]) -> Predictor:
-    """For timing only: the linear head has the right shape, but is not trained."""
+def open_minilm(
+    encoder: Path, vocabulary: Path
+) -> tuple[Callable[[Any], Any], Callable[[str], list[int]], int]:
+    """A function from rows of piece numbers to vectors, one from text to those, and their count."""
     from tokenizers import Tokenizer
 
     onnxruntime = import_onnxruntime()
@@ -98,11 +117,17 @@ def load_minilm(encoder: Path, vocabulary: Path, labels: Sequence[str]) -> Predi
     tokenizer = Tokenizer.from_file(str(vocabulary))
     tokenizer.padding = None
     encode = tokenizer.compile().encode
-    head = np.random.default_rng(0).standard_normal((384, len(labels)), np.float32)
 
-    def predict(text: str) -> str:
-        ids = np.array([encode(text).ids])
+    def embed(ids: Any) -> Any:
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-        return labels[int((session.run(None, feed)[0][0].mean(axis=0) @ head).argmax())]
+        return session.run(None, feed)[0].mean(axis=1)
 
-    return predict
+    size = len(json.loads(vocabulary.read_text("utf-8"))["model"]["vocab"])
+    return embed, lambda text: list(encode(text).ids), size
+
+
+def load_minilm(encoder: Path, vocabulary: Path, labels: Sequence[str]) -> Predictor:
+    """For timing only: the linear head has the right shape, but is not trained."""
+    embed, pieces, _ = open_minilm(encoder, vocabulary)
+    head = np.random.default_rng(0).standard_normal((384, len(labels)), np.float32)
+    return lambda text: labels[int((embed(np.array([pieces(text)])) @ head).argmax())]

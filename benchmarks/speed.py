@@ -27,7 +27,7 @@ from ondevice.runtime import load_classifier
 Opener = Callable[[], Callable[[Any], object]]
 Variant = tuple[str, str, str]  # model, ops, format
 
-MODELS, FORMATS = ("sgnn", "proseqo"), ("tflite", "onnx")
+MODELS, FORMATS = ("conv", "sgnn", "proseqo"), ("tflite", "onnx")
 ROOT = Path(__file__).parent.parent
 
 
@@ -167,7 +167,7 @@ def run_command(path: Path, text: str, lines: int) -> tuple[float, float]:
 
 
 def report_command(files: dict[Variant, Path], text: str, lines: int) -> None:
-    runs = [(("proseqo", "builtin", file_format), 1) for file_format in FORMATS]
+    runs = [(("conv", "builtin", file_format), 1) for file_format in FORMATS]
     runs += [(("sgnn", "custom", "tflite"), count) for count in (lines // 10, lines)]
     rows = [[" ".join(name), count, *run_command(files[name], text, count)] for name, count in runs]
     print_table(["ondevice predict", "lines", "seconds", "peak MB"], rows)

@@ -193,7 +193,8 @@ class Lowering:
     def _conv_encoder(self, layer: Any, x: Value) -> Tensor:
         words = self._normalize(layer.norm, self._dense(layer.narrow, x))
         answers = self._dense(layer.filters, self._windows(words, reach=2, before=1))
-        squares = self.g.reduce("sum", self.g.multiply(answers, answers), 0)
+        both = self.g.concat([answers, words], axis=1)
+        squares = self.g.reduce("sum", self.g.multiply(both, both), 0)
         return self.g.apply("sqrt", self.g.add(squares, POOLING_FLOOR))
 
     def _gram_table(self, layer: Any, text: Tensor) -> Tensor:

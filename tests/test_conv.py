@@ -27,7 +27,7 @@ def test_the_encoder_equals_keras_layers_on_each_text_alone():
 
     def alone(text):
         words = encoder.norm(encoder.narrow(projection(tf.constant([text]))[0]))
-        answers = plain(words[None])
+        answers = tf.concat([plain(words[None]), words[None]], axis=2)
         return tf.sqrt(tf.reduce_sum(answers**2, axis=1) + POOLING_FLOOR)
 
     def results(run):
@@ -53,8 +53,8 @@ def test_the_weights_fit_the_budget_for_any_shape_of_data():
             rows=50_000,
             words_per_text=words,
         )
-        network = sizes.width * (1120 + 3 * sizes.filters) + sizes.filters * classes
-        assert 150_000 < network + sizes.slots * (sizes.columns + 1) + 20 * classes <= 210_000
+        network = sizes.width * (1120 + classes + 3 * sizes.filters) + sizes.filters * classes
+        assert 135_000 < network + sizes.slots * (sizes.columns + 1) + 20 * classes <= 216_000
 
 
 @pytest.mark.parametrize("classes", [2, pytest.param(3, marks=pytest.mark.slow)])
@@ -86,6 +86,7 @@ def test_mixed_noise_makes_one_edit_a_word_of_every_kind():
 
 def test_excerpts_are_whole_runs_that_reach_both_ends():
     rng, text = random.Random(0), " ".join(map(str, range(30)))
-    found = {excerpt(text, 8, rng) for _ in range(500)}
+    found = {excerpt(text, 8, 0, rng) for _ in range(500)}
     assert found == {" ".join(map(str, range(i, i + 8))) for i in range(23)}
-    assert excerpt(text, 30, rng) == text
+    assert excerpt(text, 30, 0, rng) == text
+    assert 700 < len(excerpt("a " * 1000, 1000, 0.25, rng).split()) < 800

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from ondevice.data.noise import misspell
 
-_HIGHEST_RATE = 0.8  # Each text draws its own share of words to hit, from 0 to this.
 _JOINS, _SPLITS, _SLIPS = 0.05, 0.10, 0.25  # where each kind's share of the typos ends
 
 
@@ -15,9 +14,10 @@ _JOINS, _SPLITS, _SLIPS = 0.05, 0.10, 0.25  # where each kind's share of the typ
 class Augmentation:
     kinds: tuple[str, ...]  # by the harness's names
     noise: Callable[[str, float, random.Random], str]
+    highest_rate: float = 0.8  # Each text draws its own share of words to hit, from 0 to this.
 
     def __call__(self, text: str, rng: random.Random) -> str:
-        return self.noise(text, rng.random() * _HIGHEST_RATE, rng)
+        return self.noise(text, rng.random() * self.highest_rate, rng)
 
 
 def _edit(word: str, draw: Callable[[], float], margin: int) -> str:
@@ -53,15 +53,18 @@ def mixed(text: str, rate: float, rng: random.Random) -> str:
     return " ".join(words)
 
 
-def excerpt(text: str, words: int, rng: random.Random) -> str:
-    """That many words in a row. A text's two ends, which often say most, come up more often."""
-    found = text.split() if len(text) > 2 * words else ()
-    if len(found) <= words:
-        return text
-    first = int(rng.random() * (len(found) + words // 2)) - words * 3 // 4
-    return " ".join(found[min(max(first, 0), len(found) - words) :][:words])
+def excerpt(text: str, most: int, dropped: float, rng: random.Random) -> str:
+    """A run of at most so many words, less a share of them.
+
+    A text's two ends, which often say most, come up more often.
+    """
+    words = text.split()
+    if len(words) > most:
+        first = int(rng.random() * (len(words) + most // 2)) - most * 3 // 4
+        words = words[min(max(first, 0), len(words) - most) :][:most]
+    return " ".join([word for word in words if len(words) < 3 or rng.random() >= dropped])
 
 
 NO_TYPOS = Augmentation((), lambda text, _rate, _rng: text)
 INNER_TYPOS = Augmentation(("drop", "add", "swap"), misspell)
-MIXED_TYPOS = Augmentation((*INNER_TYPOS.kinds, "synthetic", "split", "join"), mixed)
+MIXED_TYPOS = Augmentation((*INNER_TYPOS.kinds, "synthetic", "split", "join"), mixed, 1.0)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, log_softmax, softmax
 
-from ondevice.models.task import Floats
+from ondevice.models.task import Floats, Truths
 
-Truths = NDArray[np.bool_]
+_Counts = NDArray[np.int64]
 
 DEFAULT_PRECISION = 0.95
 _DOUBT = 2  # made-up wrong rows, so that a small dev set with no error cannot ask for certainty
@@ -54,7 +54,7 @@ def fit_blend(
     return Blend(tuple(map(float, found.x[:-1])), float(found.x[-1]), float(found.fun))
 
 
-def _best_first(scores: Floats, right: Truths) -> tuple[Floats, Floats, Floats]:
+def _best_first(scores: Floats, right: Truths) -> tuple[Floats, _Counts, _Counts]:
     """Each distinct score, how many answers reach it, and how many of those are right."""
     order = np.argsort(-scores, kind="stable")
     last = np.flatnonzero(np.diff(scores[order], append=-1))

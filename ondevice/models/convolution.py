@@ -11,19 +11,20 @@ _KEY_BITS = 56
 
 @keras.saving.register_keras_serializable(package="ondevice")
 class ConvEncoder(keras.layers.Layer):
-    """From masked projections `[batch, words, bits]` to one vector `[batch, filters]` a text.
+    """From masked projections `[batch, words, bits]` to one vector `[batch, filters + width]`.
 
-    Each word is narrowed to `width` and normalized. Each filter reads three words at a time, and
-    its answers are pooled by their Euclidean length: like the maximum it ignores the many words
-    that say nothing, and like the mean it adds up evidence.
+    Each word is narrowed to `width` and normalized. Each filter reads three words at a time. The
+    filters' answers and the words are pooled by their Euclidean length: like the maximum it ignores
+    the many words that say nothing, and like the mean it adds up evidence. Training adds `noise`
+    of that deviation to each word.
     """
 
-    def __init__(self, width: int, filters: int, dropout: float = 0.0, **kwargs: Any) -> None:
+    def __init__(self, width: int, filters: int, noise: float = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.supports_jit = False
         self.narrow = keras.layers.Dense(width, name="narrow")
         self.norm = keras.layers.LayerNormalization(name="norm")
-        self.dropout = keras.layers.Dropout(dropout, name="dropout")
+        self.noise = keras.layers.GaussianNoise(noise, name="noise")
         self.filters = keras.layers.Dense(filters, activation="relu", name="filters")
 
     def build(self, input_shape: tuple[int | None, ...]) -> None:
@@ -42,7 +43,7 @@ class ConvEncoder(keras.layers.Layer):
             key = tf.cast(tf.gather(signs[:, :_KEY_BITS], places), tf.int64)
             keys, which = tf.unique(tf.reduce_sum(key * [2**i for i in range(key.shape[1])], 1))
             places = tf.math.unsorted_segment_min(places, which, tf.size(keys))
-        words = self.dropout(self.norm(self.narrow(tf.gather(signs, places))), training=training)
+        words = self.noise(self.norm(self.narrow(tf.gather(signs, places))), training=training)
         if training:
             words = tf.gather(words, which)
 
@@ -50,14 +51,15 @@ class ConvEncoder(keras.layers.Layer):
         before = tf.pad(words[:-1] * joined, [[1, 0], [0, 0]])
         after = tf.pad(words[1:] * joined, [[0, 1], [0, 0]])
         answers = self.filters(tf.concat([before, words, after], axis=1))
-        return tf.sqrt(tf.math.segment_sum(tf.square(answers), texts) + POOLING_FLOOR)
+        squares = [tf.math.segment_sum(tf.square(part), texts) for part in (answers, words)]
+        return tf.sqrt(tf.concat(squares, axis=1) + POOLING_FLOOR)
 
     def compute_mask(self, signs: Any, previous_mask: Any = None) -> None:
         return None
 
     def compute_output_shape(self, input_shape: tuple[int | None, ...]) -> tuple[int | None, ...]:
-        return (input_shape[0], self.filters.units)
+        return (input_shape[0], self.filters.units + self.narrow.units)
 
     def get_config(self) -> dict[str, Any]:
         sizes = {"width": self.narrow.units, "filters": self.filters.units}
-        return {**super().get_config(), **sizes, "dropout": self.dropout.rate}
+        return {**super().get_config(), **sizes, "noise": self.noise.stddev}

@@ -14,7 +14,7 @@ from ondevice.models.calibration import (
     threshold_for_f1,
 )
 from ondevice.models.gram_table import GramTable
-from ondevice.models.held_out import HeldOut, scorer
+from ondevice.models.held_out import HeldOut, is_right, scorer
 from ondevice.models.recipes import Recipe
 from ondevice.models.task import Task
 
@@ -63,11 +63,11 @@ def set_threshold(
         return None
     scores = scorer(model, labels.name)([*dev.texts[: dev.rows], *out_of_scope])
     truths = np.pad(dev.truths[: dev.rows], ((0, len(out_of_scope)), (0, 0)))
-    accuracy = float(dev.right(scores[: dev.rows]).mean())
+    accuracy = float(is_right(scores, truths)[: dev.rows].mean())
     if task.multi_label:
         scores, right = scores.ravel(), truths.ravel()
     else:
-        scores, right = scores.max(axis=1), truths[np.arange(len(scores)), scores.argmax(axis=1)]
+        scores, right = scores.max(axis=1), is_right(scores, truths)
     if task.multi_label and precision is None:
         labels.threshold = threshold_for_f1(scores, right)
     else:

@@ -12,10 +12,9 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
-from ondevice.data.augmentation import excerpt
 from ondevice.data.store import Rows
 from ondevice.models.checkpoint import Checkpoint
-from ondevice.models.held_out import HeldOut, scorer
+from ondevice.models.held_out import HeldOut, is_right, scorer
 from ondevice.models.recipes import Recipe
 from ondevice.models.schedule import Schedule
 from ondevice.models.settings import TrainingSettings
@@ -24,6 +23,7 @@ from ondevice.models.task import Floats, Task
 _log = logging.getLogger(__name__)
 _LABEL_SMOOTHING = 0.1
 _SORTED_BATCHES = 8  # Batches are cut from this many, sorted by length, to waste less on padding.
+_JUDGED_ROWS = 1000  # of the dev rows, after each epoch
 _CHECKPOINT_SECONDS = 2.0  # Shorter epochs are not each worth a write.
 
 
@@ -44,7 +44,7 @@ class Fitting:
         self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
         self._optimizer.build(self._network.trainable_variables)
         self._score = scorer(model, "logits")
-        self._schedule = Schedule(recipe.epochs, dev.rows)
+        self._schedule = Schedule(recipe.epochs, min(dev.rows, _JUDGED_ROWS))
         self._best: list[Floats] = self._network.get_weights()
         self.epoch = 0
         self.has_begun = False
@@ -76,9 +76,7 @@ class Fitting:
 
         def read(row: int) -> str:
             text = store.text(row)[: self._settings.max_bytes]
-            if recipe.excerpt:
-                text = excerpt(text, recipe.excerpt, typos)
-            return recipe.noise(text, typos)
+            return recipe.noise(recipe.part(text, typos), typos)
 
         shuffled, pooled = order.permutation(self._task.rows), recipe.batch_size * _SORTED_BATCHES
         for first in range(0, len(shuffled), pooled):
@@ -89,13 +87,19 @@ class Fitting:
                 yield batches[i], [read(row) for row in batches[i].tolist()]
 
     def _judge(self) -> float:
-        """Records the epoch's dev figures, and returns the accuracy on clean text."""
-        dev, logits = self._dev, self._score(self._dev.texts)
-        loss, right = float(self._loss(logits, dev.truths, dev.importance)), dev.right(logits)
-        accuracy = float(np.average(right, weights=dev.importance.max(axis=1)))
-        if self._schedule.record(self.epoch + 1, loss, accuracy):
+        """Records the epoch's dev figures, and returns the accuracy, typos included."""
+        dev, some = self._dev, slice(None, None, math.ceil(self._dev.rows / _JUDGED_ROWS))
+        logits, truths, importance = (
+            self._score(dev.texts[some]),
+            dev.truths[some],
+            dev.importance[some],
+        )
+        accuracy = float(np.average(is_right(logits, truths), weights=importance.max(axis=1)))
+        if self._schedule.record(
+            self.epoch + 1, float(self._loss(logits, truths, importance)), accuracy
+        ):
             self._best = self._network.get_weights()
-        return float(right[: dev.rows].mean())
+        return accuracy
 
     def run(self, checkpoint: Checkpoint, progress: bool) -> None:
         task, schedule, rows = self._task, self._schedule, len(self._task.rows)

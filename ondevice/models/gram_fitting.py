@@ -12,9 +12,8 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
-from ondevice.models.calibration import Truths
 from ondevice.models.gram_table import GramTable
-from ondevice.models.task import Floats, Task
+from ondevice.models.task import Floats, Task, Truths
 from ondevice.projection import spec
 
 # The solver holds its rows in memory, so it gets a sample of a larger set, or copies of a smaller.

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from ondevice.data.noise import misspell
-from ondevice.models.task import Floats, Task
+from ondevice.models.task import Floats, Task, Truths
 
 _TYPO_RATE = 0.4
 _BATCH_BYTES = 1 << 14
@@ -46,6 +46,7 @@ class HeldOut:
         self.truths = task.targets([example.label for example in dev] * (1 + augment))
         self.importance = task.importance(self.truths)
 
-    def right(self, logits: Floats) -> Floats:
-        """1 for each row whose top class is a true one."""
-        return np.asarray(self.truths[np.arange(len(logits)), logits.argmax(axis=1)], np.float32)
+
+def is_right(scores: Floats, truths: Truths) -> Truths:
+    """Whether each row's top class is a true one."""
+    return np.asarray(truths[np.arange(len(scores)), scores.argmax(axis=1)])

@@ -36,7 +36,7 @@ def _proseqo(bits: Any, width: int) -> Any:
 
 
 def _conv(bits: Any, sizes: Sizes) -> Any:
-    text = ConvEncoder(sizes.width, sizes.filters, dropout=0.1, name="encoder")(bits)
+    text = ConvEncoder(sizes.width, sizes.filters, noise=0.5, name="encoder")(bits)
     return layers.Dropout(0.25, name="text_dropout")(layers.LayerNormalization(name="norm")(text))
 
 

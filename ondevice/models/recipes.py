@@ -1,16 +1,18 @@
 """How each network is trained. The choices depend on the data's size, never on its content."""
 
 import math
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import keras
 
-from ondevice.data.augmentation import INNER_TYPOS, MIXED_TYPOS, NO_TYPOS, Augmentation
+from ondevice.data.augmentation import INNER_TYPOS, MIXED_TYPOS, NO_TYPOS, Augmentation, excerpt
 from ondevice.models.settings import TrainingSettings
 from ondevice.models.task import Task
 
 _EXCERPT = 96  # words
+_DROPPED_WORDS = 0.04
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Recipe:
     batch_size: int
     epochs: int
     noise: Augmentation
-    excerpt: int | None = None  # the most words of a text that one step sees
+    part: Callable[[str, random.Random], str] = lambda text, _: text  # what one step sees of a text
 
 
 def _adam() -> keras.Optimizer:
@@ -42,13 +44,15 @@ def recipe_for(settings: TrainingSettings, task: Task) -> Recipe:
     rows = len(task.rows)
     if settings.model == "conv":
         words = rows * min(task.words_per_text, _EXCERPT)
+        # Muon's step costs as much as a thousand words, and it does well on large batches.
+        batch_size = min(max(32, rows // 56), 256, round(4000 * rows / words))
         return Recipe(
             _muon,
-            learning_rate=1e-2,
-            batch_size=32 if rows < 1000 else 64 if rows < 4000 or words > 24 * rows else 128,
-            epochs=settings.epochs or min(max(round(28 * (125_000 / words) ** 0.7), 2), 50),
+            learning_rate=1e-2 * max(1, batch_size / 128) ** 0.5,
+            batch_size=batch_size,
+            epochs=settings.epochs or min(max(round(34 * (125_000 / words) ** 0.8), 2), 60),
             noise=MIXED_TYPOS if settings.augment else NO_TYPOS,
-            excerpt=_EXCERPT,
+            part=lambda text, rng: excerpt(text, _EXCERPT, _DROPPED_WORDS, rng),
         )
     return Recipe(
         _adam,

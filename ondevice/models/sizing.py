@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ondevice.projection import spec
 
 _WIDTH = 96
-_WEIGHTS = 210_000  # at that width: with the stock-operator projection, a file of under 300 kB
+_WEIGHTS = 216_000  # at that width: with the stock-operator projection, a file of under 300 kB
 _FEWEST_FILTERS = 32
 _FEW_CLASSES, _LONG_TEXT, _MANY_WORDS = 12, 24, 40_000
 _FEWEST_SLOTS = 2000
@@ -47,15 +47,21 @@ def share_out(
     is_long = words_per_text >= _LONG_TEXT
     if (is_long or classes <= _FEW_CLASSES) and rows * words_per_text >= _MANY_WORDS:
         narrow = math.ceil(scale * (40 if is_long and columns > 1 else 64))
-        left = budget - narrow * (bits + 12) - 2 * narrow * (3 * narrow + classes + 12) - 6000
+        left = (
+            budget
+            - narrow * (bits + classes + 20)
+            - 2 * narrow * (3 * narrow + classes + 12)
+            - 6000
+        )
         slots = min(int(left // (columns + 1)), spec.MAX_SLOTS)
         if slots >= _FEWEST_SLOTS:
             return Sizes(narrow, 2 * narrow, _prime_below(slots), columns)
     # With many classes the last layer is the largest, and the words make room for it.
     narrow = width or _WIDTH
     while True:
-        filters = int((budget - narrow * (bits + 12)) // (3 * narrow + classes + 12))
+        filters = int((budget - narrow * (bits + classes + 20)) // (3 * narrow + classes + 12))
         if width or filters >= narrow or narrow <= _FEWEST_FILTERS:
             least = min(narrow, _FEWEST_FILTERS)
-            return Sizes(narrow, max(min(filters, narrow * 7 // 3), least), 0, columns)
+            most = narrow + math.ceil(scale * classes)  # Filters take most of a prediction's time.
+            return Sizes(narrow, max(min(filters, most), least), 0, columns)
         narrow -= 8

@@ -16,6 +16,7 @@ from ondevice.errors import OndeviceError
 from ondevice.nfc import nfc
 
 Floats = NDArray[np.float32]
+Truths = NDArray[np.bool_]
 ClassWeights = Mapping[str, float] | Literal["balanced"] | None
 
 _SAMPLED_ROWS = 2000
@@ -78,14 +79,14 @@ class Task:
     def labels_of(self, rows: Rows) -> list[str]:
         return [self.store.labels[i] for i in self.store.classes[rows]]
 
-    def targets(self, labels: Sequence[str]) -> NDArray[np.bool_]:
+    def targets(self, labels: Sequence[str]) -> Truths:
         """`[rows, classes]`. A label that training lacks has no column."""
         targets = np.zeros((len(labels), len(self.classes)), bool)
         for row, label in zip(targets, labels, strict=True):
             row[[self.classes[name] for name in split_labels(label) if name in self.classes]] = True
         return targets
 
-    def importance(self, targets: NDArray[np.bool_]) -> Floats:
+    def importance(self, targets: Truths) -> Floats:
         """Each row's weight `[rows, 1]`; in multi-label data, each answer's `[rows, classes]`."""
         if self.multi_label:
             return np.where(targets, self.weights, np.float32(1))

@@ -4,7 +4,7 @@ BIN := .venv/bin
 STAGED := build/staged
 OPS_SOURCES := $(wildcard ondevice/ops/*.[ch]) ondevice/ops/tables.py ondevice/projection/spec.py
 
-.PHONY: demo test test-slow lint sanitize fuzz runtimes apk test-android
+.PHONY: demo test test-slow lint gate sanitize fuzz runtimes apk test-android
 
 demo: .venv/installed
 	$(BIN)/ondevice demo
@@ -22,6 +22,9 @@ lint: .venv/installed
 	rm -rf $(STAGED)
 	$(BIN)/python setup.py -q build_py --build-lib $(STAGED)
 	cd $(STAGED) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy ondevice
+
+gate: .venv/installed
+	bash .ci/gate
 
 sanitize: .venv/installed
 	bash .ci/sanitize

@@ -87,7 +87,14 @@ def unaugmented_file(data: Path, work: Path, seed: int) -> Path:
     if not (folder / "model.onnx").exists():
         train, dev = split_file(data, SET, "train"), split_file(data, SET, "dev")
         ondevice.train(
-            train, folder, dev=dev, seed=seed, augment=False, ops="custom", progress=False
+            train,
+            folder,
+            dev=dev,
+            model="proseqo",
+            seed=seed,
+            augment=False,
+            ops="custom",
+            progress=False,
         )
     return folder / "model.onnx"
 

@@ -27,7 +27,15 @@ def starved_file(data: Path, work: Path) -> Path:
             others = (example for example in examples if example.label != LOST)
             csv.writer(file).writerows([Example._fields, spared, *others])
         dev = split_file(data, SET, "dev")
-        ondevice.train(folder / "train.csv", folder, dev=dev, seed=1, ops="custom", progress=False)
+        ondevice.train(
+            folder / "train.csv",
+            folder,
+            dev=dev,
+            model="proseqo",
+            seed=1,
+            ops="custom",
+            progress=False,
+        )
     return folder / "model.onnx"
 
 

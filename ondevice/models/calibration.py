@@ -58,7 +58,7 @@ def _best_first(scores: Floats, right: Truths) -> tuple[Floats, _Counts, _Counts
     """Each distinct score, how many answers reach it, and how many of those are right."""
     order = np.argsort(-scores, kind="stable")
     last = np.flatnonzero(np.diff(scores[order], append=-1))
-    return scores[order][last], last + 1, np.cumsum(right[order])[last]
+    return scores[order][last], last + 1, np.cumsum(right[order], dtype=np.int64)[last]
 
 
 def threshold_for(precision: float, scores: Floats, right: Truths) -> float:

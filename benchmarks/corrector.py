@@ -14,8 +14,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 import click
+import numpy as np
 from common import data_argument, print_table, split_file, trained_folder, work_option
-from corrector_peers import Correct, Pairs, score, symspell
+from corrector_peers import Correct, Counts, Pairs, Score, count, paired_gains, score, symspell
 
 import ondevice
 from ondevice.data import red_noise
@@ -29,6 +30,7 @@ from ondevice.runtime.ensembling import CorrectedClassifier
 RATE = 0.2
 SENTENCE = "i would like to tranfser some money form my savings acount today"
 STUDENT = ENGLISH_CORRECTOR.with_suffix(".keras")
+STARTS = {"banking77": "english", "ru_chatbot_intents": None}
 split_option = click.option("--split", type=click.Choice(["dev", "test"]), default="test")
 
 
@@ -46,8 +48,8 @@ def evaluation_sets(data: Path, split: str) -> dict[str, Pairs]:
     return {
         "clinc150, synthetic": noisy_pairs(data, "clinc150", split, red_noise.synthetic),
         "jfleg": jfleg,
-        "jfleg, synthetic": [(red_noise.synthetic(clean, RATE, rng), clean) for _, clean in jfleg],
         "sst2, synthetic": noisy_pairs(data, "sst2", split, red_noise.synthetic),
+        "jfleg, synthetic": [(red_noise.synthetic(clean, RATE, rng), clean) for _, clean in jfleg],
         "clinc150, natural": noisy_pairs(
             data, "clinc150", split, lambda *given: red_noise.natural(*given, recorded)
         ),
@@ -75,36 +77,52 @@ def main() -> None:
 @click.option("--model", "models", multiple=True, help="Another exported corrector to measure.")
 @click.option("--bert-words", default=1500, help="BERT is slow: it reads this many words of a set.")
 def accuracy(data: Path, split: str, models: tuple[str, ...], bert_words: int) -> None:
-    """Fixed / broken, in percent: on whole sets, then on a sample of each with BERT too."""
+    """Fixed / broken, in percent: on whole sets, then on a sample of each with BERT too.
+
+    The bundled corrector is also compared with each --model, text by text.
+    """
     correctors = {name: load_corrector(name).correct for name in ("english", *models)}
     everyone: dict[str, Correct] = {**correctors, "SymSpell": symspell()}
 
-    def table(sets: dict[str, Pairs]) -> None:
-        header = [f"{name} ({score(str, pairs).wrong} errors)" for name, pairs in sets.items()]
-        rows = (
-            [name, *(score(c, pairs) for pairs in sets.values())] for name, c in everyone.items()
-        )
-        print_table(["", *header], rows)
+    def table(sets: dict[str, Pairs]) -> dict[str, list[Counts]]:
+        counts = {
+            name: [count(c, pairs) for pairs in sets.values()] for name, c in everyone.items()
+        }
+        errors = (Score.of(found).wrong for found in counts["english"])
+        header = [f"{name} ({wrong} errors)" for name, wrong in zip(sets, errors, strict=True)]
+        print_table(["", *header], ([name, *map(Score.of, row)] for name, row in counts.items()))
+        return counts
 
     sets = evaluation_sets(data, split)
-    table(sets)
+    counts = table(sets)
+    for model in models:
+        # The last two sets repeat earlier ones' texts, so together they would not be independent.
+        ours, theirs = ([*counts[name], np.vstack(counts[name][:3])] for name in ("english", model))
+        rows = zip(
+            [*sets, "the first three together"], map(paired_gains, ours, theirs), strict=True
+        )
+        header = [f"english less {model}", "fixed", "broken", "net"]
+        print_table(header, ([name, *gains] for name, gains in rows))
     if bert_words:
         everyone |= red_with_bert(rounds=2)
         sets = {name: sets[name] for name in ("clinc150, synthetic", "jfleg")}
         for name, pairs in sets.items():
-            count = bert_words / statistics.mean(len(clean.split()) for _, clean in pairs)
-            sets[name] = random.Random(0).sample(pairs, min(round(count), len(pairs)))
+            texts = bert_words / statistics.mean(len(clean.split()) for _, clean in pairs)
+            sets[name] = random.Random(0).sample(pairs, min(round(texts), len(pairs)))
         table(sets)
 
 
 @main.command()
 @data_argument
 @work_option
-def adapt(data: Path, work: Path) -> None:
+@click.option(
+    "--set", "names", multiple=True, type=click.Choice(list(STARTS)), default=list(STARTS)
+)
+def adapt(data: Path, work: Path, names: tuple[str, ...]) -> None:
     """Adapts to banking77's training table, and distills Russian without a teacher."""
     rows = []
-    for name, start in (("banking77", "english"), ("ru_chatbot_intents", None)):
-        began = time.perf_counter()
+    for name in names:
+        start, began = STARTS[name], time.perf_counter()
         settings = DistillSettings() if start else DistillSettings(min_count=2)
         result = distill(
             split_file(data, name, "train"),

@@ -5,25 +5,32 @@ python benchmarks/corrector_recipe.py DATA_FOLDER --out FOLDER
 Then copy corrector.keras and corrector.onnx to ondevice/assets. It needs Debian's `scowl`.
 """
 
+import random
 from pathlib import Path
 
 import click
-from common import data_argument, split_file
+from common import data_argument
 from corrector_peers import SYMSPELL_WORDS
 
 from ondevice.distillation import distill
 from ondevice.red import DistillSettings
+from ondevice.red.labels import label
 from ondevice.red.sources import read_texts, read_word_lists
+from ondevice.red.teacher import Teacher
 
-CORPORA = (
-    "common_voice",
-    "tatoeba",
-    "taskmaster",
-    "self_dialogue",
-    "star",
-    "multidogo",
-    "synthetic_persona_chat",
-)
+# How many lines of each the teacher may be shown: most are of the edited, general sources.
+CORPORA = {
+    "common_voice": 24_000,
+    "tatoeba": 34_000,
+    "self_dialogue": 28_000,
+    "star": 6_000,
+    "multidogo": 6_000,
+    "synthetic_persona_chat": 10_000,
+    "taskmaster": 2_000,
+}
+POSITIONS = 320_000
+STEPS = 4_500
+STEPS_WITHOUT_TEACHER = 5_700  # Its steps are cheaper, and it is given no less time.
 
 
 def word_list(scowl: Path) -> dict[str, float]:
@@ -31,7 +38,7 @@ def word_list(scowl: Path) -> dict[str, float]:
     words: dict[str, float] = {}
     for path in sorted(scowl.iterdir()):
         dialect, _, kind = path.stem.partition("-")
-        largest = 40 if kind == "abbreviations" else 50
+        largest = 60 if kind == "abbreviations" else 50
         if dialect in ("english", "american", "british") and int(path.suffix[1:]) <= largest:
             entries = path.read_text("utf-8").lower().split()
             words |= {w: 0 for w in entries if kind == "contractions" or not w.endswith("'s")}
@@ -40,15 +47,14 @@ def word_list(scowl: Path) -> dict[str, float]:
     return words | {w: count if w in words or len(w) > 4 else 0 for w, count in counted.items()}
 
 
-def assistant_requests(data: Path) -> list[str]:
-    """clinc150's training texts, less any that is also a dev or test text."""
-
-    def bare(text: str) -> str:
-        return "".join(filter(str.isalnum, text.lower()))
-
-    train, *others = (read_texts(split_file(data, "clinc150", s)) for s in ("train", "dev", "test"))
-    evaluated = {bare(text) for texts in others for text in texts}
-    return [text for text in train if bare(text) not in evaluated]
+def lines_to_label(corpus: list[Path]) -> list[str]:
+    """Whole sentences, but none of Tatoeba's very many about Tom."""
+    rng, chosen = random.Random(0), []
+    for path, count in zip(corpus, CORPORA.values(), strict=True):
+        fitting = [t for t in read_texts(path) if 8 <= len(t.split()) <= 25 and "Tom" not in t]
+        chosen += rng.sample(fitting, count)
+    rng.shuffle(chosen)
+    return chosen
 
 
 @click.command()
@@ -59,23 +65,22 @@ def assistant_requests(data: Path) -> list[str]:
 )
 @click.option("--cache", type=click.Path(path_type=Path))
 @click.option("--no-teacher", is_flag=True, help="The same student, to see what the teacher adds.")
-@click.option("--no-clinc", is_flag=True, help="Keep clinc150's domain wholly unseen.")
-def main(
-    data: Path, out: Path, scowl: Path, cache: Path | None, no_teacher: bool, no_clinc: bool
-) -> None:
+def main(data: Path, out: Path, scowl: Path, cache: Path | None, no_teacher: bool) -> None:
     out.mkdir(parents=True, exist_ok=True)
     lines = (f"{word} {count:.0f}\n" for word, count in word_list(scowl).items())
     (out / "words.txt").write_text("".join(lines), "utf-8")
     corpus = [data / "corpus" / f"{name}.txt.gz" for name in CORPORA]
-    if not no_clinc:
-        corpus.append(out / "requests.txt")
-        corpus[-1].write_text("\n".join(assistant_requests(data)), "utf-8")
+    cache = cache or out / "cache"
+    if not no_teacher:
+        label(Teacher(), lines_to_label(corpus), POSITIONS, cache)
     result = distill(
         corpus,
         out,
         words=out / "words.txt",
         teacher=None if no_teacher else "default",
-        settings=DistillSettings(min_count=10),
+        settings=DistillSettings(
+            min_count=10, steps=STEPS_WITHOUT_TEACHER if no_teacher else STEPS
+        ),
         cache=cache,
     )
     print(f"{result.onnx}: {result.teacher_positions:,} teacher-labelled positions")

@@ -6,7 +6,7 @@ import numpy as np
 
 from ondevice.export.corrector_operators import affine, column, flat, negation, pick
 from ondevice.export.corrector_search import find_candidates
-from ondevice.export.corrector_spellings import Spellings
+from ondevice.export.corrector_spellings import Compared, Spellings
 from ondevice.export.corrector_words import Typed, read_typed
 from ondevice.export.graph import Graph, Tensor
 from ondevice.export.options import Ops, Quantize
@@ -40,13 +40,15 @@ def _dense(g: Graph, x: Tensor, layer: Any, quantize: Quantize = "none") -> Tens
 
 
 def _read(
-    g: Graph, reader: Reader, bits: Tensor, typed: Typed, quantize: Quantize
+    g: Graph, reader: Reader, bits: Tensor, guessed: Tensor | None, typed: Typed, quantize: Quantize
 ) -> tuple[Tensor, Tensor]:
     """What each place expects [T, VECTOR], and how odd its word looks [T, 1]."""
     kernel = quantize_matrix(reader.spell.kernel.numpy(), quantize)
     sums = g.dense_bits(bits, kernel, reader.spell.bias.numpy() / SIGN_SIZE)
     hidden = g.apply("relu", g.multiply(sums, SIGN_SIZE))
     embeddings = _dense(g, hidden, reader.embed, quantize)
+    if guessed is not None:
+        embeddings = g.add(embeddings, _dense(g, guessed, reader.recall, quantize))
     edge = np.zeros((REACH, EMBEDDING))
     around = g.gather(g.concat([edge, embeddings, edge]), g.add(typed.rows, np.add(OFFSETS, REACH)))
     count = g.add(g.cast(g.length(flat(g, typed.rows)), "float32"), 1)
@@ -57,24 +59,44 @@ def _read(
     return x, _dense(g, hidden, reader.odd)
 
 
-def _scores(g: Graph, student: Student, ids: Tensor, expected: Tensor, count: int) -> Tensor:
-    """The fit and the log frequency [T * count, 2] of the words `ids` [T * count]."""
+def _look_up(g: Graph, student: Student, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The words' levels [n, VECTOR / 2, 2], their scales [n, 1] and their rarities [n, 1]."""
 
     def of_words(table: Any) -> Tensor:
         return g.gather(g.constant(table, "uint8"), ids)
 
-    levels = np.column_stack(np.divmod(np.arange(256), 16)) - 7.5
-    vectors = g.reshape(pick(g, levels, of_words(student.codes.numpy())), None, count, VECTOR)
-    fits = column(g, g.matmul(vectors, g.reshape(expected, None, VECTOR, 1)))
+    levels = (np.column_stack(np.divmod(np.arange(256), 16)) - 7.5) * SCALE_STEP
     rarity = np.append(student.rarity.numpy(), round(-UNKNOWN_LOG_FREQUENCY / FREQUENCY_STEP))
     facts = g.cast(of_words(np.column_stack([student.scales.numpy(), rarity])), "float32")
-    scale, frequency = (g.slice(facts, side, side + 1, axis=1) for side in (0, 1))
-    fits = g.multiply(g.multiply(fits, scale), SCALE_STEP)
-    return g.concat([fits, g.multiply(frequency, -FREQUENCY_STEP)], 1)
+    scales, rarities = (g.slice(facts, side, side + 1, axis=1) for side in (0, 1))
+    return pick(g, levels, of_words(student.codes.numpy())), scales, rarities
 
 
-def _flags(g: Graph, typed: Typed, in_vocabulary: Tensor, recognized: Tensor) -> Tensor:
-    strange = g.multiply(typed.spellable, negation(g, recognized))
+def _scores(g: Graph, student: Student, ids: Tensor, expected: Tensor, count: int) -> Tensor:
+    """The fit and the log frequency [T * count, 2] of the words `ids` [T * count]."""
+    levels, scales, rarities = _look_up(g, student, ids)
+    vectors = g.reshape(levels, None, count, VECTOR)
+    fits = column(g, g.matmul(vectors, g.reshape(expected, None, VECTOR, 1)))
+    return g.concat([g.multiply(fits, scales), g.multiply(rarities, -FREQUENCY_STEP)], 1)
+
+
+def _guessed(
+    g: Graph, student: Student, compared: Compared, room: Tensor, own: Tensor, strange: Tensor
+) -> Tensor:
+    """The vectors [T, VECTOR] of `Comparison.guess`. `room` is the vocabulary's size less an id."""
+    limits = pick(g, evidence.SLIP_LIMITS, compared.shape)
+    lost = g.slice(compared.counts, evidence.LOST, evidence.LOST + 1, axis=1)
+    slipped = g.reshape(g.unit(g.subtract(limits, lost)), None, SHORTLIST)
+    # Fillers have no room, and no word is both strange and in the vocabulary.
+    most = g.apply("relu", g.reduce("max", g.multiply(slipped, room), 1))
+    guess = g.subtract(own, g.cast(g.multiply(most, strange), "int32"))
+    levels, scales, _ = _look_up(g, student, flat(g, guess))
+    return g.multiply(g.reshape(levels, None, VECTOR), scales)
+
+
+def _flags(
+    g: Graph, typed: Typed, in_vocabulary: Tensor, recognized: Tensor, strange: Tensor
+) -> Tensor:
     total = g.add(g.reduce("sum", typed.spellable, 0), 2)
     others = g.divide(g.subtract(g.reduce("sum", strange, 0), strange), total)
     first, last = (g.slice(typed.capitals, side, side + 1, axis=1) for side in (0, 1))
@@ -101,8 +123,6 @@ def build_corrector(g: Graph, student: Student, quantize: Quantize, ops: Ops) ->
     )
     g.part = "known words"
     typed = read_typed(g, text, words, lexicon)
-    g.part = "reader"
-    expected, odd = _read(g, student.reader, bits, typed, quantize)
     g.part = "spellings"
     spellings = Spellings(g, lexicon)
     g.part = "search"
@@ -121,13 +141,19 @@ def build_corrector(g: Graph, student: Student, quantize: Quantize, ops: Ops) ->
     own = g.cast(affine(g, g.multiply(exact, room), -ones, size), "int32")
     in_vocabulary = affine(g, exact, ones)
     recognized = g.unit(g.add(in_vocabulary, typed.in_filter))
+    strange = g.multiply(typed.spellable, negation(g, recognized))
 
+    g.part = "word vectors"
+    recalls = student.reader.recall is not None
+    guessed = _guessed(g, student, compared, room, own, strange) if recalls else None
+    g.part = "reader"
+    expected, odd = _read(g, student.reader, bits, guessed, typed, quantize)
     g.part = "word vectors"
     own_scores = _scores(g, student, flat(g, own), expected, 1)
     scores = _scores(g, student, ids, expected, SHORTLIST)
 
     g.part = "judge"
-    flags = _flags(g, typed, in_vocabulary, recognized)
+    flags = _flags(g, typed, in_vocabulary, recognized, strange)
     word = _dense(
         g, g.concat([flags, g.multiply(g.concat([odd, own_scores], 1), SCALE)], 1), judge.word
     )

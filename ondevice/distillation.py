@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from ondevice.data.options import Columns
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.export.options import OPS, Ops
-from ondevice.files import staged
+from ondevice.files import PathLike, staged
 from ondevice.red.settings import DEFAULT_TEACHER, DistillSettings
 from ondevice.red.sources import read_texts, read_word_lists
 from ondevice.runtime import ENGLISH_CORRECTOR
 from ondevice.stack import load_training_stack
-
-StrPath = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -26,24 +25,26 @@ class Distilled:
     teacher_positions: int
 
 
-def _paths(given: StrPath | Sequence[StrPath]) -> list[Path]:
+def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
     return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(p) for p in given]
 
 
 def distill(
-    corpus: StrPath | Sequence[StrPath],
-    out: StrPath,
+    corpus: PathLike | Sequence[PathLike],
+    out: PathLike,
     *,
-    words: StrPath | Sequence[StrPath] = (),
-    start: StrPath | None = None,
-    teacher: StrPath | Literal["default"] | None = "default",
+    words: PathLike | Sequence[PathLike] = (),
+    start: PathLike | None = None,
+    teacher: PathLike | Literal["default"] | None = "default",
     settings: DistillSettings | None = None,
     ops: Ops = "builtin",
-    cache: StrPath | None = None,
+    cache: PathLike | None = None,
+    text_column: Columns = None,
 ) -> Distilled:
     """Trains a corrector and writes `corrector.keras`, `.tflite` and `.onnx` in the folder `out`.
 
-    `corpus` is text files with one sentence a line, or training tables; `words` is word lists.
+    `corpus` is text files with one sentence a line, or tables, whose `text_column` is found as in
+    training; `words` is word lists.
     `start` is a corrector to adapt: a `corrector.keras`, or "english" for the bundled one.
     The default teacher is BERT-base for a new corrector, and none for adapting one.
     A run that is stopped goes on from what it left in `cache`, which is `out/cache` by default.
@@ -51,7 +52,8 @@ def distill(
     require_choice("ops", ops, OPS)
     if not (paths := _paths(corpus)):
         raise OndeviceError("There is no corpus. Give at least one file of sentences.")
-    sources, listed = [read_texts(path) for path in paths], read_word_lists(_paths(words))
+    sources = [read_texts(path, text_column) for path in paths]
+    listed = read_word_lists(_paths(words))
     folder = Path(out)
     cache_folder = folder / "cache" if cache is None else Path(cache)
     for writable in (folder, cache_folder):

@@ -6,7 +6,7 @@ import click
 
 from ondevice.cli._lines import text_batches, write_lines
 from ondevice.cli._options import PATH
-from ondevice.red.sources import read_word_lists
+from ondevice.red.sources import read_lines
 from ondevice.runtime import load_corrector
 
 
@@ -24,7 +24,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Correct the spelling of each TEXT, or of each line of standard input."""
-    corrector, kept = load_corrector(model), [*keep, *read_word_lists(keep_file)]
+    corrector = load_corrector(model)
+    kept = frozenset([*keep, *(line for path in keep_file for line in read_lines(path))])
 
     def answer(text: str) -> str:
         corrected = corrector.correct(text, kept)

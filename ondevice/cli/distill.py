@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from ondevice.cli._lines import write_lines
-from ondevice.cli._options import PATH, ops_option
+from ondevice.cli._options import PATH, ops_option, text_column_option
 from ondevice.cli.export import describe
 from ondevice.distillation import distill
 from ondevice.export.options import Ops
@@ -32,6 +32,7 @@ _DEFAULTS = DistillSettings()
 @click.option("--steps", default=_DEFAULTS.steps, help="Training steps; 0 goes by the text's size.")
 @click.option("--seed", default=_DEFAULTS.seed)
 @click.option("--cache", type=PATH, help="Where a stopped run goes on from.  [default: OUT/cache]")
+@text_column_option
 @ops_option
 def command(
     corpus: tuple[Path, ...],
@@ -41,6 +42,7 @@ def command(
     teacher: str | None,
     no_teacher: bool,
     cache: Path | None,
+    text_column: tuple[str, ...],
     ops: Ops,
     **settings: int,
 ) -> None:
@@ -56,6 +58,7 @@ def command(
         settings=DistillSettings(**settings),
         ops=ops,
         cache=cache,
+        text_column=text_column,
     )
     words_line = f"{len(result.new_words):,} words, {result.teacher_positions:,} teacher positions"
     if start is not None:

@@ -1,5 +1,6 @@
 """A corpus cut into the student's words, held as flat arrays."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.red.words import Word, split
+
+_LONGEST_LINE = 30  # runs between spaces: with its punctuation, about what the teacher is shown
+_SENTENCE_END = re.compile(r"(?<=[.!?]) ")
+
+
+def short_lines(text: str) -> list[str]:
+    """A paragraph in pieces that the reader and the teacher can take whole."""
+    if text.count(" ") < _LONGEST_LINE:
+        return [text]
+    lines = []
+    for sentence in _SENTENCE_END.split(text):
+        chunks = sentence.split(" ")
+        parts = -(-len(chunks) // _LONGEST_LINE)
+        size = -(-len(chunks) // parts)
+        lines += [" ".join(chunks[at : at + size]) for at in range(0, len(chunks), size)]
+    return lines
 
 
 @dataclass(frozen=True)
@@ -17,9 +34,13 @@ class Corpus:
     forms: list[Word]  # each way that a word was typed, once
     tokens: NDArray[np.int32]
     starts: NDArray[np.int64]
+    origins: NDArray[np.int64]  # for each line, the text that it is a part of
 
     @classmethod
-    def of(cls, lines: Sequence[str]) -> "Corpus":
+    def of(cls, texts: Sequence[str]) -> "Corpus":
+        parts = [short_lines(text) for text in texts]
+        lines = [line for part in parts for line in part]
+        origins = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         forms: dict[bytes, tuple[int, Word]] = {}
         chunks: dict[str, list[int]] = {}
         tokens: list[int] = []
@@ -32,7 +53,7 @@ class Corpus:
                 tokens += chunks[chunk]
             starts.append(len(tokens))
         words = [word for _, word in forms.values()]
-        return cls(lines, words, np.array(tokens, np.int32), np.array(starts))
+        return cls(lines, words, np.array(tokens, np.int32), np.array(starts), origins)
 
     def line(self, index: int) -> list[Word]:
         return [self.forms[j] for j in self.tokens[self.starts[index] : self.starts[index + 1]]]
@@ -40,9 +61,9 @@ class Corpus:
     def form_counts(self) -> NDArray[np.int64]:
         return np.bincount(self.tokens, minlength=len(self.forms))
 
-    def line_counts(self) -> dict[str, int]:
-        """In how many lines each key occurs."""
+    def text_counts(self) -> dict[str, int]:
+        """In how many texts each key occurs."""
         keys, key_of_form = np.unique([form.key for form in self.forms], return_inverse=True)
-        lines = np.repeat(np.arange(len(self.lines)), np.diff(self.starts))
-        pairs = np.unique(lines * len(keys) + key_of_form[self.tokens])
+        texts = np.repeat(self.origins, np.diff(self.starts))
+        pairs = np.unique(texts * len(keys) + key_of_form[self.tokens])
         return dict(zip(keys.tolist(), np.bincount(pairs % len(keys)).tolist(), strict=True))

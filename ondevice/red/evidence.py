@@ -20,6 +20,9 @@ SHAPES = (LONGEST_MIDDLE + 1) ** 2
 ONE_EDIT = [a * (LONGEST_MIDDLE + 1) + b for a, b in ((0, 1), (1, 0), (1, 1), (2, 2))]  # shapes
 MAX_COUNT = 3
 COUNTS = 8
+LOST = 4  # the count of the middle's letters that the typed word has nowhere near their place
+# By shape: a candidate is one slip away if fewer letters than this are lost.
+SLIP_LIMITS = np.bincount(ONE_EDIT, [2, 2, 2, 1], SHAPES)
 FLAG_SCALES = np.array([1, 1, 1, 1, 1, 1 / 8, 4])
 FLAGS = len(FLAG_SCALES)
 # Letters are taken from five places: before the middle, its first, its second, its last, and after
@@ -37,6 +40,7 @@ class Comparison:
     pairs: NDArray[np.int16]  # [n, k, len(PAIRS)]
     counts: NDArray[np.uint8]  # [n, k, COUNTS]
     own: NDArray[np.int32]  # [n] the typed word's id, or the vocabulary's size
+    guess: NDArray[np.int32]  # [n] `own`; for a non-word, the commonest word one slip away
     recognized: NDArray[np.bool_]  # [n] in the vocabulary or the filter
     spellable: NDArray[np.bool_]  # [n] made of the alphabet's letters alone
 
@@ -46,11 +50,8 @@ def compare(lexicon: Lexicon, keys: list[str]) -> Comparison:
     size = len(lexicon.keys)
     found = search.shortlist(lexicon, letters)
     candidates = np.minimum(found, size - 1)
-    wide = (
-        (0, 0),
-        (0, 0),
-        (2, 2),
-    )  # Place i is column i + 2, so neighbours are never off the edge.
+    # Place i is column i + 2, so neighbours are never off the edge.
+    wide = ((0, 0), (0, 0), (2, 2))
     b = np.pad(lexicon.letters[candidates], wide)
     a = np.broadcast_to(np.pad(letters[:, None], wide), b.shape)
     length_a, length_b = (np.count_nonzero(x, axis=2)[..., None].astype(np.int8) for x in (a, b))
@@ -82,6 +83,9 @@ def compare(lexicon: Lexicon, keys: list[str]) -> Comparison:
     shape = (sizes[0] * (LONGEST_MIDDLE + 1) + sizes[1]).astype(np.uint8)
     exact = (shape == 0) & (found < size)
     own = np.where(exact.any(1), (candidates * exact).sum(1), size).astype(np.int32)
+    recognized = exact.any(1) | lexicon.recognizes(letters)
+    spellable = (letters != lexicon.foreign).all(1) & (letters[:, 0] != 0)
+    slipped = (lost[..., 0] < SLIP_LIMITS[shape]) & (spellable & ~recognized)[:, None]
     return Comparison(
         candidates,
         (shape != 0) & (found < size),
@@ -89,9 +93,20 @@ def compare(lexicon: Lexicon, keys: list[str]) -> Comparison:
         (edge[..., PAIRS[:, 0]] * (lexicon.foreign + 1) + edge[..., PAIRS[:, 1]]).astype(np.int16),
         np.minimum(np.concatenate(counts, 2), MAX_COUNT).astype(np.uint8),
         own,
-        exact.any(1) | lexicon.recognizes(letters),
-        (letters != lexicon.foreign).all(1) & (letters[:, 0] != 0),
+        np.minimum(own, np.where(slipped, found, size).min(1)),
+        recognized,
+        spellable,
     )
+
+
+def guesses(lexicon: Lexicon, keys: list[str]) -> NDArray[np.int32]:
+    """`Comparison.guess` for very many keys, with those of the vocabulary simply looked up."""
+    ids = dict(lexicon.ids)
+    others = sorted(set(keys) - ids.keys())
+    for start in range(0, len(others), 4096):
+        some = others[start : start + 4096]
+        ids.update(zip(some, compare(lexicon, some).guess.tolist(), strict=True))
+    return np.array([ids[key] for key in keys], np.int32)
 
 
 def flags(

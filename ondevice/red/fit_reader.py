@@ -1,6 +1,8 @@
 """Training the reader and the word vectors."""
 
+import re
 import time
+import zipfile
 import zlib
 from pathlib import Path
 from typing import Any
@@ -11,14 +13,14 @@ import tensorflow as tf
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from ondevice.red.lessons import Lessons
+from ondevice.red.lessons import Batch, Lessons
 from ondevice.red.networks import VECTOR
 from ondevice.red.student import Student
 from ondevice.red.teacher import Teacher
 
-_PLAIN_LINES, _TAUGHT_LINES = 320, 160
-_TEACHER_WEIGHT = 0.6
-_MEANING_WIDTH = 128
+_LINES = 200
+_NEAR_WEIGHT = 4.0  # of telling a word from its spelling neighbours, against from any word
+_MEANING_WIDTH = 256
 _ENDINGS = 4096
 _CHECKPOINT_SECONDS = 30
 
@@ -27,7 +29,8 @@ def meanings(teacher: Teacher, keys: list[str]) -> NDArray[np.float32]:
     """The teacher's word embeddings on their main axes, with a zero row for unknown words.
 
     Most of the vocabulary is too rare in a small corpus to get a good vector from it. Tied to
-    these, a rare word behaves like the common words that the teacher finds similar.
+    these, a rare word behaves like the common words that the teacher finds similar, both as a
+    candidate and, through the reader's recall, as context.
     """
     rows = np.array([teacher.embeddings[list(ids)].mean(0) for ids in teacher.pieces(keys)])
     rows -= rows.mean(0)
@@ -49,39 +52,55 @@ class _Vectors(keras.layers.Layer):
         small = keras.initializers.RandomNormal(stddev=0.02 * fresh + 1e-9)
         self.own = self.add_weight(shape=(len(keys), VECTOR), initializer=small)
         self.endings = self.add_weight(shape=(_ENDINGS, VECTOR), initializer="zeros")
+        self.own_share = 1.0 if meaning is None else 0.5
         self.meaning = None if meaning is None else tf.constant(meaning, tf.float32)
         if meaning is not None:
             self.turn = self.add_weight(shape=(meaning.shape[1], VECTOR), initializer=small)
 
     def call(self, ids: Any) -> Any:
-        endings = tf.reduce_mean(tf.gather(self.endings, tf.gather(self.ending_of, ids)), 1)
-        vectors = tf.gather(self.start, ids) + tf.gather(self.own, ids) + endings
+        endings = [
+            tf.gather(self.endings, e) for e in tf.unstack(tf.gather(self.ending_of, ids), axis=1)
+        ]
+        own = self.own_share * tf.gather(self.own, ids)
+        vectors = tf.gather(self.start, ids) + own + tf.add_n(endings) / len(endings)
         if self.meaning is None:
             return vectors
         return vectors + 3 * tf.gather(self.meaning, ids) @ self.turn
 
 
-def _loss(student: Student, vectors: _Vectors, batch: dict[str, Any]) -> Any:
-    embeddings, odd = student.reader.words(tf.cast(batch["signs"], tf.float32))
+def _loss(student: Student, vectors: _Vectors, batch: Batch) -> Any:
+    table = vectors(batch["ids"])
+    signs = tf.cast(batch["signs"], tf.float32)
+    embeddings, odd = student.reader.words(signs, tf.gather(table, batch["guesses"]))
     rows = tf.pad(tf.gather(embeddings, batch["rows"]), ((0, 1), (0, 0)))
     sums = tf.math.segment_sum(rows[:-1], batch["text_of"])
-    loss = 0.3 * tf.reduce_mean(tf.nn.sigmoid_cross_entropy_with_logits(batch["odd"], odd))
-    for name, weight in (("plain", 1.0), ("taught", _TEACHER_WEIGHT)):
-        if (task := batch.get(name)) is None:
-            continue
+    losses = []
+    for task in batch["tasks"]:
         around, text_of, others = (
             tf.gather(batch[part], task["at"]) for part in ("around", "text_of", "others")
         )
         topic = (tf.gather(sums, text_of) - tf.gather(rows, task["at"])) / others[:, None]
         expected = student.reader(tf.gather(rows, around), topic)
-        rivals = tf.matmul(expected, vectors(task["rivals"]), transpose_b=True)
+        rivals = tf.matmul(expected, tf.gather(table, task["rivals"]), transpose_b=True)
         rivalry = tf.reduce_logsumexp(rivals + task["rival_offsets"], 1, keepdims=True)
-        distinct, which = tf.unique(tf.reshape(task["words"], [-1]))
-        wanted = tf.gather(vectors(distinct), tf.reshape(which, tf.shape(task["words"])))
-        fits = tf.reduce_sum(wanted * expected[:, None], 2) + task["offsets"]
-        losses = tf.nn.softplus(rivalry - fits)
-        loss += weight * tf.reduce_sum(losses) / tf.cast(tf.size(losses) + 1, tf.float32)
-    return loss
+        fits, near = (
+            tf.squeeze(tf.gather(table, task[name]) @ expected[..., None], 2)
+            for name in ("words", "near")
+        )
+        against_any = tf.nn.softplus(rivalry - fits - task["offsets"])
+        against_near = tf.nn.softplus(near - fits + task["near_offsets"])
+        losses.append(tf.reduce_mean(against_any + _NEAR_WEIGHT * against_near, 1))
+    each = tf.concat([*losses, [0.0]], 0)  # A batch of numbers and marks has nothing to predict.
+    oddness = tf.nn.sigmoid_cross_entropy_with_logits(batch["odd"], odd)
+    return tf.reduce_mean(each) + 0.3 * tf.reduce_mean(oddness)
+
+
+def _read_checkpoint(path: Path) -> list[NDArray[Any]]:
+    try:
+        with path.open("rb") as file, np.load(file) as saved:
+            return [saved[f"arr_{index}"] for index in range(len(saved.files))]
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        return []  # A missing or damaged one costs only the steps, which are taken again.
 
 
 def fit_reader(
@@ -93,25 +112,34 @@ def fit_reader(
     checkpoint: Path,
 ) -> None:
     """Trains in place, going on from `checkpoint` if an earlier run left one."""
-    vectors = _Vectors(student, meaning, fresh)
-    weights = [*student.reader.trainable_weights, *vectors.trainable_weights]
-    peak, warmup = (4e-3 if fresh else 4e-4), steps // 20 + 1
+    reader, vectors = student.reader, _Vectors(student, meaning, fresh)
+    weights = [*reader.trainable_weights, *vectors.trainable_weights]
+    peak, warmup = (6e-3 if fresh else 4e-4), steps // 20 + 1
     rate = keras.optimizers.schedules.CosineDecay(
         peak / 20, max(steps - warmup, 1), 0.02, warmup_target=peak, warmup_steps=warmup
     )
-    optimizer = keras.optimizers.AdamW(rate, weight_decay=0.05 * fresh, beta_2=0.99, epsilon=1e-6)
+    # Muon gets as far as Adam on about two thirds of the text. Tables and outputs stay with Adam.
+    by_adam = [*vectors.trainable_weights, reader.odd.kernel, reader.expect.kernel]
+    optimizer = keras.optimizers.Muon(
+        rate,
+        adam_beta_2=0.99,
+        epsilon=1e-6,
+        weight_decay=0.05 * fresh,
+        adam_weight_decay=0.05 * fresh,
+        momentum=0.9,
+        ns_steps=4,
+        exclude_layers=[f"^{re.escape(weight.path)}$" for weight in by_adam],
+    )
     optimizer.build(weights)
     state = [*weights, *optimizer.variables]
-    if checkpoint.exists():
-        with np.load(checkpoint) as saved:
-            for index, variable in enumerate(state):
-                variable.assign(saved[f"arr_{index}"])
+    for variable, value in zip(state, _read_checkpoint(checkpoint), strict=False):
+        variable.assign(value)
     signature = tf.nest.map_structure(
-        lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype), lessons.batch(0, 2, 2)
+        lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype), lessons.batch(0, 2)
     )
 
     @tf.function(input_signature=[signature], autograph=False)
-    def train(batch: dict[str, Any]) -> Any:
+    def train(batch: Batch) -> Any:
         with tf.GradientTape() as tape:
             loss = _loss(student, vectors, batch)
         gradients = [tf.convert_to_tensor(g) for g in tape.gradient(loss, weights)]
@@ -121,7 +149,7 @@ def fit_reader(
     done, saved_at = int(optimizer.iterations.numpy()), time.monotonic()
     bar = tqdm(range(done, steps), "reader", steps, initial=done, unit="step", mininterval=1)
     for step in bar:
-        loss = train(lessons.batch(step, _PLAIN_LINES, _TAUGHT_LINES))
+        loss = train(lessons.batch(step, _LINES))
         bar.set_postfix(loss=f"{float(loss):.3f}", refresh=False)
         if step == steps - 1 or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
             with checkpoint.with_suffix(".partial").open("wb") as file:
@@ -132,4 +160,7 @@ def fit_reader(
     # Only differences between words count. Centred, a fit above 0 means "better than the average
     # word", which the judge can rely on, and four bits go further.
     frequency = np.exp(student.lexicon().log_frequency) ** 0.5
-    student.set_vectors(table - np.average(table[:-1], 0, frequency))
+    centre = np.average(table[:-1], 0, frequency)
+    student.set_vectors(table - centre)
+    if reader.recall is not None:
+        reader.embed.bias.assign_add(centre @ reader.recall.kernel.numpy())

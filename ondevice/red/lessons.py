@@ -1,5 +1,6 @@
 """Batches for the reader: sentences with misspelled context, and the words to expect in them."""
 
+import math
 import random
 from dataclasses import dataclass
 from typing import Any
@@ -7,17 +8,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ondevice.red import evidence
+from ondevice.red.confusions import Confusions
 from ondevice.red.corpus import Corpus
 from ondevice.red.labels import Labels
 from ondevice.red.lexicon import Lexicon
+from ondevice.red.networks import RULED_OUT
 from ondevice.red.student import MAX_WORDS, Student, surroundings
 from ondevice.red.typos import any_typo
 from ondevice.red.words import split
 
 _COMMON = 3e-3  # Words commoner than this are skipped as targets now and then.
-_NEGATIVES = 768
-_DRAWS = 12  # from each of the teacher's distributions, each time it is used
-_MOST_VARIANTS = 200_000
+_RIVALS = 256
+_DRAWS = 6  # for each place: neighbours of its word, and words from the teacher's distribution
+_TAUGHT_SHARE = 0.3  # of a batch's lines
+_REWRITTEN_SHARE = 0.5  # of labelled words, which give way to one of the teacher's
+_MOST_VARIANTS = 120_000
+_WORD_IDS = ("words", "rivals", "near")
+Batch = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,42 @@ class Answers:
         return cls(tokens[good], np.maximum(words[good], 0), cumulative / cumulative[:, -1:])
 
 
+class _Source:
+    """The text or the teacher, as a supply of rivals for the words that it has in some places.
+
+    Offsets take out how common each word is in this source. So the reader learns only what the
+    context adds, and text and teacher can share it although their frequencies differ and the
+    teacher knows only words of one piece.
+    """
+
+    def __init__(self, counts: NDArray[Any], confusions: Confusions) -> None:
+        shares = np.maximum(counts / counts.sum(), 1e-30)
+        proposal = shares**0.6 / np.sum(shares**0.6)
+        self._cumulative, self._confusions = np.cumsum(proposal), confusions
+        self._offsets = np.log(shares / proposal).astype(np.float32)
+        self._near_offsets = (np.log(shares) - confusions.bias).astype(np.float32)
+
+    def task(self, at: NDArray[Any], words: NDArray[Any], rng: np.random.Generator) -> Batch:
+        """`words` [n, 1] or [n, _DRAWS] against shared `rivals`, and against their own `near`."""
+        rivals = np.searchsorted(self._cumulative, _marks(1, _RIVALS, rng)[0], side="right")
+        near = self._confusions.draw(words, rng.permuted(_marks(len(at), _DRAWS, rng), axis=1))
+        odds = self._near_offsets[near] - self._near_offsets[words]
+        return {
+            "at": at,
+            "words": words,
+            "offsets": self._offsets[words],
+            "rivals": rivals,
+            "rival_offsets": self._offsets[rivals],
+            "near": near,
+            "near_offsets": np.where(self._confusions.has_any[words], odds, np.float32(RULED_OUT)),
+        }
+
+
+def _marks(rows: int, count: int, rng: np.random.Generator) -> NDArray[np.float64]:
+    """Evenly spaced numbers below 1 from a random start: they sample with the least variance."""
+    return (np.arange(count) + rng.random((rows, 1))) / (count + 1e-3)
+
+
 class Lessons:
     """An endless, seeded supply of batches: the same step always gives the same batch."""
 
@@ -59,102 +103,96 @@ class Lessons:
     ) -> None:
         lexicon = student.lexicon()
         self._corpus, self._lines, self._answers, self._seed = corpus, lines, answers, seed
-        index: dict[str, int] = {}
+        # The vocabulary comes first, so a word's id is also its key's.
+        index = dict(lexicon.ids)
         key_of = np.array([index.setdefault(form.key, len(index)) for form in corpus.forms])
         keys, self._tokens = list(index), key_of[corpus.tokens]
         self._size = len(lexicon.keys) + 1
-        self._word_of = np.array([lexicon.ids.get(key, self._size - 1) for key in keys])
         self._is_word = (lexicon.encode(keys) != lexicon.foreign).all(1)
         self._is_mark = np.array([not key.isalnum() for key in keys])
         counts = np.bincount(self._tokens, minlength=len(keys)) * self._is_word
 
         # Projecting fresh typos at every step would cost more than the step, so draw from a pool.
         weights = counts**0.6
-        pool = min(_MOST_VARIANTS, 10 * counts.sum())
+        pool = min(_MOST_VARIANTS, 50 * counts.sum() ** 0.5)
         self._variants = (weights / weights.sum() * pool + 0.5).astype(int)
         self._first_variant = len(keys) + np.cumsum(self._variants) - self._variants
         rng = random.Random(seed)
         sources = np.repeat(np.arange(len(keys)), self._variants)
         typos = [any_typo(keys[i], rng, lexicon.alphabet) for i in sources]
         self._signs = student.signs(keys + typos)
+        self._guesses = evidence.guesses(lexicon, keys + typos)
         strange = [typo not in lexicon.ids for typo in typos]
         self._odd = np.r_[np.zeros(len(keys)), strange].astype(np.float32)
 
-        seen = np.bincount(self._word_of, counts, self._size)
+        confusions = Confusions(lexicon)
+        seen = np.bincount(np.minimum(np.arange(len(keys)), self._size - 1), counts, self._size)
         self._chance = np.minimum(1, np.sqrt(_COMMON * seen.sum() / np.maximum(seen, 1)))
-        self._plain_base = _shares(seen * self._chance + 0.3)
+        self._text = _Source(seen * self._chance + 0.3, confusions)
         if answers is not None:
             chances = np.diff(answers.cumulative, prepend=0).ravel()
-            self._taught_base = _shares(np.bincount(answers.words.ravel(), chances, self._size))
-            self._taught_line = np.searchsorted(corpus.starts, answers.tokens, side="right") - 1
-            self._taught_lines = np.unique(self._taught_line)
+            said = np.bincount(answers.words.ravel(), chances, self._size)
+            self._teacher = _Source(said, confusions)
+            self._taught_lines = np.unique(np.searchsorted(corpus.starts, answers.tokens, "right"))
+            self._taught_lines -= 1
             self._answer_at = np.full(len(self._tokens), -1, np.int32)
             self._answer_at[answers.tokens] = np.arange(len(answers.tokens))
 
-    def batch(self, step: int, plain_lines: int, taught_lines: int) -> dict[str, Any]:
-        """`plain` and `taught` each hold places to predict, their words, and rival words."""
-        rng = np.random.default_rng([self._seed, step])
-        lines = rng.choice(self._lines, plain_lines)
+    def _places(self, count: int, rng: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The places in the corpus of the words of `count` lines, and the line of each."""
+        lines = rng.choice(self._lines, count)
         if self._answers is not None:
-            lines = np.r_[lines, rng.choice(self._taught_lines, taught_lines)]
+            taught = math.ceil(_TAUGHT_SHARE * count)
+            lines[:taught] = rng.choice(self._taught_lines, taught)
         starts = self._corpus.starts[lines]
         lengths = np.minimum(self._corpus.starts[lines + 1] - starts, MAX_WORDS)
-        line_of = np.repeat(np.arange(len(lines)), lengths)
+        line_of = np.repeat(np.arange(count), lengths)
         places = np.arange(len(line_of)) + (starts - np.cumsum(lengths) + lengths)[line_of]
-        # People often type without punctuation, and often several sentences at once.
-        bare = rng.random(len(lines)) < 0.4
+        bare = rng.random(count) < 0.4  # People often type without punctuation.
         kept = ~(self._is_mark[self._tokens[places]] & bare[line_of])
-        places, line_of = places[kept], line_of[kept]
-        clean = self._tokens[places]
-        text_of = np.cumsum(rng.random(len(lines)) < 0.9)[line_of]
-        around, text_of, others = surroundings(np.unique(text_of, return_counts=True)[1])
+        return places[kept], line_of[kept]
 
-        rates = rng.choice([0, 0.1, 0.25], len(lines))[line_of]
+    def batch(self, step: int, lines: int) -> Batch:
+        """`tasks` holds the text's and maybe the teacher's. Words are places in `ids`."""
+        rng = np.random.default_rng([self._seed, step])
+        places, line_of = self._places(lines, rng)
+        clean = self._tokens[places]
+        words = np.minimum(clean, self._size - 1)
+        at = np.flatnonzero(self._is_word[clean] & (rng.random(len(clean)) < self._chance[words]))
+        tasks = []
+        if self._answers is not None:
+            told = np.flatnonzero(self._answer_at[places] >= 0)
+            answer = self._answer_at[places[told]]
+            marks = _marks(len(told), _DRAWS, rng)[..., None]
+            picks = (self._answers.cumulative[answer, None] <= marks).sum(2)
+            drawn = self._answers.words[answer[:, None], picks]
+            tasks.append(self._teacher.task(told, drawn, rng))
+            # The teacher's words also stand as context, in sentences that the corpus lacks.
+            swap = np.flatnonzero(rng.random(len(told)) < _REWRITTEN_SHARE)
+            clean[told[swap]] = drawn[swap, rng.integers(_DRAWS, size=len(swap))]
+            at = np.setdiff1d(at, told[swap])
+        tasks.insert(0, self._text.task(at, words[at, None], rng))
+
+        text_of = np.cumsum(rng.random(lines) < 0.9)[line_of]  # Some texts are several sentences.
+        around, text_of, others = surroundings(np.unique(text_of, return_counts=True)[1])
+        rates = rng.choice([0, 0.1, 0.25], lines)[line_of]
         hit = (rng.random(len(clean)) < rates) & (self._variants[clean] > 0)
         variant = (rng.random(len(clean)) * self._variants[clean]).astype(int)
         typed = np.where(hit, self._first_variant[clean] + variant, clean)
         distinct, rows = np.unique(typed, return_inverse=True)
-        words = self._word_of[clean]
-        asked = self._is_word[clean] & (rng.random(len(clean)) < self._chance[words])
-        at = np.flatnonzero(asked & (line_of < plain_lines))
-        batch = {
+
+        used = np.zeros(self._size, bool)
+        for ids in (self._guesses[distinct], *(task[name] for task in tasks for name in _WORD_IDS)):
+            used[ids] = True
+        slots = np.cumsum(used) - 1
+        return {
+            "ids": np.flatnonzero(used),
             "signs": self._signs[distinct],
+            "guesses": slots[self._guesses[distinct]],
             "odd": self._odd[distinct],
             "rows": rows,
             "around": around,
             "text_of": text_of,
             "others": others,
-            "plain": _task(at, words[at, None], self._plain_base, rng),
+            "tasks": [task | {name: slots[task[name]] for name in _WORD_IDS} for task in tasks],
         }
-        if self._answers is not None:
-            at = np.flatnonzero((self._answer_at[places] >= 0) & (line_of >= plain_lines))
-            answer = self._answer_at[places[at]]
-            marks = (np.arange(_DRAWS) + rng.random((len(at), 1), np.float32)) / (_DRAWS + 1e-3)
-            picks = (self._answers.cumulative[answer, None] <= marks[..., None]).sum(2)
-            drawn = self._answers.words[answer[:, None], picks]
-            batch["taught"] = _task(at, drawn, self._taught_base, rng)
-        return batch
-
-
-def _shares(counts: NDArray[Any]) -> NDArray[np.float64]:
-    return np.asarray(counts / counts.sum(), np.float64)
-
-
-def _task(
-    at: NDArray[np.int64], words: NDArray[Any], base: NDArray[np.float64], rng: np.random.Generator
-) -> dict[str, Any]:
-    """A sampled softmax, whose offsets take out how common each word is in this source.
-
-    So the reader learns only what the context adds, and text and teacher can share it although
-    their frequencies differ and the teacher knows only words of one piece.
-    """
-    proposal = _shares(base**0.6)
-    marks = (np.arange(_NEGATIVES) + rng.random()) / (_NEGATIVES + 1e-3)
-    rivals = np.searchsorted(np.cumsum(proposal), marks, side="right")
-    return {
-        "at": at,
-        "words": words.astype(np.int64),
-        "offsets": np.log(base[words] / proposal[words]).astype(np.float32),
-        "rivals": rivals,
-        "rival_offsets": np.log(base[rivals] / proposal[rivals]).astype(np.float32),
-    }

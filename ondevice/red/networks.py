@@ -24,10 +24,11 @@ class Reader(keras.layers.Layer):
     """From the projections of a word's neighbours to a vector that says what belongs there.
 
     The vector's product with a word's own vector is the log of how much likelier the word is in
-    this place than in general.
+    this place than in general. With `recalls`, a neighbour's embedding also has a part from the
+    vector of the word that it probably is, so what is known of a word serves on both sides.
     """
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, recalls: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.spell = layers.Dense(128, activation="relu")
         self.embed = layers.Dense(EMBEDDING)
@@ -39,16 +40,26 @@ class Reader(keras.layers.Layer):
         parts = (self.spell, self.embed, self.odd, self.mix, self.refine, self.expect)
         for layer, width in zip(parts, widths, strict=True):
             layer.build((None, width))
+        self.recall = layers.Dense(EMBEDDING, use_bias=False) if recalls else None
+        if self.recall is not None:
+            self.recall.build((None, VECTOR))
         self.built = True
 
     def rounded_layers(self) -> list[Any]:
         """Those whose kernels an export quantizes."""
-        return [self.spell, self.embed, self.mix, self.refine, self.expect]
+        parts = (self.spell, self.embed, self.recall, self.mix, self.refine, self.expect)
+        return [layer for layer in parts if layer is not None]
 
-    def words(self, signs: Any) -> tuple[Any, Any]:
-        """Embeddings [n, EMBEDDING], and the logit [n] that each word looks misspelled."""
+    def words(self, signs: Any, guessed: Any) -> tuple[Any, Any]:
+        """Embeddings [n, EMBEDDING], and the logit [n] that each word looks misspelled.
+
+        `guessed` [n, VECTOR] holds the vectors of `Comparison.guess`.
+        """
         hidden = self.spell(signs * SIGN_SIZE)
-        return self.embed(hidden), self.odd(hidden)[:, 0]
+        embeddings = self.embed(hidden)
+        if self.recall is not None:
+            embeddings += self.recall(guessed)
+        return embeddings, self.odd(hidden)[:, 0]
 
     def call(self, neighbours: Any, topic: Any) -> Any:
         """`neighbours` [n, OFFSETS, EMBEDDING], zero past the ends; `topic`: the others' mean."""

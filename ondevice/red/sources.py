@@ -6,12 +6,14 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from ondevice.data.tables import read_examples
+from ondevice.data.options import Columns
 from ondevice.errors import OndeviceError
 from ondevice.nfc import nfc
 
+_TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet", ".yml", ".yaml"}
 
-def _lines(path: Path) -> list[str]:
+
+def read_lines(path: Path) -> list[str]:
     try:
         content = path.read_bytes()
         text = (gzip.decompress(content) if path.suffix == ".gz" else content).decode("utf-8-sig")
@@ -23,10 +25,14 @@ def _lines(path: Path) -> list[str]:
     return nfc(text).splitlines()
 
 
-def read_texts(path: Path) -> list[str]:
-    """The distinct lines of a text file, or the `text` column of a .csv or .tsv training table."""
-    is_table = {".csv", ".tsv"} & {suffix.lower() for suffix in path.suffixes[-2:]}
-    texts = [example.text for example in read_examples(path)] if is_table else _lines(path)
+def read_texts(path: Path, text_column: Columns = None) -> list[str]:
+    """The distinct lines of a text file, or the distinct texts of a table, labelled or not."""
+    if _TABLES & {suffix.lower() for suffix in path.suffixes[-2:]}:
+        from ondevice.data.reading import stream_texts  # `ondevice correct` starts without it.
+
+        texts = list(stream_texts(path, text_column))
+    else:
+        texts = read_lines(path)
     distinct = dict.fromkeys(filter(None, (" ".join(text.split()) for text in texts)))
     if not distinct:
         raise OndeviceError(f"{path} has no text. Give a file with one sentence a line.")
@@ -37,7 +43,7 @@ def read_word_lists(paths: Iterable[Path]) -> dict[str, float]:
     """Each line is a word and, if its frequency is known, a count."""
     counts: dict[str, float] = {}
     for path in paths:
-        for number, line in enumerate(_lines(path), 1):
+        for number, line in enumerate(read_lines(path), 1):
             if not (cells := line.split()):
                 continue
             try:

@@ -37,7 +37,8 @@ class Student(keras.Model):
 
     Word vectors are most of the size, so they are held in four bits, here as in every export.
     `caution` is added to the logit of leaving a word as typed: for a short and for a long
-    word that is not recognized, then for a short and for a long one that is.
+    word that is not recognized, then for a short and for a long one that is. `recalls` is
+    the reader's; a saved model that does not name it has none.
     """
 
     def __init__(
@@ -48,13 +49,15 @@ class Student(keras.Model):
         data_hash: str = "",
         caution: Sequence[float] = (0.0, 0.0, 0.0, 0.0),
         teacher_positions: int = 0,
+        recalls: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.alphabet, self.spellings, self.data_hash = alphabet, spellings, data_hash
         self.caution, self.teacher_positions = tuple(caution), teacher_positions
         self.projection = Projection(max_bytes=MAX_BYTES, max_words=MAX_WORDS)
-        self.reader, self.judge = Reader(name="reader"), Judge(len(alphabet) + 2, name="judge")
+        self.reader = Reader(recalls, name="reader")
+        self.judge = Judge(len(alphabet) + 2, name="judge")
         size = len(spellings.split())
 
         def table(name: str, *shape: int) -> Any:
@@ -68,9 +71,9 @@ class Student(keras.Model):
         self.built = True
 
     @classmethod
-    def of(cls, lexicon: Lexicon, data_hash: str, caution: Sequence[float]) -> "Student":
+    def of(cls, lexicon: Lexicon, data_hash: str, recalls: bool) -> "Student":
         spellings = " ".join(lexicon.spellings)
-        student = cls(lexicon.alphabet, spellings, len(lexicon.filter), data_hash, caution)
+        student = cls(lexicon.alphabet, spellings, len(lexicon.filter), data_hash, recalls=recalls)
         student.rarity.assign(lexicon.rarity)
         student.filter.assign(lexicon.filter)
         return student
@@ -84,6 +87,7 @@ class Student(keras.Model):
             "data_hash": self.data_hash,
             "caution": list(self.caution),
             "teacher_positions": self.teacher_positions,
+            "recalls": self.reader.recall is not None,
         }
 
     def lexicon(self) -> Lexicon:
@@ -115,9 +119,9 @@ class Student(keras.Model):
         index: dict[str, int] = {}
         ids = np.array([index.setdefault(w.key, len(index)) for words in texts for w in words])
         compared = evidence.compare(lexicon, list(index))
-        signs = self.signs(list(index))
+        signs, guessed = self.signs(list(index)), vectors[compared.guess]
         parts = [
-            self.reader.words(signs[i : i + 4096].astype(np.float32))
+            self.reader.words(signs[i : i + 4096].astype(np.float32), guessed[i : i + 4096])
             for i in range(0, len(signs), 4096)
         ]
         embeddings, odd = (np.concatenate(part) for part in zip(*parts, strict=True))

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ondevice.errors import OndeviceError, missing_extra
 from ondevice.red.settings import DEFAULT_TEACHER
+from ondevice.runtime.sessions import import_onnxruntime
 from ondevice.stack import load_training_stack
 
 _PIECES_PER_PASS = 512
@@ -33,8 +34,7 @@ class Teacher:
         for package in ("tensorflow_text", "safetensors", "huggingface_hub"):
             if importlib.util.find_spec(package) is None:
                 raise missing_extra("The teacher", package, "train")
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        import onnxruntime
+        onnxruntime = import_onnxruntime()
         import tensorflow_text
         from safetensors.numpy import load_file
 

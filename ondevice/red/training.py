@@ -1,6 +1,5 @@
 """From texts to a trained student."""
 
-import dataclasses
 import hashlib
 import itertools
 import logging
@@ -15,7 +14,7 @@ from numpy.typing import NDArray
 
 from ondevice.errors import OndeviceError
 from ondevice.red import vocabulary
-from ondevice.red.corpus import Corpus
+from ondevice.red.corpus import Corpus, short_lines
 from ondevice.red.fit_judge import fit_judge
 from ondevice.red.fit_reader import fit_reader, meanings
 from ondevice.red.labels import label
@@ -28,31 +27,39 @@ from ondevice.red.teacher import Teacher
 _log = logging.getLogger(__name__)
 _JUDGE_LINES = 40_000
 # Tuned on the dev splits of jfleg and clinc150: real errors are not quite the invented ones.
-_CAUTION = (1.0, -1.5, 2.0, -1.5)
+_CAUTION = (1.0, -2.0, 1.5, -1.5)
 _CONTEXT_GAIN = 1.1
+_CHECKPOINT_FORMAT = (
+    2  # Raised with a change to the training, so that no old checkpoint is resumed.
+)
 
 
 def _teaching_order(sources: Sequence[Sequence[str]]) -> list[str]:
     """Full sentences first, and each source in turn, so that none takes all the teacher's time."""
     shuffled = [random.Random(0).sample(lines, len(lines)) for lines in sources]
     mixed = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*shuffled)))
-    return sorted(mixed, key=lambda line: not 8 <= len(line.split()) <= 25)
+    lines = itertools.chain.from_iterable(map(short_lines, mixed))
+    return sorted(lines, key=lambda line: not 8 <= len(line.split()) <= 25)
+
+
+def _teachers_words(teacher: Teacher) -> set[str]:
+    """Names and abbreviations that a dictionary lacks. Nearly any two letters are a piece."""
+    return {piece.lower() for piece in teacher.vocabulary if piece.isalpha() and len(piece) > 2}
 
 
 def _consult(
-    name: str | Path,
+    teacher: Teacher,
     sources: Sequence[Sequence[str]],
     corpus: Corpus,
     lexicon: Lexicon,
     positions: int,
     cache: Path,
 ) -> tuple[Answers, NDArray[np.float32]]:
-    teacher = Teacher(name)
     labels = label(teacher, _teaching_order(sources), positions, cache)
     answers = Answers.of(labels, teacher.vocabulary, corpus, lexicon)
     if not len(answers.tokens):
         raise OndeviceError(
-            f"The teacher {name} knows none of the words in this text. "
+            "The teacher knows none of the words in this text. "
             "Name a BERT for its language with --teacher, or use --no-teacher."
         )
     return answers, meanings(teacher, lexicon.keys)
@@ -61,7 +68,7 @@ def _consult(
 def _inherit(student: Student, start: Student) -> None:
     student.reader.set_weights(start.reader.get_weights())
     student.judge.set_weights(start.judge.get_weights())
-    student.teacher_positions = start.teacher_positions
+    student.caution, student.teacher_positions = start.caution, start.teacher_positions
     # A new word begins as what it was before: an unknown one, which is the last row.
     old = start.lexicon().ids
     rows = [*(old.get(key, -1) for key in student.lexicon().keys), -1]
@@ -73,15 +80,17 @@ def train_student(
     sources: Sequence[Sequence[str]],
     listed: Mapping[str, float],
     start: Student | None,
-    teacher: str | Path | None,
+    teacher_name: str | Path | None,
     settings: DistillSettings,
     cache: Path,
 ) -> Student:
     """`sources` has the lines of each corpus file, and `listed` the word lists' counts."""
-    lines = list(dict.fromkeys(itertools.chain.from_iterable(sources)))
-    corpus = Corpus.of(lines)
+    teacher = None if teacher_name is None else Teacher(teacher_name)
+    corpus = Corpus.of(list(dict.fromkeys(itertools.chain.from_iterable(sources))))
+    lines = corpus.lines
     if start is None:
-        lexicon = vocabulary.build(corpus, listed, settings.vocabulary, settings.min_count)
+        known = () if teacher is None else _teachers_words(teacher)
+        lexicon = vocabulary.build(corpus, listed, settings.vocabulary, settings.min_count, known)
     else:
         lexicon = vocabulary.extend(start.lexicon(), corpus, listed, settings.min_count)
     if not any(form.key in lexicon.ids for form in corpus.forms):
@@ -93,17 +102,17 @@ def train_student(
     answers, meaning = None, None
     if teacher is not None:
         answers, meaning = _consult(teacher, sources, corpus, lexicon, settings.positions, cache)
+        del teacher  # It holds a gigabyte.
 
     keras.utils.set_random_seed(settings.seed)
     data_hash = hashlib.sha256("\n".join([*lines, *lexicon.spellings]).encode()).hexdigest()
-    # Without a dictionary, many right words are unknown, and the judge's own doubt must stand.
-    caution = start.caution if start is not None else _CAUTION if listed else (0.0,) * len(_CAUTION)
-    student = Student.of(lexicon, data_hash, caution)
+    student = Student.of(lexicon, data_hash, start is None or start.reader.recall is not None)
     # The judge must see how well the reader does on new text, so some lines are kept from it.
     order = np.random.default_rng(settings.seed).permutation(len(lines))
     spared = 0 if start is not None else min(_JUDGE_LINES, len(lines) // 8)
     held, seen = order[:spared], np.sort(order[spared:])
-    run = hashlib.sha256(repr((data_hash, dataclasses.astuple(settings))).encode())
+    run = hashlib.sha256(repr((_CHECKPOINT_FORMAT, data_hash, settings)).encode())
+    run.update(lexicon.rarity.tobytes() + lexicon.filter.tobytes())
     if answers is not None and meaning is not None:
         taught = np.searchsorted(corpus.starts, answers.tokens, side="right") - 1
         untaught = held[~np.isin(held, taught)]
@@ -113,7 +122,7 @@ def train_student(
         _inherit(student, start)
         run.update(start.codes.numpy().tobytes())
 
-    steps = settings.steps or round((5 if start is None else 1.5) * math.sqrt(len(lines)))
+    steps = settings.steps or round((5 if start is None else 2) * math.sqrt(len(lines)))
     checkpoint = cache / f"reader-{run.hexdigest()[:16]}.npz"
     lessons = Lessons(student, corpus, seen, answers, settings.seed)
     fit_reader(student, lessons, meaning, steps, start is None, checkpoint)
@@ -123,5 +132,8 @@ def train_student(
         examples = [corpus.line(i) for i in copies]
         fit_judge(student, examples, min(4000, 8 * steps), settings.seed, bool(listed))
         student.judge.gains.assign(student.judge.gains.numpy() * [_CONTEXT_GAIN, 1])
+        # Without a dictionary, many right words are unknown, and the judge's own doubt must stand.
+        if listed:
+            student.caution = _CAUTION
     student.teacher_positions += 0 if answers is None else len(answers.tokens)
     return student

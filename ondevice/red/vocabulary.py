@@ -55,7 +55,7 @@ class _Tally:
                 if self._note(word, 0.5):
                     self.listed[word.key] += weight
         self._entries = {entry.lower().replace("’", "'") for entry in listed}
-        self._lines = corpus.line_counts()
+        self._texts = corpus.text_counts()
 
     def _note(self, word: Word, weight: float) -> bool:
         spelling = _spelling(word)
@@ -74,7 +74,7 @@ class _Tally:
         common = [key for key, count in self.counts.most_common() if count >= _TYPO_RATIO]
         admitted = []
         for key, count in self.counts.items():
-            if self._lines[key] < floor or key in self.listed or key in trusted:
+            if self._texts[key] < floor or key in self.listed or key in trusted:
                 continue
             # With no list to say what is a word, a short one is always near a commoner one.
             doubtful = bool(self.listed or trusted) or len(key) > 5
@@ -103,8 +103,10 @@ def _finish(lexicon: Lexicon, entries: Mapping[str, float], rare: list[str]) -> 
     return lexicon.recognizing([*rare, *(lexicon.keys[i] for i in np.flatnonzero(~found.any(1)))])
 
 
-def build(corpus: Corpus, listed: Mapping[str, float], size: int, floor: int) -> Lexicon:
-    """The `size` commonest words can be suggested, and the rest are recognized."""
+def build(
+    corpus: Corpus, listed: Mapping[str, float], size: int, floor: int, known: Collection[str] = ()
+) -> Lexicon:
+    """The `size` commonest words can be suggested. The rest, and `known`, are recognized."""
     tally = _Tally(corpus, listed)
     letters: Counter[str] = Counter()
     for key in tally.counts:
@@ -120,7 +122,8 @@ def build(corpus: Corpus, listed: Mapping[str, float], size: int, floor: int) ->
             f"Only {len(chosen)} words occur in at least {floor} different lines, and a corrector "
             f"needs {_MIN_WORDS}. Give more text, a word list (--words) or a lower --min-count."
         )
-    rare = sorted({*keys, *filter(is_offensive, tally.counts)} - set(chosen))
+    spelled = (word for word in known if set(word) <= set(alphabet))
+    rare = sorted({*keys, *spelled, *filter(is_offensive, tally.counts)} - set(chosen))
     empty = np.zeros((len(rare) + 1000) * FILTER_BITS_PER_WORD // 8, np.uint8)
     entries = {tally.spelling(key): frequencies[key] for key in chosen}
     return _finish(Lexicon(alphabet, (), np.empty(0, np.uint8), empty), entries, rare)

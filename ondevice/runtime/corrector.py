@@ -1,5 +1,6 @@
 """An exported corrector. The file decides; this cuts long text, restores case and splices."""
 
+import functools
 import random
 import re
 from collections.abc import Iterable, Iterator
@@ -142,8 +143,15 @@ def _fold(word: str) -> str:
     return word.lower().replace("’", "'")
 
 
-def _kept(keep: Iterable[str]) -> set[str]:
+def _kept(keep: Iterable[str]) -> frozenset[str]:
     if isinstance(keep, str):
         raise OndeviceError(f"keep is the one string {keep!r}. Give a list of words.")
+    return _kept_words(frozenset(keep))
+
+
+@functools.lru_cache(maxsize=4)  # A caller gives the same list, maybe a long one, with every text.
+def _kept_words(keep: frozenset[str]) -> frozenset[str]:
+    if strays := [entry for entry in keep if not isinstance(entry, str)]:
+        raise OndeviceError(f"keep holds {strays[0]!r}. Give a list of words, each a str.")
     entries = (_fold(nfc(entry)) for entry in keep)
-    return {word for entry in entries for word in (entry, *_KEPT_WORD.findall(entry))}
+    return frozenset(word for entry in entries for word in (entry, *_KEPT_WORD.findall(entry)))

@@ -119,6 +119,15 @@ def test_bad_arguments(english):
         english.correct(b"bytes")
     with pytest.raises(ondevice.OndeviceError, match="list of words"):
         english.correct("text", keep="word")
+    with pytest.raises(ondevice.OndeviceError, match="each a str"):
+        english.correct("text", keep=["word", None])
+
+
+def test_a_keep_list_may_change_between_calls(english):
+    keep = ["freind"]
+    assert english.correct("my freind", keep) == "my freind"
+    keep[0] = "other"
+    assert english.correct("my freind", keep) == "my friend"
 
 
 def test_the_command_answers_each_line_without_the_training_stack():
@@ -135,7 +144,7 @@ def test_the_command_answers_each_line_without_the_training_stack():
 
 
 def test_json_and_keep_options(tmp_path):
-    (tmp_path / "keep.txt").write_text("wrold\n")
+    (tmp_path / "keep.txt").write_text("Big Wrold Ltd\n")
     arguments = ["--json", "--keep", "helo", "--keep-file", str(tmp_path / "keep.txt")]
     answer = json.loads(
         CliRunner().invoke(main, ["correct", *arguments, "é helo wrold freind"]).stdout

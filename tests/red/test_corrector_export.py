@@ -60,6 +60,17 @@ def test_the_shortlist_holds_the_word_and_the_evidence_names_the_edit(student):
                 assert (distance == 1) == (shape in evidence.ONE_EDIT)
 
 
+def test_a_neighbour_is_guessed_only_if_it_is_no_word(student):
+    lexicon = student.lexicon()
+    expected = {"form": "form", "freind": "friend", "becase": "because", "qzxjvk": "", ",": ""}
+    expected["aardvarks"] = ""  # recognized, but too rare for the vocabulary
+    for guesses in (
+        evidence.compare(lexicon, [*expected]).guess,
+        evidence.guesses(lexicon, [*expected]),
+    ):
+        assert [[*lexicon.keys, ""][index] for index in guesses] == [*expected.values()]
+
+
 @pytest.mark.parametrize("suffix", [".tflite", ".onnx"])
 @pytest.mark.parametrize(
     ("quantize", "ops"),

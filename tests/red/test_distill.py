@@ -8,9 +8,11 @@ import ondevice
 from ondevice.cli import main
 from ondevice.distillation import distill
 from ondevice.red import DistillSettings, vocabulary
+from ondevice.red.confusions import Confusions
 from ondevice.red.corpus import Corpus
 from ondevice.red.labels import Labels
 from ondevice.red.lessons import Answers, Lessons
+from ondevice.red.sources import read_texts
 
 
 def run(*arguments):
@@ -38,16 +40,84 @@ def test_the_vocabulary_leaves_out_rare_names_common_typos_and_slurs(sentences):
     assert lexicon.recognizes(lexicon.encode(left_out)).tolist() == [False, False, True]
 
 
-def test_the_teachers_answers_reach_the_right_words(student):
-    line, lexicon = "Zoë’s café, my good friend", student.lexicon()
-    chances = np.log([[0.6, 0.2, 0.2]]).astype(np.float16)
+@pytest.fixture(scope="module")
+def small(sentences):
+    from ondevice.red.student import Student
+
+    listed = dict.fromkeys(["best", "old", "good", "food", "mood", "goad", "friend"], 1)
+    lexicon = vocabulary.build(Corpus.of(sentences), listed | {"food": 16}, 1000, 3, ["usd", "я"])
+    return Student.of(lexicon, "", recalls=True)
+
+
+def test_the_teachers_own_words_are_recognized_but_not_suggested(small):
+    lexicon = small.lexicon()
+    assert lexicon.recognizes(lexicon.encode(["usd", "usr", "я"])).tolist() == [True, False, False]
+    assert "usd" not in lexicon.ids
+
+
+def test_the_teachers_answers_are_targets_and_context(small):
+    line, lexicon = "Zoë’s café, my good friend", small.lexicon()
+    chances = np.log([[0.6, 0.1, 0.3]]).astype(np.float16)
     labels = Labels([line], np.array([line.index("good")]), np.array([[0, 1, 2]]), chances)
     corpus = Corpus.of(["other words", line])
     answers = Answers.of(labels, ["best", "##ing", "old"], corpus, lexicon)
-    batch = Lessons(student, corpus, np.array([0]), answers, 0).batch(0, 1, 1)
-    (at,) = batch["taught"]["at"]
-    assert at == len(batch["rows"]) - 2
-    assert [lexicon.keys[i] for i in batch["taught"]["words"][0]] == ["best"] * 9 + ["old"] * 3
+    lessons, shown = Lessons(small, corpus, np.array([0]), answers, 0), set()
+    drawn = []
+    for step in range(40):
+        batch = lessons.batch(step, 1)
+        keys = np.array([*lexicon.keys, ""])[batch["ids"]]
+        plain, taught = batch["tasks"]
+        (at,) = taught["at"]
+        assert at == len(batch["rows"]) - 2
+        drawn += keys[taught["words"][0]].tolist()
+        shown.add(word := keys[batch["guesses"][batch["rows"][at]]])
+        assert not (word in ("best", "old") and at in plain["at"])
+    assert {"good", "best", "old"} <= shown
+    assert set(drawn) == {"best", "old"}
+    assert drawn.count("best") / len(drawn) == pytest.approx(2 / 3, abs=0.02)
+
+
+def test_neighbours_are_drawn_so_that_frequency_alone_teaches_nothing(small):
+    lexicon = small.lexicon()
+    confusions, marks = Confusions(lexicon), np.arange(10_000)[None] / 10_000
+    good, food = ids = [lexicon.ids[key] for key in ("good", "food")]
+    drawn = confusions.draw(np.array(ids)[:, None], marks.repeat(2, 0))
+    assert {lexicon.keys[i] for i in drawn[0]} == {"food", "mood", "goad", "old"}
+    odds = np.log((drawn[0] == food).mean() / (drawn[1] == good).mean())
+    assert odds == pytest.approx(confusions.bias[food] - confusions.bias[good], abs=0.01)
+    assert not confusions.has_any[[lexicon.ids["mushrooms"], -1]].any()
+
+
+def test_paragraphs_are_learned_whole_but_count_once_towards_the_floor(sentences):
+    paragraph = " ".join(["Kowalczyk wrote again."] * 40 + ["word"] * 100)
+    corpus = Corpus.of([paragraph, *sentences])
+    assert " ".join(corpus.lines[: -len(sentences)]) == paragraph
+    assert np.diff(corpus.starts).max() <= 30
+    assert "kowalczyk" not in vocabulary.build(corpus, {}, 1000, 2).keys
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column"),
+    [
+        ("unlabelled.csv", 'id,text\n1,"my card, please"\n', None),
+        ("named.tsv", "subject\tsaid\nhello\tmy card, please\n", "said"),
+        ("rows.jsonl", '{"text": "my card, please", "label": "card"}\n', None),
+        ("plain.txt", "my  card, please\n\nmy card, please", None),
+    ],
+)
+def test_a_corpus_may_be_any_table(tmp_path, name, content, column):
+    (tmp_path / name).write_text(content)
+    assert read_texts(tmp_path / name, column) == ["my card, please"]
+
+
+def test_a_damaged_checkpoint_is_passed_over(tmp_path):
+    from ondevice.red.fit_reader import _read_checkpoint
+
+    np.savez(path := tmp_path / "reader.npz", np.arange(500), np.ones(2))
+    assert [len(array) for array in _read_checkpoint(path)] == [500, 2]
+    for content in (path.read_bytes()[:2000], b"", b"text"):
+        path.write_bytes(content)
+        assert _read_checkpoint(path) == []
 
 
 @pytest.mark.slow

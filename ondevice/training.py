@@ -1,6 +1,6 @@
 """The main job: labelled data in, a Keras model and its two exports out."""
 
-import dataclasses
+import contextlib
 import hashlib
 import json
 import logging
@@ -39,7 +39,7 @@ class TrainingResult:
     onnx: Path
     labels: tuple[str, ...]
     epochs: int
-    dev_accuracy: float | None  # None if every class was too small to spare a dev row
+    dev_accuracy: float | None  # micro-F1 if multi-label; None if no class could spare a dev row
 
 
 def train(
@@ -86,7 +86,9 @@ def train(
     reading = Reading(text_column, label_column, label_map, multi_label)
     survey = Survey(max_bytes, max_words)
     with ExampleStore(stream_examples(data, reading, survey)) as store:
-        if len(labels := class_names(store)) < 2 - multi_label:
+        if not (labels := class_names(store)):
+            raise OndeviceError("No example has a label. Check the label column.")
+        if len(labels) < 2 and not multi_label:
             raise OndeviceError(
                 f"Every example has the label {store.labels[0]!r}. A classifier needs at least two "
                 "classes: add examples of another."
@@ -101,7 +103,7 @@ def train(
             task = Task(store, store.rows(), _known(given, labels), multi_label, class_weights)
         strangers = []
         if out_of_scope is not None:
-            strangers = _sample(stream_texts(out_of_scope, text_column), out_of_scope)
+            strangers = _strangers(out_of_scope, text_column)
         done, accuracy = _fit_and_write(
             task, settings, precision, strangers, ops, progress, Path(out)
         )
@@ -123,6 +125,14 @@ def _sample(rows: Iterable[Row], source: Data) -> list[Row]:
     return kept
 
 
+def _strangers(source: Data, text_column: Columns) -> list[str]:
+    """Plain lines and lists have no column of the name that the training data's has."""
+    if text_column:
+        with contextlib.suppress(OndeviceError):
+            return _sample(stream_texts(source, text_column), source)
+    return _sample(stream_texts(source), source)
+
+
 def _known(dev: Sequence[Example], labels: Sequence[str]) -> list[Example]:
     """The summary has warned of the others."""
     names = set(labels)
@@ -137,7 +147,7 @@ def _known(dev: Sequence[Example], labels: Sequence[str]) -> list[Example]:
 
 def _checkpoint_name(task: Task, settings: TrainingSettings) -> str:
     run = task.store.sha256, task.dev, task.multi_label, task.weights.tolist()
-    digest = hashlib.sha256(json.dumps([*run, dataclasses.astuple(settings)]).encode())
+    digest = hashlib.sha256(json.dumps([*run, repr(settings)]).encode())
     return f"checkpoint-{digest.hexdigest()[:16]}.npz"
 
 
@@ -192,7 +202,11 @@ def _fit_and_write(
             _log.warning(message, out / "interrupted")
             finish(out / "interrupted")
         raise
-    accuracy = finish(out)
+    try:
+        accuracy = finish(out)
+    except KeyboardInterrupt:
+        _log.warning("The epochs are done. Run the same command again to write the model.")
+        raise
     checkpoint.path.unlink(missing_ok=True)
     return fitting.epoch, accuracy
 

@@ -44,6 +44,7 @@ def test_the_threshold_gives_the_precision_asked_for():
     for precision in (0.6, 0.9):  # From t on, the mean of these scores is (1 + t) / 2.
         assert threshold_for(precision, scores, right) == pytest.approx(2 * precision - 1, abs=0.02)
     assert threshold_for(0.9, scores / 2, right & (scores < 0.5)) == 0.9
+    assert threshold_for(0.9, np.full(40, 0.99), np.zeros(40, bool)) > 0.99
     assert threshold_for_f1(np.array([0.9, 0.8, 0.6, 0.2]), np.array([1, 0, 1, 0]) > 0) == 0.4
 
 
@@ -93,6 +94,23 @@ def test_multi_label_data_trains_exports_and_answers_with_sets(tmp_path):
         assert tuple(sorted(each.label for each in found)) == names
 
 
+def test_rows_of_no_label_and_odd_held_out_texts_are_welcome(tmp_path):
+    rows = [{"body": f"you {word}", "tags": tags} for word, tags in [("idiot", ["toxic"])] * 30]
+    rows += [{"body": f"thanks for number {i}", "tags": []} for i in range(120)]
+    result = ondevice.train(
+        rows,
+        tmp_path,
+        dev=[*rows, {"body": "thanks \ud83d", "tags": []}],
+        text_column="body",
+        label_column="tags",
+        multi_label=True,
+        out_of_scope=["thanks for half an emoji \ud83d"],
+        epochs=np.int64(4),
+        **QUICK,
+    )
+    assert (result.labels, result.dev_accuracy) == (("toxic",), 1)
+
+
 @pytest.mark.parametrize(
     ("weights", "share"), [(None, 0.2), ("balanced", 0.5), ({"rare": 16}, 0.8)]
 )
@@ -109,6 +127,7 @@ def test_class_weights_move_the_odds(weights, share, tmp_path):
         (["--class-weight", "weather=nan"], "Use 0.001 to 1000"),
         (["--class-weight", "weather"], "as in spam=3"),
         (["--precision", "95"], "such as 0.95"),
+        (["--width", "3000"], "at most 2048"),
     ],
 )
 def test_bad_options_are_refused_before_training(options, message, cli, tmp_path):

@@ -62,5 +62,6 @@ def command(data: tuple[Path, ...], out: Path | None, dry_run: bool, **options: 
         raise click.UsageError("Missing option '--out'.")
     result = train(data, out, **options)
     if result.dev_accuracy is not None:
-        click.echo(f"dev accuracy\t{result.dev_accuracy:.1%} after {result.epochs} epochs")
+        figure = "micro-F1" if options["multi_label"] else "accuracy"
+        click.echo(f"dev {figure}\t{result.dev_accuracy:.1%} after {result.epochs} epochs")
     click.echo("\n".join([str(result.keras), describe(result.tflite), describe(result.onnx)]))

@@ -53,12 +53,11 @@ def mixed(text: str, rate: float, rng: random.Random) -> str:
     return " ".join(words)
 
 
-def excerpt(text: str, most: int, dropped: float, rng: random.Random) -> str:
+def excerpt(words: list[str], most: int, dropped: float, rng: random.Random) -> str:
     """A run of at most so many words, less a share of them.
 
     A text's two ends, which often say most, come up more often.
     """
-    words = text.split()
     if len(words) > most:
         first = int(rng.random() * (len(words) + most // 2)) - most * 3 // 4
         words = words[min(max(first, 0), len(words) - most) :][:most]

@@ -65,12 +65,12 @@ def threshold_for(precision: float, scores: Floats, right: Truths) -> float:
     """The lowest score from which that share of the answers is right.
 
     Few answers say little, so their count is steadied by what their calibrated scores promise. If
-    no score will do, the threshold is the precision itself.
+    no score will do, the threshold is above them all, and at least the precision itself.
     """
     cuts, answers, hits = _best_first(scores, right)
     promised = np.cumsum(np.sort(scores)[::-1], dtype=np.float64)[answers - 1] / answers
     enough = (hits + _TRUST * promised) / (answers + _TRUST) >= precision
-    return float(cuts[enough][-1]) if enough.any() else max(precision, float(cuts[0]))
+    return float(cuts[enough][-1]) if enough.any() else max(precision, (1 + float(cuts[0])) / 2)
 
 
 def threshold_for_f1(scores: Floats, right: Truths) -> float:

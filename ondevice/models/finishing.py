@@ -14,11 +14,12 @@ from ondevice.models.calibration import (
     threshold_for_f1,
 )
 from ondevice.models.gram_table import GramTable
-from ondevice.models.held_out import HeldOut, is_right, scorer
+from ondevice.models.held_out import HeldOut, answers, merit, scorer
 from ondevice.models.recipes import Recipe
 from ondevice.models.task import Task
 
 _log = logging.getLogger(__name__)
+_EVEN = np.ones(1, np.float32)
 _SLIGHT_GAIN = 0.1  # of the errors that always answering the largest class makes
 
 
@@ -52,7 +53,7 @@ def set_threshold(
     precision: float | None,
     out_of_scope: Sequence[str],
 ) -> float | None:
-    """Stores the threshold in the model, and returns the accuracy on the clean dev rows."""
+    """Stores the threshold in the model, and returns the clean dev rows' accuracy or micro-F1."""
     labels = model.get_layer("labels")
     if not dev.rows:
         labels.threshold = precision or (0.5 if task.multi_label else 0.0)
@@ -63,19 +64,21 @@ def set_threshold(
         return None
     scores = scorer(model, labels.name)([*dev.texts[: dev.rows], *out_of_scope])
     truths = np.pad(dev.truths[: dev.rows], ((0, len(out_of_scope)), (0, 0)))
-    accuracy = float(is_right(scores, truths)[: dev.rows].mean())
+    by_class = scores
     if task.multi_label:
         scores, right = scores.ravel(), truths.ravel()
     else:
-        scores, right = scores.max(axis=1), is_right(scores, truths)
+        scores, right = scores.max(axis=1), truths[answers(scores, None)]
     if task.multi_label and precision is None:
         labels.threshold = threshold_for_f1(scores, right)
     else:
         labels.threshold = threshold_for(precision or DEFAULT_PRECISION, scores, right)
+    said = answers(by_class[: dev.rows], labels.threshold if task.multi_label else None)
+    accuracy = merit(said, truths[: dev.rows], _EVEN)
 
     sure = scores >= labels.threshold
-    if not sure.any():
-        _log.warning("No dev answer is sure. Add examples, or ask for a lower precision.")
+    if not right[sure].any():
+        _log.warning("No dev answer is sure and right. Add examples, or ask for a lower precision.")
     elif task.multi_label:
         message = "From a score of %.3f, %.1f%% of the dev labels are found, and %.1f%% are right."
         _log.info(message, labels.threshold, 100 * sure[right].mean(), 100 * right[sure].mean())
@@ -93,10 +96,13 @@ def set_threshold(
 
 def _warn_of_guessing(task: Task, dev: HeldOut, accuracy: float) -> None:
     largest = int(task.sizes.argmax())
-    guessed = float(dev.truths[: dev.rows, largest].mean())
+    truths = dev.truths[: dev.rows]
+    guessed = merit(
+        np.broadcast_to(np.arange(len(task.classes)) == largest, truths.shape), truths, _EVEN
+    )
     if accuracy - guessed < _SLIGHT_GAIN * (1 - guessed):
         _log.warning(
-            "The model is right on %.1f%% of the dev rows, and always answering %r would be on "
+            "The model scores %.1f%% on the dev rows, and always answering %r would score "
             "%.1f%%. Check the text and label columns, and look for mislabelled rows.",
             100 * accuracy,
             list(task.classes)[largest],

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from ondevice.data.store import Rows
 from ondevice.models.checkpoint import Checkpoint
-from ondevice.models.held_out import HeldOut, is_right, scorer
+from ondevice.models.held_out import HeldOut, answers, merit, scorer
 from ondevice.models.recipes import Recipe
 from ondevice.models.schedule import Schedule
 from ondevice.models.settings import TrainingSettings
@@ -87,14 +87,14 @@ class Fitting:
                 yield batches[i], [read(row) for row in batches[i].tolist()]
 
     def _judge(self) -> float:
-        """Records the epoch's dev figures, and returns the accuracy, typos included."""
+        """Records the epoch's dev figures, and returns the accuracy or F1, typos included."""
         dev, some = self._dev, slice(None, None, math.ceil(self._dev.rows / _JUDGED_ROWS))
         logits, truths, importance = (
             self._score(dev.texts[some]),
             dev.truths[some],
             dev.importance[some],
         )
-        accuracy = float(np.average(is_right(logits, truths), weights=importance.max(axis=1)))
+        accuracy = merit(answers(logits, 0 if self._task.multi_label else None), truths, importance)
         if self._schedule.record(
             self.epoch + 1, float(self._loss(logits, truths, importance)), accuracy
         ):
@@ -141,7 +141,7 @@ class Fitting:
                     seen += len(batch)
                     bar.update(len(batch))
                 if self._dev.rows:
-                    bar.set_postfix_str(f"dev accuracy {self._judge():.1%}", refresh=False)
+                    bar.set_postfix_str(f"dev {self._judge():.1%}", refresh=False)
                 self.epoch += 1
                 if time.monotonic() - saved_at >= _CHECKPOINT_SECONDS:
                     state = {"epoch": self.epoch, "schedule": vars(schedule)}

@@ -1,5 +1,6 @@
 """The dev rows, clean and misspelled, and a model's logits on them."""
 
+import math
 import random
 from collections.abc import Callable, Sequence
 
@@ -11,6 +12,7 @@ from ondevice.data.noise import misspell
 from ondevice.models.task import Floats, Task, Truths
 
 _TYPO_RATE = 0.4
+_MOST_SCORES = 4_000_000  # rows x classes: calibration holds several copies of them
 _BATCH_BYTES = 1 << 14
 
 Scorer = Callable[[Sequence[str]], Floats]
@@ -22,13 +24,14 @@ def scorer(model: keras.Model, layer: str) -> Scorer:
     run = tf.function(part, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
 
     def score(texts: Sequence[str]) -> Floats:
+        data = [text.encode(errors="ignore") for text in texts]  # JSON can hold half an emoji.
         found, first, longest = [], 0, 0
-        for i, text in enumerate(texts):
+        for i, text in enumerate(data):
             longest = max(longest, len(text))
             if (i + 1 - first) * longest > _BATCH_BYTES and i > first:
-                found.append(run(tf.constant(texts[first:i])))
+                found.append(run(tf.constant(data[first:i])))
                 first, longest = i, len(text)
-        return np.concatenate([*found, run(tf.constant(texts[first:]))])
+        return np.concatenate([*found, run(tf.constant(data[first:]))])
 
     return score
 
@@ -38,6 +41,7 @@ class HeldOut:
 
     def __init__(self, task: Task, augment: bool, max_bytes: int) -> None:
         dev = sorted(task.dev, key=lambda example: len(example.text))
+        dev = dev[:: math.ceil(len(dev) * len(task.classes) / _MOST_SCORES) or 1]
         self.rows = len(dev)
         self.texts = [example.text[:max_bytes] for example in dev]
         if augment:
@@ -47,6 +51,14 @@ class HeldOut:
         self.importance = task.importance(self.truths)
 
 
-def is_right(scores: Floats, truths: Truths) -> Truths:
-    """Whether each row's top class is a true one."""
-    return np.asarray(truths[np.arange(len(scores)), scores.argmax(axis=1)])
+def merit(said: Truths, truths: Truths, importance: Floats) -> float:
+    """Micro-F1, which for one label a text is the accuracy."""
+    total = (importance * said).sum() + (importance * truths).sum()
+    return float(2 * (importance * (said & truths)).sum() / total) if total else 1.0
+
+
+def answers(scores: Floats, threshold: float | None) -> Truths:
+    """The classes that reach the threshold; without one, each row's top class."""
+    if threshold is None:
+        return np.asarray(np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None])
+    return scores >= threshold

@@ -57,7 +57,7 @@ def build_classifier(settings: TrainingSettings, task: Task, labels: Labels) -> 
             multi_label=task.multi_label,
             label_bytes=len("".join(task.classes).encode()),
             rows=len(task.rows),
-            words_per_text=task.words_per_text,
+            words_per_text=task.words_read(settings),
         )
         encoded = _conv(bits, sizes)
         if sizes.slots:

@@ -43,7 +43,8 @@ def recipe_for(settings: TrainingSettings, task: Task) -> Recipe:
     """Small sets need many passes, each with fresh typos; large ones repeat their words anyway."""
     rows = len(task.rows)
     if settings.model == "conv":
-        words = rows * min(task.words_per_text, _EXCERPT)
+        words = rows * min(task.words_read(settings), _EXCERPT)
+        dropped = _DROPPED_WORDS * settings.augment
         # Muon's step costs as much as a thousand words, and it does well on large batches.
         batch_size = min(max(32, rows // 56), 256, round(4000 * rows / words))
         return Recipe(
@@ -52,7 +53,9 @@ def recipe_for(settings: TrainingSettings, task: Task) -> Recipe:
             batch_size=batch_size,
             epochs=settings.epochs or min(max(round(34 * (125_000 / words) ** 0.8), 2), 60),
             noise=MIXED_TYPOS if settings.augment else NO_TYPOS,
-            part=lambda text, rng: excerpt(text, _EXCERPT, _DROPPED_WORDS, rng),
+            part=lambda text, rng: excerpt(
+                text.split()[: settings.max_words], _EXCERPT, dropped, rng
+            ),
         )
     return Recipe(
         _adam,

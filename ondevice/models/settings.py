@@ -1,5 +1,6 @@
 """What a user can choose about training. This imports no TensorFlow."""
 
+import numbers
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -9,6 +10,7 @@ from ondevice.projection.settings import ProjectionSettings
 
 ModelName = Literal["conv", "proseqo", "sgnn"]
 MODELS: tuple[ModelName, ...] = get_args(ModelName)
+_WIDEST = 2048  # Much wider, and a Keras file could pass the size that ondevice opens.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +28,11 @@ class TrainingSettings:
 
     def __post_init__(self) -> None:
         require_choice("model", self.model, MODELS)
+        for name in ("seed", "width", "epochs"):  # NumPy's integers cannot be saved as JSON.
+            if isinstance(value := getattr(self, name), numbers.Integral):
+                object.__setattr__(self, name, int(value))
+        if (self.width or 0) > _WIDEST:
+            raise OndeviceError(f"width is {self.width}. Use at most {_WIDEST}.")
         if not 0 <= self.seed < 2**32:
             raise OndeviceError(f"seed is {self.seed}. Use a whole number from 0 to {2**32 - 1}.")
         for name in ("width", "epochs"):

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ondevice.data.examples import Example, split_labels
 from ondevice.data.store import ExampleStore, Rows
 from ondevice.errors import OndeviceError
+from ondevice.models.settings import TrainingSettings
 from ondevice.nfc import nfc
 
 Floats = NDArray[np.float32]
@@ -70,11 +71,12 @@ class Task:
             weights[place] = weight
         return weights
 
-    @cached_property
-    def words_per_text(self) -> float:
-        """Roughly. Text without spaces counts a word for every dozen bytes."""
-        texts = map(self.store.text, self.rows[:: math.ceil(len(self.rows) / _SAMPLED_ROWS)])
-        return float(np.mean([max(len(text.split()), len(text.encode()) / 12) for text in texts]))
+    def words_read(self, settings: TrainingSettings) -> float:
+        """Of an average text, roughly. Text without spaces has a word for every dozen bytes."""
+        rows = self.rows[:: math.ceil(len(self.rows) / _SAMPLED_ROWS)]
+        texts = (self.store.text(row).encode()[: settings.max_bytes] for row in rows)
+        words = [max(len(text.split()), len(text) / 12) for text in texts]
+        return float(np.minimum(words, settings.max_words).mean())
 
     def labels_of(self, rows: Rows) -> list[str]:
         return [self.store.labels[i] for i in self.store.classes[rows]]

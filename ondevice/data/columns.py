@@ -55,6 +55,11 @@ def names_in(cells: Sequence[str], wanted: Wanted) -> int:
     )
 
 
+def is_label_studio_task(row: Row) -> bool:
+    """Another table may have columns of these names, with plain cells in them."""
+    return isinstance(row.get("data"), dict) and not isinstance(row.get("annotations", ""), str)
+
+
 def _listed(columns: Sequence[str]) -> str:
     shown = ", ".join(repr(name[:40]) for name in columns[:_MOST_NAMED])
     return shown + ", ..." * (len(columns) > _MOST_NAMED)
@@ -150,11 +155,11 @@ class Chooser:
         return self._only(found, "text", "Choose with --text-column, or repeat it to join several.")
 
     def _usual_label(self, text: Sequence[str], multi_label: bool) -> list[str]:
-        if {"data", "annotations"} <= set(self.columns):
-            return [_LABEL_STUDIO]
         for name in ("labels", "label") if multi_label else ("label",):
             if found := [key for key in self._named(name) if key not in text]:
                 return found
+        if any(map(is_label_studio_task, self.sample)):
+            return [_LABEL_STUDIO]
         return self._only(self._usual(_LABELS, text), "label", "Choose with --label-column.")
 
     def _only(self, found: list[str], role: str, remedy: str) -> list[str]:

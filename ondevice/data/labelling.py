@@ -13,16 +13,21 @@ from ondevice.data.writing import table_format, table_writer
 from ondevice.files import staged
 
 
-def _batches(table: Table) -> Iterator[list[tuple[int, str, Row]]]:
-    read = text_reader(table, table.text)
-    return batches((number, read(row, number), row) for number, row in table.rows)
+def _batches(
+    source: Path, text_column: Columns
+) -> Iterator[tuple[Table, list[tuple[int, str, Row]]]]:
+    """At least one. As a generator, it keeps the caller's failures from being blamed on reading."""
+    with open_table(source, Wanted(column_names(text_column), labelled=False)) as table:
+        read = text_reader(table, table.text)
+        found = batches((number, read(row, number), row) for number, row in table.rows)
+        yield table, next(found, [])
+        yield from ((table, batch) for batch in found)
+    log_warnings(table)
 
 
 def table_texts(source: Path, text_column: Columns) -> Iterator[list[str]]:
     """Every row's text, empty ones too, in batches."""
-    with open_table(source, Wanted(column_names(text_column), labelled=False)) as table:
-        yield from ([text for _, text, _ in batch] for batch in _batches(table))
-    log_warnings(table)
+    return ([text for _, text, _ in batch] for _, batch in _batches(source, text_column) if batch)
 
 
 def label_table(
@@ -31,23 +36,18 @@ def label_table(
     """`answer` gives the new columns for each text. They stay empty in a row with no text."""
     table_format(out)
     added = list(answer([""])[0])
-    wanted = Wanted(column_names(text_column), labelled=False)
     with staged(out.parent) as scratch, table_writer(scratch) as writer:
-        with open_table(source, wanted) as table:
-            for batch in _batches(table):
-                answers = iter(answer([text for _, text, _ in batch if text]))
-                for number, text, row in batch:
-                    if not text:
-                        table.count("gave no label to {rows} with no text", number)
-                    prefix = ""
-                    while any(
-                        prefix + name in row or prefix + name in table.columns for name in added
-                    ):
-                        prefix += "new_"
-                    found = next(answers) if text else dict.fromkeys(added)
-                    writer.add(row | {prefix + name: value for name, value in found.items()})
+        for table, batch in _batches(source, text_column):
+            answers = iter(answer([text for _, text, _ in batch if text]))
+            for number, text, row in batch:
+                if not text:
+                    table.count("gave no label to {rows} with no text", number)
+                prefix = ""
+                while any(prefix + name in row or prefix + name in table.columns for name in added):
+                    prefix += "new_"
+                found = next(answers) if text else dict.fromkeys(added)
+                writer.add(row | {prefix + name: value for name, value in found.items()})
         if not writer.count:
             writer.add_columns([*table.columns, *added])
         writer.write(scratch / out.name, table.delimiter)
-    log_warnings(table)
     return writer.count

@@ -11,8 +11,8 @@ from typing import Any
 from ondevice.data.cells import MISSING, Row, as_text, getter, leaves
 from ondevice.data.columns import Wanted, bare
 from ondevice.data.examples import join_labels, split_labels
-from ondevice.data.formats import reading_errors, suffix_of
-from ondevice.data.formats.decoding import Text, unpacked
+from ondevice.data.formats import suffix_of
+from ondevice.data.formats.decoding import Text, reading_errors, unpacked
 from ondevice.data.formats.delimited import delimited_rows
 from ondevice.data.formats.rasa import yaml_nodes
 from ondevice.data.formats.table import Table

@@ -2,7 +2,6 @@
 
 import itertools
 import pickle
-import tempfile
 from array import array
 from collections.abc import Iterator, Sequence
 from typing import IO, Any
@@ -16,6 +15,7 @@ from ondevice.data.formats.memory import sources_of
 from ondevice.data.formats.table import Table
 from ondevice.data.labels import LabelReader, read_label_map, renamed
 from ondevice.data.options import Columns, Data, LabelMap, Reading, column_names, source_name
+from ondevice.data.scratch import scratch_errors, scratch_file
 from ondevice.data.summary import DataSummary
 from ondevice.data.survey import Source, Survey
 from ondevice.data.tables import batches, log_warnings, numbered_pairs, text_reader
@@ -50,14 +50,16 @@ def _latest(
             own = _keys(batch)
             keys.extend(own)
             owners.extend([i] * len(own))
-            pickle.dump(batch, spool)
-            pickle.dump(own, spool)
+            with scratch_errors():
+                pickle.dump(batch, spool)
+                pickle.dump(own, spool)
             waiting.append((i, table))
     # Of equal keys, `unique` finds the first, so from the end it finds the last source's.
     known, at = np.unique(np.asarray(keys)[::-1], return_index=True)
     last_owner = np.asarray(owners)[::-1][at]
     del keys, owners, at
-    spool.seek(0)
+    with scratch_errors():
+        spool.seek(0)
     first = ((0, table, batch, _keys(batch)) for table, batch in _read(sources[0], wanted))
     later = ((i, table, pickle.load(spool), pickle.load(spool)) for i, table in waiting)
     current = None
@@ -89,30 +91,24 @@ def stream_placed(
     renames = read_label_map(reading.label_map)
     sources: list[Source] = []
     has_examples = False
-    try:
-        with tempfile.SpooledTemporaryFile(1 << 20) as spool:
-            for source, batch, keys in _latest(sources_of(data), wanted, spool):
-                if not sources or sources[-1] is not source:
-                    sources.append(source)
+    with scratch_file() as spool:
+        for source, batch, keys in _latest(sources_of(data), wanted, spool):
+            if not sources or sources[-1] is not source:
+                sources.append(source)
+                if survey:
+                    survey.begin(source, renames)
+            for (number, text, label), key in zip(batch, keys, strict=True):
+                if renames:
                     if survey:
-                        survey.begin(source, renames)
-                for (number, text, label), key in zip(batch, keys, strict=True):
-                    if renames:
-                        if survey:
-                            survey.see_unmapped(label)
-                        label = renamed(label, renames)
-                        if not label and not reading.multi_label:
-                            source.table.skip(number, "whose label the label map drops")
-                            continue
-                    if survey:
-                        survey.add(number, text, label, key)
-                    has_examples = True
-                    yield (source.table.name, number), Example(text, label)
-    except OSError as error:
-        raise OndeviceError(
-            f"Cannot copy the texts to a temporary file: {error.strerror}. "
-            "Set TMPDIR to a folder with room for them."
-        ) from error
+                        survey.see_unmapped(label)
+                    label = renamed(label, renames)
+                    if not label and not reading.multi_label:
+                        source.table.skip(number, "whose label the label map drops")
+                        continue
+                if survey:
+                    survey.add(number, text, label, key)
+                has_examples = True
+                yield (source.table.name, number), Example(text, label)
     if not has_examples:
         raise OndeviceError(f"The label map drops every row of {source_name(data)}. Keep some.")
     for source in () if survey else sources:

@@ -3,10 +3,11 @@
 import contextlib
 import logging
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from ondevice.data.examples import text_key
+from ondevice.data.examples import Example, text_key
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct
 from ondevice.data.reading import stream_examples
@@ -38,6 +39,14 @@ def part_of(text: str, dev: float, test: float) -> str:
     return "test" if place < test else "dev" if dev and place >= 1 - dev else "train"
 
 
+def _apart_from_writing(examples: Iterator[Example]) -> Iterator[Example]:
+    """`staged` would blame the output folder for an OSError of a user's generator."""
+    try:
+        yield from examples
+    except OSError as error:
+        raise OndeviceError(f"Cannot read the rows: {error}. Mend what yields them.") from error
+
+
 def split(
     data: Data,
     out: PathLike,
@@ -63,7 +72,7 @@ def split(
     classes: dict[str, Counter[str]] = {part: Counter() for part in paths}
     with staged(Path(out)) as scratch, contextlib.ExitStack() as stack:
         writers = {part: stack.enter_context(table_writer(scratch, columns)) for part in paths}
-        for example in stream_examples(sources, reading, survey):
+        for example in _apart_from_writing(stream_examples(sources, reading, survey)):
             part = part_of(example.text, shares["dev"], shares["test"])
             label = example.labels if multi_label else example.label
             writers[part].add({"text": example.text, columns[1]: label})

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import mmap
-import tempfile
 from array import array
 from collections.abc import Iterable
 from types import TracebackType
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.data.examples import Example, split_labels
+from ondevice.data.scratch import no_room, scratch_errors, scratch_file
 from ondevice.errors import OndeviceError
 
 Rows = NDArray[np.int64]
@@ -29,27 +29,23 @@ class ExampleStore:
     """
 
     def __init__(self, examples: Iterable[Example]) -> None:
-        try:
-            self._spool(examples)
-        except OSError as error:
-            raise OndeviceError(
-                f"Cannot copy the texts to a temporary file: {error.strerror}. "
-                "Set TMPDIR to a folder with room for them."
-            ) from error
-
-    def _spool(self, examples: Iterable[Example]) -> None:
         digest = hashlib.sha256()
         offsets, classes = array("q", [0]), array("q")
         seen: dict[str, int] = {}
-        with tempfile.TemporaryFile() as file:
+        with scratch_file() as file:
             for example in examples:
                 digest.update(json.dumps(example).encode())
-                offsets.append(offsets[-1] + file.write(example.text.encode(errors="ignore")))
+                try:
+                    offsets.append(offsets[-1] + file.write(example.text.encode(errors="ignore")))
+                except OSError as error:
+                    raise no_room(error) from error
                 classes.append(seen.setdefault(example.label, len(seen)))
             if not offsets[-1]:
                 raise OndeviceError("There are no examples. Give at least one data file.")
-            file.flush()
-            self._texts = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            with scratch_errors():
+                descriptor = file.fileno()
+                file.flush()
+                self._texts = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
         self._offsets = offsets
         self.sha256 = digest.hexdigest()
         self.labels = tuple(sorted(seen))

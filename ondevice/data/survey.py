@@ -41,6 +41,12 @@ def _sized(counts: Mapping[str, int]) -> str:
     return some(f"{name!r} ({rows:,})" for name, rows in counts.items())
 
 
+def is_cut(text: str, max_bytes: int, max_words: int) -> bool:
+    if 4 * len(text) > max_bytes and len(text.encode(errors="ignore")) > max_bytes:
+        return True
+    return len(text) > max_words and len(_TOKEN.findall(text)) > max_words
+
+
 class Survey:
     """`stream_examples` fills it. Given a model's limits, it counts the texts that will be cut."""
 
@@ -76,11 +82,7 @@ class Survey:
         self._numbers.append(number)
         if len(self._quotes) < _QUOTED_ROWS:
             self._quotes.append(text[:_QUOTED_CHARACTERS])
-        if 4 * len(text) > self._max_bytes or len(text) > self._max_words:
-            self._cut += (
-                len(text.encode(errors="ignore")) > self._max_bytes
-                or len(_TOKEN.findall(text)) > self._max_words
-            )
+        self._cut += is_cut(text, self._max_bytes, self._max_words)
 
     def summary(self, **held_out: Iterable[Example] | None) -> DataSummary:
         """Each keyword names a set of examples that should not overlap with the data."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ondevice.data.labels import read_label_map
 from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct, source_name
+from ondevice.data.survey import is_cut
 from ondevice.evaluation.answers import sit
 from ondevice.evaluation.asking import Asking
 from ondevice.evaluation.cases import read_cases
@@ -15,6 +16,7 @@ from ondevice.evaluation.scoring import score
 from ondevice.evaluation.subjects import (
     Model,
     Models,
+    Subject,
     chain,
     common_task,
     open_corrector,
@@ -68,8 +70,23 @@ def evaluate(
         noise = [*CORRECTOR_NOISE, *(["natural-20"] if misspellings else [])]
     conditions = parse_conditions(random_kinds(misspellings) if noise is None else noise)
     exam = make_exam(task, examples, conditions, runs, seed, misspellings, multi_label)
+    _warn_of_cut_texts(subjects, exam.clean)
     results = [score(s, exam, sit(s, exam, progress), quote_text) for s in subjects]
     if mislabelled is not None:
         count = write_suspects(subjects[0], cases, mislabelled, quote_text)
         _log.info("Wrote the %d disputed rows to %s, the likeliest first.", count, mislabelled)
     return Evaluation(task, source_name(data), exam.sha256, len(examples), runs, seed, results)
+
+
+def _warn_of_cut_texts(subjects: Sequence[Subject], texts: Sequence[str]) -> None:
+    """Once, for the model that cuts the most."""
+    names = {subject.reads: subject.name for subject in reversed(subjects) if subject.reads}
+    cut = {reads: sum(is_cut(text, *reads) for text in texts) for reads in names}
+    if any(cut.values()):
+        max_bytes, max_words = reads = max(cut, key=cut.__getitem__)
+        _log.warning(
+            "%s",
+            f"Texts longer than {names[reads]} reads ({max_words:,} words or {max_bytes:,} bytes): "
+            f"about {cut[reads]:,} of {len(texts):,}. Their ends are ignored. "
+            "To read more, train with a higher --max-words and --max-bytes.",
+        )

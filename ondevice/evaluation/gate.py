@@ -13,7 +13,7 @@ from ondevice.evaluation import rules
 from ondevice.evaluation.answers import Sheet, sit
 from ondevice.evaluation.asking import Asking
 from ondevice.evaluation.baseline import Baseline, make_baseline, read_baseline
-from ondevice.evaluation.cases import Cases, read_cases
+from ondevice.evaluation.cases import Cases, as_first_read, read_cases
 from ondevice.evaluation.chance import paired_limits
 from ondevice.evaluation.conditions import CLEAN, parse_conditions
 from ondevice.evaluation.evaluating import CORRECTOR_NOISE
@@ -87,6 +87,10 @@ def check(
     multi_label = multi_label or any(subject.multi_label for subject in [*subjects, *shipped])
     reading = Reading(text_column, label_column, label_map, multi_label)
     cases = read_cases(data, common_task([*subjects, *shipped]), reading, renames)
+    old_cases = None
+    if stored and not update:
+        old_cases = as_first_read(cases, stored.data_sha256, data, reading, renames)
+    cases = old_cases or cases
     required = [] if must_pass is None else _required(must_pass, cases.task, reading, renames)
     exam = _make_exam(cases, stored, noise, misspellings, multi_label)
     if stored and baseline and not update:
@@ -110,6 +114,11 @@ def check(
         verdict = Verdict(", ".join(subject.name for subject in subjects), [], [], [])
 
     findings, notes = [*verdict.findings], [*_notes(subjects[0], sheets[0], exam)]
+    if old_cases:
+        notes.append(
+            "Read the test set as the first release did, which wrote the baseline. Some texts now "
+            "read differently: to move on, run the shipped file with --update."
+        )
     for subject, sheet in zip(subjects, sheets, strict=True):
         own = [*rules.within_budgets(subject, exam, sheet, budgets, former_bytes)]
         own += rules.no_miss(subject, required, quote_text) if required else ()

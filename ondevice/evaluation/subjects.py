@@ -39,6 +39,7 @@ class Subject:
     threshold: float | None = None
     multi_label: bool = False
     is_renamed: bool = False  # whether the label map changes its answers
+    reads: tuple[int, int] | None = None  # the most bytes and words of a text
 
 
 _AS_IT_IS = Asking()
@@ -55,6 +56,14 @@ def _from_file(name: str, path: PathLike, asking: Asking) -> Subject:
     return dataclasses.replace(subject, bytes=facts["bytes"], trained_noise=noise)
 
 
+def _reads(model: Classifier | CorrectedClassifier) -> tuple[int, int] | None:
+    classifier = model._classifier if isinstance(model, CorrectedClassifier) else model
+    match classifier._file.metadata:
+        case {"max_bytes": int(max_bytes), "max_words": int(max_words)}:
+            return max_bytes, max_words
+    return None
+
+
 def _from_classifier(name: str, asked: Asked) -> Subject:
     return Subject(
         name,
@@ -67,6 +76,7 @@ def _from_classifier(name: str, asked: Asked) -> Subject:
         threshold=asked.model.threshold,
         multi_label=asked.model.multi_label,
         is_renamed=bool(asked.renames),
+        reads=_reads(asked.model),
     )
 
 

@@ -79,14 +79,14 @@ def test_whatever_the_csv_module_writes_reads_back(delimiter, quoting, file, rea
     "texts",
     [
         ['"never closed', "plain", "plain too"],
-        ['"opened here', "plain", 'and shut here"'],
+        ['"opened here', *["plain"] * 4, 'and shut here"'],
         ['"opened here', "plain", '"and here'],
         ['"Hello" she said', 'a 5" disk', '"this" or "that"'],
     ],
 )
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_stray_quote_swallows_no_row(texts, step, file, read, caplog):
-    rows = [("first", "a"), *zip(texts, "aba", strict=True)]
+    rows = [("first", "a"), *zip(texts, "ababab", strict=False)]
     lines = [",".join(row[::step]) for row in [("text", "label"), *rows]]
     assert read(file("a.csv", "\n".join([*lines, ",".join(('"x, y"', "b")[::step])]))) == [
         *rows,
@@ -94,6 +94,39 @@ def test_a_stray_quote_swallows_no_row(texts, step, file, read, caplog):
     ]
     assert "stray quote" in caplog.text
     assert "on line 3" in caplog.text
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_valid_csv_whose_texts_look_like_rows_reads_back(step, file, read):
+    rng, labels = random.Random(1), ["yes", "no", "ask"]
+
+    def line():
+        cells = [rng.choice(["pick", "or", '"', 'a "b"', "", "a,b", "no"]), rng.choice(labels)]
+        return ",".join(cells[::step][: rng.choice([1, 2, 2, 2, 2])])
+
+    for _ in range(200):
+        texts = ["\n".join(line() for _ in range(rng.randint(1, 5))) for _ in range(6)]
+        rows = [(text.strip(), rng.choice(labels)) for text in texts if text.strip()]
+        out = io.StringIO()
+        writer = csv.writer(out, lineterminator=rng.choice(["\n", "\r\n"]))
+        writer.writerows(row[::step] for row in [("text", "label"), *rows])
+        assert read(file("a.csv", out.getvalue())) == rows, out.getvalue()
+
+
+def test_a_few_quoted_lines_that_look_like_rows_are_named(file, read, caplog):
+    text = "pick one,yes\nor,no\nplease"
+    rows = [(text, "ask"), ("sure", "yes"), ("nope", "no")]
+    assert read(file("a.csv", f'text,label\n"{text}",ask\nsure,yes\nnope,no\n')) == rows
+    assert "though each looks like a row, in 1 row, on line 2" in caplog.text
+
+    assert read(file("a.tsv", 'text\tlabel\n"a\tx\nb"\ty\n')) == [('"a', "x"), ('b"', "y")]
+    assert "a later line could close it, in 1 row, on line 2" in caplog.text
+    assert read(file("a.tsv", 'text\tlabel\n"a ""c""\tx\nb"\ty\n')) == [('a "c"\tx\nb', "y")]
+
+
+@pytest.mark.parametrize("label", ["label", "intent"])
+def test_columns_named_as_label_studios_are_only_columns(label, file, read):
+    assert read(file("a.csv", f"text,{label},data,annotations\nfoo,1,a,b\n")) == [("foo", "1")]
 
 
 def test_lines_of_a_text_that_have_a_comma_each_are_not_rows(file, read):

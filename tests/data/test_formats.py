@@ -2,6 +2,7 @@ import datetime
 import gzip
 import json
 import sys
+import tempfile
 
 import openpyxl
 import pandas
@@ -11,7 +12,10 @@ import pytest
 
 from ondevice import OndeviceError
 from ondevice.data.examples import Example
-from ondevice.data.reading import stream_texts
+from ondevice.data.labelling import label_table
+from ondevice.data.reading import stream_examples, stream_texts
+from ondevice.data.splitting import split
+from ondevice.data.store import ExampleStore
 
 ROWS = [("my card, again", "007"), ("the café\nis shut", "NA"), ("one more", "1.0")]
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]
@@ -115,6 +119,20 @@ def test_one_list_of_several_is_chosen_by_name(file, read):
         read(path)
 
 
+def test_a_label_may_have_a_columns_name(file, read):
+    for complaints in (["too slow"], ["too slow", "broken"]):
+        path = file("a.json", json.dumps({"question": ["why", "how"], "complaint": complaints}))
+        assert [e.label for e in read(path)] == ["question"] * 2 + ["complaint"] * len(complaints)
+    path = file("a.json", json.dumps({"question": ["why so", "how so"], "y": [1, 1]}))
+    assert read(path) == [("why so", "1"), ("how so", "1")]
+
+
+def test_lists_beside_the_rows_are_not_taken_for_them(file, read):
+    row = {"text": "to Paris", "label": "go", "entities": [{"text": "Paris", "label": "city"}]}
+    assert read(file("a.jsonl", json.dumps(row))) == [("to Paris", "go")]
+    assert read(file("a.json", json.dumps({"data": RECORDS, "annotations": []}))) == ROWS
+
+
 def test_label_studio(file, read, caplog):
     tasks = [
         task("not yet"),
@@ -201,6 +219,16 @@ def test_a_folder_for_each_class(file, read, tmp_path, caplog):
     assert "logo.png" in caplog.text
 
 
+def test_bad_folders_name_the_cause(file, read, tmp_path):
+    file("mail/a/cut.txt", "hello".encode("utf-16")[:-1])
+    with pytest.raises(OndeviceError, match=r"cut\.txt is damaged"):
+        read(tmp_path / "mail")
+    file("parts/Train/a/1.txt", "hello")
+    file("parts/val/a/1.txt", "hello")
+    with pytest.raises(OndeviceError, match=r"holds a split.*Train"):
+        read(tmp_path / "parts")
+
+
 def test_a_workbook_reads_as_excel_shows_it(tmp_path, read, caplog):
     book = openpyxl.Workbook()
     book.active.append(["Notes on this export"])
@@ -259,6 +287,50 @@ def test_texts_need_no_labels(file):
     assert list(stream_texts(file("a.csv", "\n".join(["Message", *texts])))) == texts
     assert list(stream_texts(texts)) == texts
     assert list(stream_texts(file("a.json", json.dumps(texts)))) == texts
+
+
+def test_in_a_list_of_texts_only_a_path_object_is_a_file(file):
+    path = file("a.txt", "hello\n")
+    assert list(stream_texts([".", "open a.txt"])) == [".", "open a.txt"]
+    assert list(stream_texts([path, path])) == ["hello", "hello"]
+    assert list(stream_texts(str(path))) == ["hello"]
+    assert list(stream_texts({"text": ["a.txt"]})) == ["a.txt"]
+    for unclear in (["nofile.txt"], [str(path)], ["hello", path], [path, "hello"]):
+        with pytest.raises(OndeviceError, match="a file or a text"):
+            list(stream_texts(unclear))
+
+
+def test_a_users_own_oserror_is_not_blamed_on_our_files(file, read, tmp_path):
+    def rows():
+        yield from ROWS
+        raise ConnectionError("the database is gone")
+
+    with pytest.raises(ConnectionError):
+        read(rows())
+    with pytest.raises(ConnectionError):
+        ExampleStore(stream_examples(rows()))
+    with pytest.raises(OndeviceError, match="Cannot read the rows: the database is gone"):
+        split(rows(), tmp_path / "parts")
+
+    def answer(texts):
+        if texts != [""]:
+            raise OSError(28, "No space left")
+        return [{"prediction": ""}]
+
+    with pytest.raises(OndeviceError, match="Cannot write to"):
+        label_table(file("a.txt", "hello\n"), tmp_path / "out.csv", None, answer)
+
+
+def test_an_unusable_temporary_folder_is_named(read, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    long = [Example("word " * 250_000, "a")]
+    for use in (
+        lambda: read([ROWS, long]),
+        lambda: ExampleStore(long),
+        lambda: ExampleStore([Example("a", "b")]),
+    ):
+        with pytest.raises(OndeviceError, match="Set TMPDIR"):
+            use()
 
 
 @pytest.mark.parametrize(

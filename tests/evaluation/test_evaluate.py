@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import statistics
 import subprocess
@@ -6,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from released_files import unpack
 
 import ondevice
 from ondevice import OndeviceError
@@ -40,6 +42,34 @@ def test_figures_equal_a_plain_loop(trained, demo_test):
     for flip in result.flips:
         assert model.predict(flip.clean).label == flip.truth
         assert model.predict(flip.noisy).label == flip.said != flip.truth
+
+
+def test_for_a_function_text_and_label_come_before_noisy_and_clean(table):
+    def task(data):
+        return evaluate(by_keyword, data, noise="all-20", runs=1).task
+
+    rows = [(*pet, *pair) for pet, pair in zip(PETS, PAIRS, strict=False)]
+    assert task(table(rows, header=("text", "label", "noisy", "clean"))) == "classifier"
+    assert task(table(rows, header=("sentence", "topic", "noisy", "clean"))) == "corrector"
+    assert task([{"noisy": noisy, "clean": "the cat"} for noisy, _ in PAIRS]) == "corrector"
+    assert task([zip(*zip(*PETS, strict=True), strict=True)]) == "classifier"
+    reader, writer = os.pipe()
+    with os.fdopen(reader):
+        os.write(writer, table(PETS).read_bytes())
+        os.close(writer)
+        assert task(f"/dev/fd/{reader}") == "classifier"
+
+
+def test_texts_longer_than_a_model_reads_are_counted_once(tmp_path, caplog):
+    path = unpack(tmp_path) / "sgnn-int8-builtin.onnx"
+    facts, models = ondevice.inspect(path), [path, ondevice.load(path)]
+    rows = [("a " * facts["max_words"], "music"), ("will it rain", "weather")]
+    evaluate(models, rows, noise="all-20", runs=1)
+    assert "longer than" not in caplog.text
+    rows += [("a " * (facts["max_words"] + 1), "music"), ("é" * facts["max_bytes"], "music")]
+    evaluate(models, rows, noise="all-20", runs=1)
+    assert caplog.text.count("longer than") == 1
+    assert "about 2 of 4" in caplog.text
 
 
 def test_macro_f1_equals_scikit_learns():

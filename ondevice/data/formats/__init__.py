@@ -4,14 +4,13 @@ import contextlib
 import io
 import os
 import re
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ondevice.data.columns import Wanted, names_in
 from ondevice.data.formats import plain
-from ondevice.data.formats.decoding import Text, unpacked
+from ondevice.data.formats.decoding import Text, reading_errors, unpacked
 from ondevice.data.formats.delimited import delimited_rows
 from ondevice.data.formats.grid import take_grid
 from ondevice.data.formats.json_records import take_json
@@ -65,23 +64,6 @@ def _take_file(table: Table, file: io.BufferedReader, suffix: str) -> None:
         take_parquet(table, file)
     else:
         _take_text(table, Text(unpacked(file, table.name), table), suffix)
-
-
-@contextlib.contextmanager
-def reading_errors(name: str) -> Iterator[None]:
-    try:
-        yield
-    except FileNotFoundError:
-        raise OndeviceError(f"The data file {name} does not exist. Check the path.") from None
-    except UnicodeError:
-        raise OndeviceError(f"{name} is damaged UTF-16. Save it as 'CSV UTF-8'.") from None
-    except RecursionError:
-        raise OndeviceError(f"{name} is nested too deeply. Give a flat list of rows.") from None
-    except BrokenPipeError:
-        raise  # from whoever prints the rows
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise OndeviceError(f"Cannot read {name}: {cause}. Give a whole, readable file.") from None
 
 
 @contextlib.contextmanager

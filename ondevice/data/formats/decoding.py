@@ -1,9 +1,11 @@
 """From a file's bytes to its text: gzip, byte-order marks, UTF-16 and Windows-1252."""
 
 import codecs
+import contextlib
 import gzip
 import io
 import re
+import zlib
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +30,21 @@ _ENOUGH_TO_JUDGE = 12
 class NotTextError(OndeviceError):
     def __init__(self, name: str) -> None:
         super().__init__(f"{name} is not a text file. Save it as CSV, xlsx, JSON or Parquet.")
+
+
+@contextlib.contextmanager
+def reading_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise OndeviceError(f"The data file {name} does not exist. Check the path.") from None
+    except UnicodeError:
+        raise OndeviceError(f"{name} is damaged UTF-16. Save it as 'CSV UTF-8'.") from None
+    except RecursionError:
+        raise OndeviceError(f"{name} is nested too deeply. Give a flat list of rows.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise OndeviceError(f"Cannot read {name}: {cause}. Give a whole, readable file.") from None
 
 
 class _Inflated(io.RawIOBase):

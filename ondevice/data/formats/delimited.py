@@ -20,10 +20,13 @@ FORMULA = re.compile(r"[\s']*+[=+\-@]")
 
 _DELIMITERS = "\t;,|"  # Commas are common in text, so they lose a tie.
 _SNIFFED_LINES = 100
+_MANY_LABELS = 6  # Fewer lines of one text may end in a label by chance, as in a list of choices.
 _INSIDE = r'(?:[^"]++|"")*+'
 _STILL_OPEN = re.compile(_INSIDE)
 # How a spreadsheet saves a cell with a quote in it, even in TSV that is otherwise unquoted.
 _ESCAPED_CELL = re.compile(rf'"(?=[^"]*+""|\'{FORMULA.pattern}){_INSIDE}"')
+_MAYBE_ROWS = "read quoted lines as one cell, though each looks like a row, in {rows}"
+_MAYBE_ONE_CELL = "took a quote as text, though a later line could close it, in {rows}"
 
 
 def _unquoted(inside: str) -> str:
@@ -95,7 +98,7 @@ class _Splitter:
             more, stuck = self._cells(rest, self._closed)
             cells += more
         texts = [text, *(following for _, following in ahead)]
-        if stuck is None and not self._is_literal(texts, cells):
+        if stuck is None and not self._is_literal(number, texts, cells):
             return cells
         again.extendleft(reversed(ahead))
         if not self.quoted:
@@ -104,14 +107,14 @@ class _Splitter:
         self.table.count("took a stray quote as text in {rows}", number)
         return self._mended(text)
 
-    def _is_literal(self, texts: list[str], cells: list[str]) -> bool:
+    def _is_literal(self, number: int, texts: list[str], cells: list[str]) -> bool:
         """Whether quotes that do pair up are text all the same."""
         if self.quoted and len(texts) == 1:
             return False
         rows = [text.split(self.delimiter, MOST_COLUMNS) for text in texts if text.strip()]
         if any(len(row) != self.width for row in rows):
             return not self.quoted and len(cells) != self.width
-        if not self.quoted:
+        if len(texts) == 1:
             return True
         # Between two stray quotes, each line is a whole row with a label that other rows have.
         own = set(enumerate(cells))
@@ -121,7 +124,16 @@ class _Splitter:
             for i, cell in enumerate(row)
             if cell.strip() and ((i, cell) in self.seen or (i, cell) in own)
         )
-        return any(count > max(1, len(rows) / 2) for count in known.values())
+        labels = max(known.values(), default=0)
+        are_rows = labels > max(1, len(rows) / 2)
+        if are_rows and labels >= _MANY_LABELS:
+            return True
+        if not self.quoted and not any('""' in text for text in texts):
+            self.table.count(_MAYBE_ONE_CELL, number)
+            return True
+        if are_rows:
+            self.table.count(_MAYBE_ROWS, number)
+        return False
 
     def _mended(self, text: str) -> list[str]:
         """Quotes inside a quoted cell that nobody doubled, or a quote that is no quoting."""

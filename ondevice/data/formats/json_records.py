@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ondevice.data.cells import Row, Shown, as_text
-from ondevice.data.columns import names_in
+from ondevice.data.columns import is_label_studio_task, names_in
 from ondevice.data.formats.decoding import Text
 from ondevice.data.formats.grid import take_grid
 from ondevice.data.formats.memory import column_rows
@@ -108,6 +108,17 @@ def _lists(value: dict[str, Any], depth: int = 3) -> Iterator[tuple[str, list[An
             yield from _lists(inner, depth - 1)
 
 
+def _are_columns(document: dict[str, Any], table: Table) -> bool:
+    """Or else each key is a label, one of them with a column's name such as `question`."""
+    if table.wanted.text or not table.wanted.labelled or {"text", "label"} & set(document):
+        return True
+    values = list(document.values())
+    if any(isinstance(value, dict) for value in values):
+        return True
+    has_repeats = any(len(set(map(as_text, value))) < len(value) * 0.8 for value in values)
+    return has_repeats and len(set(map(len, values))) == 1
+
+
 def _unwrapped(document: dict[str, Any], table: Table) -> list[Any]:
     """The rows in a file that is one object."""
     values, is_named = list(document.values()), names_in(list(document), table.wanted)
@@ -115,12 +126,13 @@ def _unwrapped(document: dict[str, Any], table: Table) -> list[Any]:
         return [document["columns"], *document["data"]]  # pandas' "split"
     lists = dict(_lists(document))
     if table.part is None:
-        if is_named and any(isinstance(value, str) for value in values) and not lists:
+        is_row = is_named and any(isinstance(value, str) for value in values)
+        if is_row and (not lists or table.format == "JSON Lines"):
             return [document]
-        if {"data", "annotations"} <= set(document):
+        if is_label_studio_task(document):
             return [document]
         if not lists and values and all(isinstance(value, dict | list) for value in values):
-            if is_named:
+            if is_named == 2 or (is_named and _are_columns(document, table)):
                 return list(column_rows(document, table.name))
             if all(isinstance(value, dict) for value in values):
                 return values

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -11,6 +12,10 @@ from ondevice.data.formats.table import Table
 from ondevice.errors import OndeviceError
 
 _BATCH = 4096
+_FILE_NAME = re.compile(
+    r"\S\.(txt|[ct]sv|jsonl?|ndjson|xlsx|parquet|ya?ml)(\.gz)?\Z", re.IGNORECASE
+)
+_ENOUGH_TO_TELL = 100
 
 
 def _is_frame(data: object) -> bool:
@@ -29,6 +34,20 @@ class Sources(list[Any]):
     """What `sources_of` has sorted out already."""
 
 
+def _are_texts(head: list[Any]) -> bool:
+    """Where rows need no labels, a string in a list is a text, whatever files exist."""
+    strings = [item for item in head if isinstance(item, str)]
+    if strings and (
+        any(map(_is_source, (i for i in head if not isinstance(i, str))))
+        or all(map(_FILE_NAME.search, strings))
+    ):
+        raise OndeviceError(
+            f"Cannot tell whether {strings[0][-80:]!r} is a file or a text. In a list, give each "
+            'file as a pathlib.Path; or give the texts as {"text": [...]}.'
+        )
+    return bool(strings)
+
+
 def sources_of(data: Any, labelled: bool = True) -> Sources:
     """Tells a list of sources from a list of rows."""
     if isinstance(data, Sources):
@@ -41,11 +60,10 @@ def sources_of(data: Any, labelled: bool = True) -> Sources:
             "Give a path, a list of (text, label) pairs or a data frame."
         )
     rest = iter(data)
-    head = list(itertools.islice(rest, 1))
+    head = list(itertools.islice(rest, 1 if labelled else _ENOUGH_TO_TELL))
     if not head:
         raise OndeviceError("There are no examples. Give at least one data file.")
-    is_text = isinstance(head[0], str) and not labelled and not os.path.exists(head[0])  # noqa: PTH110
-    if _is_source(head[0]) and not is_text:
+    if (labelled or not _are_texts(head)) and _is_source(head[0]):
         return Sources([*head, *rest])
     return Sources([itertools.chain(head, rest) if rest is data else data])
 

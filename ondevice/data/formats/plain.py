@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ondevice.data.cells import Row
-from ondevice.data.formats.decoding import NotTextError, Text, unpacked
+from ondevice.data.formats.decoding import NotTextError, Text, reading_errors, unpacked
 from ondevice.data.formats.delimited import Line
 from ondevice.data.formats.table import Table
 from ondevice.errors import OndeviceError
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
+_DEV_NAMES = frozenset(["dev", "val", "valid", "validation", "eval"])
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
 
 
@@ -51,12 +52,12 @@ def _files(folder: Path) -> Iterator[Path]:
 
 
 def _folder_rows(table: Table, root: Path, classes: Sequence[Path]) -> Iterator[Row]:
-    skipped = [path for path in _entries(root) if path not in classes]
+    skipped = [path for path in _entries(root) if not path.is_dir()]
     recoded = []
     for folder in classes:
         for path in _files(folder):
             own = Table(str(path), table.wanted)
-            with path.open("rb") as file:
+            with reading_errors(own.name), path.open("rb") as file:
                 try:
                     text = Text(unpacked(file, own.name), own).whole("Shorten it.")
                 except NotTextError:
@@ -83,6 +84,7 @@ def take_folder(table: Table, root: Path) -> None:
             f"{root} has no folder in it. Give a folder for each class with a file for each text, "
             "or name the data files themselves."
         )
-    if {"train", "test"} <= {path.name.lower() for path in classes}:
-        raise OndeviceError(f"{root} holds a split, not classes. Give {root / 'train'}.")
+    named = {path.name.lower(): path for path in classes}
+    if "train" in named and ("test" in named or (named.keys() & _DEV_NAMES and len(named) == 2)):
+        raise OndeviceError(f"{root} holds a split, not classes. Give {named['train']}.")
     table.rows = enumerate(_folder_rows(table, root, classes), 1)

@@ -75,8 +75,9 @@ build/debug.keystore: | $(JARS)/fetched
 
 EXPORTER := $(wildcard ../export/*.py $(patsubst %,../ondevice/%/*.py,models projection red))
 
+# On so few dev rows, the default precision would leave most answers unsure.
 build/demo/model.tflite: ../ondevice/assets/intents.csv $(EXPORTER)
-	$(BIN)/ondevice train $< --out $(@D)
+	$(BIN)/ondevice train $< --precision 0.8 --out $(@D)
 
 build/english.tflite: ../ondevice/assets/corrector.keras $(EXPORTER)
 	$(BIN)/ondevice export $< --out $@

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -128,6 +128,7 @@ def _sample(rows: Iterable[Row], source: Data) -> list[Row]:
 def _strangers(source: Data, text_column: Columns) -> list[str]:
     """Plain lines and lists have no column of the name that the training data's has."""
     if text_column:
+        source = list(source) if isinstance(source, Iterator) else source  # to read it twice
         with contextlib.suppress(OndeviceError):
             return _sample(stream_texts(source, text_column), source)
     return _sample(stream_texts(source), source)

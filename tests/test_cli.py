@@ -59,7 +59,7 @@ def test_predict_gives_one_line_for_each_line(cli, trained):
     lines = cli("predict", trained.onnx, "--json", stdin=stdin).stdout.splitlines()
     expected = ondevice.load(trained.onnx).predict_batch(texts)
     assert [json.loads(line) for line in lines] == [
-        {"label": found.label, "score": found.score, "sure": True} for found in expected
+        {"label": found.label, "score": found.score, "sure": found.sure} for found in expected
     ]
     assert cli("predict", trained.onnx, stdin="").stdout == ""
 
@@ -77,10 +77,11 @@ def test_inspect(cli, trained):
     facts = json.loads(cli("inspect", trained.tflite, "--json").stdout)
     assert facts["labels"] == list(trained.labels)
     assert (facts["format_version"], facts["kind"], facts["ops"]) == (1, "classifier", "builtin")
-    assert (facts["multi_label"], facts["threshold"], len(facts["data_sha256"])) == (False, 0, 64)
+    assert (facts["multi_label"], len(facts["data_sha256"])) == (False, 64)
+    assert 1 / 8 < facts["threshold"] < 1
     assert 0.85 < sum(facts["bytes_by_part"].values()) / trained.tflite.stat().st_size < 1
     shown = cli("inspect", trained.tflite).stdout
-    for fact in ("alarm, calendar", "bottleneck", "BIDIRECTIONAL_SEQUENCE_LSTM", "TFLite 2.14"):
+    for fact in ("alarm, calendar", "encoder", "BIDIRECTIONAL_SEQUENCE_LSTM", "TFLite 2.14"):
         assert fact in shown
 
 
@@ -90,7 +91,7 @@ def test_inspect(cli, trained):
         (None, [], "does not exist. Check the path"),
         ("", [], "is empty. Give a table"),
         ("text,label\na,x\nb,x\n", [], "at least two classes"),
-        ("text,label\na,x\nb,y\n", ["--dev", INTENTS], "Give a dev file with the same labels"),
+        ("text,label\na,x\nb,y\n", ["--dev", INTENTS], "Give dev data with the same labels"),
         ("text,label\na,x\nb,y\n", ["--bits", 5000], "from 1 to 1280"),
         ("text,label\na,x\nb,y\n", ["--out", INTENTS], "Choose an output folder"),
     ],

@@ -1,4 +1,5 @@
 import itertools
+import json
 import os
 import pickle
 import random
@@ -102,9 +103,9 @@ def test_wrong_arguments_get_a_remedy(trained):
 
 def test_sure_follows_the_threshold_in_the_file(trained, tmp_path):
     model, score = onnx.load(trained.onnx), ondevice.load(trained.onnx).predict("jazz").score
-    entry = model.metadata_props[0].value
+    entry = json.loads(model.metadata_props[0].value)
     for threshold, sure in ((score, True), (score + 1e-6, False)):
-        model.metadata_props[0].value = entry.replace('"threshold":0.0', f'"threshold":{threshold}')
+        model.metadata_props[0].value = json.dumps(entry | {"threshold": threshold})
         onnx.save(model, tmp_path / "model.onnx")
         assert ondevice.load(tmp_path / "model.onnx").predict("jazz").sure is sure
 

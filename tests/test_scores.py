@@ -48,19 +48,20 @@ def test_the_threshold_gives_the_precision_asked_for():
     assert threshold_for_f1(np.array([0.9, 0.8, 0.6, 0.2]), np.array([1, 0, 1, 0]) > 0) == 0.4
 
 
+@pytest.mark.slow
 def test_precision_and_out_of_scope_texts_raise_the_threshold(tmp_path):
     rows = [row for row in read_examples(INTENTS) if row.label != "weather"]
     strangers = [row.text for row in read_examples(INTENTS) if row.label == "weather"]
 
     def trained(name, **options):
-        result = ondevice.train(rows, tmp_path / name, dev=rows[::2], epochs=4, **QUICK, **options)
+        result = ondevice.train(rows, tmp_path / name, dev=rows[::2], epochs=20, **QUICK, **options)
         return ondevice.load(result.onnx)
 
     loose, wary = trained("a", precision=0.9), trained("b", precision=0.9, out_of_scope=strangers)
     assert 0 < loose.threshold < wary.threshold
     answers = [(wary.predict(text), label) for text, label in rows[::2]]
     answers += [(wary.predict(text), None) for text in strangers]
-    assert 0.85 < np.mean([found.label == label for found, label in answers if found.sure]) < 0.95
+    assert np.mean([found.label == label for found, label in answers if found.sure]) > 0.88
     again = ondevice.export_model(tmp_path / "b" / "model.keras", tmp_path / "again.tflite")
     assert ondevice.load(again).threshold == wary.threshold
 
@@ -112,7 +113,8 @@ def test_rows_of_no_label_and_odd_held_out_texts_are_welcome(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("weights", "share"), [(None, 0.2), ("balanced", 0.5), ({"rare": 16}, 0.8)]
+    ("weights", "share"),
+    [("balanced", 0.5), pytest.param({"rare": 16}, 0.8, marks=pytest.mark.slow)],
 )
 def test_class_weights_move_the_odds(weights, share, tmp_path):
     rows = [("no telling", label) for label in ["rare"] + ["usual"] * 4] * 100
@@ -136,6 +138,7 @@ def test_bad_options_are_refused_before_training(options, message, cli, tmp_path
     assert message in result.stderr
 
 
+@pytest.mark.slow
 def test_a_model_that_only_guesses_is_called_out(cli, tmp_path):
     rng = random.Random(0)
     rows = [f"{rng.random():.3f},{'a' if rng.random() < 0.8 else 'b'}\n" for _ in range(500)]

@@ -30,7 +30,7 @@ def test_a_model_learns_and_shrugs_off_typos(name, request):
     assert np.mean(right) > 0.85
 
 
-@pytest.mark.parametrize("model", ["conv", "proseqo"])
+@pytest.mark.parametrize("model", ["conv", pytest.param("proseqo", marks=pytest.mark.slow)])
 def test_a_seed_gives_the_same_file(model, tmp_path):
     def file(name, seed):
         options = {**QUICK, "model": model, "seed": seed}

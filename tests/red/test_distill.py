@@ -82,7 +82,7 @@ def test_neighbours_are_drawn_so_that_frequency_alone_teaches_nothing(small):
     confusions, marks = Confusions(lexicon), np.arange(10_000)[None] / 10_000
     good, food = ids = [lexicon.ids[key] for key in ("good", "food")]
     drawn = confusions.draw(np.array(ids)[:, None], marks.repeat(2, 0))
-    assert {lexicon.keys[i] for i in drawn[0]} == {"food", "mood", "goad", "old"}
+    assert {lexicon.keys[i] for i in drawn[0]} == {"food", "mood", "goad", "old", "cook"}
     odds = np.log((drawn[0] == food).mean() / (drawn[1] == good).mean())
     assert odds == pytest.approx(confusions.bias[food] - confusions.bias[good], abs=0.01)
     assert not confusions.has_any[[lexicon.ids["mushrooms"], -1]].any()

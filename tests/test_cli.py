@@ -81,7 +81,7 @@ def test_inspect(cli, trained):
     assert 1 / 8 < facts["threshold"] < 1
     assert 0.85 < sum(facts["bytes_by_part"].values()) / trained.tflite.stat().st_size < 1
     shown = cli("inspect", trained.tflite).stdout
-    for fact in ("alarm, calendar", "encoder", "BIDIRECTIONAL_SEQUENCE_LSTM", "TFLite 2.14"):
+    for fact in ("alarm, calendar", "encoder", "FULLY_CONNECTED", "TFLite 2.14"):
         assert fact in shown
 
 

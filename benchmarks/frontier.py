@@ -18,14 +18,14 @@ from ondevice.data.tables import read_examples
 from ondevice.evaluation import plots
 from ondevice.evaluation.results import Evaluation
 
-NOISE = "all-60 synthetic-50 keyboard-50 split-20 join-20"
+NOISE = "all-60 stretch-50 clip-50 vowels-50"
 SETS = ("atis", "clinc150")
-RUNS = 2
+RUNS = 1
 # A diagonal of the grid covers its range of sizes in few trainings.
 GRIDS: tuple[dict[str, Any], ...] = (
-    {"models": ["proseqo"], "bits": [280], "widths": [16]},
-    {"models": ["proseqo"], "bits": [560], "widths": [32]},
-    {"models": ["proseqo"], "bits": [1120], "widths": [64]},
+    {"models": ["conv"], "bits": [280], "widths": [24]},
+    {"models": ["conv"], "bits": [560], "widths": [48]},
+    {"models": ["conv"], "bits": [1120], "widths": [96]},
 )
 FASTTEXT = (
     (16, 1000),

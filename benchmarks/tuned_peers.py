@@ -91,7 +91,7 @@ def fasttext_choices(train: Sequence[Example]) -> dict[str, Sequence[Any]]:
         "epochs": [epochs],
         "lr": (1.0, 0.3, 0.1),
         "dim": (32, 64) if many_classes else (10, 24),
-        "minn": (2,) if _words(train) < 20 * len(train) else (4, 3),
+        "minn": (2, 3) if _words(train) < 20 * len(train) else (4, 3),
     }
 
 

@@ -113,10 +113,9 @@ class Fitting:
             self.has_begun = True
             _log.info("Going on after epoch %d, from %s.", self.epoch, checkpoint.path)
 
-        answers = tf.TensorSpec([None, len(task.classes)], tf.bool)
         step = tf.function(self._step, autograph=False).get_concrete_function(
             tf.TensorSpec([None], tf.string),
-            answers,
+            tf.TensorSpec([None, len(task.classes)], tf.bool),
             tf.TensorSpec([None, None]),
             tf.TensorSpec([]),
         )

@@ -11,12 +11,14 @@ import sys
 import tarfile
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from interface import command_line, python_names
 
 import ondevice
 from ondevice.demonstration import INTENTS
+from ondevice.models import sizing
 from ondevice.red import DistillSettings
 
 TEXTS = [
@@ -37,9 +39,15 @@ VARIANTS = [
 
 
 def tiny_models(work):
-    for name, width, epochs in (("proseqo", 8, 40), ("sgnn", 32, 150)):
-        options = {"model": name, "bits": 160, "width": width, "epochs": epochs, "progress": False}
-        yield name, ondevice.load_keras(ondevice.train(INTENTS, work / name, **options).keras)
+    def trained(name, **options):
+        result = ondevice.train(INTENTS, work / name, bits=160, progress=False, **options)
+        return name, ondevice.load_keras(result.keras)
+
+    yield trained("proseqo", model="proseqo", width=8, epochs=40)
+    yield trained("sgnn", model="sgnn", width=32, epochs=150)
+    with mock.patch.object(sizing, "_MANY_WORDS", 0):  # So small a set would get no gram table.
+        yield trained("conv", width=24, epochs=10)
+    yield trained("multi", width=8, epochs=10, multi_label=True)
 
     with INTENTS.open(encoding="utf-8") as table:
         lines = [row["text"] for row in csv.DictReader(table)]

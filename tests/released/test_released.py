@@ -1,5 +1,6 @@
 """What was released keeps working: its files, its Python names and its command line."""
 
+import itertools
 import json
 import pkgutil
 
@@ -37,17 +38,17 @@ def test_exported_files_answer_as_before(release, folder):
         assert_answers_as_before(path, release)
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["proseqo-int8-builtin.tflite", "sgnn-int8-custom.onnx", "corrector-int8-builtin.onnx"],
-)
-def test_keras_files_export_again(name, release, folder, tmp_path):
-    model, quantize, ops = name.partition(".")[0].split("-")
-    ondevice.export_model(folder / f"{model}.keras", tmp_path / name, quantize=quantize, ops=ops)
-    assert_answers_as_before(tmp_path / name, release)
-    old, new = ondevice.inspect(folder / name), ondevice.inspect(tmp_path / name)
-    assert set(old) <= set(new)
-    assert all(new[key] == old[key] for key in ("data_sha256", "max_bytes", "max_words"))
+def test_keras_files_export_again(release, folder, tmp_path):
+    variants = itertools.cycle([("builtin", "tflite"), ("custom", "onnx"), ("builtin", "onnx")])
+    for model, (ops, suffix) in zip(sorted(folder.glob("*.keras")), variants, strict=False):
+        path = tmp_path / f"{model.stem}-int8-{ops}.{suffix}"
+        ondevice.export_model(model, path, ops=ops)
+        assert_answers_as_before(path, release)
+        old, new = ondevice.inspect(folder / path.name), ondevice.inspect(path)
+        assert set(old) <= set(new)
+        kept = ("data_sha256", "max_bytes", "max_words", "multi_label", "threshold")
+        assert all(new.get(key) == old.get(key) for key in kept)
+    assert len(list(tmp_path.iterdir())) >= 3
 
 
 def accepts_calls_of(old, new):

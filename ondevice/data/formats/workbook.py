@@ -1,5 +1,6 @@
 """Excel's xlsx, with each cell as Excel shows it."""
 
+import decimal
 import io
 import re
 import warnings
@@ -18,6 +19,18 @@ _DIGITS = re.compile(r"(0{1,30})(?:\.(0{1,30}))?(%?)")
 _ESCAPE = re.compile("_x(00[01][0-9A-Fa-f])_")  # how xlsx holds a control character
 
 
+def _shown_number(value: float, number_format: str) -> str:
+    spelt = f"{value:.15g}" if isinstance(value, float) else str(value)  # Excel keeps 15 digits.
+    if not (digits := _DIGITS.fullmatch(number_format)):
+        return spelt
+    decimals, percent = len(digits[2] or ""), digits[3]
+    width = len(digits[1]) + (decimals + 1 if decimals else 0) + len(percent)
+    # A spreadsheet rounds those decimal digits, and a half away from zero: 2.675 shows as 2.68.
+    with decimal.localcontext(rounding=decimal.ROUND_HALF_UP):
+        size = format(decimal.Decimal(spelt).copy_abs(), f"0{width}.{decimals}{percent or 'f'}")
+    return "-" * (value < 0 and bool(size.strip("0.%"))) + size
+
+
 def _shown(cell: Any) -> str:
     value = cell.value
     if value is None or cell.data_type == "e":  # such as #N/A
@@ -28,11 +41,7 @@ def _shown(cell: Any) -> str:
         return Shown.of(str(value).upper(), value)
     if not isinstance(value, int | float):
         return Shown.of(as_text(value), value)
-    if not (digits := _DIGITS.fullmatch(cell.number_format or "")):
-        return Shown.of(f"{value:.15g}" if isinstance(value, float) else str(value), value)
-    decimals = len(digits[2] or "")
-    width = len(digits[1]) + (decimals + 1 if decimals else 0)
-    return Shown.of(f"{value * (100 if digits[3] else 1):0{width}.{decimals}f}{digits[3]}", value)
+    return Shown.of(_shown_number(value, cell.number_format or ""), value)
 
 
 def _damaged(table: Table, error: Exception) -> OndeviceError:

@@ -1,10 +1,9 @@
 """The main job: labelled data in, a Keras model and its two exports out."""
 
-import contextlib
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -103,7 +102,8 @@ def train(
             task = Task(store, store.rows(), _known(given, labels), multi_label, class_weights)
         strangers = []
         if out_of_scope is not None:
-            strangers = _strangers(out_of_scope, text_column)
+            texts = stream_texts(out_of_scope, text_column, borrowed=True)
+            strangers = _sample(texts, out_of_scope)
         done, accuracy = _fit_and_write(
             task, settings, precision, strangers, ops, progress, Path(out)
         )
@@ -123,15 +123,6 @@ def _sample(rows: Iterable[Row], source: Data) -> list[Row]:
     if stride > 1:
         _log.info("%s: one row in %d is enough here.", source_name(source), stride)
     return kept
-
-
-def _strangers(source: Data, text_column: Columns) -> list[str]:
-    """Plain lines and lists have no column of the name that the training data's has."""
-    if text_column:
-        source = list(source) if isinstance(source, Iterator) else source  # to read it twice
-        with contextlib.suppress(OndeviceError):
-            return _sample(stream_texts(source, text_column), source)
-    return _sample(stream_texts(source), source)
 
 
 def _known(dev: Sequence[Example], labels: Sequence[str]) -> list[Example]:

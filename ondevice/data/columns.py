@@ -31,12 +31,18 @@ _ENOUGH_TO_REPEAT = 200  # So many rows with no label twice have no label column
 _MOST_NAMED = 12
 
 
+class NoSuchColumnError(OndeviceError):
+    """A table lacks a column that was asked for."""
+
+
 @dataclass(frozen=True)
 class Wanted:
     text: tuple[str, ...] = ()  # empty: find it
     label: tuple[str, ...] = ()
     labelled: bool = True
     multi_label: bool = False
+    # The text and label to take instead, if those above were named for another table than this.
+    otherwise: tuple[tuple[str, ...], tuple[str, ...]] | None = None
 
 
 def bare(name: str) -> str:
@@ -119,7 +125,7 @@ class Chooser:
         # A path may lead nowhere in the first rows, which nobody has labelled yet.
         if self._has(name) or re.split(r"[.\[]", name.removeprefix("$."))[0] in self.columns:
             return name
-        raise OndeviceError(
+        raise NoSuchColumnError(
             f"{self.where}: there is no column {name!r} (there are {_listed(self.columns)}). "
             f"Give {option} one of these, or its number from 1."
         )

@@ -23,6 +23,7 @@ class Reading:
     label_column: Columns = None
     label_map: LabelMap = None
     multi_label: bool = False
+    borrowed: bool = False  # The columns are another table's: if this one lacks them, find its own.
 
     def __post_init__(self) -> None:
         # A repeatable flag that was not given arrives as an empty tuple.

@@ -87,7 +87,8 @@ def stream_placed(
 ) -> Iterator[tuple[Place, Example]]:
     reading = reading or Reading()
     columns = column_names(reading.text_column), column_names(reading.label_column)
-    wanted = Wanted(*columns, multi_label=reading.multi_label)
+    otherwise = ((), ()) if reading.borrowed else None
+    wanted = Wanted(*columns, multi_label=reading.multi_label, otherwise=otherwise)
     renames = read_label_map(reading.label_map)
     sources: list[Source] = []
     has_examples = False
@@ -115,10 +116,15 @@ def stream_placed(
         log_warnings(source.table)
 
 
-def stream_texts(data: Data, text_column: Columns = None) -> Iterator[str]:
-    """The texts alone, of sources that need have no labels. A plain file has one text a line."""
+def stream_texts(data: Data, text_column: Columns = None, borrowed: bool = False) -> Iterator[str]:
+    """The texts alone, of sources that need have no labels. A plain file has one text a line.
+
+    `borrowed` is as in `Reading`.
+    """
+    otherwise = ((), ()) if borrowed else None
+    wanted = Wanted(column_names(text_column), labelled=False, otherwise=otherwise)
     for source in sources_of(data, labelled=False):
-        with open_table(source, Wanted(column_names(text_column), labelled=False)) as table:
+        with open_table(source, wanted) as table:
             read = text_reader(table, table.text)
             yield from filter(None, (read(row, number) for number, row in table.rows))
         log_warnings(table)

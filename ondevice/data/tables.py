@@ -81,9 +81,17 @@ def log_warnings(table: Table) -> None:
         _log.warning("%s", warning)
 
 
-def read_examples(path: Any, columns: tuple[str, str] = ("text", "label")) -> Iterator[Example]:
-    """Streams two columns of one source. The second may be any text, not only a class's name."""
-    wanted = Wanted() if columns == ("text", "label") else Wanted(columns[:1], columns[1:])
+def read_examples(
+    path: Any,
+    columns: tuple[str, str] = ("text", "label"),
+    otherwise: tuple[str, str] | None = None,
+) -> Iterator[Example]:
+    """Streams two columns of one source. The second may be any text, not only a class's name.
+
+    A source that lacks `columns` is read by the names in `otherwise`.
+    """
+    named = ((), ()) if columns == ("text", "label") else (columns[:1], columns[1:])
+    wanted = Wanted(*named, otherwise=(otherwise[:1], otherwise[1:]) if otherwise else None)
     with open_table(path, wanted) as table:
         if wanted.text and not table.columns:
             raise OndeviceError(

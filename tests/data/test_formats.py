@@ -1,8 +1,10 @@
 import datetime
 import gzip
 import json
+import os
 import sys
 import tempfile
+import threading
 
 import openpyxl
 import pandas
@@ -16,6 +18,7 @@ from ondevice.data.labelling import label_table
 from ondevice.data.reading import stream_examples, stream_texts
 from ondevice.data.splitting import split
 from ondevice.data.store import ExampleStore
+from ondevice.data.tables import read_examples
 
 ROWS = [("my card, again", "007"), ("the café\nis shut", "NA"), ("one more", "1.0")]
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]
@@ -252,6 +255,27 @@ def test_a_workbook_reads_as_excel_shows_it(tmp_path, read, caplog):
     assert read(f"{path}#april") == [("hello", "a")]
 
 
+def test_a_workbooks_numbers_are_rounded_as_spreadsheets_do(tmp_path, read):
+    shown = {
+        (0.5, "0"): "1",
+        (2.5, "0"): "3",
+        (-2.5, "0"): "-3",
+        (2.675, "0.00"): "2.68",  # whose nearest float is just below the half
+        (0.145, "0%"): "15%",
+        (0.00125, "00.00%"): "00.13%",
+        (-7, "000"): "-007",
+        (-0.2, "0"): "0",
+        (1e30, "0"): "1" + "0" * 30,
+    }
+    book = openpyxl.Workbook()
+    book.active.append(["text", "label"])
+    for value, number_format in shown:
+        book.active.append(["hello", value])
+        book.active.cell(book.active.max_row, 2).number_format = number_format
+    book.save(path := tmp_path / "a.xlsx")
+    assert [example.label for example in read(path)] == list(shown.values())
+
+
 def test_parquet(tmp_path, read):
     frame = pandas.DataFrame(COLUMNS, index=[5, 3, 9]).astype({"label": "category"})
     frame.assign(tags=[["a", "b"], [], ["a"]]).to_parquet(path := tmp_path / "a.parquet")
@@ -287,6 +311,40 @@ def test_texts_need_no_labels(file):
     assert list(stream_texts(file("a.csv", "\n".join(["Message", *texts])))) == texts
     assert list(stream_texts(texts)) == texts
     assert list(stream_texts(file("a.json", json.dumps(texts)))) == texts
+
+
+def test_columns_named_for_another_table_count_where_they_exist(file, read, tmp_path):
+    def texts(source, column="Anfrage"):
+        return list(stream_texts(source, column, borrowed=True))
+
+    lines = ["well, no", "yes, why not, then", "fine, thanks"]
+    named, plain = file("a.csv", "text,Anfrage\nno,yes\n"), file("a.txt", "\n".join(lines))
+    assert texts([named, plain]) == ["yes", *lines]
+    assert texts(lines) == texts(iter(lines)) == texts(plain, 1) == lines
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_bytes, args=[plain.read_bytes()]).start()
+    assert texts(pipe) == lines
+
+    columns = {"text_column": "Anfrage", "label_column": "Thema", "borrowed": True}
+    assert (
+        read(iter(ROWS), **columns) == read(file("a.json", json.dumps(RECORDS)), **columns) == ROWS
+    )
+    pairs = file("pairs.csv", "clean,noisy\nthe,teh\n")
+    assert list(read_examples(pairs, ("typed", "meant"), ("noisy", "clean"))) == [("teh", "the")]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "Anfrage,id\nfine,1\nnot, fine,2\n", "line 3: 3 cells"),
+        ("a.csv", "text,Anfrage,Anfrage\na,b,c\n", "2 columns named 'Anfrage'"),
+        ("a.csv", "message,comment\na,b\n", "no column 'Anfrage'"),
+    ],
+    ids=range(3),
+)
+def test_a_borrowed_column_hides_no_fault(name, content, message, file):
+    with pytest.raises(OndeviceError, match=message):
+        list(stream_texts(file(name, content), "Anfrage", borrowed=True))
 
 
 def test_in_a_list_of_texts_only_a_path_object_is_a_file(file):

@@ -1,14 +1,18 @@
 """Opens any source as a `Table`. The content tells the format, and the name breaks a tie."""
 
 import contextlib
+import dataclasses
 import io
+import itertools
 import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ondevice.data.columns import Wanted, names_in
+from ondevice.data.columns import NoSuchColumnError, Wanted, names_in
 from ondevice.data.formats import plain
 from ondevice.data.formats.decoding import Text, reading_errors, unpacked
 from ondevice.data.formats.delimited import delimited_rows
@@ -20,6 +24,7 @@ from ondevice.data.formats.rasa import take_rasa
 from ondevice.data.formats.table import Table, peek
 from ondevice.data.formats.workbook import take_workbook
 from ondevice.data.options import source_name, source_path
+from ondevice.data.scratch import scratch_errors
 from ondevice.errors import OndeviceError
 
 _UNREAD = {
@@ -67,8 +72,7 @@ def _take_file(table: Table, file: io.BufferedReader, suffix: str) -> None:
 
 
 @contextlib.contextmanager
-def open_table(source: Any, wanted: Wanted) -> Iterator[Table]:
-    table = Table(source_name(source), wanted)
+def _opened(source: Any, table: Table) -> Iterator[Table]:
     if not isinstance(source, str | os.PathLike):
         take_memory(table, source)
         yield table
@@ -82,3 +86,45 @@ def open_table(source: Any, wanted: Wanted) -> Iterator[Table]:
         if table.part is not None:
             raise OndeviceError(f"{path} has no sheets or lists to choose from. Leave out the #.")
         yield table
+
+
+def _twice(source: Any, stack: contextlib.ExitStack) -> tuple[Any, ...]:
+    """The source, in a form that can be opened a second time, as a generator or a pipe cannot."""
+    if isinstance(source, Iterator):
+        return itertools.tee(source)
+    if isinstance(source, str | os.PathLike) and (path := Path(source)).is_fifo():
+        with reading_errors(str(path)), path.open("rb") as pipe, scratch_errors():
+            source = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
+            with source.open("wb") as copy:
+                shutil.copyfileobj(pipe, copy)
+    return source, source
+
+
+def _open_either(source: Any, asked: Table, other: Table, stack: contextlib.ExitStack) -> Table:
+    """It decides before any row is given out, so a fault further down is never passed over."""
+    first, second = _twice(source, stack)
+    try:
+        stack.enter_context(_opened(first, asked))
+        _, asked.rows = peek(asked.rows)
+        return asked
+    except OndeviceError as error:
+        # A number fits any table with enough cells, and even plain lines that have commas in them.
+        by_number = all(map(str.isdigit, [*asked.wanted.text, *asked.wanted.label]))
+        if not (by_number or isinstance(error, NoSuchColumnError)):
+            raise
+        try:
+            return stack.enter_context(_opened(second, other))
+        except OndeviceError:
+            raise error from None
+
+
+@contextlib.contextmanager
+def open_table(source: Any, wanted: Wanted) -> Iterator[Table]:
+    table = Table(source_name(source), wanted)
+    with contextlib.ExitStack() as stack:
+        if wanted.otherwise is None or wanted.otherwise == (wanted.text, wanted.label):
+            yield stack.enter_context(_opened(source, table))
+        else:
+            text, label = wanted.otherwise
+            other = Table(table.name, dataclasses.replace(wanted, text=text, label=label))
+            yield _open_either(source, table, other, stack)

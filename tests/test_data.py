@@ -3,11 +3,15 @@ import unicodedata
 from collections import Counter
 
 import pytest
+from samples import random_texts
 
+from ondevice.cutting import is_cut
 from ondevice.data.examples import Example
 from ondevice.data.noise import misspell, typo
 from ondevice.data.store import ExampleStore
 from ondevice.nfc import nfc
+from ondevice.projection import reference
+from ondevice.projection.settings import ProjectionSettings
 
 
 def test_composing_in_pieces_equals_nfc():
@@ -15,6 +19,16 @@ def test_composing_in_pieces_equals_nfc():
     for _ in range(20):
         text = unicodedata.normalize("NFD", "".join(rng.choices("aệ한йが\u0316\u0b4b", k=2500)))
         assert nfc(text) == unicodedata.normalize("NFC", text)
+
+
+def test_a_text_is_cut_where_the_projection_cuts_it():
+    texts = [text.decode(errors="ignore") for text in random_texts(300, seed=0)]
+    for text in [*texts, "เขาไปโรงเรียนะา", "don’t «stop», 今天"]:
+        size = len(text.encode())
+        words = len([word for word in reference.words(text.encode(), ProjectionSettings()) if word])
+        assert not is_cut(text, size, words)
+        assert is_cut(text, size - 1, words)
+        assert is_cut(text, size, words - 1)
 
 
 def test_the_dev_split_is_stratified_and_seeded():

@@ -1,4 +1,7 @@
+import contextlib
 import json
+import logging
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -6,9 +9,40 @@ import click
 
 from ondevice.cli._lines import text_batches, write_lines
 from ondevice.cli._options import PATH, text_column_option, threshold_option
+from ondevice.cutting import is_cut
+from ondevice.nfc import nfc
+from ondevice.projection import spec
 from ondevice.runtime import load_classifier, load_corrector
 from ondevice.runtime.classifier import Classifier, Prediction
 from ondevice.runtime.ensembling import CorrectedClassifier
+
+_log = logging.getLogger(__name__)
+_QUOTED_CHARACTERS = 40
+
+
+@contextlib.contextmanager
+def _watching_lengths(model: Classifier) -> Iterator[Callable[[list[str]], list[str]]]:
+    """Yields a function that passes batches through. One warning covers them, however they end."""
+    max_bytes = model._file.metadata["max_bytes"]
+    max_words = model._file.metadata.get("max_words", spec.MAX_WORDS)
+    count, first = 0, ""
+
+    def watch(texts: list[str]) -> list[str]:
+        nonlocal count, first
+        for text in texts:
+            if is_cut(nfc(text[: 4 * max_bytes]), max_bytes, max_words):
+                count, first = count + 1, first or text[:_QUOTED_CHARACTERS]
+        return texts
+
+    try:
+        yield watch
+    finally:
+        if count:
+            _log.warning(
+                "%s",
+                f"Texts cut at {max_words:,} words or {max_bytes:,} bytes: {count:,}. The first "
+                f"begins {first!r}. To read more, train with a higher --max-words and --max-bytes.",
+            )
 
 
 def _fields(found: Prediction) -> dict[str, Any]:
@@ -106,15 +140,16 @@ def command(
     model = CorrectedClassifier(plain, load_corrector(corrector), samples) if corrector else plain
     answers = _Answers(model, top_k, only_sure=threshold is not None)
     batches = text_batches(texts, may_cut=corrector is None)  # A classifier reads only the start.
-    if source:
-        from ondevice.data.labelling import label_table, table_texts
-        from ondevice.data.options import require_distinct
+    with _watching_lengths(plain) as watch:
+        if source:
+            from ondevice.data.labelling import label_table, table_texts
+            from ondevice.data.options import require_distinct
 
-        if output:
-            require_distinct([output], [source, file])
-            rows = label_table(source, output, text_column, answers.columns)
-            click.echo(f"{output}\t{rows:,} rows")
-            return
-        batches = table_texts(source, text_column)
-    for batch in batches:
-        write_lines(answers.json_lines(batch) if as_json else answers.lines(batch))
+            if output:
+                require_distinct([output], [source, file, corrector])
+                rows = label_table(source, output, text_column, lambda t: answers.columns(watch(t)))
+                click.echo(f"{output}\t{rows:,} rows")
+                return
+            batches = table_texts(source, text_column)
+        for batch in map(watch, batches):
+            write_lines(answers.json_lines(batch) if as_json else answers.lines(batch))

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ondevice.cutting import is_cut
 from ondevice.data.examples import Example, folded, show_labels, split_labels, text_key
 from ondevice.data.formats.table import Table, counted_rows
 from ondevice.data.labels import SEPARATORS, too_many_classes
@@ -20,9 +21,6 @@ TINY_CLASS = 5  # A smaller class cannot spare a dev row.
 
 _MOST_NAMED = 8
 _QUOTED_ROWS, _QUOTED_CHARACTERS = 100_000, 50
-# Near enough to the projection's tokens, and a hundred times as fast as its reference.
-_IN_WORD = r"[^\s!-/:-@\[-`{-~\u2e80-\u9fff]"
-_TOKEN = re.compile(rf"{_IN_WORD}+(?:'{_IN_WORD}+)*|\S")
 _SLIGHT = re.compile(r"[\s_\u200b]|(?<=[^\W\d])(?:-(?=\w)|\.$)")  # between spellings of a label
 
 
@@ -39,12 +37,6 @@ def some(items: Iterable[str]) -> str:
 
 def _sized(counts: Mapping[str, int]) -> str:
     return some(f"{name!r} ({rows:,})" for name, rows in counts.items())
-
-
-def is_cut(text: str, max_bytes: int, max_words: int) -> bool:
-    if 4 * len(text) > max_bytes and len(text.encode(errors="ignore")) > max_bytes:
-        return True
-    return len(text) > max_words and len(_TOKEN.findall(text)) > max_words
 
 
 class Survey:
@@ -95,7 +87,7 @@ class Survey:
         warnings += [*self._label_warnings(classes, sizes), *conflict_warnings]
         if self._cut:
             warnings.append(
-                f"About {counted_rows(self._cut)} ({self._cut / len(self._keys):.1%}) will be cut "
+                f"{counted_rows(self._cut)} ({self._cut / len(self._keys):.1%}) will be cut "
                 f"at {self._max_words:,} words or {self._max_bytes:,} bytes. "
                 "To read more, raise --max-words and --max-bytes."
             )

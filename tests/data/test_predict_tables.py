@@ -76,6 +76,23 @@ def test_an_endless_line_is_cut_for_a_classifier_and_refused_otherwise(cli, trai
     assert "Break it up" in cli("correct", stdin=stdin).stderr
 
 
+def test_cut_texts_get_one_warning_and_the_same_answers(cli, trained, file, tmp_path):
+    whole = ["jazz " * 256, "é" * 2048, "e\u0301" * 2048]
+    done = cli("predict", trained.onnx, *whole)
+    assert done.stderr == ""
+    longer = [whole[0] + "rain", *(text + "x" for text in whole[1:]), "hi"]
+    table = file("a.txt", "\n".join(longer))
+    runs = [
+        cli("predict", trained.onnx, *longer),
+        cli("predict", trained.onnx, "--json", stdin=table.read_bytes()),
+        cli("predict", trained.onnx, "--input", table, "--output", tmp_path / "b.csv"),
+    ]
+    assert runs[0].stdout.startswith(done.stdout)
+    for run in runs:
+        (warning,) = run.stderr.splitlines()
+        assert "cut at 256 words or 4,096 bytes: 3. The first begins 'jazz jazz" in warning
+
+
 def test_a_failure_spares_the_input_and_an_earlier_output(cli, trained, file):
     source, out = file("a.csv", "text,id\nfine,1\nnot, fine,2\n"), file("out.csv", "earlier")
     for target in (out, source, out.with_suffix(".doc")):

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
+import pandas
 import pytest
 from samples import SENTENCES
 
@@ -93,12 +94,17 @@ def test_workers_share_the_work_in_order_and_may_die(trained):
 
 
 def test_wrong_arguments_get_a_remedy(trained):
-    classifier = ondevice.load(trained.onnx)
+    classifier, table = ondevice.load(trained.onnx), pandas.DataFrame({"text": ["jazz", np.nan]})
     with pytest.raises(OndeviceError, match="use predict_batch"):
         classifier.predict(["a", "b"])
     for model in (classifier, CorrectedClassifier(classifier, ondevice.load_corrector())):
         with pytest.raises(OndeviceError, match="use predict"):
             model.predict_batch("one text")
+        with pytest.raises(OndeviceError, match="one column of a table"):
+            model.predict_batch(table)
+        with pytest.raises(OndeviceError, match="index 1 is nan"):
+            model.predict_batch(table["text"])
+        assert model.limits == (4096, 256)
 
 
 def test_sure_follows_the_threshold_in_the_file(trained, tmp_path):

@@ -22,6 +22,7 @@ class Answering(ABC):
     labels: tuple[str, ...]
     multi_label: bool
     threshold: float
+    limits: tuple[int, int]  # the most bytes and words of a text that it reads
 
     @abstractmethod
     def scores(self, text: str) -> NDArray[np.float32]:

@@ -19,7 +19,16 @@ from ondevice.runtime.workers import Workers
 def as_batch(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str):
         raise OndeviceError("predict_batch takes a list of texts. For one text, use predict.")
-    return list(texts)
+    if hasattr(texts, "columns"):  # Iterating over a data frame gives its columns' names.
+        raise OndeviceError('predict_batch takes one column of a table, as in table["text"].')
+    batch = list(texts)
+    for index, text in enumerate(batch):
+        if not isinstance(text, str):
+            raise OndeviceError(
+                f"The text at index {index} is {text!r:.40}. Give only str, and fill or drop "
+                "missing values."
+            )
+    return batch
 
 
 class Classifier(Answering):
@@ -36,7 +45,8 @@ class Classifier(Answering):
         self._file = file
         self.threshold = file.metadata["threshold"]
         self.multi_label = file.metadata.get("multi_label") is True
-        self._max_bytes: int = file.metadata["max_bytes"]
+        max_bytes = file.metadata["max_bytes"]
+        self.limits = max_bytes, file.metadata.get("max_words", max_bytes)
         self._session = open_session(file)
         self._workers = Workers()
         if self.scores("").shape != (len(self.labels),):
@@ -57,8 +67,9 @@ class Classifier(Answering):
                 f"The text is a {type(text).__name__}. Give a str, or use predict_batch for many."
             )
         # Composing never leaves less than a byte for two characters.
-        data = nfc(text[: 2 * self._max_bytes]).encode("utf-8", "ignore")
-        scores: NDArray[np.float32] = self._session(data[: self._max_bytes])[0][0]
+        max_bytes = self.limits[0]
+        data = nfc(text[: 2 * max_bytes]).encode("utf-8", "ignore")
+        scores: NDArray[np.float32] = self._session(data[:max_bytes])[0][0]
         return scores
 
     def _tops(self, texts: Sequence[str]) -> list[tuple[int, float]]:

@@ -151,7 +151,9 @@ def read_model_file(path: PathLike) -> ModelFile:
     try:
         content = _read(path)
     except OSError as error:
-        raise OndeviceError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+        raise OndeviceError(
+            f"Cannot read the model {path}: {error.strerror}. Check the path."
+        ) from None
     try:
         file_format, entry, found = _split(content)
         is_foreign = file_format == "tflite" and _has_foreign_op(content)

@@ -54,7 +54,7 @@ class CorrectedClassifier(Answering):
         if samples < 1:
             raise OndeviceError(f"samples is {samples}. Give 1 for the best reading, or more.")
         self.labels, self.multi_label = classifier.labels, classifier.multi_label
-        self.threshold = classifier.threshold
+        self.threshold, self.limits = classifier.threshold, classifier.limits
         self._classifier, self._corrector, self._samples = classifier, corrector, samples
 
     def scores(self, text: str) -> NDArray[np.float32]:

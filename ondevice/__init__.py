@@ -54,7 +54,14 @@ _HOMES = {
 _NEED_KERAS = ("Projection", "load_keras")
 
 
+def __dir__() -> list[str]:
+    """Without the names that need Keras, which `help` and the like would load, or fail to."""
+    return [name for name in {*__all__, *globals()} if name not in _NEED_KERAS]
+
+
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'ondevice' has no attribute {name!r}")
     if name in _NEED_KERAS:

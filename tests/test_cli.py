@@ -17,20 +17,8 @@ def refusal(result):
 
 
 def test_train_then_export_then_predict(cli, tmp_path):
-    result = cli(
-        "train",
-        INTENTS,
-        "--dev",
-        INTENTS,
-        "--out",
-        tmp_path,
-        "--model",
-        "sgnn",
-        "--epochs",
-        8,
-        "--bits",
-        980,
-    )
+    small = ["--model", "sgnn", "--epochs", 8, "--bits", 980]
+    result = cli("train", INTENTS, "--dev", INTENTS, "--out", tmp_path, *small)
     assert result.exit_code == 0
     assert "epoch 8/8" in result.stderr
     assert sorted(p.name for p in tmp_path.iterdir()) == [
@@ -71,6 +59,25 @@ def test_predict_answers_before_its_input_ends(trained):
         assert run.stdout.readline().startswith(b"weather\t")
         run.terminate()
         assert run.wait() == 143
+
+
+def test_a_files_name_in_place_of_a_text_gets_a_warning(cli, trained):
+    for command in (["predict", trained.onnx], ["correct"]):
+        assert "is taken as a text" in cli(*command, INTENTS).stderr
+        assert cli(*command, "open absent.csv", ".", "so long. " * 50).stderr == ""
+
+
+def test_help_is_easy_to_find_and_true(cli):
+    assert "Did you mean 'train'?" in refusal(cli("trian"))
+    assert "sentence of the data.\n" in cli("evaluate", "-h").stdout
+    assert cli("--version").stdout.endswith(f" {ondevice.__version__}\n")
+
+
+def test_completion_knows_the_names_that_are_not_yet_imported():
+    program = "import ondevice; print(*dir(ondevice))"
+    assert {b"load", b"train"} <= set(
+        subprocess.check_output([sys.executable, "-c", program]).split()
+    )
 
 
 def test_inspect(cli, trained):

@@ -24,11 +24,8 @@ def _summary(name: str) -> str:
 class _Commands(click.Group):
     """Imports only the command that runs, so that `predict` starts fast."""
 
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_"))
-
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in self.commands:
             return None
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         command.name = cmd_name
@@ -67,10 +64,18 @@ class _ToStandardError(logging.Handler):
         print(prefix + record.getMessage(), file=sys.stderr)
 
 
-@click.group(cls=_Commands, context_settings={"show_default": True})
+@click.group(
+    cls=_Commands,
+    # By name alone, which is all that click needs to list them and to suggest one for a typo.
+    commands={m.name: None for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_")},
+    context_settings={"show_default": True, "help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="ondevice")
 def main() -> None:
-    """Tiny text classifiers that shrug off typos."""
+    """Tiny text classifiers that shrug off typos.
+
+    Start with `demo`, or with your own table: `split`, `train`, `predict` and `evaluate`.
+    """
     log = logging.getLogger("ondevice")
     log.handlers, log.propagate = [_ToStandardError()], False
     log.setLevel(logging.INFO)

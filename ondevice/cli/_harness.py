@@ -27,7 +27,12 @@ misspellings_option = click.option(
     help="A TSV table, misspelling and correct, for natural noise. [default: codespell's]",
 )
 _text_option = click.option(
-    "--no-text", "quote_text", flag_value=False, default=True, help="Quote no sentence of the data."
+    "--no-text",
+    "quote_text",
+    flag_value=False,
+    default=True,
+    show_default=False,
+    help="Quote no sentence of the data.",
 )
 
 

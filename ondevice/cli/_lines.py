@@ -1,11 +1,14 @@
 """The input and output rule of commands that answer one text a line."""
 
 import io
+import logging
+import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from ondevice.errors import OndeviceError
 
+_log = logging.getLogger(__name__)
 _READ_BYTES = 1 << 16
 _LONGEST_LINE = 40_000_000
 
@@ -16,6 +19,11 @@ def text_batches(arguments: Sequence[str], *, may_cut: bool = False) -> Iterator
     A line too long to hold is refused, or with `may_cut` loses its end.
     """
     if arguments:
+        if files := [text for text in arguments if "." in text and os.path.isfile(text)]:  # noqa: PTH113
+            _log.warning(
+                "%r is taken as a text. To read that file, pipe it in, or use `predict --input`.",
+                files[0],
+            )
         yield list(arguments)
         return
     if not sys.stdin:

@@ -11,7 +11,6 @@ from ondevice.cli._lines import text_batches, write_lines
 from ondevice.cli._options import PATH, text_column_option, threshold_option
 from ondevice.cutting import is_cut
 from ondevice.nfc import nfc
-from ondevice.projection import spec
 from ondevice.runtime import load_classifier, load_corrector
 from ondevice.runtime.classifier import Classifier, Prediction
 from ondevice.runtime.ensembling import CorrectedClassifier
@@ -21,10 +20,8 @@ _QUOTED_CHARACTERS = 40
 
 
 @contextlib.contextmanager
-def _watching_lengths(model: Classifier) -> Iterator[Callable[[list[str]], list[str]]]:
+def _watching_lengths(max_bytes: int, max_words: int) -> Iterator[Callable[[list[str]], list[str]]]:
     """Yields a function that passes batches through. One warning covers them, however they end."""
-    max_bytes = model._file.metadata["max_bytes"]
-    max_words = model._file.metadata.get("max_words", spec.MAX_WORDS)
     count, first = 0, ""
 
     def watch(texts: list[str]) -> list[str]:
@@ -125,7 +122,8 @@ def command(
     """Label each TEXT, each line of standard input or each row of a table with an exported FILE.
 
     Each gets one line: its label and score. A multi-label FILE gives every sure label. With
-    --threshold, the line has only labels that reach it, and so may be empty.
+    --threshold, the line has only labels that reach it, and so may be empty. Put -- before a TEXT
+    that starts with a dash.
     """
     if samples != 1 and corrector is None:
         raise click.UsageError("--samples draws from a corrector. Add --corrector english.")
@@ -140,15 +138,16 @@ def command(
     model = CorrectedClassifier(plain, load_corrector(corrector), samples) if corrector else plain
     answers = _Answers(model, top_k, only_sure=threshold is not None)
     batches = text_batches(texts, may_cut=corrector is None)  # A classifier reads only the start.
-    with _watching_lengths(plain) as watch:
+    with _watching_lengths(*model.limits) as watch:
         if source:
+            from ondevice.data.formats.table import counted_rows
             from ondevice.data.labelling import label_table, table_texts
             from ondevice.data.options import require_distinct
 
             if output:
                 require_distinct([output], [source, file, corrector])
                 rows = label_table(source, output, text_column, lambda t: answers.columns(watch(t)))
-                click.echo(f"{output}\t{rows:,} rows")
+                click.echo(f"{output}\t{counted_rows(rows)}")
                 return
             batches = table_texts(source, text_column)
         for batch in map(watch, batches):

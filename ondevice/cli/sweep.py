@@ -15,8 +15,12 @@ from ondevice.models.settings import MODELS
 @click.option("--dev", type=PATH, help="The table to choose on. [default: a tenth of DATA]")
 @click.option("--test", type=PATH, help="A table to report on, and never to choose on.")
 @click.option("--model", "models", type=click.Choice(MODELS), multiple=True, help="[default: all]")
-@click.option("--bits", type=int, multiple=True, help="K. [default: 280 and 1120]")
-@click.option("--width", "widths", type=int, multiple=True, help="[default: 32 and 96]")
+@click.option(
+    "--bits", type=int, multiple=True, help="The projection's size. [default: 280 and 1120]"
+)
+@click.option(
+    "--width", "widths", type=int, multiple=True, help="Sets the size. [default: 32 and 96]"
+)
 @click.option(
     "--quantize", type=click.Choice(QUANTIZATIONS), multiple=True, help="[default: int8 and int4]"
 )

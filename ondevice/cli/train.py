@@ -43,8 +43,13 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
     help="The share of sure answers to be right. [default: 0.95; multi-label, the best F1]",
 )
 @click.option("--out-of-scope", type=PATH, help="Texts of no class, on which not to be sure.")
-@click.option("--model", type=click.Choice(MODELS), default=_DEFAULTS.model)
-@click.option("--seed", default=_DEFAULTS.seed)
+@click.option(
+    "--model",
+    type=click.Choice(MODELS),
+    default=_DEFAULTS.model,
+    help="conv is the most accurate, sgnn the fastest.",
+)
+@click.option("--seed", default=_DEFAULTS.seed, help="The same seed gives the same files.")
 @click.option("--augment/--no-augment", default=True, help="Add fresh typos every epoch.")
 @click.option("--bits", default=_DEFAULTS.bits, help="The projection's size, up to 1280.")
 @click.option("--width", type=int, help="Sets the model's size. [default: by model]")
@@ -53,7 +58,11 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
 @click.option("--max-words", default=_DEFAULTS.max_words, help="Words read of each text.")
 @ops_option
 def command(data: tuple[Path, ...], out: Path | None, dry_run: bool, **options: Any) -> None:
-    """Train a classifier on labelled texts. Where files share a text, the later one wins."""
+    """Train a classifier on labelled texts.
+
+    DATA is a table of texts and labels (CSV, TSV, xlsx, JSON, Parquet), a fastText or Rasa file, or
+    a folder with a folder for each class. Where files share a text, the later one wins.
+    """
     if dry_run:
         wanted = {name: options[name] for name in (*_SUMMARIZED, "max_bytes", "max_words")}
         click.echo(summarize(data, **wanted))

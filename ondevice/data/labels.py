@@ -175,15 +175,15 @@ def read_label_map(label_map: LabelMap) -> dict[str, str]:
         pairs += label_map.items()
     else:
         for entry in [label_map] if isinstance(label_map, str | os.PathLike) else label_map or ():
-            if isinstance(entry, str) and "=" in entry and not os.path.exists(entry):  # noqa: PTH110
-                if entry.count("=") > 1:
-                    raise OndeviceError(
-                        f"The label map {entry!r} has several `=`. Repeat --label-map for each "
-                        "pair, or put the pairs in a file."
-                    )
+            if not isinstance(entry, str) or os.path.exists(entry):  # noqa: PTH110
+                pairs += _file_pairs(Path(entry))
+            elif entry.count("=") == 1:
                 pairs.append(entry.partition("=")[::2])
             else:
-                pairs += _file_pairs(Path(entry))
+                raise OndeviceError(
+                    f"The label map {entry!r} is neither a file that exists nor one pair OLD=NEW. "
+                    "Check the path, or repeat --label-map for each pair."
+                )
     renames: dict[str, str] = {}
     for old, new in ((clean_name(as_text(a)), clean_name(as_text(b))) for a, b in pairs):
         if renames.setdefault(old, new) != new:

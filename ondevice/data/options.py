@@ -46,8 +46,10 @@ def source_name(data: Data) -> str:
 
 
 def source_path(source: PathLike) -> tuple[Path, str | None]:
-    """The file, and the sheet or list that `book.xlsx#March` asks for."""
+    """The file, and the sheet or list that `book.xlsx#March` asks for. `-` is standard input."""
     path = Path(source)
+    if str(path) == "-" and not path.exists():
+        return Path("/dev/stdin"), None
     file, mark, part = path.name.partition("#")
     if mark and file and not path.exists() and path.with_name(file).is_file():
         return path.with_name(file), part
@@ -59,6 +61,8 @@ def require_distinct(outputs: Sequence[PathLike | None], inputs: Sequence[object
     flat = [one for each in inputs for one in (each if isinstance(each, list | tuple) else [each])]
     taken = {source_path(path)[0].resolve() for path in flat if isinstance(path, str | os.PathLike)}
     for output in filter(None, outputs):
-        if (path := Path(output).resolve()) in taken or path.is_dir():
-            raise OndeviceError(f"{output} is a folder, or is in use already. Name another file.")
+        if (path := Path(output).resolve()).is_dir():
+            raise OndeviceError(f"{output} is a folder. Name a file to write.")
+        if path in taken:
+            raise OndeviceError(f"{output} is in use as an input or output. Name another file.")
         taken.add(path)

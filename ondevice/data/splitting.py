@@ -9,12 +9,13 @@ from pathlib import Path
 
 from ondevice.data.examples import Example, text_key
 from ondevice.data.formats.memory import sources_of
+from ondevice.data.formats.table import counted_rows
 from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct
 from ondevice.data.reading import stream_examples
 from ondevice.data.survey import Survey, some
 from ondevice.data.units import parse_share
-from ondevice.data.writing import table_format, table_writer
-from ondevice.errors import OndeviceError
+from ondevice.data.writing import TABLE_FORMATS, table_format, table_writer
+from ondevice.errors import OndeviceError, require_choice
 from ondevice.files import PathLike, staged
 
 _log = logging.getLogger(__name__)
@@ -30,7 +31,9 @@ class SplitResult:
     rows: dict[str, int]
 
     def __repr__(self) -> str:
-        return "\n".join(f"{getattr(self, part)}\t{n:,} rows" for part, n in self.rows.items())
+        return "\n".join(
+            f"{getattr(self, part)}\t{counted_rows(n)}" for part, n in self.rows.items()
+        )
 
 
 def part_of(text: str, dev: float, test: float) -> str:
@@ -63,6 +66,8 @@ def split(
     shares = {"train": 1.0, "dev": parse_share("dev", dev), "test": parse_share("test", test)}
     if shares["dev"] + shares["test"] >= 1:
         raise OndeviceError(f"dev ({dev}) and test ({test}) leave nothing to train on. Lower them.")
+    format = format.removeprefix(".")
+    require_choice("format", format.lower().removesuffix(".gz").rpartition(".")[2], TABLE_FORMATS)
     paths = {part: Path(out, f"{part}.{format}") for part, share in shares.items() if share}
     table_format(paths["train"])
     sources = sources_of(data)
@@ -83,8 +88,8 @@ def split(
         for part, writer in writers.items():
             if not writer.count:
                 raise OndeviceError(
-                    f"None of the {summary.rows:,} rows falls into {part}. Add examples, or "
-                    "change the shares; a share of 0 leaves dev or test out."
+                    f"None of the {summary.rows:,} rows falls into {part}. Give more examples, and "
+                    "not one part of an earlier split; or give dev or test a share of 0."
                 )
             writer.write(scratch / paths[part].name)
     for part, counts in classes.items():

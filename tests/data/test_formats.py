@@ -417,6 +417,8 @@ def test_bad_files_name_the_cause(name, content, message, file, read):
         (42, "Cannot read examples from a int"),
         ([], "no examples"),
         (tuple(COLUMNS.values()), "zip"),
+        (COLUMNS["text"], "neither a file nor a text with its label"),
+        (["no such export.csv"], "does not exist"),
         ({"text": ["a"], "label": []}, "one length"),
     ],
 )

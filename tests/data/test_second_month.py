@@ -1,4 +1,6 @@
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -54,6 +56,9 @@ def test_a_label_map_is_applied_once_and_after_the_later_row_has_won(read):
     assert read([("x", ["a", "b"])], label_map="a=b", multi_label=True) == [("x", "b")]
     with pytest.raises(OndeviceError, match="both 'b' and 'c'"):
         read([("x", "a")], label_map=["a=b", "a=c"])
+    for unclear in ("a:b", "a=b,c=d"):
+        with pytest.raises(OndeviceError, match="nor one pair OLD=NEW"):
+            read([("x", "a")], label_map=unclear)
 
 
 def test_the_summary_hides_nothing(file):
@@ -126,3 +131,18 @@ def test_the_command_splits_and_spares_its_input(cli, file, tmp_path):
     assert cli("split", data, "--out", tmp_path).exit_code == 2
     assert cli("split", data, "--out", tmp_path / "x", "--dev", "95%").exit_code == 2
     assert data.read_bytes() == before
+
+
+def test_a_split_takes_standard_input_and_a_format_with_its_dot(tmp_path):
+    command = [sys.executable, "-m", "ondevice", "split", "-", "--out", ".", "--format", ".tsv"]
+    command += ["--dev", "0", "--test", "0"]
+    said = subprocess.check_output(command, input="text,label\nhi,a", text=True, cwd=tmp_path)
+    assert said == "train.tsv\t1 row\n"
+    assert (tmp_path / "train.tsv").read_text() == "text\tlabel\nhi\ta\n"
+
+
+def test_a_split_that_cannot_be_made_says_why(tmp_path):
+    with pytest.raises(OndeviceError, match="format is 'excel'"):
+        split(TICKETS, tmp_path, format="excel")
+    with pytest.raises(OndeviceError, match="part of an earlier split"):
+        split(split(TICKETS, tmp_path).train, tmp_path / "again")

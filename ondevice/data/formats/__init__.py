@@ -92,7 +92,7 @@ def _twice(source: Any, stack: contextlib.ExitStack) -> tuple[Any, ...]:
     """The source, in a form that can be opened a second time, as a generator or a pipe cannot."""
     if isinstance(source, Iterator):
         return itertools.tee(source)
-    if isinstance(source, str | os.PathLike) and (path := Path(source)).is_fifo():
+    if isinstance(source, str | os.PathLike) and (path := source_path(source)[0]).is_fifo():
         with reading_errors(str(path)), path.open("rb") as pipe, scratch_errors():
             source = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
             with source.open("wb") as copy:

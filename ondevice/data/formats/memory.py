@@ -48,6 +48,12 @@ def _are_texts(head: list[Any]) -> bool:
     return bool(strings)
 
 
+def _is_sentence(item: Any) -> bool:
+    if not isinstance(item, str) or " " not in item or _FILE_NAME.search(item):
+        return False
+    return not any(map(os.path.exists, (item, item.partition("#")[0])))
+
+
 def sources_of(data: Any, labelled: bool = True) -> Sources:
     """Tells a list of sources from a list of rows."""
     if isinstance(data, Sources):
@@ -63,6 +69,11 @@ def sources_of(data: Any, labelled: bool = True) -> Sources:
     head = list(itertools.islice(rest, 1 if labelled else _ENOUGH_TO_TELL))
     if not head:
         raise OndeviceError("There are no examples. Give at least one data file.")
+    if labelled and _is_sentence(head[0]):
+        raise OndeviceError(
+            f"{head[0][:80]!r} is neither a file nor a text with its label. "
+            "Give pairs, as zip(texts, labels) does."
+        )
     if (labelled or not _are_texts(head)) and _is_source(head[0]):
         return Sources([*head, *rest])
     return Sources([itertools.chain(head, rest) if rest is data else data])

@@ -20,6 +20,11 @@ _Numbered = TypeVar("_Numbered", bound=tuple[int, str, Any])
 _BATCH_ROWS, _BATCH_CHARACTERS = 4096, 4_000_000
 
 
+def _are_several_texts(values: list[Any]) -> bool:
+    """As where a chatbot's file lists each intent's examples. A list of tokens is one text."""
+    return len(values) > 1 and any(" " in as_text(value).strip() for value in values)
+
+
 def text_reader(table: Table, columns: list[str]) -> Callable[[Row, int], str]:
     """Gives the text in a row's `columns`, joined by spaces and in Unicode NFC."""
     getters = [getter(column) for column in columns]
@@ -29,7 +34,10 @@ def text_reader(table: Table, columns: list[str]) -> Callable[[Row, int], str]:
         if type(value) is str and len(getters) == 1:
             text = value.strip()
         else:
-            values = list(leaves([get(row) for get in getters]))
+            cells = [list(leaves(get(row))) for get in getters]
+            if any(map(_are_several_texts, cells)):
+                table.count("joined a list of several texts into one text in {rows}", number)
+            values = [value for cell in cells for value in cell]
             if inner := next((value for value in values if isinstance(value, dict)), None):
                 raise OndeviceError(
                     f"{table.at(number)}: the text is an object. Give --text-column the path to "
@@ -90,8 +98,10 @@ def read_examples(
 
     A source that lacks `columns` is read by the names in `otherwise`.
     """
-    named = ((), ()) if columns == ("text", "label") else (columns[:1], columns[1:])
-    wanted = Wanted(*named, otherwise=(otherwise[:1], otherwise[1:]) if otherwise else None)
+    named = () if columns == ("text", "label") else columns
+    wanted = Wanted(
+        named[:1], named[1:], otherwise=(otherwise[:1], otherwise[1:]) if otherwise else None
+    )
     with open_table(path, wanted) as table:
         if wanted.text and not table.columns:
             raise OndeviceError(

@@ -45,8 +45,8 @@ class Classifier(Answering):
         self._file = file
         self.threshold = file.metadata["threshold"]
         self.multi_label = file.metadata.get("multi_label") is True
-        max_bytes = file.metadata["max_bytes"]
-        self.limits = max_bytes, file.metadata.get("max_words", max_bytes)
+        max_bytes: int = file.metadata["max_bytes"]
+        self.limits = max_bytes, file.metadata.get("max_words") or max_bytes
         self._session = open_session(file)
         self._workers = Workers()
         if self.scores("").shape != (len(self.labels),):

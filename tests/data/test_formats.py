@@ -136,6 +136,15 @@ def test_lists_beside_the_rows_are_not_taken_for_them(file, read):
     assert read(file("a.json", json.dumps({"data": RECORDS, "annotations": []}))) == ROWS
 
 
+def test_a_list_of_texts_is_not_joined_in_silence(file, read, caplog):
+    rows = [{"text": ["good", "day"], "tag": "a"}, {"text": ["bye", "see you"], "tag": "b"}]
+    assert read(file("a.json", json.dumps({"intents": rows}))) == [
+        ("good day", "a"),
+        ("bye see you", "b"),
+    ]
+    assert "several texts into one text in 1 row, on item 2" in caplog.text
+
+
 def test_label_studio(file, read, caplog):
     tasks = [
         task("not yet"),

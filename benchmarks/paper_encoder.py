@@ -10,7 +10,7 @@ from onnx import TensorProto, helper
 from paper_checkpoint import Checkpoint
 from paper_data import Texts
 
-from ondevice.red.bert_graph import _Writer
+from ondevice.red.bert_graph import BertWriter
 from ondevice.runtime.sessions import import_onnxruntime
 
 _PIECES_PER_PASS = 512
@@ -19,7 +19,7 @@ _CONTRIB = "com.microsoft"
 
 def _graph(checkpoint: Checkpoint, int8: bool) -> bytes:
     """From `pieces`, `segments` and `places`, each [B, N] and unpadded, to logits."""
-    w = _Writer(checkpoint.weights, 1e-12, int8)
+    w = BertWriter(checkpoint.weights, 1e-12, int8)
     tables = {"pieces": "word", "segments": "token_type", "places": "position"}
     rows = (
         w.op("Gather", checkpoint.weights[f"embeddings.{table}_embeddings.weight"], name)

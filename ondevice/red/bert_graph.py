@@ -15,7 +15,9 @@ from onnx import TensorProto, helper, numpy_helper
 _CONTRIB = "com.microsoft"
 
 
-class _Writer:
+class BertWriter:
+    """Collects the nodes and tensors of BERT's layers, whose weights it finds by name."""
+
     def __init__(self, weights: Mapping[str, NDArray[Any]], epsilon: float, int8: bool) -> None:
         self.weights, self.epsilon, self.int8 = weights, epsilon, int8
         self.nodes: list[Any] = []
@@ -65,7 +67,7 @@ def masked_lm_graph(
         name.replace(".gamma", ".weight").replace(".beta", ".bias"): tensor.astype(np.float32)
         for name, tensor in checkpoint.items()
     }
-    w = _Writer(weights, config.get("layer_norm_eps", 1e-12), int8)
+    w = BertWriter(weights, config.get("layer_norm_eps", 1e-12), int8)
     table = weights["bert.embeddings.word_embeddings.weight"]
     places = (
         weights["bert.embeddings.position_embeddings.weight"]

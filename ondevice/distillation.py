@@ -75,15 +75,7 @@ def distill(
     if teacher == "default":
         teacher = DEFAULT_TEACHER if old is None else None
     name = None if teacher is None else os.fspath(teacher)
-    try:
-        student = train_student(
-            sources, listed, old, name, settings or DistillSettings(), cache_folder
-        )
-    except OSError as error:
-        raise OndeviceError(
-            f"Cannot write to {cache_folder}: {error.strerror or error}. "
-            "Free some space and run the command again; it goes on where it stopped."
-        ) from error
+    student = train_student(sources, listed, old, name, settings or DistillSettings(), cache_folder)
     files = [folder / f"corrector.{suffix}" for suffix in ("keras", "tflite", "onnx")]
     with staged(folder) as scratch:
         student.save(scratch / files[0].name)

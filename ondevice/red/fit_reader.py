@@ -13,6 +13,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from ondevice.files import staged
 from ondevice.red.lessons import Batch, Lessons
 from ondevice.red.networks import VECTOR
 from ondevice.red.student import Student
@@ -152,9 +153,8 @@ def fit_reader(
         loss = train(lessons.batch(step, _LINES))
         bar.set_postfix(loss=f"{float(loss):.3f}", refresh=False)
         if step == steps - 1 or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-            with checkpoint.with_suffix(".partial").open("wb") as file:
-                np.savez(file, *(variable.numpy() for variable in state))
-            checkpoint.with_suffix(".partial").replace(checkpoint)
+            with staged(checkpoint.parent) as scratch:
+                np.savez(scratch / checkpoint.name, *(variable.numpy() for variable in state))
             saved_at = time.monotonic()
     table = vectors(tf.range(vectors.own.shape[0])).numpy()
     # Only differences between words count. Centred, a fit above 0 means "better than the average

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from ondevice.files import staged
 from ondevice.red.posterior import TOKEN
 from ondevice.red.teacher import Teacher
 
@@ -37,7 +38,6 @@ class Labels:
 def label(teacher: Teacher, sentences: Sequence[str], positions: int, cache: Path) -> Labels:
     """Label `sentences` in order, until the cache holds `positions` answers for them."""
     folder = cache / teacher.fingerprint[:16]
-    folder.mkdir(parents=True, exist_ok=True)
     wanted = set(sentences)
     shards = [shard for path in sorted(folder.glob("*.npz")) if (shard := _read(path, wanted))]
     done = {sentence for shard in shards for sentence in shard.sentences}
@@ -95,16 +95,14 @@ def _ask(teacher: Teacher, sentences: Sequence[str]) -> Labels:
 
 def _write(folder: Path, shard: Labels) -> None:
     name = hashlib.sha256("\n".join(shard.sentences).encode()).hexdigest()[:16]
-    partial = folder / f"{name}.partial"
-    with partial.open("wb") as file:
+    with staged(folder) as scratch:
         np.savez(
-            file,
+            scratch / f"{name}.npz",
             sentences=np.array(shard.sentences, np.str_),
             offsets=shard.offsets,
             pieces=shard.pieces,
             log_probabilities=shard.log_probabilities,
         )
-    partial.replace(folder / f"{name}.npz")
 
 
 def _read(path: Path, wanted: set[str]) -> Labels | None:

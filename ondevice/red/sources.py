@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterable
 from pathlib import Path
 
-from ondevice.data.options import Columns
+from ondevice.data.options import Columns, source_path
 from ondevice.errors import OndeviceError
 from ondevice.nfc import nfc
 
@@ -16,7 +16,8 @@ _TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet", ".
 def read_lines(path: Path) -> list[str]:
     try:
         content = path.read_bytes()
-        text = (gzip.decompress(content) if path.suffix == ".gz" else content).decode("utf-8-sig")
+        is_packed = path.suffix.lower() == ".gz"
+        text = (gzip.decompress(content) if is_packed else content).decode("utf-8-sig")
     except UnicodeDecodeError:
         raise OndeviceError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (OSError, EOFError, zlib.error) as error:
@@ -27,10 +28,12 @@ def read_lines(path: Path) -> list[str]:
 
 def read_texts(path: Path, text_column: Columns = None) -> list[str]:
     """The distinct lines of a text file, or the distinct texts of a table, labelled or not."""
-    if _TABLES & {suffix.lower() for suffix in path.suffixes[-2:]}:
+    file = source_path(path)[0]
+    if file.is_dir() or _TABLES & {suffix.lower() for suffix in file.suffixes[-2:]}:
         from ondevice.data.reading import stream_texts  # `ondevice correct` starts without it.
 
-        texts = list(stream_texts(path, text_column))
+        # JSON can hold half an emoji, which is not UTF-8.
+        texts = [text.encode(errors="ignore").decode() for text in stream_texts(path, text_column)]
     else:
         texts = read_lines(path)
     distinct = dict.fromkeys(filter(None, (" ".join(text.split()) for text in texts)))

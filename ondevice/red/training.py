@@ -29,9 +29,8 @@ _JUDGE_LINES = 40_000
 # Tuned on the dev splits of jfleg and clinc150: real errors are not quite the invented ones.
 _CAUTION = (1.0, -2.0, 1.5, -1.5)
 _CONTEXT_GAIN = 1.1
-_CHECKPOINT_FORMAT = (
-    2  # Raised with a change to the training, so that no old checkpoint is resumed.
-)
+# Raise it with a change to the training, so that no old checkpoint is resumed.
+_CHECKPOINT_FORMAT = 2
 
 
 def _teaching_order(sources: Sequence[Sequence[str]]) -> list[str]:

@@ -10,10 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
 import ondevice
-from ondevice.cli import main
 from ondevice.red.vocabulary import is_offensive
 from ondevice.runtime import ENGLISH_CORRECTOR
 from ondevice.runtime.casing import restore_case
@@ -143,12 +141,10 @@ def test_the_command_answers_each_line_without_the_training_stack():
     assert (done.stdout, done.stderr) == (b"my friend\n\nbad \xff bytes are kept\n", b"")
 
 
-def test_json_and_keep_options(tmp_path):
+def test_json_and_keep_options(cli, tmp_path):
     (tmp_path / "keep.txt").write_text("Big Wrold Ltd\n")
-    arguments = ["--json", "--keep", "helo", "--keep-file", str(tmp_path / "keep.txt")]
-    answer = json.loads(
-        CliRunner().invoke(main, ["correct", *arguments, "é helo wrold freind"]).stdout
-    )
+    arguments = ["--json", "--keep", "helo", "--keep-file", tmp_path / "keep.txt"]
+    answer = json.loads(cli("correct", *arguments, "é helo wrold freind").stdout)
     assert answer["text"] == "é helo wrold friend"
     last = answer["words"][-1]
     assert (last["start"], last["end"], last["change"]) == (13, 19, True)

@@ -6,11 +6,9 @@ import keras
 import numpy as np
 import pytest
 from clean_runtimes import FORMAT_OF, run_files
-from click.testing import CliRunner
 from rapidfuzz.distance import OSA
 
 import ondevice
-from ondevice.cli import main
 from ondevice.errors import ExportMismatchError
 from ondevice.export.corrector import CorrectorExporter
 from ondevice.export.writing import new_graph, write_graph
@@ -103,7 +101,7 @@ def test_a_wrong_graph_is_not_written(student, tmp_path, monkeypatch):
     assert not list(tmp_path.iterdir())
 
 
-def test_chaining_with_a_classifier(english, tmp_path):
+def test_chaining_with_a_classifier(cli, english, tmp_path):
     keras.utils.set_random_seed(0)
     text = keras.Input(shape=(), dtype="string")
     scores = keras.layers.Dense(3, activation="softmax")(ondevice.Projection(per_word=False)(text))
@@ -117,7 +115,7 @@ def test_chaining_with_a_classifier(english, tmp_path):
     )
 
     def predict(*arguments):
-        return CliRunner().invoke(main, ["predict", *map(str, arguments)])
+        return cli("predict", *arguments)
 
     chained = predict(path, "my freind", "--corrector", ENGLISH_CORRECTOR).stdout
     assert chained == predict(path, "my friend").stdout != predict(path, "my freind").stdout

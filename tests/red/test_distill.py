@@ -2,10 +2,8 @@ import random
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 
 import ondevice
-from ondevice.cli import main
 from ondevice.distillation import distill
 from ondevice.red import DistillSettings, vocabulary
 from ondevice.red.confusions import Confusions
@@ -13,10 +11,6 @@ from ondevice.red.corpus import Corpus
 from ondevice.red.labels import Labels
 from ondevice.red.lessons import Answers, Lessons
 from ondevice.red.sources import read_texts
-
-
-def run(*arguments):
-    return CliRunner().invoke(main, ["distill", *map(str, arguments)])
 
 
 @pytest.fixture
@@ -102,12 +96,21 @@ def test_paragraphs_are_learned_whole_but_count_once_towards_the_floor(sentences
         ("unlabelled.csv", 'id,text\n1,"my card, please"\n', None),
         ("named.tsv", "subject\tsaid\nhello\tmy card, please\n", "said"),
         ("rows.jsonl", '{"text": "my card, please", "label": "card"}\n', None),
+        ("half.jsonl", '{"text": "my card, \\ud83d please"}\n', None),
         ("plain.txt", "my  card, please\n\nmy card, please", None),
     ],
 )
 def test_a_corpus_may_be_any_table(tmp_path, name, content, column):
     (tmp_path / name).write_text(content)
     assert read_texts(tmp_path / name, column) == ["my card, please"]
+
+
+def test_a_corpus_may_be_part_of_a_file_or_a_folder_of_classes(tmp_path):
+    (tmp_path / "all.json").write_text('{"train": [{"text": "one"}], "test": [{"text": "two"}]}')
+    assert read_texts(tmp_path / "all.json#train") == ["one"]
+    (folder := tmp_path / "classes" / "card").mkdir(parents=True)
+    (folder / "1.txt").write_text("my card,\nplease")
+    assert read_texts(folder.parent) == ["my card, please"]
 
 
 def test_a_damaged_checkpoint_is_passed_over(tmp_path):
@@ -151,7 +154,7 @@ def test_a_killed_run_resumes_to_the_same_corrector(corpus, tiny_bert, tmp_path,
 
 
 @pytest.mark.slow
-def test_another_script_without_a_teacher(tmp_path, monkeypatch):
+def test_another_script_without_a_teacher(cli, tmp_path, monkeypatch):
     monkeypatch.setattr("ondevice.red.training._JUDGE_LINES", 600)
     phrases = (
         "какая сегодня погода завтра будет дождь включи музыку поставь будильник утром вечером "
@@ -162,18 +165,19 @@ def test_another_script_without_a_teacher(tmp_path, monkeypatch):
     (tmp_path / "ru.txt").write_text(
         "\n".join(" ".join(rng.sample(words, 5)) for _ in range(300)), "utf-8"
     )
-    assert run(tmp_path / "ru.txt", "--out", tmp_path, "--no-teacher", "--steps", 40).exit_code == 0
+    done = cli("distill", tmp_path / "ru.txt", "--out", tmp_path, "--no-teacher", "--steps", 40)
+    assert done.exit_code == 0
     corrector = ondevice.load(tmp_path / "corrector.tflite")
     assert corrector.correct("Какая сегодя ПАГОДА, hello") == "Какая сегодня ПОГОДА, hello"
 
 
 @pytest.mark.slow
-def test_adapting_learns_jargon_and_no_rare_name(english, tmp_path):
+def test_adapting_learns_jargon_and_no_rare_name(cli, english, tmp_path):
     rows = [f"my topup of {amount} pounds did not arrive,missing" for amount in range(8)]
     table, jargon = tmp_path / "train.csv", tmp_path / "jargon.txt"
     table.write_text("\n".join(["text,label", *rows, "this is Kowalczyk,greeting"]))
     jargon.write_text("Zelpay\n")
-    result = run(table, "--from", "english", "--words", jargon, "--out", tmp_path)
+    result = cli("distill", table, "--from", "english", "--words", jargon, "--out", tmp_path)
     assert result.stdout.splitlines()[0].endswith(": topup zelpay")
     adapted = ondevice.load(tmp_path / "corrector.onnx")
     text = "my topup and my toppup with zelpya, freind"
@@ -199,11 +203,11 @@ def test_adapting_learns_jargon_and_no_rare_name(english, tmp_path):
         (b"not a word list", ["--words", "corpus.txt"], "line 1"),
     ],
 )
-def test_bad_input(tmp_path, monkeypatch, content, options, message):
+def test_bad_input(cli, tmp_path, monkeypatch, content, options, message):
     monkeypatch.chdir(tmp_path)
     if content:
         (tmp_path / "corpus.txt").write_bytes(content)
-    result = run("corpus.txt", "--out", "out", *options)
+    result = cli("distill", "corpus.txt", "--out", "out", *options)
     assert result.exit_code == 2
     assert message in result.stderr
     assert not list(tmp_path.glob("out/corrector.*"))

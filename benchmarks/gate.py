@@ -23,7 +23,8 @@ from ondevice.evaluation.baseline import make_baseline
 from ondevice.evaluation.conditions import CLEAN, parse_conditions
 from ondevice.evaluation.exam import Exam, make_exam
 from ondevice.evaluation.figures import watched_figures
-from ondevice.evaluation.gate import GATE_NOISE, GATE_RUNS, judge_against, judge_by_baseline
+from ondevice.evaluation.gate import GATE_NOISE, GATE_RUNS
+from ondevice.evaluation.judging import judge_against, judge_by_baseline
 from ondevice.evaluation.subjects import Subject, open_subject
 from ondevice.evaluation.verdict import Verdict
 

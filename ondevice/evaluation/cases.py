@@ -51,7 +51,8 @@ def _pairs(data: Data, reading: Reading) -> Cases:
             "A corrector is measured on one noisy and one clean column, which have no labels. "
             "Leave out --label-map and --multi-label, and name each column once."
         )
-    examples = list(read_examples(data, ((*noisy, "noisy")[0], (*clean, "clean")[0])))
+    named = (*noisy, "noisy")[0], (*clean, "clean")[0]
+    examples = list(read_examples(data, named, _COLUMNS["corrector"] if reading.borrowed else None))
     return Cases("corrector", examples, [], examples)
 
 

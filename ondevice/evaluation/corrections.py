@@ -4,14 +4,15 @@ import functools
 import hashlib
 import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from ondevice.evaluation.answers import latency_us
 from ondevice.evaluation.exam import Exam, digest
 from ondevice.evaluation.jobs import Files, Job, run_jobs
-from ondevice.evaluation.subjects import Subject, open_corrector
+from ondevice.evaluation.subjects import Subject, model_path, open_corrector
+from ondevice.files import PathLike
 from ondevice.runtime import load_corrector
 from ondevice.runtime.corrector import Corrector
 
@@ -41,8 +42,10 @@ def _correct(corrector: Corrector, texts: list[str]) -> Files:
     return {_NAME: json.dumps({text: corrector.correct(text) for text in texts}).encode()}
 
 
-def correct_all(path: Path, exams: Iterable[Exam], cache: Path, workers: int | None) -> Corrections:
-    exams = list(exams)
+def correct_all(
+    given: PathLike, exams: Sequence[Exam], cache: Path, workers: int | None
+) -> Corrections:
+    path = model_path(given)
     subject, corrector = open_corrector(path), load_corrector(path)
     sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
     runs = [run for exam in exams for runs in exam.texts.values() for run in runs]

@@ -3,9 +3,11 @@
 import logging
 from collections.abc import Sequence
 
+from ondevice.cutting import is_cut
+from ondevice.data.examples import Example
 from ondevice.data.labels import read_label_map
 from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct, source_name
-from ondevice.data.survey import is_cut
+from ondevice.data.store import ExampleStore
 from ondevice.evaluation.answers import sit
 from ondevice.evaluation.asking import Asking
 from ondevice.evaluation.cases import read_cases
@@ -71,6 +73,7 @@ def evaluate(
     conditions = parse_conditions(random_kinds(misspellings) if noise is None else noise)
     exam = make_exam(task, examples, conditions, runs, seed, misspellings, multi_label)
     _warn_of_cut_texts(subjects, exam.clean)
+    _warn_of_training_data(subjects, examples)
     results = [score(s, exam, sit(s, exam, progress), quote_text) for s in subjects]
     if mislabelled is not None:
         count = write_suspects(subjects[0], cases, mislabelled, quote_text)
@@ -78,15 +81,26 @@ def evaluate(
     return Evaluation(task, source_name(data), exam.sha256, len(examples), runs, seed, results)
 
 
+def _warn_of_training_data(subjects: Sequence[Subject], examples: Sequence[Example]) -> None:
+    with ExampleStore(examples) as store:  # A file records this hash of all its training rows.
+        names = [subject.name for subject in subjects if subject.data_sha256 == store.sha256]
+    if names:
+        _log.warning(
+            "%s was trained on these very rows, which flatters its figures. "
+            "Keep some apart with `ondevice split`.",
+            names[0],
+        )
+
+
 def _warn_of_cut_texts(subjects: Sequence[Subject], texts: Sequence[str]) -> None:
     """Once, for the model that cuts the most."""
-    names = {subject.reads: subject.name for subject in reversed(subjects) if subject.reads}
-    cut = {reads: sum(is_cut(text, *reads) for text in texts) for reads in names}
+    names = {subject.limits: subject.name for subject in reversed(subjects) if subject.limits}
+    cut = {limits: sum(is_cut(text, *limits) for text in texts) for limits in names}
     if any(cut.values()):
-        max_bytes, max_words = reads = max(cut, key=cut.__getitem__)
+        max_bytes, max_words = limits = max(cut, key=cut.__getitem__)
         _log.warning(
             "%s",
-            f"Texts longer than {names[reads]} reads ({max_words:,} words or {max_bytes:,} bytes): "
-            f"about {cut[reads]:,} of {len(texts):,}. Their ends are ignored. "
+            f"Texts longer than {names[limits]} reads ({max_words:,} words or "
+            f"{max_bytes:,} bytes): {cut[limits]:,} of {len(texts):,}. Their ends are ignored. "
             "To read more, train with a higher --max-words and --max-bytes.",
         )

@@ -51,7 +51,7 @@ def _f1_terms(answers: Answers, counted: set[str] | None) -> NDArray[np.float64]
     return np.asarray(np.mean([list(map(terms, answers.truths, run)) for run in answers.said], 0).T)
 
 
-def classifier_figures(sheet: Sheet, exam: Exam, labels: tuple[str, ...] | None = None) -> Figures:
+def _of_classifier(sheet: Sheet, exam: Exam, labels: tuple[str, ...] | None) -> Figures:
     """Accuracy or micro-F1 overall and by condition, and each class's recall over the conditions.
 
     With `labels`, other classes do not count.
@@ -74,7 +74,7 @@ def classifier_figures(sheet: Sheet, exam: Exam, labels: tuple[str, ...] | None 
     return figures
 
 
-def corrector_figures(sheet: Sheet) -> Figures:
+def _of_corrector(sheet: Sheet) -> Figures:
     """The shares of misspelled words fixed and of other words kept, overall and by condition."""
     counts = {f"condition {c.name}": answers.words.mean(axis=1) for c, answers in sheet.items()}
     figures = {}
@@ -88,5 +88,5 @@ def corrector_figures(sheet: Sheet) -> Figures:
 
 def watched_figures(sheet: Sheet, exam: Exam, labels: tuple[str, ...] | None = None) -> Figures:
     if exam.task == "corrector":
-        return corrector_figures(sheet)
-    return classifier_figures(sheet, exam, labels)
+        return _of_corrector(sheet)
+    return _of_classifier(sheet, exam, labels)

@@ -1,10 +1,9 @@
 """`ondevice.check`: the regression gate."""
 
 import dataclasses
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from ondevice.data.examples import Example
 from ondevice.data.labels import read_label_map
 from ondevice.data.options import Columns, Data, LabelMap, Reading, source_name
 from ondevice.data.units import parse_share, parse_size
@@ -12,13 +11,12 @@ from ondevice.errors import OndeviceError
 from ondevice.evaluation import rules
 from ondevice.evaluation.answers import Sheet, sit
 from ondevice.evaluation.asking import Asking
-from ondevice.evaluation.baseline import Baseline, make_baseline, read_baseline
+from ondevice.evaluation.baseline import Baseline, read_baseline
 from ondevice.evaluation.cases import Cases, as_first_read, read_cases
-from ondevice.evaluation.chance import paired_limits
 from ondevice.evaluation.conditions import CLEAN, parse_conditions
 from ondevice.evaluation.evaluating import CORRECTOR_NOISE
-from ondevice.evaluation.exam import Exam, Task, make_exam
-from ondevice.evaluation.figures import class_figure_name, watched_figures
+from ondevice.evaluation.exam import Exam, make_exam
+from ondevice.evaluation.judging import judge_against, judge_by_baseline, judge_seeds
 from ondevice.evaluation.scoring import sureness, unseen_labels
 from ondevice.evaluation.subjects import (
     Model,
@@ -91,7 +89,10 @@ def check(
     if stored and not update:
         old_cases = as_first_read(cases, stored.data_sha256, data, reading, renames)
     cases = old_cases or cases
-    required = [] if must_pass is None else _required(must_pass, cases.task, reading, renames)
+    required = []
+    if must_pass is not None:  # It is written by hand, and need not have the test set's columns.
+        borrowed = dataclasses.replace(reading, borrowed=True)
+        required = read_cases(must_pass, cases.task, borrowed, renames).examples
     exam = _make_exam(cases, stored, noise, misspellings, multi_label)
     if stored and baseline and not update:
         if [c.name for c in exam.texts if c.level] != stored.noise:
@@ -102,16 +103,18 @@ def check(
     sheets = [sit(subject, exam, progress) for subject in subjects]
     retired = [retire] if isinstance(retire, str) else list(retire)
     retired += [old for old, new in renames.items() if not new and old not in exam.classes]
-    former_bytes = None
-    if shipped:
+    former_bytes, fresh = None, None
+    if update:
+        fresh, verdict = judge_seeds(subjects, sheets, exam)
+    elif shipped:
         old = sit(shipped[0], exam, progress)
         verdict = judge_against(subjects[0], sheets[0], shipped[0], old, exam, retired)
         former_bytes = shipped[0].bytes
-    elif stored and not update:
+    elif stored:
         verdict = judge_by_baseline(subjects[0], sheets[0], stored, exam, retired)
         former_bytes = stored.bytes
     else:
-        verdict = Verdict(", ".join(subject.name for subject in subjects), [], [], [])
+        verdict = Verdict(subjects[0].name, [], [], [])
 
     findings, notes = [*verdict.findings], [*_notes(subjects[0], sheets[0], exam)]
     if old_cases:
@@ -124,9 +127,7 @@ def check(
         own += rules.no_miss(subject, required, quote_text) if required else ()
         suffix = f" ({subject.name})" * (len(subjects) > 1)
         findings += [dataclasses.replace(finding, name=finding.name + suffix) for finding in own]
-    if update and baseline:
-        fresh = make_baseline(exam, subjects, [watched_figures(sheet, exam) for sheet in sheets])
-        findings[:0] = rules.compare(fresh.figures, watched_figures(sheets[0], exam))
+    if fresh and baseline:
         if all(finding.passed for finding in findings):
             fresh.write(baseline)
             notes.append(f"Wrote {baseline}.")
@@ -148,20 +149,6 @@ def _require_one_mode(
         raise OndeviceError(f"There are {models} models. Check one; only --update takes several.")
     if baseline is None and not against and not has_rule:
         raise OndeviceError("There is nothing to check. Give --baseline, --against or a budget.")
-
-
-def _required(
-    must_pass: Data, task: Task, reading: Reading, renames: Mapping[str, str]
-) -> list[Example]:
-    """Such a table is written by hand, and need not have the columns of the test set's export."""
-    try:
-        return read_cases(must_pass, task, reading, renames).examples
-    except OndeviceError as error:
-        usual = dataclasses.replace(reading, text_column=None, label_column=None)
-        try:
-            return read_cases(must_pass, task, usual, renames).examples
-        except OndeviceError:
-            raise error from None
 
 
 def _notes(subject: Subject, sheet: Sheet, exam: Exam) -> Iterator[str]:
@@ -193,50 +180,3 @@ def _make_exam(
         conditions = parse_conditions(stored.noise)
     runs, seed = (stored.runs, stored.seed) if stored else (GATE_RUNS, 0)
     return make_exam(task, cases.examples, conditions, runs, seed, misspellings, multi_label)
-
-
-def judge_by_baseline(
-    subject: Subject, sheet: Sheet, stored: Baseline, exam: Exam, retired: Collection[str] = ()
-) -> Verdict:
-    if still_tested := sorted(set(retired) & set(exam.classes)):
-        raise OndeviceError(
-            f"The baseline's figures count the retired label {still_tested[0]!r}. "
-            "Use --against with the shipped file, or write a new baseline with --update."
-        )
-    findings = [
-        *rules.compare(stored.figures, watched_figures(sheet, exam)),
-        *rules.labels_kept(subject, stored.labels, retired),
-    ]
-    return Verdict(f"{subject.name} against its baseline", findings, [], [])
-
-
-def judge_against(
-    subject: Subject,
-    sheet: Sheet,
-    shipped: Subject,
-    shipped_sheet: Sheet,
-    exam: Exam,
-    retired: Collection[str] = (),
-) -> Verdict:
-    # The shipped model misses every row of a new class, and that gain would hide a loss elsewhere.
-    tested = set(exam.classes)
-    shared = tuple(tested.intersection(shipped.labels or tested).difference(retired))
-    if not shared:
-        raise OndeviceError(
-            f"{shipped.name} has none of the test set's labels. Give the model that is replaced."
-        )
-    old, new = (watched_figures(each, exam, shared) for each in (shipped_sheet, sheet))
-    findings = [
-        *rules.compare(paired_limits(old, new), new),
-        *rules.labels_kept(subject, shipped.labels or (), retired),
-    ]
-    before, after = shipped_sheet[CLEAN].right[0], sheet[CLEAN].right[0]
-    notes = [f"Clean rows: {sum(before & ~after)} lost, {sum(after & ~before)} gained."]
-    everything = watched_figures(sheet, exam)
-    for label in sorted(tested.difference(shared, retired).intersection(subject.labels or tested)):
-        recall = everything[class_figure_name(label)].value
-        notes.append(f"New class {label!r}, left out of the comparison: recall {recall:.1%}.")
-    failures = {finding.name for finding in findings if not finding.passed}
-    failed = [label for label in shared if class_figure_name(label) in failures]
-    flipped = rules.flipped(shipped_sheet, sheet, failed, retired)
-    return Verdict(f"{subject.name} against {shipped.name}", findings, notes, flipped)

@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,34 +35,32 @@ class Subject:
     bytes: int | None = None
     labels: tuple[str, ...] | None = None
     trained_noise: frozenset[str] | None = None
+    data_sha256: str | None = None  # of what it was trained on
     margin: Callable[[str, str], float] | None = None  # (text, true label) to that label's lead
     say_all: Callable[[Sequence[str]], list[Said]] | None = None  # `answer_all`, with the scores
     threshold: float | None = None
     multi_label: bool = False
     is_renamed: bool = False  # whether the label map changes its answers
-    reads: tuple[int, int] | None = None  # the most bytes and words of a text
+    limits: tuple[int, int] | None = None  # the most bytes and words that it reads of a text
 
 
 _AS_IT_IS = Asking()
 
 
-def _from_file(name: str, path: PathLike, asking: Asking) -> Subject:
-    path = ENGLISH_CORRECTOR if os.fspath(path) == "english" else path
+def model_path(given: PathLike) -> Path:
+    return ENGLISH_CORRECTOR if os.fspath(given) == "english" else Path(given)
+
+
+def _from_file(name: str, path: Path, asking: Asking) -> Subject:
     facts = inspect(path)
     noise = None
     match facts:
         case {"training": {"noise": [*kinds]}}:
             noise = frozenset(map(str, kinds))
     subject = open_subject(load(path), name, asking)
-    return dataclasses.replace(subject, bytes=facts["bytes"], trained_noise=noise)
-
-
-def _reads(model: Classifier | CorrectedClassifier) -> tuple[int, int] | None:
-    classifier = model._classifier if isinstance(model, CorrectedClassifier) else model
-    match classifier._file.metadata:
-        case {"max_bytes": int(max_bytes), "max_words": int(max_words)}:
-            return max_bytes, max_words
-    return None
+    return dataclasses.replace(
+        subject, bytes=facts["bytes"], trained_noise=noise, data_sha256=facts.get("data_sha256")
+    )
 
 
 def _from_classifier(name: str, asked: Asked) -> Subject:
@@ -76,7 +75,7 @@ def _from_classifier(name: str, asked: Asked) -> Subject:
         threshold=asked.model.threshold,
         multi_label=asked.model.multi_label,
         is_renamed=bool(asked.renames),
-        reads=_reads(asked.model),
+        limits=asked.model.limits,
     )
 
 
@@ -103,13 +102,9 @@ def _from_function(name: str, function: Callable[[str], Any], asking: Asking) ->
     )
 
 
-def open_subject(
-    model: Model | Subject, name: str | None = None, asking: Asking = _AS_IT_IS
-) -> Subject:
-    if isinstance(model, Subject):
-        return model
+def open_subject(model: Model, name: str | None = None, asking: Asking = _AS_IT_IS) -> Subject:
     if isinstance(model, str | os.PathLike):
-        return _from_file(name or os.fspath(model), model, asking)
+        return _from_file(name or os.fspath(model), model_path(model), asking)
     if isinstance(model, Classifier | CorrectedClassifier):
         return _from_classifier(name or "classifier", Asked(model, asking))
     if isinstance(model, Corrector):
@@ -124,7 +119,7 @@ def open_subject(
     )
 
 
-def open_subjects(models: Models, asking: Asking = _AS_IT_IS) -> list[Subject]:
+def open_subjects(models: Models, asking: Asking) -> list[Subject]:
     if isinstance(models, Mapping):
         subjects = [open_subject(model, name, asking) for name, model in models.items()]
     elif isinstance(models, Sequence) and not isinstance(models, str):

@@ -4,7 +4,6 @@ import functools
 import importlib.util
 import itertools
 import logging
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +25,6 @@ from ondevice.evaluation.results import Evaluation, ModelResult
 from ondevice.export.options import OPS, QUANTIZATIONS, Ops, Quantize
 from ondevice.files import PathLike
 from ondevice.models.settings import MODELS, ModelName, TrainingSettings
-from ondevice.runtime import ENGLISH_CORRECTOR
 
 if TYPE_CHECKING:
     from ondevice.evaluation.trial import Trial
@@ -113,8 +111,7 @@ def sweep(
     write_file(out / "work" / ".gitignore", "*\n")  # An unwritable folder fails before the work.
     corrections = None
     if corrector is not None:
-        path = ENGLISH_CORRECTOR if os.fspath(corrector) == "english" else Path(corrector)
-        corrections = correct_all(path, exams.values(), out / "work" / "corrected", jobs)
+        corrections = correct_all(corrector, [*exams.values()], out / "work" / "corrected", jobs)
     quantizations = list(dict.fromkeys(quantize))
     plan = Plan(
         train_rows, parts["dev"], exams, quantizations, ops, f".{format}", corrections, multi_label

@@ -13,14 +13,14 @@ _Cell = Callable[[ConditionResult], str]
 _MOST_LABELS_NAMED = 10
 
 
-def _percent(spread: Spread | None, digits: int = 1) -> str:
+def _mean(spread: Spread | None, digits: int = 1) -> str:
+    return "" if spread is None else f"{100 * spread.mean:.{digits}f}"
+
+
+def _mean_and_deviation(spread: Spread | None, digits: int = 1) -> str:
     if spread is None:
         return ""
-    return f"{100 * spread.mean:.{digits}f} ± {100 * spread.deviation:.{digits}f}"
-
-
-def _mean(spread: Spread | None) -> str:
-    return "" if spread is None else f"{100 * spread.mean:.1f}"
+    return f"{_mean(spread, digits)} ± {100 * spread.deviation:.{digits}f}"
 
 
 def _remark(result: ConditionResult, is_folded: bool) -> str:
@@ -36,15 +36,16 @@ def _remark(result: ConditionResult, is_folded: bool) -> str:
 
 
 def _columns(evaluation: Evaluation, model: ModelResult) -> dict[str, _Cell]:
+    percent = _mean_and_deviation if evaluation.runs > 1 else _mean
     if evaluation.task == "corrector":
         return {
-            "words right %": lambda c: _percent(c.accuracy),
-            "fixed %": lambda c: _percent(c.fixed),
-            "broken %": lambda c: _percent(c.broken, 2),
+            "words right %": lambda c: percent(c.accuracy),
+            "fixed %": lambda c: percent(c.fixed),
+            "broken %": lambda c: percent(c.broken, 2),
         }
     columns: dict[str, _Cell] = {
-        f"{evaluation.headline_name} %": lambda c: _percent(c.headline),
-        "macro-F1 %": lambda c: _percent(c.macro_f1),
+        f"{evaluation.headline_name} %": lambda c: percent(c.headline),
+        "macro-F1 %": lambda c: percent(c.macro_f1),
     }
     if model.conditions["clean"].micro_f1:
         columns["exact %"] = lambda c: _mean(c.accuracy)
@@ -80,15 +81,8 @@ def summary_table(evaluation: Evaluation) -> Table:
         figures = [f"{100 * share:z.1f}" for share in (clean, noisy, clean - noisy)]
         cost = [show_size(model.bytes), f"{model.latency_us:,.0f} µs"]
         rows.append([model.name, *figures, *cost, "on the front" * (model in front)])
-    return [
-        "model",
-        "clean %",
-        f"{evaluation.yardstick()[0]} %",
-        "drop",
-        "size",
-        "latency",
-        "",
-    ], rows
+    under_noise = f"{evaluation.yardstick()[0]} %"
+    return ["model", "clean %", under_noise, "drop", "size", "latency", ""], rows
 
 
 def unseen_note(rows_by_label: dict[str, int]) -> str:
@@ -105,7 +99,15 @@ def unseen_note(rows_by_label: dict[str, int]) -> str:
 def render(table: Table) -> str:
     header, rows = table
     align = ["left", *["right"] * (len(header) - 2), "left"]
+    if not any(row[-1] for row in rows):  # The last column is for remarks.
+        header, rows, align = header[:-1], [row[:-1] for row in rows], align[:-1]
     return tabulate(rows, header, disable_numparse=True, colalign=align)
+
+
+def method_note(evaluation: Evaluation) -> str:
+    if evaluation.runs == 1:
+        return f"{evaluation.rows:,} rows; one run of noise."
+    return f"{evaluation.rows:,} rows; mean ± deviation over {evaluation.runs} runs of noise."
 
 
 def as_text(evaluation: Evaluation) -> str:
@@ -113,7 +115,7 @@ def as_text(evaluation: Evaluation) -> str:
     for model in evaluation.models:
         table = render(condition_table(evaluation, model))
         parts += [model.name, table, sure_note(model), unseen_note(model.unseen_labels)]
-    method = f"{evaluation.rows:,} rows; mean ± deviation over {evaluation.runs} runs of noise."
+    method = method_note(evaluation)
     if evaluation.headline_name != "accuracy":
         method += f" The summary and the drops are in {evaluation.headline_name}."
     return "\n\n".join(filter(None, [*parts, render(summary_table(evaluation)), method]))

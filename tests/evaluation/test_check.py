@@ -77,6 +77,17 @@ def test_seeds_that_disagree_widen_the_tolerance(table, tmp_path):
     )
 
 
+@pytest.mark.parametrize("odd_one", [0, 2])
+def test_an_odd_seed_is_named_but_does_not_stop_an_update(table, tmp_path, odd_one):
+    seeds = {f"seed {i}": simulated(i, lost="c7" if i == odd_one else None) for i in range(3)}
+    verdict = check(seeds, table(ROWS), baseline=tmp_path / "b.json", update=True, noise=[])
+    assert verdict
+    assert (tmp_path / "b.json").exists()
+    assert [note for note in verdict.notes if "would fail" in note] == [
+        f"seed {odd_one} is so far behind the others that it would fail: class c7."
+    ]
+
+
 def test_a_changed_test_set_is_refused_but_a_sorted_one_is_not(table, tmp_path):
     model, baseline = simulated(0), tmp_path / "baseline.json"
     check(model, table(FEW), baseline=baseline, update=True)
@@ -141,6 +152,16 @@ def test_the_command_names_each_budget_and_miss(cli, trained, demo_test, table):
     for name in ("budget bytes", "budget accuracy", "budget drop", "row 2: 'play some jazz'"):
         assert name in done.stdout
     assert "jazz" not in cli(*common, "--must-pass", must, "--no-text").output
+
+
+def test_must_pass_rows_need_not_have_the_test_sets_columns(table):
+    options = {"text_column": "said", "label_column": "meant", "noise": []}
+    data = table(FEW, header=("said", "meant"))
+    verdict = check(lambda text: "c0", data, must_pass=table(FEW[:2], "must.csv"), **options)
+    assert failed(verdict) == ["must-pass row 2"]
+    pairs = [("my freind", "my friend"), ("my friend", "my fiend")]
+    data, must = table(pairs, header=("said", "meant")), table(pairs, "m.csv", ("noisy", "clean"))
+    assert failed(check("english", data, must_pass=must, **options)) == ["must-pass row 2"]
 
 
 def test_a_corrector_may_neither_fix_less_nor_break_more(table, tmp_path):

@@ -12,6 +12,7 @@ from released_files import unpack
 import ondevice
 from ondevice import OndeviceError
 from ondevice.data.tables import read_examples
+from ondevice.demonstration import INTENTS
 from ondevice.evaluation.conditions import Condition
 from ondevice.evaluation.evaluating import evaluate
 from ondevice.evaluation.metrics import macro_f1
@@ -69,7 +70,22 @@ def test_texts_longer_than_a_model_reads_are_counted_once(tmp_path, caplog):
     rows += [("a " * (facts["max_words"] + 1), "music"), ("é" * facts["max_bytes"], "music")]
     evaluate(models, rows, noise="all-20", runs=1)
     assert caplog.text.count("longer than") == 1
-    assert "about 2 of 4" in caplog.text
+    assert ": 2 of 4" in caplog.text
+
+
+def test_the_training_data_is_recognized(trained, demo_test, caplog):
+    evaluate(trained.onnx, demo_test, noise=[])
+    assert "these very rows" not in caplog.text
+    evaluate(trained.onnx, INTENTS, noise=[])
+    assert "these very rows" in caplog.text
+
+
+def test_one_run_shows_no_deviation_and_one_model_no_empty_column():
+    one, two = (str(evaluate(by_keyword, PETS, noise="all-20", runs=runs)) for runs in (1, 2))
+    assert "±" in two
+    assert "±" not in one
+    header, rule = one.split("\n\n")[-2].splitlines()[:2]
+    assert len(header) == len(rule)
 
 
 def test_macro_f1_equals_scikit_learns():

@@ -6,6 +6,7 @@ python benchmarks/corrector.py speed
 python benchmarks/corrector.py chain DATA_FOLDER
 """
 
+import itertools
 import random
 import statistics
 import tempfile
@@ -149,8 +150,8 @@ def speed() -> None:
     runs: dict[str, Correct] = {"SymSpell": symspell(), **red_with_bert(rounds=1)}
     sizes = {}
     with tempfile.TemporaryDirectory() as folder:
-        for name in (ops + suffix for ops in OPS for suffix in SUFFIXES):
-            ops = next(ops for ops in OPS if name.startswith(ops))
+        for ops, suffix in itertools.product(OPS, SUFFIXES):
+            name = ops + suffix
             path = ondevice.export_model(STUDENT, Path(folder, name), ops=ops)
             runs[name], sizes[name] = load_corrector(path).correct, path.stat().st_size
     times: dict[str, list[float]] = {name: [] for name in runs}

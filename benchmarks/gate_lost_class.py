@@ -3,14 +3,13 @@
 python benchmarks/gate_lost_class.py DATA_FOLDER --work FOLDER
 """
 
-import csv
 from pathlib import Path
 
 import click
 from common import data_argument, print_table, split_file, trained_file, work_option
 
 import ondevice
-from ondevice.data.tables import Example, read_examples
+from ondevice.data.tables import read_examples
 
 SET = "banking77"
 LOST = "lost_or_stolen_card"
@@ -22,20 +21,9 @@ def starved_file(data: Path, work: Path) -> Path:
     if not (folder / "model.onnx").exists():
         examples = list(read_examples(split_file(data, SET, "train")))
         spared = next(example for example in examples if example.label == LOST)
-        folder.mkdir(parents=True, exist_ok=True)
-        with (folder / "train.csv").open("w", encoding="utf-8", newline="") as file:
-            others = (example for example in examples if example.label != LOST)
-            csv.writer(file).writerows([Example._fields, spared, *others])
+        rows = [spared, *(example for example in examples if example.label != LOST)]
         dev = split_file(data, SET, "dev")
-        ondevice.train(
-            folder / "train.csv",
-            folder,
-            dev=dev,
-            model="proseqo",
-            seed=1,
-            ops="custom",
-            progress=False,
-        )
+        ondevice.train(rows, folder, dev=dev, model="proseqo", seed=1, ops="custom", progress=False)
     return folder / "model.onnx"
 
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ondevice.errors import OndeviceError, missing_extra
 from ondevice.red.settings import RedSettings
-from ondevice.runtime.casing import restore_case
+from ondevice.runtime.casing import fold_case, restore_case
 
 TOKEN = re.compile(r"(\w+(?:['’]\w+)*|\S)")
 Vector = NDArray[np.float64]
@@ -39,7 +39,7 @@ class Posterior:
 
     def _text(self, words: Iterable[str]) -> str:
         pairs = zip(words, self.tokens, strict=True)
-        shown = [t if word == _fold(t) else restore_case(word, t) for word, t in pairs]
+        shown = [t if word == fold_case(t) else restore_case(word, t) for word, t in pairs]
         return "".join(gap + word for gap, word in zip(self.gaps, [*shown, ""], strict=True))
 
     def best(self) -> str:
@@ -75,10 +75,6 @@ class Posterior:
         return found
 
 
-def _fold(token: str) -> str:
-    return token.lower().replace("’", "'")
-
-
 def log_softmax(logits: Vector) -> Vector:
     shifted = logits - logits.max(axis=-1, keepdims=True)
     return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True)))
@@ -98,7 +94,7 @@ class Red:
             from rapidfuzz import distance, process
         except ImportError:
             raise missing_extra("RED", "rapidfuzz", "train") from None
-        self._words = list(dict.fromkeys(map(_fold, vocabulary)))
+        self._words = list(dict.fromkeys(map(fold_case, vocabulary)))
         if not self._words or isinstance(vocabulary, str):
             raise OndeviceError("The vocabulary has no words. Give a list of them.")
         self._letters = set("".join(self._words))
@@ -108,7 +104,7 @@ class Red:
 
     def prior(self, token: str) -> tuple[list[str], Vector]:
         """The nearest words and their log-probabilities."""
-        token, settings = _fold(token), self.settings
+        token, settings = fold_case(token), self.settings
         found = self._extract(token, self._words, scorer=self._distance, limit=settings.k)
         nearest = {word: distance for word, distance, _ in found}
         if settings.keep_typed:
@@ -128,7 +124,7 @@ class Red:
     def posterior(self, text: str) -> Posterior:
         """Numbers, punctuation and words of other scripts have only themselves as candidates."""
         parts = TOKEN.split(text)
-        tokens = [_fold(token) for token in parts[1::2]]
+        tokens = [fold_case(token) for token in parts[1::2]]
         priors = {at: self.prior(token) for at, token in enumerate(tokens) if self._is_open(token)}
         asked = {place: [*words, None] for place, (words, _) in priors.items()}
         candidates: list[tuple[str, ...]] = [(token,) for token in tokens]

@@ -15,6 +15,7 @@ from ondevice.red import search
 from ondevice.red.corpus import Corpus
 from ondevice.red.lexicon import FILTER_BITS_PER_WORD, FREQUENCY_STEP, MAX_ALPHABET, Lexicon
 from ondevice.red.words import Word, split
+from ondevice.runtime.casing import fold_case
 
 _MIN_WORDS = 20
 _TYPO_RATIO = 15
@@ -37,7 +38,7 @@ def is_offensive(key: str) -> bool:
 
 
 def _spelling(word: Word) -> str:
-    return word.typed.decode("utf-8", "ignore").lower().replace("’", "'")
+    return fold_case(word.typed.decode("utf-8", "ignore"))
 
 
 class _Tally:
@@ -54,7 +55,7 @@ class _Tally:
             for word in split(entry.encode()):
                 if self._note(word, 0.5):
                     self.listed[word.key] += weight
-        self._entries = {entry.lower().replace("’", "'") for entry in listed}
+        self._entries = set(map(fold_case, listed))
         self._texts = corpus.text_counts()
 
     def _note(self, word: Word, weight: float) -> bool:

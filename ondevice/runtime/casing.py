@@ -1,4 +1,9 @@
-"""Writing a correction the way its word was typed."""
+"""Comparing words whatever their case, and writing a correction the way its word was typed."""
+
+
+def fold_case(word: str) -> str:
+    """As a vocabulary spells it: in lower case, with straight apostrophes."""
+    return word.lower().replace("’", "'")
 
 
 def restore_case(spelling: str, typed: str) -> str:

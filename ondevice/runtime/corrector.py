@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ondevice.errors import OndeviceError
 from ondevice.nfc import nfc
-from ondevice.runtime.casing import restore_case
+from ondevice.runtime.casing import fold_case, restore_case
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
 from ondevice.runtime.sessions import Outputs, open_session
@@ -40,7 +40,7 @@ class WordPosterior:
 class Corrector:
     """Opened by `ondevice.load`. One instance can serve many threads.
 
-    `keep` names words to leave as they are typed, in any case.
+    `keep` names words to leave as they are typed, in any case and with or without "'s".
     """
 
     def __init__(self, file: ModelFile) -> None:
@@ -63,7 +63,7 @@ class Corrector:
             for row in change.nonzero()[0].tolist():
                 start, end = (offset + place for place in spans[row].tolist())
                 typed = _decode(data[start:end])
-                if row in rows and _fold(typed) not in kept:
+                if row in rows and not _is_kept(typed, kept):
                     spelling = candidates[row, 0].tobytes().rstrip(b"\0").decode()
                     pieces += [_decode(data[done:start]), restore_case(spelling, typed)]
                     done = end
@@ -79,7 +79,7 @@ class Corrector:
                 start, end = (offset + place for place in spans[row].tolist())
                 raw, typed = data[start:end], _decode(data[start:end])
                 at = (words[-1].end if words else 0) + len(_decode(data[done:start]))
-                done, is_kept = end, _fold(typed) in kept
+                done, is_kept = end, _is_kept(typed, kept)
                 alternatives = [Alternative(typed, 1.0)] if is_kept else []
                 for padded, chance in zip(
                     candidates[row], probabilities[row].tolist(), strict=True
@@ -139,8 +139,9 @@ def _decode(data: bytes) -> str:
     return data.decode("utf-8", "surrogatepass")
 
 
-def _fold(word: str) -> str:
-    return word.lower().replace("’", "'")
+def _is_kept(word: str, kept: frozenset[str]) -> bool:
+    folded = fold_case(word)
+    return folded in kept or folded.removesuffix("'s") in kept
 
 
 def _kept(keep: Iterable[str]) -> frozenset[str]:
@@ -153,5 +154,5 @@ def _kept(keep: Iterable[str]) -> frozenset[str]:
 def _kept_words(keep: frozenset[str]) -> frozenset[str]:
     if strays := [entry for entry in keep if not isinstance(entry, str)]:
         raise OndeviceError(f"keep holds {strays[0]!r}. Give a list of words, each a str.")
-    entries = (_fold(nfc(entry)) for entry in keep)
+    entries = (fold_case(nfc(entry)) for entry in keep)
     return frozenset(word for entry in entries for word in (entry, *_KEPT_WORD.findall(entry)))

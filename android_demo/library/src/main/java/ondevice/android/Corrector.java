@@ -54,7 +54,7 @@ public final class Corrector implements Closeable {
     return correct(text, Collections.<String>emptyList());
   }
 
-  /** Corrects a text, but for the words in {@code keep}, in any case. */
+  /** Corrects a text, but for the words in {@code keep}, in any case, and their possessives. */
   public Correction correct(String text, Iterable<String> keep) {
     session.requireOpen();
     Reading reading = new Reading(new ComposedText(text, true), new KeepList(keep));

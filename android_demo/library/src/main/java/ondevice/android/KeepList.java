@@ -7,7 +7,7 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The words to leave as typed, in any case. An entry such as "Wi-Fi" keeps its parts too. */
+/** The words to leave as typed, in any case, and their possessives. "Wi-Fi" keeps its parts too. */
 final class KeepList {
   private static final Pattern PART = Pattern.compile("[\\p{L}\\p{N}_]+(?:'[\\p{L}\\p{N}_]+)*");
 
@@ -24,7 +24,9 @@ final class KeepList {
   }
 
   boolean contains(String word) {
-    return words.contains(fold(word));
+    String folded = fold(word);
+    return words.contains(folded)
+        || (folded.endsWith("'s") && words.contains(folded.substring(0, folded.length() - 2)));
   }
 
   private static String fold(String word) {

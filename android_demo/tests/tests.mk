@@ -40,7 +40,7 @@ test-package: build/tests/jvm/compiled build/cases/expected.json $(ABIS:%=build/
 
 # ---- Files from Python
 
-build/cases/exported: tests/export_cases.py build/demo/model.tflite build/english.tflite
+build/cases/exported: tests/export_cases.py build/demo/model.tflite build/english.tflite $(wildcard ../tests/released/*/files.tar.xz)
 	$(call fresh,$(@D))
 	TF_CPP_MIN_LOG_LEVEL=3 PYTHONPATH=../tests $(BIN)/python $< build
 	touch $@

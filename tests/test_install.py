@@ -82,6 +82,24 @@ def test_the_demo_runs(route, source, built, with_training_stack, tmp_path):
     assert "XNNPACK" not in done.stderr
 
 
+def test_make_names_the_remedy_for_an_old_python_and_mends_a_venv_without_pip(source, tmp_path):
+    def make(python):
+        command = ["make", "-C", clone, "demo", f"PYTHON={python}"]
+        env = os.environ | {
+            "PIP_NO_INDEX": "1",
+            "PIP_FIND_LINKS": "",
+        }  # Nothing is to be installed.
+        return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
+
+    clone = shutil.copytree(source, tmp_path / "clone", ignore=shutil.ignore_patterns(".git"))
+    old = f"{sys.executable} -c 'import sys; sys.version_info = 3, 10; exec(sys.argv[2])'"
+    assert "make demo PYTHON=python3.11" in make(old).stderr
+    assert not (clone / ".venv").exists()
+    run(sys.executable, "-m", "venv", "--without-pip", clone / ".venv")
+    make(sys.executable)
+    run(clone / ".venv" / "bin" / "python", "-m", "pip", "--version")
+
+
 def find_python(version, folder):
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"), "versions")
     for found in (shutil.which(f"python{version}"), *pyenv.glob(f"{version}.*/bin/python")):

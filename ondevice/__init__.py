@@ -1,5 +1,6 @@
 """Tiny text classifiers that shrug off typos."""
 
+import contextlib
 import importlib
 from typing import TYPE_CHECKING, Any
 
@@ -61,7 +62,8 @@ def __dir__() -> list[str]:
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
-        return importlib.import_module("importlib.metadata").version(__name__)
+        with contextlib.suppress(ModuleNotFoundError):  # A copy that pip did not install has none.
+            return importlib.import_module("importlib.metadata").version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module 'ondevice' has no attribute {name!r}")
     if name in _NEED_KERAS:

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -8,7 +9,9 @@ import onnx
 import pytest
 
 import ondevice
+from ondevice.cli import sweep
 from ondevice.demonstration import INTENTS
+from ondevice.evaluation.conditions import KINDS
 
 
 def refusal(result):
@@ -71,6 +74,16 @@ def test_help_is_easy_to_find_and_true(cli):
     assert "Did you mean 'train'?" in refusal(cli("trian"))
     assert "sentence of the data.\n" in cli("evaluate", "-h").stdout
     assert cli("--version").stdout.endswith(f" {ondevice.__version__}\n")
+
+
+def test_help_that_is_written_out_follows_the_code():
+    helps = {option.name: option.help for option in sweep.command.params[1:]}
+    assert re.findall(r"\w+", helps["noise"].partition(", as in")[0].replace(" and", ""))[2:] == [
+        *KINDS
+    ]
+    for name in ("bits", "widths", "quantize"):
+        defaults = " and ".join(map(str, ondevice.sweep.__kwdefaults__[name]))
+        assert helps[name].endswith(f"[default: {defaults}]")
 
 
 def test_completion_knows_the_names_that_are_not_yet_imported():

@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from ondevice.cli._options import PATH
+from ondevice.data.examples import printable
 from ondevice.runtime import inspect
 
 
@@ -12,8 +13,7 @@ def _shown(value: object) -> str:
         return ", ".join(f"{_shown(key)}={_shown(item)}" for key, item in value.items())
     if isinstance(value, list):
         return ", ".join(map(_shown, value))
-    # A file's text must not steer the terminal.
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(value))
+    return printable(str(value))
 
 
 @click.command()

@@ -104,6 +104,7 @@ def main(data: Path, sets: tuple[str, ...], work: Path, picture: Path) -> None:
         print_table([name, "kB", "clean", "all-60", "unseen noise"], rows)
         marks = [Line2D([], [], color=color, marker=marker) for color, marker in styles.values()]
         axes.legend(marks, list(styles), loc="lower right", frameon=False)
+    picture.parent.mkdir(parents=True, exist_ok=True)
     picture.write_bytes(plots.as_svg(figure))
 
 

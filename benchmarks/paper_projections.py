@@ -17,7 +17,7 @@ from paper_data import Row, answered, read_rows, sample, trained_by_us, with_int
 
 import ondevice
 from ondevice.data.augmentation import INNER_TYPOS
-from ondevice.data.tables import Example
+from ondevice.data.examples import Example
 from ondevice.evaluation.conditions import CLEAN, Condition, parse_conditions
 from ondevice.evaluation.exam import Exam, make_exam
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
+from ondevice.data.examples import Example
 from ondevice.data.noise import misspell
-from ondevice.data.tables import Example
 from ondevice.runtime.sessions import import_onnxruntime
 
 Predictor = Callable[[str], str]
@@ -49,17 +49,22 @@ def train_fasttext(
     dim: int = 32,
     noise: Callable[[str, random.Random], str] = inner_typos,
     copies: int = 4,
+    clean: bool = False,
     **options: Any,
 ) -> Path:
-    """Writes a quantized fastText model with character n-grams. `cutoff` sets its size."""
+    """Writes a quantized fastText model with character n-grams. `cutoff` sets its size.
+
+    It reads `copies` of the examples with noise, and with `clean` one more without.
+    """
     rng = random.Random(0)
-    copies = copies if augment else 1
+    noisy = [Example(noise(text, rng), label) for text, label in [*examples] * copies * augment]
+    read = [*noisy, *examples] if clean or not augment else noisy
     rows = [
         "".join(f"{_PREFIX}{label.replace(' ', '_')} " for label in example.labels)
-        + fasttext_words(noise(example.text, rng) if augment else example.text)
-        for example in list(examples) * copies
+        + fasttext_words(example.text)
+        for example in read
     ]
-    options |= {"dim": dim, "epoch": max(1, epochs // copies)}
+    options |= {"dim": dim, "epoch": max(1, epochs * len(examples) // len(read))}
     rng.shuffle(rows)
     # On one thread fastText initializes only part of its matrix. In a new process with this
     # setting the rest is fresh zero pages, not leftovers that end training in NaN.

@@ -31,7 +31,7 @@ def measure(source: Path, times: int, options: tuple[str, ...]) -> list[float]:
     if status:
         raise click.ClickException("Training failed.")
     seconds = usage.ru_utime + usage.ru_stime
-    return [rows, round(seconds), round(1e6 * seconds / rows), usage.ru_maxrss // 1024]
+    return [rows, round(seconds), round(1e6 * seconds / rows), round(usage.ru_maxrss * 1024 / 1e6)]
 
 
 @click.command(help=__doc__, context_settings={"ignore_unknown_options": True})

@@ -1,5 +1,6 @@
 """fastText and the linear model, each trained on our noise and tuned on dev to our size."""
 
+import functools
 import itertools
 import random
 import re
@@ -37,13 +38,16 @@ def _words(examples: Sequence[Example]) -> int:
     return sum(len(example.text.split()) for example in examples)
 
 
-def _copies(examples: Sequence[Example]) -> int:
-    """Fixed misspelled copies stand in for fresh typos; a large set has variety enough."""
-    return int(np.clip(1_000_000 // _words(examples), 1, 5))
+def _copies(examples: Sequence[Example], full: bool) -> int:
+    """Fixed misspelled copies stand in for fresh typos.
+
+    The search runs on few of them. Its last step tries the `full` data: more, and the clean rows.
+    """
+    return int(np.clip((4_000_000 if full else 1_000_000) // _words(examples), 1 + full, 5))
 
 
-def misspelled_copies(examples: Sequence[Example]) -> list[Example]:
-    rng, rows = random.Random(0), list(examples) * _copies(examples)
+def misspelled_copies(examples: Sequence[Example], full: bool = False) -> list[Example]:
+    rng, rows = random.Random(0), list(examples) * _copies(examples, full)
     return [Example(MIXED_TYPOS(text, rng), label) for text, label in rows]
 
 
@@ -65,7 +69,7 @@ def tune(
 
 
 def dev_accuracy(dev: Sequence[Example]) -> Callable[[Peer], float]:
-    """The mean of the two figures that are reported."""
+    """The mean of clean text and P = 0.6. Nobody tunes on the unseen noise."""
     rng = random.Random(0)
     dev = rng.sample(dev, min(len(dev), _DEV_ROWS))
     texts = [text for text, _ in dev] + [misspell(text, 0.6, rng) for text, _ in dev]
@@ -73,11 +77,13 @@ def dev_accuracy(dev: Sequence[Example]) -> Callable[[Peer], float]:
     return lambda peer: float(np.mean(np.array(peer.labels(texts)) == truths))
 
 
-def sized_fasttext(train: Sequence[Example], path: Path, dim: int, **options: Any) -> Path:
+def sized_fasttext(
+    train: Sequence[Example], path: Path, dim: int, full: bool = False, **options: Any
+) -> Path:
     """As many rows as fit beside the codebooks and the output layer."""
     classes = len({name for example in train for name in example.labels})
     cutoff = (SIZE - 1100 * dim - classes * (4 * dim + 40) - 2000) // (dim // 2 + 11)
-    options |= {"copies": _copies(train), "dim": dim}
+    options |= {"copies": _copies(train, full), "clean": full, "dim": dim}
     options["noise"] = lambda text, rng: spaced(MIXED_TYPOS(text, rng))
     while (size := train_fasttext(train, path, cutoff=cutoff, **options).stat().st_size) > SIZE:
         cutoff = int(cutoff * 0.97 * SIZE / size)
@@ -92,6 +98,7 @@ def fasttext_choices(train: Sequence[Example]) -> dict[str, Sequence[Any]]:
         "lr": (1.0, 0.3, 0.1),
         "dim": (32, 64) if many_classes else (10, 24),
         "minn": (2, 3) if _words(train) < 20 * len(train) else (4, 3),
+        "full": (False, True),
     }
 
 
@@ -110,15 +117,20 @@ def tuned_fasttext(train: Sequence[Example], dev: Sequence[Example], work: Path)
 
 
 def tuned_linear(train: Sequence[Example], dev: Sequence[Example]) -> Peer:
-    rows = misspelled_copies(train)
-    counts = count_grams([text for text, _ in rows], longest=5)
+    @functools.lru_cache(1)
+    def counted(full: bool) -> tuple[Any, list[str]]:
+        rows = [*misspelled_copies(train, full), *(train if full else ())]
+        return count_grams([text for text, _ in rows], longest=5), [label for _, label in rows]
 
     def build(settings: dict[str, Any]) -> Peer:
-        model = train_linear(counts, [label for _, label in rows], SIZE, **settings)
+        options = dict(settings)
+        counts, labels = counted(options.pop("full", False))
+        options["cost"] *= len(train) * _copies(train, False) / len(labels)  # More rows add to it.
+        model = train_linear(counts, labels, SIZE, **options)
         return Peer(model.labels, model.size, settings)
 
-    choices = {"telling": (False, True), "longest": (5, 4), "cost": (0.3, 0.1)}
-    best = tune(build, choices, dev_accuracy(dev))
+    merit = dev_accuracy(dev)
+    best = tune(build, {"telling": (False, True), "longest": (5, 4), "cost": (0.3, 0.1)}, merit)
     if best.settings["cost"] == 0.3:
-        best = max(best, build(best.settings | {"cost": 1.0}), key=dev_accuracy(dev))
-    return best
+        best = max(best, build(best.settings | {"cost": 1.0}), key=merit)
+    return max(best, build(best.settings | {"full": True}), key=merit)

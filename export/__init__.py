@@ -30,7 +30,8 @@ def export_model(
     `labels` names the scores of a model that `ondevice.train` did not make.
     """
     path = Path(out)
-    require_choice(f"The ending of {path}", path.suffix.lower(), SUFFIXES)
+    if path.suffix.lower() not in SUFFIXES:
+        raise OndeviceError(f"The ending of {path} names no format. Use {' or '.join(SUFFIXES)}.")
     require_choice("quantize", quantize, QUANTIZATIONS)
     require_choice("ops", ops, OPS)
     load_training_stack("Exporting")

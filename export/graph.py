@@ -1,8 +1,4 @@
-"""A small graph builder with one interface for TFLite and ONNX.
-
-The files are written directly because the converters give slow or wrong ones: loops for an LSTM,
-operator versions that old runtimes refuse, and quantizers that disturb the projection's hashing.
-"""
+"""A small graph builder with one interface for TFLite and ONNX. docs/architecture.md says why."""
 
 import abc
 from collections import Counter
@@ -160,6 +156,13 @@ class Graph(abc.ABC):
         shape = (*first.shape[:axis], total, *first.shape[axis + 1 :])
         return self._node("concat", tensors, first.dtype, shape, axis=axis)
 
+    def windows(self, x: Tensor, reach: int, before: int, gap: int = 1) -> Tensor:
+        """Each row beside its neighbours, with zeros past the ends."""
+        zeros = np.zeros((reach, x.shape[1] or 0))
+        x = self.concat([p for p in (zeros[:before], x, zeros[before:]) if p.shape[0] != 0])
+        shifts = range(0, reach + 1, gap)
+        return self.concat([self.slice(x, i, i - reach or None) for i in shifts], axis=1)
+
     def gather(self, table: Tensor, indices: Operand, axis: int = 0) -> Tensor:
         at = self._tensor(indices, "int32")
         shape = (*table.shape[:axis], *at.shape, *table.shape[axis + 1 :])
@@ -244,8 +247,12 @@ class Graph(abc.ABC):
         """An int32 vector's values, each once, in any order."""
 
     @abc.abstractmethod
+    def totals(self, x: Tensor, owners: Tensor, count: int) -> Tensor:
+        """A vector's values added up by their int32 `owners`, which are below `count`."""
+
+    @abc.abstractmethod
     def length(self, x: Tensor) -> Tensor:
-        """The size of a vector, as `[1]` of `index_dtype`."""
+        """The size of the first axis, as `[1]` of `index_dtype`."""
 
     @abc.abstractmethod
     def transpose(self, x: Tensor) -> Tensor:

@@ -173,13 +173,6 @@ class Lowering:
             return self._activate(layer.activation, self.g.dense_bits(x.tensor, kernel, bias))
         return self._activate(layer.activation, self.g.dense(x, kernel, bias))
 
-    def _windows(self, x: Tensor, reach: int, before: int, gap: int = 1) -> Tensor:
-        """Each row beside its neighbours, with zeros past the ends."""
-        zeros = np.zeros((reach, x.shape[1] or 0))
-        x = self.g.concat([p for p in (zeros[:before], x, zeros[before:]) if p.shape[0] != 0])
-        shifts = range(0, reach + 1, gap)
-        return self.g.concat([self.g.slice(x, i, i - reach or None) for i in shifts], axis=1)
-
     def _convolution(self, layer: Any, x: Tensor) -> Tensor:
         _require(layer, strides=(1,), groups=1, data_format="channels_last")
         (size,), (gap,) = layer.kernel_size, layer.dilation_rate
@@ -187,20 +180,32 @@ class Lowering:
         if reach:
             if layer.padding == "valid":
                 raise _Unsupported("use padding='same', or a short text would have no output")
-            x = self._windows(x, reach, reach if layer.padding == "causal" else reach // 2, gap)
+            x = self.g.windows(x, reach, reach if layer.padding == "causal" else reach // 2, gap)
         return self._dense(layer, x)
 
     def _conv_encoder(self, layer: Any, x: Value) -> Tensor:
+        g = self.g
         words = self._normalize(layer.norm, self._dense(layer.narrow, x))
-        answers = self._dense(layer.filters, self._windows(words, reach=2, before=1))
-        both = self.g.concat([answers, words], axis=1)
-        squares = self.g.reduce("sum", self.g.multiply(both, both), 0)
-        return self.g.apply("sqrt", self.g.add(squares, POOLING_FLOOR))
+        answers = self._dense(layer.filters, g.windows(words, reach=2, before=1))
+        both = g.concat([answers, words], axis=1)
+        squares = g.multiply(both, both)
+        sums = g.reduce("sum", squares, 0)
+        if layer.places:
+            extra = g.constant(np.array(layer.place_weights())[:, None] - 1, "float32")
+            first = g.multiply(g.slice(squares, 0, layer.places), g.slice(extra, 0, g.length(both)))
+            sums = g.add(sums, g.reduce("sum", first, 0))
+        return g.apply("sqrt", g.add(sums, POOLING_FLOOR))
 
     def _gram_table(self, layer: Any, text: Tensor) -> Tensor:
         g = self.g
         slots = self._reader.slots(text, layer.settings, np.array(layer.keys))
-        sums = g.reduce("sum", g.gather(g.weights(self.matrix(layer.kernel)), slots), 0)
+        weights = g.gather(g.weights(self.matrix(layer.kernel)), slots)
+        if layer.owners is None:
+            sums = g.reduce("sum", weights, 0)
+        else:
+            owners = g.cast(g.gather(g.constant(layer.owners, "uint8"), slots), "int32")
+            flat = g.reshape(weights, None), g.reshape(owners, None)
+            sums = g.reshape(g.totals(*flat, layer.classes), 1, layer.classes)
         scaled = g.divide(sums, g.apply("sqrt", g.cast(g.length(slots), "float32")))
         signed = scaled if len(layer.signs) == 1 else g.multiply(scaled, layer.signs)
         return g.add(signed, np.array(layer.bias))

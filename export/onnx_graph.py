@@ -75,8 +75,12 @@ class OnnxGraph(Graph):
         wide = self.cast(x, "int64")  # onnxruntime's Unique has no int32.
         return self._node("Unique", [wide], "int64", (None,))
 
+    def totals(self, x: Tensor, owners: Tensor, count: int) -> Tensor:
+        inputs = [self.constant(np.zeros(count), x.dtype), owners, x]
+        return self._node("ScatterElements", inputs, x.dtype, (count,), reduction="add")
+
     def length(self, x: Tensor) -> Tensor:
-        return self._node("Shape", [x], "int64", (1,))
+        return self._node("Shape", [x], "int64", (1,), end=1)
 
     def transpose(self, x: Tensor) -> Tensor:
         return self._node("Transpose", [x], x.dtype, x.shape[::-1], perm=[1, 0])

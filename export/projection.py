@@ -12,7 +12,7 @@ from ondevice.export.quantization import Array
 from ondevice.export.stock_words import Words, read_words
 from ondevice.ops import GRAMS_OP, PROJECTION_OP
 from ondevice.projection import spec
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.settings import ProjectionSettings, TableSettings
 
 
 class TextReader:
@@ -28,12 +28,12 @@ class TextReader:
             self._words[key] = read_words(self._g, text, settings)
         return self._words[key]
 
-    def slots(self, text: Tensor, settings: ProjectionSettings, keys: Array) -> Tensor:
+    def slots(self, text: Tensor, settings: TableSettings, keys: Array) -> Tensor:
         """A vector of the gram table's slots that the text has."""
         g, table = self._g, self._g.constant(keys, "uint8")
         if self._ops == "builtin":
-            return _match_words(g, self._read(text, settings), table)
-        inputs = [text, g.constant([settings.max_bytes, settings.max_words], "int32"), table]
+            return _match_words(g, self._read(text, settings.limits()), table, settings)
+        inputs = [text, g.constant(settings.op_input(), "int32"), table]
         slots, _ = g.custom(GRAMS_OP, inputs, ("int32", (1, None)), ("int32", (1, None)))
         return g.reshape(slots, None)
 
@@ -84,14 +84,41 @@ def _hashes(
     return hashes, width, np.arange(counts[-1]) < counts[:, None]
 
 
-def _match_words(g: Graph, words: Words, keys: Tensor) -> Tensor:
+def _scrambled(g: Graph, words: Words) -> Words:
+    symbols = g.cast(words.symbols, "int32")
+    mixed = g.multiply(symbols, g.add(g.mod(symbols, spec.SCRAMBLE_MODULUS), 1))
+    return dataclasses.replace(words, symbols=g.cast(g.mod(mixed, spec.SYMBOL_MODULUS), "float32"))
+
+
+def _outline_hashes(g: Graph, words: Words) -> Tensor:
+    # For each length, which of the word's symbols are its first two and its last two.
+    places = [[0, 1, length - 2, length - 1] for length in range(spec.WORD_LENGTH + 1)]
+    picks = np.array(places)[:, :, None] == np.arange(spec.WORD_LENGTH)
+    symbols = g.reshape(words.symbols, None, 1, spec.WORD_LENGTH)
+    picked = g.multiply(g.lookup(picks, words.lengths, "float32"), symbols)
+    recent = g.windows(g.reduce("sum", picked, 2, keep=False), reach=2, before=2)
+    return g.cast(g.matmul(recent, g.constant(np.transpose(spec.OUTLINES), "float32")), "int32")
+
+
+def _match_words(g: Graph, words: Words, keys: Tensor, settings: TableSettings) -> Tensor:
+    if settings.version > 1:
+        words = _scrambled(g, words)
     weights, counts = _feature_weights(spec.TABLE_GRAMS)
     weights = np.column_stack([spec.PAIR_FIRST, weights])  # the whole word
     hashes, width, present = _hashes(g, words, weights, counts + 1, pairs=True)
     hashes = g.multiply(hashes, g.slice(g.lookup(present, words.lengths), 0, width, axis=1))
+    if settings.version > 1:
+        hashes = g.concat([hashes, _outline_hashes(g, words)], axis=1)
     slots = g.mod(hashes, keys.shape[0] or 0)
     found = g.equal(g.cast(g.gather(keys, slots), "int32"), g.mod(hashes, spec.KEY_MODULUS))
-    return g.distinct(g.concat([[0], g.reshape(g.multiply(slots, found), None)]))
+    by_word = g.multiply(slots, found)
+
+    def distinct(rows: Tensor) -> Tensor:
+        return g.distinct(g.concat([[0], g.reshape(rows, None)]))
+
+    if not settings.opening:
+        return distinct(by_word)
+    return g.concat([distinct(by_word), distinct(g.slice(by_word, 0, settings.opening))])
 
 
 def project_words(g: Graph, words: Words, settings: ProjectionSettings) -> Tensor:

@@ -61,8 +61,13 @@ class TfliteGraph(Graph):
         self._nodes.append(Node("UNIQUE", [x], outputs, {"idxOutType": schema.TensorType.INT32}))
         return outputs[0]
 
+    def totals(self, x: Tensor, owners: Tensor, count: int) -> Tensor:
+        inputs = [x, owners, self.constant([count], "int32")]
+        return self._node("UNSORTED_SEGMENT_SUM", inputs, x.dtype, (count,))
+
     def length(self, x: Tensor) -> Tensor:
-        return self._node("SHAPE", [x], "int32", (1,), outType=schema.TensorType.INT32)
+        sizes = self._node("SHAPE", [x], "int32", (len(x.shape),), outType=schema.TensorType.INT32)
+        return self.slice(sizes, 0, 1) if len(x.shape) > 1 else sizes
 
     def transpose(self, x: Tensor) -> Tensor:
         return self._node("TRANSPOSE", [x, self.constant([1, 0], "int32")], x.dtype, x.shape[::-1])

@@ -19,6 +19,7 @@ from ondevice.files import PathLike, staged
 from ondevice.models.settings import ModelName, TrainingSettings
 from ondevice.models.task import ClassWeights, Task, class_names
 from ondevice.projection import spec
+from ondevice.runtime.container import MAX_MODEL_BYTES
 from ondevice.stack import load_training_stack
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ Row = TypeVar("Row")
 
 _log = logging.getLogger(__name__)
 _VERIFIED_TEXTS = 32
+_KERAS_MARGIN = 1_000_000  # bytes beside the weights
 _MOST_HELD_OUT = 20_000  # rows of a dev or out-of-scope file; more would only slow every epoch
 
 
@@ -173,14 +175,26 @@ def _fit_and_write(
     record = {"seed": settings.seed, "noise": list(recipe.noise.kinds)}
     labels = Labels(list(task.classes), task.store.sha256, record, task.multi_label, name="labels")
     model = build_classifier(settings, task, labels)
+    if 4 * model.count_params() + _KERAS_MARGIN > MAX_MODEL_BYTES:
+        raise OndeviceError(
+            f"The Keras file would be over {MAX_MODEL_BYTES // 10**6} MB, the most that ondevice "
+            "opens. Use a smaller width."
+        )
     dev = HeldOut(task, settings.augment, settings.max_bytes)
     fitting = Fitting(model, task, dev, recipe, settings)
 
-    def finish(folder: Path) -> float | None:
+    def finish(folder: Path, is_done: bool) -> float | None:
+        last = model.get_weights()
         fitting.keep_best()
-        calibrate(model, task, dev, recipe, settings.seed)
+        tuning = calibrate(model, task, dev, recipe, settings.seed)
         strangers = [text[: settings.max_bytes] for text in out_of_scope]
         accuracy = set_threshold(model, task, dev, precision, strangers)
+        if is_done and fitting.closing_epochs:
+            # These weights have read the dev rows, so the tuning is that of the ones before them.
+            model.set_weights(last)
+            whole = task.whole()
+            none = HeldOut(whole, settings.augment, settings.max_bytes)
+            calibrate(model, whole, none, recipe, settings.seed, tuning)
         _write(model, task, ops, folder)
         return accuracy
 
@@ -192,10 +206,10 @@ def _fit_and_write(
                 "Saving the best model so far in %s; Ctrl-C again skips that. Run again to go on."
             )
             _log.warning(message, out / "interrupted")
-            finish(out / "interrupted")
+            finish(out / "interrupted", is_done=False)
         raise
     try:
-        accuracy = finish(out)
+        accuracy = finish(out, is_done=True)
     except KeyboardInterrupt:
         _log.warning("The epochs are done. Run the same command again to write the model.")
         raise

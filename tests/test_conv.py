@@ -22,7 +22,7 @@ from ondevice.models.task import Task
 
 def test_the_encoder_equals_keras_layers_on_each_text_alone():
     keras.utils.set_random_seed(0)
-    projection, encoder = ondevice.Projection(), ConvEncoder(6, 5)
+    projection, encoder = ondevice.Projection(), ConvEncoder(6, 5, places=4)
     texts = ["the cat and the hat", "", "the", "and and cat"]
     signs, mask = projection(tf.constant(texts)), projection.compute_mask(tf.constant(texts))
     encoder.build(signs.shape)
@@ -33,7 +33,8 @@ def test_the_encoder_equals_keras_layers_on_each_text_alone():
     def alone(text):
         words = encoder.norm(encoder.narrow(projection(tf.constant([text]))[0]))
         answers = tf.concat([plain(words[None]), words[None]], axis=2)
-        return tf.sqrt(tf.reduce_sum(answers**2, axis=1) + POOLING_FLOOR)
+        weights = np.float32([4, 3.25, 2.6875, 2.265625, 1])[: len(words), None]
+        return tf.sqrt(tf.reduce_sum(weights * answers**2, axis=1) + POOLING_FLOOR)
 
     def results(run):
         with tf.GradientTape() as tape:
@@ -48,7 +49,9 @@ def test_the_encoder_equals_keras_layers_on_each_text_alone():
 
 
 def test_the_weights_fit_the_budget_for_any_shape_of_data():
-    for classes, words, multi in itertools.product((2, 5, 13, 150, 1000), (6, 90), (False, True)):
+    for classes, words, multi in itertools.product(
+        (2, 5, 13, 150, 256, 1000), (6, 90), (False, True)
+    ):
         sizes = share_out(
             width=None,
             bits=1120,
@@ -57,12 +60,26 @@ def test_the_weights_fit_the_budget_for_any_shape_of_data():
             label_bytes=15 * classes,
             rows=50_000,
             words_per_text=words,
+            distinct_words=9000 * multi,
         )
         network = sizes.width * (1120 + classes + 3 * sizes.filters) + sizes.filters * classes
-        assert 135_000 < network + sizes.slots * (sizes.columns + 1) + 20 * classes <= 216_000
+        table = sizes.slots * (sizes.columns * (1 + sizes.sparse) + 1)
+        assert 135_000 < network + table + 20 * classes <= 216_000
 
 
-@pytest.mark.parametrize("classes", [2, pytest.param(3, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("rows", "distinct", "has_table"),
+    [(200, 700, False), (1500, 1800, True), (15_000, 5000, False), (200_000, 9000, True)],
+)
+def test_a_vocabulary_that_is_large_for_its_data_gets_a_table(rows, distinct, has_table):
+    shape = {"width": None, "bits": 1120, "classes": 80, "multi_label": False, "label_bytes": 900}
+    sizes = share_out(**shape, rows=rows, words_per_text=8, distinct_words=distinct)
+    assert bool(sizes.slots) == sizes.sparse == has_table
+
+
+@pytest.mark.parametrize(
+    "classes", [2, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 20))]
+)
 def test_long_texts_get_a_table_that_learns_their_many_words(classes, tmp_path):
     rng = random.Random(0)
     words = ["".join(rng.choices("abcdefghijklmnop", k=7)) for _ in range(1500)]

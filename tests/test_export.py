@@ -43,8 +43,12 @@ def test_sizes(model, suffix, variants):
     sizes = [
         variants[model, quantize, "custom", suffix].stat().st_size for quantize in QUANTIZATIONS
     ]
+    table = ondevice.inspect(variants[model, "int8", "custom", suffix])["bytes_by_part"].get(
+        "table"
+    )
+    index = (table or 0) * 4 // 7  # A slot's key and its three owners are never rounded.
     for wider, narrower in itertools.pairwise(sizes):
-        assert narrower < wider / 2 + 16_000
+        assert narrower - index < (wider - index) / 2 + 16_000
     for quantize, size in zip(QUANTIZATIONS, sizes, strict=True):
         assert variants[model, quantize, "builtin", suffix].stat().st_size <= size + 100_000
 

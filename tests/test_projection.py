@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import hashlib
 import random
+import string
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +19,11 @@ from ondevice.export.stock_words import read_words
 from ondevice.export.writing import new_graph, write_graph
 from ondevice.models.gram_table import GramTable
 from ondevice.projection import reference, spec
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.settings import ProjectionSettings, TableSettings
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 
+TABLES = [TableSettings(version=1), TableSettings(opening=3), TableSettings(50, 7)]
 IMPLEMENTATIONS = ["tensorflow", "custom.tflite", "custom.onnx", "builtin.tflite", "builtin.onnx"]
 SETTINGS = [
     ProjectionSettings(1120, True),
@@ -78,19 +80,20 @@ def test_the_longest_text_does_not_overflow(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", IMPLEMENTATIONS)
-@pytest.mark.parametrize("settings", SETTINGS[1:4], ids=str)
+@pytest.mark.parametrize("settings", TABLES, ids=str)
 def test_a_gram_table_finds_the_slots_of_the_reference(name, settings, tmp_path):
-    texts = [*GOLDEN_TEXTS, *random_texts(60, seed=settings.bits)]
+    texts = [*GOLDEN_TEXTS, *random_texts(60, seed=settings.max_words)]
     keys = np.full(20_011, spec.NO_KEY)
     for text in texts[::2]:
-        for found in reference.table_features(reference.words(text, settings)):
+        words = reference.words(text, settings.limits())
+        for found in reference.table_features(words, settings.version):
             keys[found % len(keys)] = found % spec.KEY_MODULUS
     keys[0] = 0  # what a hash of 0, which pads, would match
     if name == "tensorflow":
-        layer = GramTable(len(keys), 2, 1, settings.max_bytes, settings.max_words)
+        layer = GramTable(len(keys), 2, 1, **dataclasses.asdict(settings))
         layer.keys.assign(keys)
-        rows = [np.trim_zeros(row, "b") for row in layer.read(tf.constant(texts))[0].numpy()]
-        found = [sorted(row) or [0] for row in rows]
+        rows = layer.read(tf.constant(texts))[0].numpy()
+        found = [[0] * layer.empty_slots + sorted(row[row > 0]) for row in rows]
     else:
         path = tmp_path / name
         session = session_of(
@@ -105,9 +108,22 @@ def test_the_gram_tables_hashes_never_change():
     hashes = reference.table_features(reference.words("Ёж don't".encode(), ProjectionSettings()))
     assert hashes[:7] == [-911894, -407173, 1027971, 421326, 295883, 360993, 110564]
     assert (len(hashes), sum(hashes)) == (24, -1722373)
-    for weights in (*spec.TABLE_GRAMS, spec.PAIR_FIRST + spec.PAIR_SECOND):
+    hashes = reference.table_features(["ёж", "dont", "a"], version=2)
+    assert (len(hashes), sum(hashes), hashes[-1]) == (44, 14214579, -1765313)
+    assert (spec.SYMBOL_MODULUS - 1) * spec.SCRAMBLE_MODULUS < 2**31
+    for weights in (*spec.TABLE_GRAMS, *spec.OUTLINES, spec.PAIR_FIRST + spec.PAIR_SECOND):
         most = max(sum(w for w in weights if w > 0), -sum(w for w in weights if w < 0))
         assert most * (spec.SYMBOL_MODULUS - 1) < 2**24  # exact in float32
+
+
+def test_scrambling_keeps_apart_the_words_and_letters_that_it_should():
+    rng = random.Random(0)
+    words = {"".join(rng.choices(string.ascii_lowercase, k=5)) for _ in range(30_000)}
+    first, second = ({reference.table_features([w], v)[16] for w in words} for v in (1, 2))
+    assert len(first) < 0.9 * len(words) < 0.99 * len(words) < len(second)  # their middle 5-grams
+    letters = string.ascii_lowercase + string.digits + "αβγδεζηθικλμνξοπρστυφχψω"
+    letters += "".join(map(chr, range(0x430, 0x450)))
+    assert len({reference.table_features([x], 2)[0] for x in letters}) == len(letters)
 
 
 def test_every_character_is_read_alike(tmp_path):

@@ -104,7 +104,7 @@ def test_wrong_arguments_get_a_remedy(trained):
             model.predict_batch(table)
         with pytest.raises(OndeviceError, match="index 1 is nan"):
             model.predict_batch(table["text"])
-        assert model.limits == (4096, 256)
+        assert model.limits == (4096, 1024)
 
 
 def test_sure_follows_the_threshold_in_the_file(trained, tmp_path):

@@ -1,6 +1,7 @@
 """Calibration, the threshold behind `sure`, multi-label data and class weights."""
 
 import itertools
+import json
 import pickle
 import random
 
@@ -13,6 +14,7 @@ from ondevice import OndeviceError
 from ondevice.data.tables import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.models.calibration import fit_blend, threshold_for, threshold_for_f1
+from ondevice.models.settings import TrainingSettings
 from ondevice.runtime.ensembling import CorrectedClassifier
 
 QUICK = {"width": 24, "bits": 280, "ops": "custom", "progress": False}
@@ -129,7 +131,8 @@ def test_class_weights_move_the_odds(weights, share, tmp_path):
         (["--class-weight", "weather=nan"], "Use 0.001 to 1000"),
         (["--class-weight", "weather"], "as in spam=3"),
         (["--precision", "95"], "such as 0.95"),
-        (["--width", "3000"], "at most 2048"),
+        (["--width", "100000"], "less than 8192"),
+        pytest.param(["--model", "sgnn", "--width", "8000"], "256 MB", marks=pytest.mark.slow),
     ],
 )
 def test_bad_options_are_refused_before_training(options, message, cli, tmp_path):
@@ -153,3 +156,10 @@ def test_a_dry_run_only_prints_the_summary(cli, tmp_path):
     assert "200 rows of 8 classes" in result.stdout
     assert "sky" in result.stdout
     assert not list(tmp_path.iterdir())
+
+
+def test_settings_take_any_whole_number_that_a_release_took():
+    settings = TrainingSettings(model="sgnn", width=3000, bits=np.int64(280), epochs=2.0)
+    assert json.dumps([settings.width, settings.bits, settings.epochs]) == "[3000, 280, 2]"
+    with pytest.raises(ondevice.OndeviceError, match="Use a whole number"):
+        TrainingSettings(epochs=2.5)

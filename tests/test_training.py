@@ -7,7 +7,9 @@ import tensorflow as tf
 
 import ondevice
 from ondevice.data.augmentation import Augmentation
+from ondevice.data.examples import Example
 from ondevice.data.noise import misspell
+from ondevice.data.store import ExampleStore
 from ondevice.data.tables import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.export import verification
@@ -79,16 +81,18 @@ def test_an_interrupted_run_leaves_earlier_files_alone(tmp_path, monkeypatch):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-def test_ctrl_c_keeps_the_best_model_and_the_next_run_goes_on(tmp_path, monkeypatch):
-    options = {**QUICK, "model": "conv", "epochs": 4}
+@pytest.mark.parametrize(("epochs", "stop"), [(4, 2), pytest.param(8, 7, marks=pytest.mark.slow)])
+def test_ctrl_c_keeps_the_best_model_and_the_next_run_goes_on(epochs, stop, tmp_path, monkeypatch):
+    """The third of four epochs comes before the closing one, and the last of eight is one."""
+    options = {**QUICK, "model": "conv", "epochs": epochs}
     unbroken = ondevice.train(INTENTS, tmp_path / "unbroken", **options)
     batches, begun = fitting.Fitting._batches, []
 
-    def interrupted(self):
+    def interrupted(self, rows):
         begun.append(self.epoch)
-        for batch in batches(self):
+        for batch in batches(self, rows):
             yield batch
-            if begun == [0, 1, 2]:
+            if begun == [*range(stop + 1)]:
                 raise KeyboardInterrupt
 
     monkeypatch.setattr(fitting, "_CHECKPOINT_SECONDS", 0)
@@ -100,9 +104,21 @@ def test_ctrl_c_keeps_the_best_model_and_the_next_run_goes_on(tmp_path, monkeypa
     assert not (out / "model.onnx").exists()
 
     resumed = ondevice.train(INTENTS, out, **options)
-    assert begun == [0, 1, 2, 2, 3]
+    assert begun == [*range(stop + 1), *range(stop, epochs)]
     assert resumed.tflite.read_bytes() == unbroken.tflite.read_bytes()
     assert not list(out.glob("checkpoint*"))
+
+
+def test_rows_held_back_are_learned_in_the_end_but_do_not_flatter_the_dev_figure(tmp_path):
+    rng = random.Random(0)  # Only memory can tell these rows' labels.
+    rows = [("".join(rng.choices("abcdefghijklm", k=9)), label) for label in "abcd" * 50]
+    result = ondevice.train(rows, tmp_path, augment=False, epochs=50, width=32, progress=False)
+    with ExampleStore(Example(*row) for row in rows) as store:
+        held_back = [rows[i] for i in store.split(seed=0)[1]]
+    model = ondevice.load(result.onnx)
+    assert np.mean([model.predict(text).label == label for text, label in held_back]) >= 0.75
+    assert result.dev_accuracy < 0.6
+    assert max(model.predict(text).score for text, _ in rows) < 0.7
 
 
 def test_a_damaged_or_foreign_checkpoint_is_not_used(tmp_path):

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from ondevice.data.examples import Example, split_labels
 from ondevice.data.scratch import no_room, scratch_errors, scratch_file
+from ondevice.data.survey import TINY_CLASS
 from ondevice.errors import OndeviceError
 
 Rows = NDArray[np.int64]
 
 _DEV_SHARE = 0.1
 _MOST_DEV_ROWS = 5000
-_SMALLEST_SPLIT_CLASS = 5  # A smaller class cannot spare a row.
 
 
 class ExampleStore:
@@ -78,7 +78,7 @@ class ExampleStore:
         by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
         is_dev = np.zeros(len(self), dtype=bool)
         for rows in np.split(by_class, np.cumsum(np.bincount(classes))[:-1]):
-            if len(rows) >= _SMALLEST_SPLIT_CLASS:
+            if len(rows) >= TINY_CLASS:
                 is_dev[rows[: max(1, round(share * len(rows)))]] = True
         return np.flatnonzero(~is_dev), np.flatnonzero(is_dev)
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import keras
 import numpy as np
@@ -23,8 +24,26 @@ _EVEN = np.ones(1, np.float32)
 _SLIGHT_GAIN = 0.1  # of the errors that always answering the largest class makes
 
 
-def calibrate(model: keras.Model, task: Task, dev: HeldOut, recipe: Recipe, seed: int) -> None:
-    """Fills the model's table, if it has one, and folds the temperatures into the weights."""
+@dataclass(frozen=True)
+class Tuning:
+    """What the dev rows chose."""
+
+    blend: Blend | None
+    cost: float | None  # of the gram table's SVM
+
+
+def calibrate(
+    model: keras.Model,
+    task: Task,
+    dev: HeldOut,
+    recipe: Recipe,
+    seed: int,
+    earlier: Tuning | None = None,
+) -> Tuning:
+    """Fills the model's table, if it has one, and folds the temperatures into the weights.
+
+    With no dev rows, the `earlier` choices stand.
+    """
     parts = [model.get_layer("logits"), *(x for x in model.layers if isinstance(x, GramTable))]
     network = [scorer(model, "logits")(dev.texts)] if dev.rows else []
     others = [scorer(model, part.name) for part in parts[1:]]
@@ -33,17 +52,19 @@ def calibrate(model: keras.Model, task: Task, dev: HeldOut, recipe: Recipe, seed
         logits = [*network, *(score(dev.texts) for score in others)]
         return fit_blend(logits, dev.truths, dev.importance, task.multi_label)
 
+    cost = earlier.cost if earlier else None
     for table in parts[1:]:
         from ondevice.models.gram_fitting import fit_table  # scikit-learn is slow to import.
 
-        _log.info("Choosing n-grams.")
-        fit_table(table, task, recipe.noise.noise, seed, lambda: blend().loss)
-    if dev.rows:
-        found = blend()
+        _log.info("Choosing n-grams from %d rows.", len(task.rows))
+        cost = fit_table(table, task, recipe.noise.noise, seed, lambda: blend().loss, cost)
+    found = blend() if dev.rows else earlier.blend if earlier else None
+    if found:
         for part, scale in zip(parts, found.scales, strict=True):
             part.kernel.assign(part.kernel * scale)
             part.bias.assign(part.bias * scale)
         parts[0].bias.assign_add(np.full(len(task.classes), found.shift, np.float32))
+    return Tuning(found, cost)
 
 
 def set_threshold(
@@ -103,7 +124,8 @@ def _warn_of_guessing(task: Task, dev: HeldOut, accuracy: float) -> None:
     if accuracy - guessed < _SLIGHT_GAIN * (1 - guessed):
         _log.warning(
             "The model scores %.1f%% on the dev rows, and always answering %r would score "
-            "%.1f%%. Check the text and label columns, and look for mislabelled rows.",
+            "%.1f%%. Unless training was cut short, check the text and label columns, and look "
+            "for mislabelled rows.",
             100 * accuracy,
             list(task.classes)[largest],
             100 * guessed,

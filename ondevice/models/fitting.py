@@ -3,6 +3,7 @@
 import logging
 import math
 import random
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -24,11 +25,16 @@ _log = logging.getLogger(__name__)
 _LABEL_SMOOTHING = 0.1
 _SORTED_BATCHES = 8  # Batches are cut from this many, sorted by length, to waste less on padding.
 _JUDGED_ROWS = 1000  # of the dev rows, after each epoch
+_CLOSING_SHARE, _CLOSING_RATE = 0.2, 0.5  # of the epochs, and of the peak learning rate
 _CHECKPOINT_SECONDS = 2.0  # Shorter epochs are not each worth a write.
 
 
 class Fitting:
-    """Trains a model's layers up to `logits`. If `run` is interrupted, `keep_best` still works."""
+    """Trains a model's layers up to `logits`. If `run` is interrupted, `keep_best` still works.
+
+    Where the dev rows were held back from the training data, the closing epochs go on from the best
+    weights and read those rows too. `keep_best` goes back to before them.
+    """
 
     def __init__(
         self,
@@ -44,13 +50,19 @@ class Fitting:
         self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
         self._optimizer.build(self._network.trainable_variables)
         self._score = scorer(model, "logits")
-        self._schedule = Schedule(recipe.epochs, min(dev.rows, _JUDGED_ROWS))
+        self._most_closing = round(_CLOSING_SHARE * recipe.epochs) * task.holds_rows_back
+        self._schedule = Schedule(recipe.epochs - self._most_closing, min(dev.rows, _JUDGED_ROWS))
         self._best: list[Floats] = self._network.get_weights()
         self.epoch = 0
         self.has_begun = False
         if task.multi_label:  # Most answers are no, which would otherwise take epochs to learn.
             odds = (task.sizes + 1) / (len(task.rows) - task.sizes + 1)
             model.get_layer("logits").bias.assign(np.log(odds))
+
+    @property
+    def closing_epochs(self) -> int:
+        """Fewer after an early stop."""
+        return min(self._most_closing, math.ceil(self._schedule.epochs / 4))
 
     def _loss(self, logits: Any, truths: Any, importance: Any) -> tf.Tensor:
         targets = tf.cast(truths, tf.float32)
@@ -68,7 +80,7 @@ class Fitting:
         weights = self._network.trainable_variables
         self._optimizer.apply(tape.gradient(loss, weights), weights)
 
-    def _batches(self) -> Iterator[tuple[Rows, list[str]]]:
+    def _batches(self, rows: Rows) -> Iterator[tuple[Rows, list[str]]]:
         """An epoch has random streams of its own, so a resumed run equals an unbroken one."""
         store, recipe, seed = self._task.store, self._recipe, self._settings.seed
         order = np.random.default_rng([seed, self.epoch])
@@ -78,7 +90,7 @@ class Fitting:
             text = store.text(row)[: self._settings.max_bytes]
             return recipe.noise(recipe.part(text, typos), typos)
 
-        shuffled, pooled = order.permutation(self._task.rows), recipe.batch_size * _SORTED_BATCHES
+        shuffled, pooled = order.permutation(rows), recipe.batch_size * _SORTED_BATCHES
         for first in range(0, len(shuffled), pooled):
             pool = shuffled[first : first + pooled]
             pool = pool[np.argsort(store.lengths[pool], kind="stable")]
@@ -101,8 +113,33 @@ class Fitting:
             self._best = self._network.get_weights()
         return accuracy
 
+    def _epoch(self, step: Any, bar: Any) -> None:
+        task, schedule = self._task, self._schedule
+        rows, epoch, peak = task.rows, self.epoch, self._recipe.learning_rate
+        is_closing = epoch >= schedule.epochs
+        if epoch == schedule.epochs:
+            self.keep_best()
+        if is_closing:
+            rows, epoch, peak = task.store.rows(), epoch - schedule.epochs, peak * _CLOSING_RATE
+            schedule = Schedule(self.closing_epochs, dev_rows=0)
+        seen = epoch * len(rows)
+        for batch, texts in self._batches(rows):
+            truths = task.targets(task.labels_of(batch))
+            rate = np.float32(peak * schedule.rate((seen + len(batch) / 2) / len(rows)))
+            step(*map(tf.constant, (texts, truths, task.importance(truths), rate)))
+            self.has_begun = True
+            seen += len(batch)
+            bar.update(len(batch))
+        if self._dev.rows and not is_closing:
+            bar.set_postfix_str(f"dev {self._judge():.1%}", refresh=False)
+        self.epoch += 1
+
+    def _texts_in(self, epochs: int) -> int:
+        closing = max(epochs - self._schedule.epochs, 0)
+        return (epochs - closing) * len(self._task.rows) + closing * len(self._task.store)
+
     def run(self, checkpoint: Checkpoint, progress: bool) -> None:
-        task, schedule, rows = self._task, self._schedule, len(self._task.rows)
+        schedule = self._schedule
         variables = [*self._network.variables, *self._optimizer.variables]
         if saved := checkpoint.load(like=[*variables, *self._best]):
             state, arrays = saved
@@ -115,33 +152,25 @@ class Fitting:
 
         step = tf.function(self._step, autograph=False).get_concrete_function(
             tf.TensorSpec([None], tf.string),
-            tf.TensorSpec([None, len(task.classes)], tf.bool),
+            tf.TensorSpec([None, len(self._task.classes)], tf.bool),
             tf.TensorSpec([None, None]),
             tf.TensorSpec([]),
         )
-        seen, saved_at = self.epoch * rows, time.monotonic()
+        saved_at = time.monotonic()
+        seconds = 1 if sys.stderr and sys.stderr.isatty() else 10  # A log keeps every frame.
         bar = tqdm(
-            total=schedule.epochs * rows,
-            initial=seen,
+            total=self._texts_in(schedule.epochs + self.closing_epochs),
+            initial=self._texts_in(self.epoch),
             unit=" texts",
             disable=not progress,
-            mininterval=1,
+            mininterval=seconds,
+            maxinterval=10 * seconds,
         )
         with bar:
-            while self.epoch < schedule.epochs:
-                bar.total = schedule.epochs * rows
-                bar.set_description(f"epoch {self.epoch + 1}/{schedule.epochs}", refresh=False)
-                for batch, texts in self._batches():
-                    truths = task.targets(task.labels_of(batch))
-                    share = schedule.rate((seen + len(batch) / 2) / rows)
-                    rate = np.float32(self._recipe.learning_rate * share)
-                    step(*map(tf.constant, (texts, truths, task.importance(truths), rate)))
-                    self.has_begun = True
-                    seen += len(batch)
-                    bar.update(len(batch))
-                if self._dev.rows:
-                    bar.set_postfix_str(f"dev {self._judge():.1%}", refresh=False)
-                self.epoch += 1
+            while self.epoch < (epochs := schedule.epochs + self.closing_epochs):
+                bar.total = self._texts_in(epochs)
+                bar.set_description(f"epoch {self.epoch + 1}/{epochs}", refresh=False)
+                self._epoch(step, bar)
                 if time.monotonic() - saved_at >= _CHECKPOINT_SECONDS:
                     state = {"epoch": self.epoch, "schedule": vars(schedule)}
                     checkpoint.save(state, [*map(np.array, variables), *self._best])

@@ -1,14 +1,16 @@
 """Fills a gram table: picks the n-grams that say most about the labels, and weighs them by SVM."""
 
+import math
 import random
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import kl_div
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
@@ -16,35 +18,38 @@ from ondevice.models.gram_table import GramTable
 from ondevice.models.task import Floats, Task, Truths
 from ondevice.projection import spec
 
-# The solver holds its rows in memory, so it gets a sample of a larger set, or copies of a smaller.
-_MOST_BYTES, _MOST_ROWS, _MOST_COPIES = 20_000_000, 200_000, 3
+# The solver holds its rows in memory, so it gets a sample of a larger set. A smaller set is
+# copied, with new typos, up to twice that size.
+_MOST_BYTES, _MOST_ROWS, _MOST_COPIES = 20_000_000, 200_000, 5
 _BATCH = 256
 _HASHES = 1 << 25  # Hashes lie within half of this on either side of 0.
 _FEWEST_TEXTS = 3
 _MOST_COUNTS = 1 << 22  # candidates x classes
-_TYPO_RATE = 0.6
-_COSTS = (0.1, 0.3, 1.0)
+_TYPO_RATE = 0.8
+_COSTS = (0.1, 0.3, 1.0, 3.0)
+_FEW_CLASSES = 12  # With more, too few texts say how an n-gram leans.
 
 Noise = Callable[[str, float, random.Random], str]
 
 
-def _present(ids: NDArray[np.int32], columns: int) -> Any:
-    """Which columns each row of zero-padded `ids` names."""
+def _counted(ids: NDArray[np.int32], columns: int, dtype: type) -> Any:
+    """How often, or with `bool` whether, each row of zero-padded `ids` names each column."""
     starts = np.concatenate([[0], np.cumsum(np.count_nonzero(ids, axis=1))])
-    ones = np.ones(starts[-1], bool)
+    ones = np.ones(starts[-1], dtype)
     matrix = sparse.csr_matrix((ones, ids[ids != 0] % columns, starts), (len(ids), columns))
     matrix.sum_duplicates()
     return matrix
 
 
-def _read(table: GramTable, texts: Sequence[str], output: int, columns: int) -> list[Any]:
-    batches = (tf.constant(texts[i : i + _BATCH]) for i in range(0, len(texts), _BATCH))
-    return [_present(table.read(batch)[output].numpy(), columns) for batch in batches]
+def _read(table: GramTable, texts: Sequence[str]) -> Iterator[tuple[Any, Any]]:
+    for first in range(0, len(texts), _BATCH):
+        slots, hashes = table.read(tf.constant(texts[first : first + _BATCH]))
+        yield slots.numpy(), hashes.numpy()
 
 
 def _choose(table: GramTable, texts: Sequence[str], truths: Truths) -> Floats:
-    """Sets the keys, and returns how strongly each slot's n-gram should count."""
-    batches = _read(table, texts, 1, _HASHES)
+    """Sets the keys and any owners, and returns how strongly each slot's n-gram should count."""
+    batches = [_counted(hashes, _HASHES, bool) for _, hashes in _read(table, texts)]
     texts_with = np.zeros(_HASHES, np.int32)
     for batch in batches:
         np.add.at(texts_with, batch.indices, np.int32(1))
@@ -64,63 +69,102 @@ def _choose(table: GramTable, texts: Sequence[str], truths: Truths) -> Floats:
     by_class = counts.reshape(-1, classes)[1:]
     prior = (by_class.sum(axis=0) + 1) / (by_class.sum() + classes)
     expected = by_class.sum(axis=1, keepdims=True) * prior
-    evidence = (by_class * np.log((by_class + 1e-9) / (expected + 1e-9))).sum(axis=1)
-    lean = np.log((by_class + 2 * classes * prior) / (expected + 2 * classes * prior)).std(axis=1)
+    evidence = kl_div(by_class, expected)
+    if table.owners is not None:
+        owners = np.argsort(-evidence, axis=1, kind="stable")[:, : table.owners.shape[1]]
+        evidence = np.take_along_axis(evidence, owners, axis=1)
+    strength = rarity  # IDF, and with few classes Wang and Manning's NB-SVM
+    if classes <= _FEW_CLASSES:
+        lean = np.log((by_class + 2 * classes * prior) / (expected + 2 * classes * prior))
+        strength = rarity * np.sqrt(lean.std(axis=1))
 
     hashes = (candidates + _HASHES // 2) % _HASHES - _HASHES // 2
-    best_first = np.argsort(-evidence * rarity, kind="stable")
+    best_first = np.argsort(-evidence.sum(axis=1) * rarity, kind="stable")
     taken, winners = np.unique(hashes[best_first] % slots, return_index=True)
     winners = best_first[winners]
     keys, strengths = np.full(slots, spec.NO_KEY), np.zeros(slots, np.float32)
     keys[taken] = hashes[winners] % spec.KEY_MODULUS
-    strengths[taken] = (rarity * np.sqrt(lean))[winners]  # IDF, and Wang and Manning's NB-SVM
+    strengths[taken] = strength[winners]
     keys[0] = spec.NO_KEY
     table.keys.assign(keys)
+    if table.owners is not None:
+        chosen = np.indices(table.owners.shape, np.int32)[1]
+        chosen[taken] = owners[winners]
+        table.owners.assign(chosen)
     return strengths
 
 
-def _solve(features: Any, truths: Truths, importance: Floats, cost: float) -> tuple[Floats, Floats]:
-    """Weights `[slots, classes]` and biases, for each class against the rest."""
-    kernel = np.zeros((features.shape[1], truths.shape[1]), np.float32)
+def _features(table: GramTable, texts: Sequence[str]) -> Any:
+    """What the table multiplies by its weights."""
+    size = table.keys.shape[0]
+    rows = [_counted(slots, size, np.uint8) for slots, _ in _read(table, texts)]
+    features = sparse.vstack(rows, "csr", np.float32)
+    scales = 1 / np.sqrt(table.empty_slots + np.ravel(features.sum(axis=1)))
+    features.data *= scales.repeat(np.diff(features.indptr))
+    return features
+
+
+def _solve(
+    table: GramTable, features: Any, truths: Truths, importance: Floats, cost: float
+) -> tuple[Floats, Floats]:
+    """The kernel and the biases, from each class against the rest on the slots that weigh it."""
+    kernel = np.zeros(table.kernel.shape, np.float32)
+    owners = np.indices(kernel.shape)[1] if table.owners is None else table.owners.numpy()
     bias = np.where(truths.all(axis=0), 1, -1).astype(np.float32)
     svm = LinearSVC(C=cost, dual=True, tol=0.3, max_iter=30, random_state=0)
     for i in np.flatnonzero(truths.any(axis=0) & ~truths.all(axis=0)):
+        slots, columns = np.nonzero(owners == i)
+        if not len(slots):
+            continue
+        own = features if len(slots) == len(kernel) else features[:, slots]
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            svm.fit(features, truths[:, i], importance[:, min(i, importance.shape[1] - 1)])
-        kernel[:, i], bias[i] = svm.coef_[0], svm.intercept_[0]
+            svm.fit(own, truths[:, i], importance[:, min(i, importance.shape[1] - 1)])
+        kernel[slots, columns], bias[i] = svm.coef_[0], svm.intercept_[0]
     return kernel, bias
 
 
 def fit_table(
-    table: GramTable, task: Task, noise: Noise, seed: int, dev_loss: Callable[[], float]
-) -> None:
-    """`dev_loss` judges the table as it stands, and so chooses how hard the SVM fits."""
+    table: GramTable,
+    task: Task,
+    noise: Noise,
+    seed: int,
+    dev_loss: Callable[[], float],
+    cost: float | None = None,
+) -> float:
+    """Returns how hard the SVM fits: its cost.
+
+    `dev_loss` judges the table as it stands, and so chooses that. With no dev rows it is `cost`.
+    """
+    costs = _COSTS if task.dev else [cost or _COSTS[1]]
     rows = np.random.default_rng(seed).permutation(task.rows)[:_MOST_ROWS]
     ends = np.cumsum(np.minimum(task.store.lengths[rows], table.settings.max_bytes))
     rows = rows[ends <= _MOST_BYTES]
     rows = rows[np.argsort(task.store.lengths[rows], kind="stable")]
-    copies = int(np.clip(min(_MOST_BYTES // ends[-1], _MOST_ROWS // len(rows)), 1, _MOST_COPIES))
+    room = min(2 * _MOST_BYTES // ends[len(rows) - 1], 2 * _MOST_ROWS // len(rows))
+    copies = int(min(room, _MOST_COPIES))
     rng = random.Random(seed)
     clean = [task.store.text(row)[: table.settings.max_bytes] for row in rows]
     texts = [noise(text, rng.random() * _TYPO_RATE, rng) for text in clean * copies]
     truths = np.tile(task.targets(task.labels_of(rows)), (copies, 1))
 
     strengths = _choose(table, texts[: len(rows)], truths[: len(rows)])
-    features = sparse.vstack(_read(table, texts, 0, len(strengths)), "csr")
+    features = _features(table, texts)
     if not features.nnz:
-        return
+        return costs[0]
     strengths /= np.sqrt(np.square(strengths[features.indices]).mean()) or 1
-    hits = np.diff(features.indptr)
-    features.data = strengths[features.indices] / np.sqrt(1 + hits).repeat(hits)
+    features.data *= strengths[features.indices]
 
-    importance, columns = task.importance(truths), table.kernel.shape[1]
-    best: tuple[float, list[Floats]] | None = None
-    for cost in _COSTS if task.dev else _COSTS[1:2]:
-        kernel, bias = _solve(features, truths[:, -columns:], importance, cost / copies)
+    importance = task.importance(truths)
+    if len(table.signs) > 1:
+        truths = truths[:, 1:]
+    least, best, weights = math.inf, costs[0], table.get_weights()
+    for tried in costs:
+        kernel, bias = _solve(table, features, truths, importance, tried / copies)
         table.kernel.assign(kernel * strengths[:, None])
         table.bias.assign(bias * table.signs)
         loss = dev_loss() if task.dev else 0
-        if best is not None and loss >= best[0]:
-            table.set_weights(best[1])
-            return
-        best = loss, table.get_weights()
+        if loss >= least:
+            table.set_weights(weights)
+            break
+        least, best, weights = loss, tried, table.get_weights()
+    return best

@@ -36,8 +36,22 @@ def _proseqo(bits: Any, width: int) -> Any:
 
 
 def _conv(bits: Any, sizes: Sizes) -> Any:
-    text = ConvEncoder(sizes.width, sizes.filters, noise=0.5, name="encoder")(bits)
+    text = ConvEncoder(sizes.width, sizes.filters, noise=0.5, places=8, name="encoder")(bits)
     return layers.Dropout(0.25, name="text_dropout")(layers.LayerNormalization(name="norm")(text))
+
+
+def _table(settings: TrainingSettings, sizes: Sizes, classes: int) -> GramTable:
+    return GramTable(
+        sizes.slots,
+        classes,
+        sizes.columns,
+        settings.max_bytes,
+        settings.max_words,
+        version=2,
+        opening=sizes.opening if sizes.opening < settings.max_words else 0,
+        sparse=sizes.sparse,
+        name="table",
+    )
 
 
 def build_classifier(settings: TrainingSettings, task: Task, labels: Labels) -> keras.Model:
@@ -58,11 +72,11 @@ def build_classifier(settings: TrainingSettings, task: Task, labels: Labels) -> 
             label_bytes=len("".join(task.classes).encode()),
             rows=len(task.rows),
             words_per_text=task.words_read(settings),
+            distinct_words=task.distinct_words(settings),
         )
         encoded = _conv(bits, sizes)
         if sizes.slots:
-            limits = settings.max_bytes, settings.max_words
-            table = GramTable(sizes.slots, classes, sizes.columns, *limits, name="table")
+            table = _table(settings, sizes, classes)
     logits = layers.Dense(classes, name="logits")(encoded)
     if table is not None:
         logits = layers.Add(name="blend")([logits, table(text)])

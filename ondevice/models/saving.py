@@ -18,6 +18,8 @@ def load_keras(path: PathLike) -> keras.Model:
     remedy = "Give the model.keras from `ondevice train`, or one saved by Keras 3."
     if not path.is_file():
         raise OndeviceError(f"The model file {path} does not exist. {remedy}")
+    if path.suffix.lower() in (".onnx", ".tflite"):
+        raise OndeviceError(f"{path} is not a Keras model, but an export of one. {remedy}")
     if path.suffix != ".keras" or not zipfile.is_zipfile(path):
         raise OndeviceError(f"{path} is damaged, or is not a Keras model. {remedy}")
     screen_keras_file(path)

@@ -10,7 +10,8 @@ from ondevice.projection.settings import ProjectionSettings
 
 ModelName = Literal["conv", "proseqo", "sgnn"]
 MODELS: tuple[ModelName, ...] = get_args(ModelName)
-_WIDEST = 2048  # Much wider, and a Keras file could pass the size that ondevice opens.
+# At this width any model's Keras file is too large to open, and building it could fill the memory.
+_TOO_WIDE = 8192
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,11 +29,13 @@ class TrainingSettings:
 
     def __post_init__(self) -> None:
         require_choice("model", self.model, MODELS)
-        for name in ("seed", "width", "epochs"):  # NumPy's integers cannot be saved as JSON.
-            if isinstance(value := getattr(self, name), numbers.Integral):
-                object.__setattr__(self, name, int(value))
-        if (self.width or 0) > _WIDEST:
-            raise OndeviceError(f"width is {self.width}. Use at most {_WIDEST}.")
+        for name in ("seed", "width", "epochs", "bits", "max_bytes", "max_words"):
+            if (value := getattr(self, name)) is not None:
+                if not isinstance(value, numbers.Real) or float(value) % 1:
+                    raise OndeviceError(f"{name} is {value!r}. Use a whole number.")
+                object.__setattr__(self, name, int(float(value)))  # JSON has no NumPy integers.
+        if (self.width or 0) >= _TOO_WIDE:
+            raise OndeviceError(f"width is {self.width}. Use less than {_TOO_WIDE}.")
         if not 0 <= self.seed < 2**32:
             raise OndeviceError(f"seed is {self.seed}. Use a whole number from 0 to {2**32 - 1}.")
         for name in ("width", "epochs"):

@@ -9,7 +9,12 @@ _WIDTH = 96
 _WEIGHTS = 216_000  # at that width: with the stock-operator projection, a file of under 300 kB
 _FEWEST_FILTERS = 32
 _FEW_CLASSES, _LONG_TEXT, _MANY_WORDS = 12, 24, 40_000
+# A vocabulary is large if it is this share of the data's words, held between these two counts.
+_DISTINCT_SHARE, _FEW_DISTINCT_WORDS, _MANY_DISTINCT_WORDS = 0.08, 800, 8000
 _FEWEST_SLOTS = 2000
+_TABLE_OPERATORS = 10_000  # bytes
+_SPARSE_COLUMNS = 3  # of two bytes each
+_OPENING = 24  # words: a title or a question, which says more than the rest
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,8 @@ class Sizes:
     filters: int
     slots: int  # of the gram table, or 0 for none
     columns: int
+    sparse: bool = False
+    opening: int = 0
 
 
 def _prime_below(limit: int) -> int:
@@ -35,27 +42,32 @@ def share_out(
     label_bytes: int,
     rows: int,
     words_per_text: float,
+    distinct_words: int = 0,
 ) -> Sizes:
     """Every part grows with `width`.
 
-    The projection can tell only so many words apart. Long texts and broad classes turn on
-    thousands of rare ones, so there a gram table gets half of the bytes or more.
+    The projection can tell only so many words apart. Long texts, broad classes and large
+    vocabularies turn on thousands of rare ones, so there a gram table gets about half of the bytes.
     """
     scale = (width or _WIDTH) / _WIDTH
     budget = scale * (_WEIGHTS + _WIDTH * (bits - spec.DEFAULT_BITS)) - label_bytes - 12 * classes
     columns = 1 if classes == 2 and not multi_label else classes
-    is_long = words_per_text >= _LONG_TEXT
-    if (is_long or classes <= _FEW_CLASSES) and rows * words_per_text >= _MANY_WORDS:
+    words, is_long = rows * words_per_text, words_per_text >= _LONG_TEXT
+    is_broad = (is_long or classes <= _FEW_CLASSES) and words >= _MANY_WORDS
+    many = min(max(_DISTINCT_SHARE * words, _FEW_DISTINCT_WORDS), _MANY_DISTINCT_WORDS)
+    if (is_broad or distinct_words >= many) and classes <= spec.MAX_OWNERS:
         narrow = math.ceil(scale * (40 if is_long and columns > 1 else 64))
         left = (
             budget
             - narrow * (bits + classes + 20)
             - 2 * narrow * (3 * narrow + classes + 12)
-            - 6000
+            - _TABLE_OPERATORS
         )
-        slots = min(int(left // (columns + 1)), spec.MAX_SLOTS)
+        sparse = columns > 2 * _SPARSE_COLUMNS
+        slots = min(int(left // (1 + min(columns, 2 * _SPARSE_COLUMNS))), spec.MAX_SLOTS)
         if slots >= _FEWEST_SLOTS:
-            return Sizes(narrow, 2 * narrow, _prime_below(slots), columns)
+            columns, opening = _SPARSE_COLUMNS if sparse else columns, _OPENING * is_long
+            return Sizes(narrow, 2 * narrow, _prime_below(slots), columns, sparse, opening)
     # With many classes the last layer is the largest, and the words make room for it.
     narrow = width or _WIDTH
     while True:

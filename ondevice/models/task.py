@@ -1,9 +1,10 @@
 """What a classifier is to learn: its classes, each one's weight, and its rows."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -21,6 +22,7 @@ Truths = NDArray[np.bool_]
 ClassWeights = Mapping[str, float] | Literal["balanced"] | None
 
 _SAMPLED_ROWS = 2000
+_SAMPLED_BYTES = 2_000_000
 _MOST_WEIGHT = 50  # for `balanced`: a class of three rows must not drown the others
 
 
@@ -35,6 +37,15 @@ class Task:
     dev: Sequence[Example]
     multi_label: bool = False
     class_weights: ClassWeights = None
+
+    @property
+    def holds_rows_back(self) -> bool:
+        """Whether `dev` was taken from the store, and so may be learned from in the end."""
+        return len(self.rows) < len(self.store)
+
+    def whole(self) -> "Task":
+        """The same with every row to train on, and no dev rows."""
+        return replace(self, rows=self.store.rows(), dev=())
 
     @cached_property
     def classes(self) -> dict[str, int]:
@@ -77,6 +88,13 @@ class Task:
         texts = (self.store.text(row).encode()[: settings.max_bytes] for row in rows)
         words = [max(len(text.split()), len(text) / 12) for text in texts]
         return float(np.minimum(words, settings.max_words).mean())
+
+    def distinct_words(self, settings: TrainingSettings) -> int:
+        """In a sample, if the data is large."""
+        size = np.minimum(self.store.lengths[self.rows], settings.max_bytes).sum()
+        rows = self.rows[:: math.ceil(size / _SAMPLED_BYTES) or 1]
+        texts = (self.store.text(row)[: settings.max_bytes].lower() for row in rows)
+        return len({word for text in texts for word in re.findall(r"[^\W\d]+", text)})
 
     def labels_of(self, rows: Rows) -> list[str]:
         return [self.store.labels[i] for i in self.store.classes[rows]]

@@ -8,7 +8,7 @@ from ondevice.projection.spec import Kind
 _BLOCK = 128
 _NUMBERS = (
     "WORD_LENGTH SYMBOL_FACTOR SYMBOL_MODULUS A_ROWS A_COLUMNS B_ROWS B_COLUMNS "
-    "MAX_BITS MAX_BYTES MAX_WORDS CHARACTERS_END KEY_MODULUS MAX_SLOTS"
+    "MAX_BITS MAX_BYTES MAX_WORDS CHARACTERS_END KEY_MODULUS MAX_SLOTS SCRAMBLE_MODULUS"
 )
 
 
@@ -34,6 +34,7 @@ def header() -> str:
     numbers = {name: getattr(spec, name) for name in _NUMBERS.split()}
     numbers |= {"BLOCK": _BLOCK, "GRAMS": len(spec.GRAMS), **Kind.__members__}
     numbers["LONGEST_GRAM"] = len(spec.TABLE_GRAMS[-1])
+    numbers |= {"OUTLINES": len(spec.OUTLINES), "OUTLINE_SPAN": len(spec.OUTLINES[0])}
     a = [[0xFF * (sign < 0) for sign in row] for row in spec.A]
     b = [[_negatives(row[i : i + 8]) for i in range(0, len(row), 8)] for row in spec.B]
     tables = {
@@ -43,6 +44,7 @@ def header() -> str:
         "int od_gram_sizes[]": [len(weights) for weights in spec.GRAMS],
         "int32_t od_grams[][4]": spec.GRAMS,
         "int32_t od_table_grams[][OD_LONGEST_GRAM]": spec.TABLE_GRAMS,
+        "int32_t od_outlines[][OD_OUTLINE_SPAN]": spec.OUTLINES,
         "int32_t od_pair_first[]": spec.PAIR_FIRST,
         "int32_t od_pair_second[]": spec.PAIR_SECOND,
         "_Alignas(32) uint8_t od_a[][OD_A_COLUMNS]": [*a, [0]],

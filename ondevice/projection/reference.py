@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ondevice.projection import spec
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.settings import ProjectionSettings, TableSettings
 from ondevice.projection.spec import Kind
 
 
@@ -30,25 +30,30 @@ def _dot(weights: Sequence[int], symbols: Sequence[int]) -> int:
     return sum(weight * symbol for weight, symbol in zip(weights, symbols, strict=False))
 
 
-def word_features(word: str, grams: Sequence[Sequence[int]] = spec.GRAMS) -> list[int]:
-    """Hashes of the n-grams and skip-grams of a word that has the symbol 0 on either side."""
-    if not word:
-        return []
-    letters = _symbols(word)
+def _grams(letters: Sequence[int], grams: Sequence[Sequence[int]]) -> list[int]:
     hashes = []
-    for weights in grams:
+    for weights in grams if letters else ():
         symbols = letters if len(weights) == 1 else [0, *letters, 0]
         hashes += [_dot(weights, symbols[i:]) for i in range(len(symbols) - len(weights) + 1)]
     return hashes
 
 
+def _grams_and_pairs(found: Sequence[Sequence[int]], grams: Sequence[Sequence[int]]) -> list[int]:
+    hashes = []
+    for before, word in zip([[], *found], found, strict=False):
+        hashes += _grams(word, grams)
+        hashes += [_dot(spec.PAIR_FIRST, before) + _dot(spec.PAIR_SECOND, word)]
+    return hashes
+
+
+def word_features(word: str, grams: Sequence[Sequence[int]] = spec.GRAMS) -> list[int]:
+    """Hashes of the n-grams and skip-grams of a word that has the symbol 0 on either side."""
+    return _grams(_symbols(word), grams)
+
+
 def text_features(found: Sequence[str], grams: Sequence[Sequence[int]] = spec.GRAMS) -> list[int]:
     """Every word's features, and for each word one more that pairs it with the word before."""
-    hashes = []
-    for before, word in zip(["", *found], found, strict=False):
-        hashes += word_features(word, grams)
-        hashes += [_dot(spec.PAIR_FIRST, _symbols(before)) + _dot(spec.PAIR_SECOND, _symbols(word))]
-    return hashes
+    return _grams_and_pairs(list(map(_symbols, found)), grams)
 
 
 def simhash(hashes: Sequence[int], bits: int) -> list[int]:
@@ -66,14 +71,39 @@ def project(text: bytes, settings: ProjectionSettings) -> list[list[int]]:
     return [simhash(text_features(found), settings.bits)]
 
 
-def table_features(found: Sequence[str]) -> list[int]:
-    """What a gram table may know: 2- to 5-grams, pairs of words, and whole words."""
-    whole = [_dot(spec.PAIR_FIRST, _symbols(word)) for word in found]
-    return [h for h in text_features(found, spec.TABLE_GRAMS) + whole if h]
+def _scrambled(symbols: Sequence[int]) -> list[int]:
+    return [s * (1 + s % spec.SCRAMBLE_MODULUS) % spec.SYMBOL_MODULUS for s in symbols]
 
 
-def slots(text: bytes, settings: ProjectionSettings, keys: Sequence[int]) -> list[int]:
-    """Slot 0, and each slot whose key matches a feature of the text."""
-    hashes = table_features(words(text, settings))
-    matched = {h % len(keys) for h in hashes if keys[h % len(keys)] == h % spec.KEY_MODULUS}
-    return sorted({0} | matched)
+def _outlines(found: Sequence[Sequence[int]]) -> list[int]:
+    hashes, recent = [], [0] * len(spec.OUTLINES[0])
+    for word in found:
+        recent = recent[4:] + [*word, 0, 0][:2] + [0, 0, *word][-2:]
+        hashes += [_dot(weights, recent) for weights in spec.OUTLINES]
+    return hashes
+
+
+def table_features(found: Sequence[str], version: int = 1) -> list[int]:
+    """What a gram table may know: 2- to 5-grams, pairs of words, whole words, and outlines."""
+    symbols, outlines = list(map(_symbols, found)), []
+    if version > 1:
+        symbols = list(map(_scrambled, symbols))
+        outlines = _outlines(symbols)
+    whole = [_dot(spec.PAIR_FIRST, word) for word in symbols]
+    return [h for h in _grams_and_pairs(symbols, spec.TABLE_GRAMS) + whole + outlines if h]
+
+
+def slots(
+    text: bytes, settings: ProjectionSettings | TableSettings, keys: Sequence[int]
+) -> list[int]:
+    """Slot 0 and each slot whose key matches a feature of the text; then the opening's again."""
+    if isinstance(settings, ProjectionSettings):
+        settings = TableSettings(settings.max_bytes, settings.max_words, version=1)
+
+    def matched(found: Sequence[str]) -> set[int]:
+        hashes = table_features(found, settings.version)
+        return {0} | {h % len(keys) for h in hashes if keys[h % len(keys)] == h % spec.KEY_MODULUS}
+
+    found = words(text, settings.limits())
+    again = matched(found[: settings.opening]) if settings.opening else set()
+    return sorted([*matched(found), *again])

@@ -1,6 +1,6 @@
 """The projection's constants, from which every implementation is derived.
 
-They are frozen: a change to any of them silently breaks every trained model. The build reads this
+All but the defaults are frozen: a change silently breaks every trained model. The build reads this
 file to write the C tables, so it imports only the standard library.
 """
 
@@ -28,13 +28,27 @@ TABLE_GRAMS = (GRAMS[1], GRAMS[2], GRAMS[4], (67, -116, 97, -127, 83))
 KEY_MODULUS = 251
 NO_KEY = 255
 MAX_SLOTS = 1 << 17
+MAX_OWNERS = 256  # A sparse table names each weight's class in one byte.
+
+# Version 2 of the table multiplies each symbol by 1 + its remainder by this, within int32. Without
+# that, one alphabet's symbols are evenly spaced, and its longer n-grams share few hashes.
+SCRAMBLE_MODULUS = 32749
+# A word's outline is its first two and last two symbols, which most typos spare. Each row has the
+# weights for the outlines of three words in a row, of which the last is the word at hand.
+OUTLINES = (
+    (0, 0, 0, 0, 0, 0, 0, 0, 73, 0, 0, -109),
+    (0, 0, 0, 0, 0, 0, 0, 0, 61, -97, 0, 103),
+    (0, 0, 0, 0, 0, 0, 0, 0, -83, 0, 107, 59),
+    (0, 0, 0, 0, 53, 0, 0, -71, -89, 0, 0, 113),
+    (37, 0, 0, -43, -67, 0, 0, 79, 101, 0, 0, -127),
+)
 
 A_ROWS, A_COLUMNS = 509, 32
 B_ROWS, B_COLUMNS = 503, 40
 
 DEFAULT_BITS = 1120
 DEFAULT_MAX_BYTES = 4096
-DEFAULT_MAX_WORDS = 256
+DEFAULT_MAX_WORDS = 1024
 MAX_BITS = A_COLUMNS * B_COLUMNS
 MAX_BYTES = 1 << 16
 MAX_WORDS = 1 << 12

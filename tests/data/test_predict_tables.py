@@ -77,7 +77,7 @@ def test_an_endless_line_is_cut_for_a_classifier_and_refused_otherwise(cli, trai
 
 
 def test_cut_texts_get_one_warning_and_the_same_answers(cli, trained, file, tmp_path):
-    whole = ["jazz " * 256, "é" * 2048, "e\u0301" * 2048]
+    whole = ["a " * 1024, "é" * 2048, "e\u0301" * 2048]
     done = cli("predict", trained.onnx, *whole)
     assert done.stderr == ""
     longer = [whole[0] + "rain", *(text + "x" for text in whole[1:]), "hi"]
@@ -90,7 +90,7 @@ def test_cut_texts_get_one_warning_and_the_same_answers(cli, trained, file, tmp_
     assert runs[0].stdout.startswith(done.stdout)
     for run in runs:
         (warning,) = run.stderr.splitlines()
-        assert "cut at 256 words or 4,096 bytes: 3. The first begins 'jazz jazz" in warning
+        assert "cut at 1,024 words or 4,096 bytes: 3. The first begins 'a a a" in warning
 
 
 def test_a_failure_spares_the_input_and_an_earlier_output(cli, trained, file):

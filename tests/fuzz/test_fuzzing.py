@@ -60,11 +60,10 @@ def valid_calls():
         tensor((1,), ints(28)),
     ]
     grams = [
-        tensor((2, 150), text),
-        tensor((2,), ints(4096, 256)),
-        tensor((999,), bytes(range(97))),
+        [tensor((2, 150), text), tensor((len(s),), ints(*s)), tensor((999,), bytes(range(97)))]
+        for s in ((4096, 256), (4096, 256, 2, 3))
     ]
-    return {PROJECTION_OP: projections, SEARCH_OP: [search], GRAMS_OP: [grams]}
+    return {PROJECTION_OP: projections, SEARCH_OP: [search], GRAMS_OP: grams}
 
 
 def test_the_kernels_and_adapters(tmp_path):

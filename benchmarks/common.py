@@ -26,12 +26,17 @@ def split_file(data: Path, name: str, split: str) -> Path:
     return plain if plain.exists() else plain.with_suffix(".tsv.gz")
 
 
-def trained_folder(data: Path, work: Path, name: str, model: Any, seed: int) -> Path:
-    """A model trained with the default settings on a set's train split, stopping on its dev."""
+def trained_folder(data: Path, work: Path, name: str, model: str, seed: int) -> Path:
+    """A model trained with the default settings on a set's train split, stopping on its dev.
+
+    A `model` such as `conv-64` has that width.
+    """
     folder = work / f"{name}-{model}-{seed}"
     if not (folder / "model.keras").exists():
         train, dev = split_file(data, name, "train"), split_file(data, name, "dev")
-        options: dict[str, Any] = {"dev": dev, "model": model, "seed": seed, "progress": False}
+        kind, _, width = model.partition("-")
+        options: dict[str, Any] = {"dev": dev, "model": kind, "seed": seed, "progress": False}
+        options["width"] = int(width) if width else None
         # Out-of-scope texts move the threshold alone.
         strangers = [data / name / f"oos_{split}.tsv" for split in ("train", "dev")]
         options["out_of_scope"] = strangers if strangers[0].exists() else None

@@ -19,7 +19,7 @@ import click
 import numpy as np
 import peers
 import psutil
-from common import data_argument, print_table, trained_file, work_option
+from common import data_argument, print_table, split_file, trained_file, work_option
 
 from ondevice.data.tables import read_examples
 from ondevice.runtime import load_classifier
@@ -27,7 +27,7 @@ from ondevice.runtime import load_classifier
 Opener = Callable[[], Callable[[Any], object]]
 Variant = tuple[str, str, str]  # model, ops, format
 
-MODELS, FORMATS = ("conv", "sgnn", "proseqo"), ("tflite", "onnx")
+MODELS, FORMATS = ("conv", "conv-64", "sgnn", "proseqo"), ("tflite", "onnx")
 ROOT = Path(__file__).parent.parent
 
 
@@ -100,7 +100,9 @@ def report_latency(
             seconds, memory = pool.apply(measure_load, (opener, texts[0]))
         figures = median[name], np.percentile(times[name], 99), median[name] / unit
         size = path.stat().st_size
-        rows.append([" ".join(name), *figures, round(seconds * 1e3), memory >> 20, size // 1000])
+        rows.append(
+            [" ".join(name), *figures, round(seconds * 1e3), round(memory / 1e6), size // 1000]
+        )
     print_table(["", "p50 us", "p99 us", "x fastText", "load ms", "memory MB", "file kB"], rows)
 
     def fastest(model: str, ops: str) -> float:
@@ -159,7 +161,7 @@ def run_command(path: Path, text: str, lines: int) -> tuple[float, float]:
         parent = (
             "import resource, subprocess, sys, time; start = time.perf_counter();"
             "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
-            "print(time.perf_counter() - start, resource.getrusage(-1).ru_maxrss / 1024)"
+            "print(time.perf_counter() - start, resource.getrusage(-1).ru_maxrss * 1024 / 1e6)"
         )
         command = [sys.executable, "-c", parent, sys.executable, "-m", "ondevice", "predict", path]
         seconds, megabytes = map(float, subprocess.check_output(command, stdin=source).split())
@@ -180,7 +182,7 @@ def report_command(files: dict[Variant, Path], text: str, lines: int) -> None:
 @click.option("--lines", default=1_000_000, help="Lines to stream through the command.")
 @click.option("--only", type=click.Choice(["latency", "scaling", "command"]))
 def main(data: Path, work: Path, rounds: int, lines: int, only: str | None) -> None:
-    texts = [example.text for example in read_examples(data / "atis" / "test.tsv")]
+    texts = [example.text for example in read_examples(split_file(data, "atis", "test"))]
     files = {
         (model, ops, file_format): trained_file(
             data, work, "atis", model, 0, f"int8-{ops}.{file_format}"
@@ -189,7 +191,7 @@ def main(data: Path, work: Path, rounds: int, lines: int, only: str | None) -> N
     }
     fasttext = work / "atis.ftz"
     if not fasttext.exists():
-        peers.train_fasttext(list(read_examples(data / "atis" / "train.tsv")), fasttext)
+        peers.train_fasttext(list(read_examples(split_file(data, "atis", "train"))), fasttext)
     if only in (None, "latency"):
         report_latency(files, fasttext, texts, rounds)
     if only in (None, "scaling"):

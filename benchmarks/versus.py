@@ -72,7 +72,7 @@ def measure(data: Path, work: Path, name: str, who: str, seed: int, split: str) 
 @data_argument
 @click.argument("sets", nargs=-1)
 @work_option
-@click.option("--only", multiple=True, help="conv, proseqo, sgnn, fastText or linear.")
+@click.option("--only", multiple=True, help="fastText, linear, or ours: sgnn, conv-64...")
 @click.option("--seeds", default=3, help="For our models on atis, clinc150 and banking77.")
 @click.option("--split", default="test", help="Use dev while tuning.")
 def main(

@@ -60,7 +60,7 @@ def test_the_weights_fit_the_budget_for_any_shape_of_data():
             label_bytes=15 * classes,
             rows=50_000,
             words_per_text=words,
-            distinct_words=9000 * multi,
+            distinct_words=20_000 * multi,
         )
         network = sizes.width * (1120 + classes + 3 * sizes.filters) + sizes.filters * classes
         table = sizes.slots * (sizes.columns * (1 + sizes.sparse) + 1)
@@ -69,7 +69,13 @@ def test_the_weights_fit_the_budget_for_any_shape_of_data():
 
 @pytest.mark.parametrize(
     ("rows", "distinct", "has_table"),
-    [(200, 700, False), (1500, 1800, True), (15_000, 5000, False), (200_000, 9000, True)],
+    [
+        (200, 700, False),
+        (1500, 1800, True),
+        (15_000, 5000, False),
+        (200_000, 11_000, False),
+        (50_000, 18_000, True),
+    ],
 )
 def test_a_vocabulary_that_is_large_for_its_data_gets_a_table(rows, distinct, has_table):
     shape = {"width": None, "bits": 1120, "classes": 80, "multi_label": False, "label_bytes": 900}

@@ -6,6 +6,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import released_files
 
@@ -17,6 +18,7 @@ from ondevice.export.classifier import ClassifierExporter
 from ondevice.export.corrector import CorrectorExporter
 from ondevice.export.projection import project
 from ondevice.export.writing import new_graph, write_graph
+from ondevice.models import sizing
 from ondevice.projection.settings import ProjectionSettings
 from ondevice.runtime import ENGLISH_CORRECTOR
 
@@ -34,16 +36,17 @@ def variants(trained, name, quantizations, out):
 
 
 def multi_label(out):
-    """On enough words for a gram table, which the demo's classifier lacks."""
+    """On enough words for a sparse gram table, which the demo's classifier lacks."""
     rows = [(text, RENAMED.get(label, label)) for text, label in read_examples(INTENTS)]
     rng, examples = random.Random(0), [Example(*row) for row in rows]
     for _ in range(4000):
         texts, labels = zip(*rng.sample(rows, 2), strict=True)
         examples.append(Example(" and ".join(texts), join_labels(labels)))
-    with tempfile.TemporaryDirectory() as work:
+    with tempfile.TemporaryDirectory() as work, mock.patch.object(sizing, "_LONG_TEXT", 0):
         ondevice.train(examples, work, multi_label=True, epochs=2, progress=False)
         variants(Path(work), "multi-label", (), out)
-    assert "OndeviceGrams" in ondevice.inspect(out / "multi-label-custom.tflite")["operators"]
+    operators = ondevice.inspect(out / "multi-label-custom.tflite")["operators"]
+    assert {"OndeviceGrams", "UNSORTED_SEGMENT_SUM"} <= set(operators)
 
 
 def correctors(build, out):

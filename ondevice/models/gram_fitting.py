@@ -14,13 +14,16 @@ from scipy.special import kl_div
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import LinearSVC
 
+from ondevice.data.store import Rows
 from ondevice.models.gram_table import GramTable
 from ondevice.models.task import Floats, Task, Truths
 from ondevice.projection import spec
 
-# The solver holds its rows in memory, so it gets a sample of a larger set. A smaller set is
-# copied, with new typos, up to twice that size.
-_MOST_BYTES, _MOST_ROWS, _MOST_COPIES = 20_000_000, 200_000, 5
+# These keep training under 2 GB. N-grams are chosen from a sample of a large set. The solver gets
+# as many copies of it, each with new typos, as match that many slots in all.
+_MOST_BYTES, _MOST_ROWS = 20_000_000, 200_000
+_MOST_HITS, _MOST_COPIES = 15_000_000, 5
+_PROBED_ROWS = 2000
 _BATCH = 256
 _HASHES = 1 << 25  # Hashes lie within half of this on either side of 0.
 _FEWEST_TEXTS = 3
@@ -94,13 +97,17 @@ def _choose(table: GramTable, texts: Sequence[str], truths: Truths) -> Floats:
     return strengths
 
 
-def _features(table: GramTable, texts: Sequence[str]) -> Any:
-    """What the table multiplies by its weights."""
-    size = table.keys.shape[0]
-    rows = [_counted(slots, size, np.uint8) for slots, _ in _read(table, texts)]
-    features = sparse.vstack(rows, "csr", np.float32)
-    scales = 1 / np.sqrt(table.empty_slots + np.ravel(features.sum(axis=1)))
-    features.data *= scales.repeat(np.diff(features.indptr))
+def _features(table: GramTable, texts: Sequence[str], strengths: Floats | None = None) -> Any:
+    """What the table multiplies by its weights, times each slot's strength."""
+    batches = [_counted(slots, table.keys.shape[0], np.uint8) for slots, _ in _read(table, texts)]
+    counts = table.empty_slots + np.concatenate([np.ravel(batch.sum(axis=1)) for batch in batches])
+    features = sparse.vstack(batches, "csr")
+    del batches
+    values = (counts**-0.5).repeat(np.diff(features.indptr))  # The solver would copy float32.
+    values *= features.data
+    if strengths is not None:
+        values *= strengths[features.indices]
+    features.data = values
     return features
 
 
@@ -136,23 +143,27 @@ def fit_table(
     `dev_loss` judges the table as it stands, and so chooses that. With no dev rows it is `cost`.
     """
     costs = _COSTS if task.dev else [cost or _COSTS[1]]
+    rng = random.Random(seed)
+
+    def read(rows: Rows) -> tuple[list[str], Truths]:
+        rows = rows[np.argsort(task.store.lengths[rows], kind="stable")]  # to pad less
+        clean = (task.store.text(row)[: table.settings.max_bytes] for row in rows)
+        texts = [noise(text, rng.random() * _TYPO_RATE, rng) for text in clean]
+        return texts, task.targets(task.labels_of(rows))
+
     rows = np.random.default_rng(seed).permutation(task.rows)[:_MOST_ROWS]
     ends = np.cumsum(np.minimum(task.store.lengths[rows], table.settings.max_bytes))
     rows = rows[ends <= _MOST_BYTES]
-    rows = rows[np.argsort(task.store.lengths[rows], kind="stable")]
-    room = min(2 * _MOST_BYTES // ends[len(rows) - 1], 2 * _MOST_ROWS // len(rows))
-    copies = int(min(room, _MOST_COPIES))
-    rng = random.Random(seed)
-    clean = [task.store.text(row)[: table.settings.max_bytes] for row in rows]
-    texts = [noise(text, rng.random() * _TYPO_RATE, rng) for text in clean * copies]
-    truths = np.tile(task.targets(task.labels_of(rows)), (copies, 1))
-
-    strengths = _choose(table, texts[: len(rows)], truths[: len(rows)])
-    features = _features(table, texts)
-    if not features.nnz:
+    strengths = _choose(table, *read(rows))
+    probe = _features(table, read(rows[:_PROBED_ROWS])[0])
+    if not probe.nnz:
         return costs[0]
-    strengths /= np.sqrt(np.square(strengths[features.indices]).mean()) or 1
-    features.data *= strengths[features.indices]
+    strengths /= np.sqrt(np.square(strengths[probe.indices]).mean()) or 1
+    count = min(_MOST_HITS * probe.shape[0] // probe.nnz, 2 * _MOST_ROWS, _MOST_COPIES * len(rows))
+    copies = max(count / len(rows), 1)
+    texts, truths = read(np.resize(rows, count))
+    features = _features(table, texts, strengths)
+    del texts
 
     importance = task.importance(truths)
     if len(table.signs) > 1:

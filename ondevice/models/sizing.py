@@ -10,7 +10,7 @@ _WEIGHTS = 216_000  # at that width: with the stock-operator projection, a file 
 _FEWEST_FILTERS = 32
 _FEW_CLASSES, _LONG_TEXT, _MANY_WORDS = 12, 24, 40_000
 # A vocabulary is large if it is this share of the data's words, held between these two counts.
-_DISTINCT_SHARE, _FEW_DISTINCT_WORDS, _MANY_DISTINCT_WORDS = 0.08, 800, 8000
+_DISTINCT_SHARE, _FEW_DISTINCT_WORDS, _MANY_DISTINCT_WORDS = 0.08, 800, 16_000
 _FEWEST_SLOTS = 2000
 _TABLE_OPERATORS = 10_000  # bytes
 _SPARSE_COLUMNS = 3  # of two bytes each
@@ -63,8 +63,10 @@ def share_out(
             - 2 * narrow * (3 * narrow + classes + 12)
             - _TABLE_OPERATORS
         )
-        sparse = columns > 2 * _SPARSE_COLUMNS
-        slots = min(int(left // (1 + min(columns, 2 * _SPARSE_COLUMNS))), spec.MAX_SLOTS)
+        # A class of short texts may be known by what they lack, which takes a weight a slot.
+        sparse = columns > (2 * _SPARSE_COLUMNS if is_long else _FEW_CLASSES)
+        slot_bytes = 1 + (2 * _SPARSE_COLUMNS if sparse else columns)
+        slots = min(int(left // slot_bytes), spec.MAX_SLOTS)
         if slots >= _FEWEST_SLOTS:
             columns, opening = _SPARSE_COLUMNS if sparse else columns, _OPENING * is_long
             return Sizes(narrow, 2 * narrow, _prime_below(slots), columns, sparse, opening)

@@ -1,6 +1,6 @@
-"""Peak memory and time of one epoch of `ondevice train`, on swda and on ten times as many rows.
+"""Peak memory and time of one epoch of `ondevice train`, on a set and on ten times its rows.
 
-python benchmarks/scale.py DATA_FOLDER [TRAIN OPTION]...
+python benchmarks/scale.py DATA_FOLDER [--set NAME] [TRAIN OPTION]...
 """
 
 import os
@@ -36,9 +36,10 @@ def measure(source: Path, times: int, options: tuple[str, ...]) -> list[float]:
 
 @click.command(help=__doc__, context_settings={"ignore_unknown_options": True})
 @data_argument
+@click.option("--set", "name", default="swda")
 @click.argument("options", nargs=-1)
-def main(data: Path, options: tuple[str, ...]) -> None:
-    rows = [measure(split_file(data, "swda", "train"), times, options) for times in (1, 10)]
+def main(data: Path, name: str, options: tuple[str, ...]) -> None:
+    rows = [measure(split_file(data, name, "train"), times, options) for times in (1, 10)]
     print_table(["rows", "CPU seconds", "us a row", "peak MB"], rows)
 
 

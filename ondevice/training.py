@@ -85,7 +85,7 @@ def train(
     if precision is not None and not 0 < precision < 1:
         raise OndeviceError(f"precision is {precision}. Give a share below 1, such as 0.95.")
     reading = Reading(text_column, label_column, label_map, multi_label)
-    survey = Survey(max_bytes, max_words)
+    survey = Survey(settings.max_bytes, settings.max_words)
     with ExampleStore(stream_examples(data, reading, survey)) as store:
         if not (labels := class_names(store)):
             raise OndeviceError("No example has a label. Check the label column.")
@@ -98,7 +98,7 @@ def train(
         survey.summary(dev=given).log()
         del survey  # It holds a key for every row.
         if given is None:
-            rows, held_out = store.split(seed)
+            rows, held_out = store.split(settings.seed)
             task = Task(store, rows, list(map(store.example, held_out)), multi_label, class_weights)
         else:
             task = Task(store, store.rows(), _known(given, labels), multi_label, class_weights)
@@ -184,13 +184,15 @@ def _fit_and_write(
     fitting = Fitting(model, task, dev, recipe, settings)
 
     def finish(folder: Path, is_done: bool) -> float | None:
+        if not fitting.closing_epochs:
+            fitting.keep_best()
         last = model.get_weights()
         fitting.keep_best()
         tuning = calibrate(model, task, dev, recipe, settings.seed)
         strangers = [text[: settings.max_bytes] for text in out_of_scope]
         accuracy = set_threshold(model, task, dev, precision, strangers)
-        if is_done and fitting.closing_epochs:
-            # These weights have read the dev rows, so the tuning is that of the ones before them.
+        if is_done and fitting.reads_every_row:
+            # What has read the dev rows cannot be tuned on them, so the tuning above stands.
             model.set_weights(last)
             whole = task.whole()
             none = HeldOut(whole, settings.augment, settings.max_bytes)

@@ -14,6 +14,8 @@ from ondevice.data.augmentation import excerpt, mixed
 from ondevice.data.examples import Example
 from ondevice.data.store import ExampleStore
 from ondevice.models.convolution import POOLING_FLOOR, ConvEncoder
+from ondevice.models.gram_fitting import fit_table
+from ondevice.models.gram_table import GramTable
 from ondevice.models.recipes import recipe_for
 from ondevice.models.settings import TrainingSettings
 from ondevice.models.sizing import share_out
@@ -96,10 +98,28 @@ def test_long_texts_get_a_table_that_learns_their_many_words(classes, tmp_path):
             yield " ".join(text), f"topic {label}"
 
     result = ondevice.train(list(rows(1600)), tmp_path, epochs=1, progress=False)
-    assert ondevice.inspect(result.tflite)["bytes_by_part"]["table"] > 50_000
-    assert 270_000 < result.tflite.stat().st_size <= 300_000
+    assert ondevice.inspect(result.tflite)["bytes_by_part"]["table"] > 45_000
+    assert (270_000 if classes == 20 else 230_000) < result.tflite.stat().st_size <= 300_000
     model, test = ondevice.load(result.tflite), list(rows(300))
     assert np.mean([model.predict(text).label == label for text, label in test]) > 0.9
+
+
+def test_the_table_of_a_single_label_has_weights():
+    rows = [Example("a red apple", "fruit"), Example("a blue van", "")] * 10
+    table = GramTable(2003, 1, 1, 100, 10, version=2)
+    with ExampleStore(rows) as store:
+        fit_table(table, Task(store, store.rows(), [], multi_label=True), mixed, 0, float)
+    apple, van = table(tf.constant(["apple", "van"])).numpy().ravel()
+    assert apple > 0 > van
+
+
+def test_a_table_that_names_a_missing_class_is_refused(trained_conv, tmp_path):
+    model = ondevice.load_keras(trained_conv.keras)
+    owners = model.get_layer("table").owners
+    owners.assign(owners + 1)
+    model.save(tmp_path / "damaged.keras")
+    with pytest.raises(ondevice.OndeviceError, match="names a class that it lacks"):
+        ondevice.load_keras(tmp_path / "damaged.keras")
 
 
 def test_mixed_noise_makes_one_edit_a_word_of_every_kind():

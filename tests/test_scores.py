@@ -132,6 +132,7 @@ def test_class_weights_move_the_odds(weights, share, tmp_path):
         (["--class-weight", "weather"], "as in spam=3"),
         (["--precision", "95"], "such as 0.95"),
         (["--width", "100000"], "less than 8192"),
+        (["--model", "proseqo", "--width", "3000"], "less than 2600"),
         pytest.param(["--model", "sgnn", "--width", "8000"], "256 MB", marks=pytest.mark.slow),
     ],
 )
@@ -163,3 +164,5 @@ def test_settings_take_any_whole_number_that_a_release_took():
     assert json.dumps([settings.width, settings.bits, settings.epochs]) == "[3000, 280, 2]"
     with pytest.raises(ondevice.OndeviceError, match="Use a whole number"):
         TrainingSettings(epochs=2.5)
+    with pytest.raises(ondevice.OndeviceError, match="Use a whole number from 0"):
+        TrainingSettings(seed=10**400)

@@ -6,6 +6,7 @@ import pytest
 import tensorflow as tf
 
 import ondevice
+from ondevice import training
 from ondevice.data.augmentation import Augmentation
 from ondevice.data.examples import Example
 from ondevice.data.noise import misspell
@@ -18,6 +19,8 @@ from ondevice.models import fitting, recipes
 from ondevice.models.bilstm import BiLSTM
 from ondevice.models.checkpoint import Checkpoint
 from ondevice.models.schedule import Schedule
+from ondevice.projection import reference
+from ondevice.projection.settings import ProjectionSettings
 
 QUICK = {"model": "sgnn", "width": 16, "epochs": 2, "ops": "custom", "progress": False}
 
@@ -81,9 +84,11 @@ def test_an_interrupted_run_leaves_earlier_files_alone(tmp_path, monkeypatch):
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
-@pytest.mark.parametrize(("epochs", "stop"), [(4, 2), pytest.param(8, 7, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    ("epochs", "stop"), [(4, 2), *(pytest.param(8, n, marks=pytest.mark.slow) for n in (6, 7))]
+)
 def test_ctrl_c_keeps_the_best_model_and_the_next_run_goes_on(epochs, stop, tmp_path, monkeypatch):
-    """The third of four epochs comes before the closing one, and the last of eight is one."""
+    """The last of four epochs is a closing one, and so are the last two of eight."""
     options = {**QUICK, "model": "conv", "epochs": epochs}
     unbroken = ondevice.train(INTENTS, tmp_path / "unbroken", **options)
     batches, begun = fitting.Fitting._batches, []
@@ -109,7 +114,10 @@ def test_ctrl_c_keeps_the_best_model_and_the_next_run_goes_on(epochs, stop, tmp_
     assert not list(out.glob("checkpoint*"))
 
 
-def test_rows_held_back_are_learned_in_the_end_but_do_not_flatter_the_dev_figure(tmp_path):
+def test_rows_held_back_are_learned_in_the_end_but_do_not_flatter_the_dev_figure(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(fitting, "merit", lambda *_: 0.5)  # so that luck cannot stop it early
     rng = random.Random(0)  # Only memory can tell these rows' labels.
     rows = [("".join(rng.choices("abcdefghijklm", k=9)), label) for label in "abcd" * 50]
     result = ondevice.train(rows, tmp_path, augment=False, epochs=50, width=32, progress=False)
@@ -119,6 +127,34 @@ def test_rows_held_back_are_learned_in_the_end_but_do_not_flatter_the_dev_figure
     assert np.mean([model.predict(text).label == label for text, label in held_back]) >= 0.75
     assert result.dev_accuracy < 0.6
     assert max(model.predict(text).score for text, _ in rows) < 0.7
+
+
+def test_a_dev_file_is_never_learned_and_an_overfitted_run_has_no_closing_epochs(
+    monkeypatch, tmp_path
+):
+    batches, read = fitting.Fitting._batches, []
+
+    def watched(self, rows):
+        read.append(len(rows))
+        return batches(self, rows)
+
+    monkeypatch.setattr(fitting.Fitting, "_batches", watched)
+    monkeypatch.setattr(training, "_write", lambda *_: None)
+    examples, options = list(read_examples(INTENTS)), {**QUICK, "epochs": 5}
+    ondevice.train(examples[::2], tmp_path, dev=examples[1::2], **options)
+    assert read == [100] * 5
+    accuracies = iter([0.5, 0.9, 0.9, 0.1])
+    monkeypatch.setattr(fitting, "merit", lambda *_: next(accuracies))
+    assert ondevice.train(examples, tmp_path, **options).epochs == 4
+    assert max(read) < len(examples)
+
+
+def test_one_long_text_cannot_pad_a_batch_past_its_limit():
+    for text in ("今天" * 600, "a, " * 900, "word " * 256):
+        start = fitting._within(text, 256)
+        assert text.startswith(start)
+        assert 190 <= len(reference.words(start.encode(), ProjectionSettings())) <= 256
+    assert start == text
 
 
 def test_a_damaged_or_foreign_checkpoint_is_not_used(tmp_path):

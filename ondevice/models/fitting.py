@@ -13,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 from tqdm import tqdm
 
+from ondevice.cutting import is_cut
 from ondevice.data.store import Rows
 from ondevice.models.checkpoint import Checkpoint
 from ondevice.models.held_out import HeldOut, answers, merit, scorer
@@ -20,20 +21,29 @@ from ondevice.models.recipes import Recipe
 from ondevice.models.schedule import Schedule
 from ondevice.models.settings import TrainingSettings
 from ondevice.models.task import Floats, Task
+from ondevice.projection import spec
 
 _log = logging.getLogger(__name__)
 _LABEL_SMOOTHING = 0.1
 _SORTED_BATCHES = 8  # Batches are cut from this many, sorted by length, to waste less on padding.
+_BATCH_WORDS = 1 << 16  # with padding; each takes some 20 kB in a step
 _JUDGED_ROWS = 1000  # of the dev rows, after each epoch
 _CLOSING_SHARE, _CLOSING_RATE = 0.2, 0.5  # of the epochs, and of the peak learning rate
 _CHECKPOINT_SECONDS = 2.0  # Shorter epochs are not each worth a write.
 
 
+def _within(text: str, words: int) -> str:
+    """The text, or a start of it, with at most so many words as the projection counts them."""
+    while is_cut(text, spec.MAX_BYTES, words):
+        text = text[: len(text) * 3 // 4]
+    return text
+
+
 class Fitting:
     """Trains a model's layers up to `logits`. If `run` is interrupted, `keep_best` still works.
 
-    Where the dev rows were held back from the training data, the closing epochs go on from the best
-    weights and read those rows too. `keep_best` goes back to before them.
+    Where the dev rows were held back from the training data, the closing epochs read those rows
+    too. `keep_best` goes back to before them.
     """
 
     def __init__(
@@ -61,8 +71,16 @@ class Fitting:
 
     @property
     def closing_epochs(self) -> int:
-        """Fewer after an early stop."""
-        return min(self._most_closing, math.ceil(self._schedule.epochs / 4))
+        """Fewer after an early stop, and none if further training has only done harm."""
+        schedule = self._schedule
+        if self.epoch >= schedule.epochs and not schedule.kept_last:
+            return 0
+        return min(self._most_closing, math.ceil(schedule.epochs / 4))
+
+    @property
+    def reads_every_row(self) -> bool:
+        """Whether the run is meant to end on the held-back rows too."""
+        return self._most_closing > 0
 
     def _loss(self, logits: Any, truths: Any, importance: Any) -> tf.Tensor:
         targets = tf.cast(truths, tf.float32)
@@ -96,7 +114,10 @@ class Fitting:
             pool = pool[np.argsort(store.lengths[pool], kind="stable")]
             batches = np.array_split(pool, math.ceil(len(pool) / recipe.batch_size))
             for i in order.permutation(len(batches)):
-                yield batches[i], [read(row) for row in batches[i].tolist()]
+                texts = [read(row) for row in batches[i].tolist()]
+                if (most := _BATCH_WORDS // len(texts)) < self._settings.max_words:
+                    texts = [_within(text, most) for text in texts]
+                yield batches[i], texts
 
     def _judge(self) -> float:
         """Records the epoch's dev figures, and returns the accuracy or F1, typos included."""
@@ -117,8 +138,6 @@ class Fitting:
         task, schedule = self._task, self._schedule
         rows, epoch, peak = task.rows, self.epoch, self._recipe.learning_rate
         is_closing = epoch >= schedule.epochs
-        if epoch == schedule.epochs:
-            self.keep_best()
         if is_closing:
             rows, epoch, peak = task.store.rows(), epoch - schedule.epochs, peak * _CLOSING_RATE
             schedule = Schedule(self.closing_epochs, dev_rows=0)

@@ -27,7 +27,7 @@ _PROBED_ROWS = 2000
 _BATCH = 256
 _HASHES = 1 << 25  # Hashes lie within half of this on either side of 0.
 _FEWEST_TEXTS = 3
-_MOST_COUNTS = 1 << 22  # candidates x classes
+_MOST_COUNTS = 1 << 22  # candidates x classes, or up to three times that to fill the slots
 _TYPO_RATE = 0.8
 _COSTS = (0.1, 0.3, 1.0, 3.0)
 _FEW_CLASSES = 12  # With more, too few texts say how an n-gram leans.
@@ -59,7 +59,8 @@ def _choose(table: GramTable, texts: Sequence[str], truths: Truths) -> Floats:
     slots, classes = table.keys.shape[0], truths.shape[1]
     candidates = np.flatnonzero(texts_with >= _FEWEST_TEXTS)
     commonest = np.argsort(-texts_with[candidates], kind="stable")
-    candidates = candidates[commonest[: max(_MOST_COUNTS // classes, 4 * slots)]]
+    counted = np.clip(4 * slots * classes, _MOST_COUNTS, 3 * _MOST_COUNTS)
+    candidates = candidates[commonest[: counted // classes]]
     rarity = 1 + np.log(len(texts) / texts_with[candidates])
 
     texts_with[:] = 0  # now each candidate's number, from 1
@@ -77,7 +78,7 @@ def _choose(table: GramTable, texts: Sequence[str], truths: Truths) -> Floats:
         owners = np.argsort(-evidence, axis=1, kind="stable")[:, : table.owners.shape[1]]
         evidence = np.take_along_axis(evidence, owners, axis=1)
     strength = rarity  # IDF, and with few classes Wang and Manning's NB-SVM
-    if classes <= _FEW_CLASSES:
+    if 1 < classes <= _FEW_CLASSES:
         lean = np.log((by_class + 2 * classes * prior) / (expected + 2 * classes * prior))
         strength = rarity * np.sqrt(lean.std(axis=1))
 

@@ -60,6 +60,10 @@ class GramTable(keras.layers.Layer):
         """How often slot 0 is among a text's."""
         return 2 if self.settings.opening else 1
 
+    @property
+    def is_damaged(self) -> bool:
+        return self.owners is not None and not np.isin(self.owners, range(self.classes)).all()
+
     def read(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Each text's matched slots and all of its hashes, both padded with zeros."""
         slots, hashes = op_library().ondevice_grams(

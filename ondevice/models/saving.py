@@ -10,6 +10,8 @@ import ondevice.red.student  # noqa: F401
 from ondevice.errors import OndeviceError
 from ondevice.files import PathLike
 from ondevice.keras_archive import screen_keras_file
+from ondevice.models.gram_table import GramTable
+from ondevice.runtime.metadata import damaged
 
 
 def load_keras(path: PathLike) -> keras.Model:
@@ -24,7 +26,7 @@ def load_keras(path: PathLike) -> keras.Model:
         raise OndeviceError(f"{path} is damaged, or is not a Keras model. {remedy}")
     screen_keras_file(path)
     try:
-        return keras.saving.load_model(path, compile=False, safe_mode=True)
+        model = keras.saving.load_model(path, compile=False, safe_mode=True)
     except Exception as error:  # Keras passes on whatever its readers raise.
         cause: BaseException = error
         while not isinstance(cause, OndeviceError) and cause.__context__ is not None:
@@ -36,3 +38,6 @@ def load_keras(path: PathLike) -> keras.Model:
             f"Keras cannot open {path}: {reason} {remedy} For a model with layers of your own, "
             "call ondevice.export_model from Python."
         ) from error
+    if any(isinstance(x, GramTable) and x.is_damaged for x in getattr(model, "layers", ())):
+        raise damaged(path, "its gram table names a class that it lacks")
+    return model

@@ -18,6 +18,7 @@ class Schedule:
         self._best_loss, self._best_accuracy = math.inf, 0.0
         self._improved_at = 0
         self._cut_at: int | None = None
+        self.kept_last = True
 
     def rate(self, epoch: float) -> float:
         """The share of the peak learning rate after this many epochs."""
@@ -42,6 +43,6 @@ class Schedule:
         if self._cut_at is None and epoch - self._improved_at >= max(2, self._planned // 2):
             self._cut_at = epoch
             self.epochs = min(self.epochs, epoch + max(1, self._planned // 8))
-        return accuracy >= best - math.sqrt(
-            max(best * (1 - best), 1 / self._dev_rows) / self._dev_rows
-        )
+        error = math.sqrt(max(best * (1 - best), 1 / self._dev_rows) / self._dev_rows)
+        self.kept_last = accuracy >= best - error
+        return self.kept_last

@@ -2,7 +2,7 @@
 
 import numbers
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.projection import spec
@@ -10,8 +10,9 @@ from ondevice.projection.settings import ProjectionSettings
 
 ModelName = Literal["conv", "proseqo", "sgnn"]
 MODELS: tuple[ModelName, ...] = get_args(ModelName)
-# At this width any model's Keras file is too large to open, and building it could fill the memory.
-_TOO_WIDE = 8192
+# Training refuses a model whose Keras file would be too large to open, but must build it to know.
+# From these widths on, that could fill the memory.
+_TOO_WIDE = {"conv": 8192, "proseqo": 2600, "sgnn": 8192}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +31,14 @@ class TrainingSettings:
     def __post_init__(self) -> None:
         require_choice("model", self.model, MODELS)
         for name in ("seed", "width", "epochs", "bits", "max_bytes", "max_words"):
-            if (value := getattr(self, name)) is not None:
-                if not isinstance(value, numbers.Real) or float(value) % 1:
-                    raise OndeviceError(f"{name} is {value!r}. Use a whole number.")
-                object.__setattr__(self, name, int(float(value)))  # JSON has no NumPy integers.
-        if (self.width or 0) >= _TOO_WIDE:
-            raise OndeviceError(f"width is {self.width}. Use less than {_TOO_WIDE}.")
+            value: Any = getattr(self, name)
+            is_number = isinstance(value, numbers.Real)
+            if is_number and value % 1 == 0:
+                object.__setattr__(self, name, int(value))  # JSON has no NumPy integers.
+            elif value is not None or name not in ("width", "epochs"):
+                raise OndeviceError(f"{name} is {value!r}. Use a whole number.")
+        if (self.width or 0) >= (limit := _TOO_WIDE[self.model]):
+            raise OndeviceError(f"width is {self.width}. Use less than {limit}.")
         if not 0 <= self.seed < 2**32:
             raise OndeviceError(f"seed is {self.seed}. Use a whole number from 0 to {2**32 - 1}.")
         for name in ("width", "epochs"):

@@ -12,6 +12,7 @@ _FEW_CLASSES, _LONG_TEXT, _MANY_WORDS = 12, 24, 40_000
 # A vocabulary is large if it is this share of the data's words, held between these two counts.
 _DISTINCT_SHARE, _FEW_DISTINCT_WORDS, _MANY_DISTINCT_WORDS = 0.08, 800, 16_000
 _FEWEST_SLOTS = 2000
+_SLOTS_A_WORD = 16  # More would stay empty.
 _TABLE_OPERATORS = 10_000  # bytes
 _SPARSE_COLUMNS = 3  # of two bytes each
 _OPENING = 24  # words: a title or a question, which says more than the rest
@@ -68,6 +69,7 @@ def share_out(
         slot_bytes = 1 + (2 * _SPARSE_COLUMNS if sparse else columns)
         slots = min(int(left // slot_bytes), spec.MAX_SLOTS)
         if slots >= _FEWEST_SLOTS:
+            slots = min(slots, max(_SLOTS_A_WORD * distinct_words or slots, _FEWEST_SLOTS))
             columns, opening = _SPARSE_COLUMNS if sparse else columns, _OPENING * is_long
             return Sizes(narrow, 2 * narrow, _prime_below(slots), columns, sparse, opening)
     # With many classes the last layer is the largest, and the words make room for it.

@@ -185,9 +185,7 @@ def chain(
     """A classifier's accuracy alone, with RED and with RED-Ensemble."""
     corrector, rows = load_corrector(model), []
     for name in names:
-        alone = load_classifier(
-            given or trained_folder(data, work, name, "proseqo", 0) / "model.onnx"
-        )
+        alone = load_classifier(given or trained_folder(data, work, name, "conv", 0) / "model.onnx")
         chains = [alone, *(CorrectedClassifier(alone, corrector, samples) for samples in (1, 10))]
         examples = list(read_examples(split_file(data, name, split)))
         for rate in (0, 0.2, 0.5):

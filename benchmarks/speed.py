@@ -117,6 +117,21 @@ def report_latency(
     print_table(["faster format", "x fastText"], rows)
 
 
+def report_tables(data: Path, work: Path, rounds: int) -> None:
+    """The default model where it has a gram table, beside a fastText of the same set."""
+    rows = []
+    for name in ("mrda", "sst2", "yahoo_answers_20k"):
+        ours = open_ours(trained_file(data, work, name, "conv", 0, "int8-custom.tflite"))
+        if not (path := work / f"{name}.ftz").exists():
+            train = list(read_examples(split_file(data, name, "train")))
+            peers.train_fasttext(train, path, augment=False, epochs=2)  # Only its shape matters.
+        texts = [text for text, _ in read_examples(split_file(data, name, "test"))][:1000]
+        jobs = {"ours": (ours, texts), "fastText": (peers.load_fasttext(path), texts)}
+        mine, theirs = (float(np.median(found)) for found in time_calls(jobs, rounds).values())
+        rows.append([name, mine, theirs, mine / theirs])
+    print_table(["conv, custom, TFLite", "p50 us", "fastText", "x fastText"], rows)
+
+
 def report_scaling(files: dict[Variant, Path], texts: Sequence[str], rounds: int) -> None:
     from ondevice.runtime.container import read_model_file
     from ondevice.runtime.sessions import open_session
@@ -180,7 +195,7 @@ def report_command(files: dict[Variant, Path], text: str, lines: int) -> None:
 @work_option
 @click.option("--rounds", default=8, help="Passes over the test texts.")
 @click.option("--lines", default=1_000_000, help="Lines to stream through the command.")
-@click.option("--only", type=click.Choice(["latency", "scaling", "command"]))
+@click.option("--only", type=click.Choice(["latency", "tables", "scaling", "command"]))
 def main(data: Path, work: Path, rounds: int, lines: int, only: str | None) -> None:
     texts = [example.text for example in read_examples(split_file(data, "atis", "test"))]
     files = {
@@ -194,6 +209,8 @@ def main(data: Path, work: Path, rounds: int, lines: int, only: str | None) -> N
         peers.train_fasttext(list(read_examples(split_file(data, "atis", "train"))), fasttext)
     if only in (None, "latency"):
         report_latency(files, fasttext, texts, rounds)
+    if only in (None, "tables"):
+        report_tables(data, work, rounds)
     if only in (None, "scaling"):
         report_scaling(files, texts, rounds)
     if only in (None, "command"):

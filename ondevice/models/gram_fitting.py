@@ -52,9 +52,13 @@ def _read(table: GramTable, texts: Sequence[str]) -> Iterator[tuple[Any, Any]]:
 
 def _choose(table: GramTable, texts: Sequence[str], truths: Truths) -> Floats:
     """Sets the keys and any owners, and returns how strongly each slot's n-gram should count."""
-    batches = [_counted(hashes, _HASHES, bool) for _, hashes in _read(table, texts)]
+
+    def batches() -> Iterator[Any]:
+        """Hashing twice takes seconds, and keeping the hashes hundreds of megabytes."""
+        return (_counted(hashes, _HASHES, bool) for _, hashes in _read(table, texts))
+
     texts_with = np.zeros(_HASHES, np.int32)
-    for batch in batches:
+    for batch in batches():
         np.add.at(texts_with, batch.indices, np.int32(1))
     slots, classes = table.keys.shape[0], truths.shape[1]
     candidates = np.flatnonzero(texts_with >= _FEWEST_TEXTS)
@@ -66,7 +70,7 @@ def _choose(table: GramTable, texts: Sequence[str], truths: Truths) -> Floats:
     texts_with[:] = 0  # now each candidate's number, from 1
     texts_with[candidates] = 1 + np.arange(len(candidates))
     counts = np.zeros((1 + len(candidates)) * classes, np.float32)
-    for i, batch in enumerate(batches):
+    for i, batch in enumerate(batches()):
         for row, label in np.argwhere(truths[i * _BATCH : (i + 1) * _BATCH]):
             found = texts_with[batch.indices[batch.indptr[row] : batch.indptr[row + 1]]]
             counts[found * classes + label] += 1

@@ -184,10 +184,9 @@ def _fit_and_write(
     fitting = Fitting(model, task, dev, recipe, settings)
 
     def finish(folder: Path, is_done: bool) -> float | None:
-        if not fitting.closing_epochs:
-            fitting.keep_best()
-        last = model.get_weights()
+        closed = model.get_weights() if fitting.closing_epochs else None
         fitting.keep_best()
+        last = closed or model.get_weights()
         tuning = calibrate(model, task, dev, recipe, settings.seed)
         strangers = [text[: settings.max_bytes] for text in out_of_scope]
         accuracy = set_threshold(model, task, dev, precision, strangers)

@@ -159,5 +159,6 @@ def test_bad_keras_files(cli, trained, tmp_path):
     assert "is damaged" in export("cut.keras")
     assert "not a text classifier" in export("foreign.keras")
     assert "Upgrade ondevice" in export("new.keras")
-    assert ".tflite, .onnx" in refusal(cli("export", trained.keras, "--out", tmp_path / "out.bin"))
+    assert "but an export of one" in export(trained.onnx)
+    assert ".tflite or .onnx" in refusal(cli("export", trained.keras, "--out", tmp_path / "a.bin"))
     assert not (tmp_path / "out.onnx").exists()

@@ -22,6 +22,18 @@ _DEV_SHARE = 0.1
 _MOST_DEV_ROWS = 5000
 
 
+def _hashed(example: Example) -> bytes:
+    return json.dumps(example).encode()
+
+
+def data_sha256(examples: Iterable[Example]) -> str:
+    """The `sha256` that a store of these examples would have, which a model's file records."""
+    digest = hashlib.sha256()
+    for example in examples:
+        digest.update(_hashed(example))
+    return digest.hexdigest()
+
+
 class ExampleStore:
     """Random access to the examples, for a few dozen bytes of memory each.
 
@@ -34,7 +46,7 @@ class ExampleStore:
         seen: dict[str, int] = {}
         with scratch_file() as file:
             for example in examples:
-                digest.update(json.dumps(example).encode())
+                digest.update(_hashed(example))
                 try:
                     offsets.append(offsets[-1] + file.write(example.text.encode(errors="ignore")))
                 except OSError as error:

@@ -7,7 +7,7 @@ from ondevice.cutting import is_cut
 from ondevice.data.examples import Example
 from ondevice.data.labels import read_label_map
 from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct, source_name
-from ondevice.data.store import ExampleStore
+from ondevice.data.store import data_sha256
 from ondevice.evaluation.answers import sit
 from ondevice.evaluation.asking import Asking
 from ondevice.evaluation.cases import read_cases
@@ -82,9 +82,8 @@ def evaluate(
 
 
 def _warn_of_training_data(subjects: Sequence[Subject], examples: Sequence[Example]) -> None:
-    with ExampleStore(examples) as store:  # A file records this hash of all its training rows.
-        names = [subject.name for subject in subjects if subject.data_sha256 == store.sha256]
-    if names:
+    tested = data_sha256(examples)
+    if names := [subject.name for subject in subjects if subject.data_sha256 == tested]:
         _log.warning(
             "%s was trained on these very rows, which flatters its figures. "
             "Keep some apart with `ondevice split`.",

@@ -28,8 +28,11 @@ _SLIGHT_GAIN = 0.1  # of the errors that always answering the largest class make
 class Tuning:
     """What the dev rows chose."""
 
-    blend: Blend | None
-    cost: float | None  # of the gram table's SVM
+    blend: Blend | None = None
+    cost: float | None = None  # of the gram table's SVM
+
+
+_UNTUNED = Tuning()
 
 
 def calibrate(
@@ -38,7 +41,7 @@ def calibrate(
     dev: HeldOut,
     recipe: Recipe,
     seed: int,
-    earlier: Tuning | None = None,
+    earlier: Tuning = _UNTUNED,
 ) -> Tuning:
     """Fills the model's table, if it has one, and folds the temperatures into the weights.
 
@@ -52,13 +55,13 @@ def calibrate(
         logits = [*network, *(score(dev.texts) for score in others)]
         return fit_blend(logits, dev.truths, dev.importance, task.multi_label)
 
-    cost = earlier.cost if earlier else None
+    cost = earlier.cost
     for table in parts[1:]:
         from ondevice.models.gram_fitting import fit_table  # scikit-learn is slow to import.
 
         _log.info("Choosing n-grams from %d rows.", len(task.rows))
         cost = fit_table(table, task, recipe.noise.noise, seed, lambda: blend().loss, cost)
-    found = blend() if dev.rows else earlier.blend if earlier else None
+    found = blend() if dev.rows else earlier.blend
     if found:
         for part, scale in zip(parts, found.scales, strict=True):
             part.kernel.assign(part.kernel * scale)

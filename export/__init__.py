@@ -35,10 +35,10 @@ def export_model(
     require_choice("quantize", quantize, QUANTIZATIONS)
     require_choice("ops", ops, OPS)
     load_training_stack("Exporting")
+    from ondevice.corrector.student import Student
     from ondevice.export.classifier import ClassifierExporter
-    from ondevice.export.corrector import CorrectorExporter
+    from ondevice.export.corrector.exporter import CorrectorExporter
     from ondevice.models.saving import load_keras
-    from ondevice.red.student import Student
 
     if isinstance(model, str | os.PathLike):
         model = load_keras(model)

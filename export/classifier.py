@@ -10,12 +10,12 @@ import keras
 import numpy as np
 
 from ondevice.errors import OndeviceError
+from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.lowering import Lowering
 from ondevice.export.options import Ops, Quantize
 from ondevice.export.verification import Verifier
-from ondevice.export.writing import new_graph, write_graph
 from ondevice.models.labels import Labels
-from ondevice.projection.layer import Projection
+from ondevice.models.projection import Projection
 from ondevice.runtime.metadata import Metadata
 
 _log = logging.getLogger(__name__)

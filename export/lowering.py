@@ -14,16 +14,16 @@ import numpy as np
 from keras import layers
 
 from ondevice.errors import OndeviceError
-from ondevice.export.graph import Graph, LstmWeights, Tensor
+from ondevice.export.graph.builder import Graph, LstmWeights, Tensor
+from ondevice.export.graph.quantization import Array, Matrix, quantize_matrix
 from ondevice.export.options import Ops, Quantize
 from ondevice.export.projection import TextReader
-from ondevice.export.quantization import Array, Matrix, quantize_matrix
 from ondevice.models.attention import AttentionPooling
 from ondevice.models.bilstm import BiLSTM
 from ondevice.models.convolution import POOLING_FLOOR, ConvEncoder
 from ondevice.models.gram_table import GramTable
 from ondevice.models.labels import Labels
-from ondevice.projection.layer import Projection
+from ondevice.models.projection import Projection
 
 _UNCHANGED = (
     Labels,

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ondevice.export.graph import Graph, Tensor
+from ondevice.export.graph.builder import Graph, Tensor
+from ondevice.export.graph.quantization import Array
 from ondevice.export.options import Ops
-from ondevice.export.quantization import Array
 from ondevice.export.stock_words import Words, read_words
 from ondevice.ops import GRAMS_OP, PROJECTION_OP
 from ondevice.projection import spec

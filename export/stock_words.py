@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ondevice.export.graph import Graph, Tensor
-from ondevice.export.quantization import Array
+from ondevice.export.graph.builder import Graph, Tensor
+from ondevice.export.graph.quantization import Array
 from ondevice.projection import spec
 from ondevice.projection.settings import ProjectionSettings
 from ondevice.projection.spec import Kind

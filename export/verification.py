@@ -11,11 +11,11 @@ import tensorflow as tf
 
 from ondevice.data.noise import misspell
 from ondevice.errors import ExportMismatchError
+from ondevice.export.graph.quantization import Array
 from ondevice.export.options import Quantize
-from ondevice.export.quantization import Array
-from ondevice.nfc import nfc
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
+from ondevice.text.nfc import nfc
 
 TOLERANCE = 1e-4
 # How much probability rounding may move, on average, before the file counts as another model.

@@ -9,15 +9,15 @@ from ondevice.errors import OndeviceError
 if TYPE_CHECKING:
     from ondevice.data.reading import summarize
     from ondevice.data.splitting import split
-    from ondevice.distillation import distill
+    from ondevice.distillation.pipeline import distill
     from ondevice.evaluation.evaluating import evaluate
     from ondevice.evaluation.gate import check
     from ondevice.evaluation.sweeping import sweep
     from ondevice.export import export_model
+    from ondevice.models.projection import Projection
     from ondevice.models.saving import load_keras
-    from ondevice.projection.layer import Projection
     from ondevice.runtime import inspect, load, load_corrector
-    from ondevice.training import train
+    from ondevice.training.pipeline import train
 
 __all__ = [
     "OndeviceError",
@@ -38,9 +38,9 @@ __all__ = [
 
 # Imported on first use: prediction must start fast, and the build imports this without NumPy.
 _HOMES = {
-    "Projection": "projection.layer",
+    "Projection": "models.projection",
     "check": "evaluation.gate",
-    "distill": "distillation",
+    "distill": "distillation.pipeline",
     "evaluate": "evaluation.evaluating",
     "export_model": "export",
     "inspect": "runtime",
@@ -50,7 +50,7 @@ _HOMES = {
     "split": "data.splitting",
     "summarize": "data.reading",
     "sweep": "evaluation.sweeping",
-    "train": "training",
+    "train": "training.pipeline",
 }
 _NEED_KERAS = ("Projection", "load_keras")
 

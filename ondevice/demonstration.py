@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ondevice.files import PathLike
 from ondevice.runtime import load_classifier, load_corrector
-from ondevice.training import train
+from ondevice.training.pipeline import train
 
 INTENTS = Path(__file__).parent / "assets" / "intents.csv"
 SENTENCES = (

@@ -9,8 +9,8 @@ import ondevice
 from ondevice.cli import main
 from ondevice.demonstration import INTENTS
 from ondevice.export.options import OPS, QUANTIZATIONS
-from ondevice.models import sizing
 from ondevice.stack import load_training_stack
+from ondevice.training import sizing
 
 ROOT = Path(__file__).parent.parent
 

@@ -16,9 +16,9 @@ from clean_runtimes import FORMAT_OF, run_files, run_script
 from samples import GOLDEN_TEXTS, SENTENCES, random_texts
 
 import ondevice
+from ondevice.export.graph.quantization import quantize_matrix
+from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.projection import project
-from ondevice.export.quantization import quantize_matrix
-from ondevice.export.writing import new_graph, write_graph
 from ondevice.projection import reference
 from ondevice.projection.settings import ProjectionSettings
 from ondevice.runtime.container import read_model_file

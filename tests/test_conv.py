@@ -14,12 +14,12 @@ from ondevice.data.augmentation import excerpt, mixed
 from ondevice.data.examples import Example
 from ondevice.data.store import ExampleStore
 from ondevice.models.convolution import POOLING_FLOOR, ConvEncoder
-from ondevice.models.gram_fitting import fit_table
 from ondevice.models.gram_table import GramTable
-from ondevice.models.recipes import recipe_for
-from ondevice.models.settings import TrainingSettings
-from ondevice.models.sizing import share_out
-from ondevice.models.task import Task
+from ondevice.training.gram_fitting import fit_table
+from ondevice.training.recipes import recipe_for
+from ondevice.training.settings import TrainingSettings
+from ondevice.training.sizing import share_out
+from ondevice.training.task import Task
 
 
 def test_the_encoder_equals_keras_layers_on_each_text_alone():

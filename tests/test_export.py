@@ -13,8 +13,8 @@ from ondevice import OndeviceError, Projection
 from ondevice.errors import ExportMismatchError
 from ondevice.export import lowering
 from ondevice.export.classifier import ClassifierExporter
+from ondevice.export.graph.quantization import quantize_matrix
 from ondevice.export.options import OPS, QUANTIZATIONS
-from ondevice.export.quantization import quantize_matrix
 
 pytestmark = pytest.mark.filterwarnings("ignore:Layer .* does not support masking")
 

@@ -14,9 +14,9 @@ from samples import GOLDEN, GOLDEN_TEXTS, random_texts
 
 import ondevice
 from ondevice.data.noise import typo
+from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.projection import TextReader, project
 from ondevice.export.stock_words import read_words
-from ondevice.export.writing import new_graph, write_graph
 from ondevice.models.gram_table import GramTable
 from ondevice.projection import reference, spec
 from ondevice.projection.settings import ProjectionSettings, TableSettings

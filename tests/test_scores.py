@@ -13,9 +13,9 @@ import ondevice
 from ondevice import OndeviceError
 from ondevice.data.tables import read_examples
 from ondevice.demonstration import INTENTS
-from ondevice.models.calibration import fit_blend, threshold_for, threshold_for_f1
-from ondevice.models.settings import TrainingSettings
 from ondevice.runtime.ensembling import CorrectedClassifier
+from ondevice.training.calibration import fit_blend, threshold_for, threshold_for_f1
+from ondevice.training.settings import TrainingSettings
 
 QUICK = {"width": 24, "bits": 280, "ops": "custom", "progress": False}
 

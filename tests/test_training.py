@@ -6,7 +6,6 @@ import pytest
 import tensorflow as tf
 
 import ondevice
-from ondevice import training
 from ondevice.data.augmentation import Augmentation
 from ondevice.data.examples import Example
 from ondevice.data.noise import misspell
@@ -15,12 +14,13 @@ from ondevice.data.tables import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.export import verification
 from ondevice.export.classifier import ClassifierExporter
-from ondevice.models import fitting, recipes
 from ondevice.models.bilstm import BiLSTM
-from ondevice.models.checkpoint import Checkpoint
-from ondevice.models.schedule import Schedule
 from ondevice.projection import reference
 from ondevice.projection.settings import ProjectionSettings
+from ondevice.training import fitting, recipes
+from ondevice.training import pipeline as training
+from ondevice.training.checkpoint import Checkpoint
+from ondevice.training.schedule import Schedule
 
 QUICK = {"model": "sgnn", "width": 16, "epochs": 2, "ops": "custom", "progress": False}
 

@@ -15,12 +15,12 @@ from ondevice.data.examples import Example, join_labels
 from ondevice.data.tables import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.export.classifier import ClassifierExporter
-from ondevice.export.corrector import CorrectorExporter
+from ondevice.export.corrector.exporter import CorrectorExporter
+from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.projection import project
-from ondevice.export.writing import new_graph, write_graph
-from ondevice.models import sizing
 from ondevice.projection.settings import ProjectionSettings
 from ondevice.runtime import ENGLISH_CORRECTOR
+from ondevice.training import sizing
 
 # Names that the checksum of the metadata must survive.
 RENAMED = {"lights": "IŞIK 💡", "music": 'say "la" \\ là', "weather": "天気"}

@@ -10,8 +10,8 @@ from pathlib import Path
 from samples import GOLDEN_TEXTS, SENTENCES, random_texts
 
 import ondevice
-from ondevice.runtime.casing import restore_case
 from ondevice.runtime.classifier import Classifier
+from ondevice.text.casing import restore_case
 
 GOLDEN = json.loads((Path(__file__).parents[2] / "tests/red/golden.json").read_text("utf-8"))
 KEEP = ["ISTANBULL", "wi-fie", "Dosn’t", "NAI\u0308VEE"]

@@ -5,7 +5,7 @@ import click
 from ondevice.cli._lines import write_lines
 from ondevice.cli._options import PATH, ops_option, text_column_option
 from ondevice.cli.export import describe
-from ondevice.distillation import distill
+from ondevice.distillation.pipeline import distill
 from ondevice.export.options import Ops
 from ondevice.red.settings import DEFAULT_TEACHER, DistillSettings
 

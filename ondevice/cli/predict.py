@@ -9,11 +9,11 @@ import click
 
 from ondevice.cli._lines import text_batches, write_lines
 from ondevice.cli._options import PATH, text_column_option, threshold_option
-from ondevice.cutting import is_cut
-from ondevice.nfc import nfc
+from ondevice.projection.cutting import is_cut
 from ondevice.runtime import load_classifier, load_corrector
 from ondevice.runtime.classifier import Classifier, Prediction
 from ondevice.runtime.ensembling import CorrectedClassifier
+from ondevice.text.nfc import nfc
 
 _log = logging.getLogger(__name__)
 _QUOTED_CHARACTERS = 40

@@ -6,9 +6,9 @@ import click
 from ondevice.cli._options import PATH, ops_option, reading_options
 from ondevice.cli.export import describe
 from ondevice.data.reading import summarize
-from ondevice.models.settings import MODELS, TrainingSettings
-from ondevice.models.task import ClassWeights
-from ondevice.training import train
+from ondevice.training.pipeline import train
+from ondevice.training.settings import MODELS, TrainingSettings
+from ondevice.training.task import ClassWeights
 
 _DEFAULTS = TrainingSettings()
 _SUMMARIZED = ("dev", "text_column", "label_column", "label_map", "multi_label")

@@ -19,7 +19,7 @@ from ondevice.data.formats.table import Table
 from ondevice.data.limits import MOST_CLASSES, MOST_LABEL_CHARACTERS
 from ondevice.data.options import LabelMap
 from ondevice.errors import OndeviceError
-from ondevice.nfc import nfc
+from ondevice.text.nfc import nfc
 
 SEPARATORS = re.compile("[,;|\n\x1f]")
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.cutting import is_cut
 from ondevice.data.examples import Example, folded, show_labels, split_labels, text_key
 from ondevice.data.formats.table import Table, counted_rows
 from ondevice.data.labels import SEPARATORS, too_many_classes
 from ondevice.data.limits import MOST_CLASSES
 from ondevice.data.summary import DataSummary, SourceSummary
+from ondevice.projection.cutting import is_cut
 
 TINY_CLASS = 5  # A smaller class cannot spare a dev row.
 

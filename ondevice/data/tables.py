@@ -11,7 +11,7 @@ from ondevice.data.formats import open_table
 from ondevice.data.formats.table import Table
 from ondevice.data.limits import MOST_CHARACTERS, MOST_ROWS, too_long, too_many_rows
 from ondevice.errors import OndeviceError
-from ondevice.nfc import nfc
+from ondevice.text.nfc import nfc
 
 _log = logging.getLogger(__name__)
 

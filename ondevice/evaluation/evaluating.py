@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 
-from ondevice.cutting import is_cut
 from ondevice.data.examples import Example
 from ondevice.data.labels import read_label_map
 from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct, source_name
@@ -26,6 +25,7 @@ from ondevice.evaluation.subjects import (
 )
 from ondevice.evaluation.suspects import require_scores, write_suspects
 from ondevice.files import PathLike
+from ondevice.projection.cutting import is_cut
 
 _log = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from typing import TextIO
 
 from ondevice.data.examples import Example
 from ondevice.data.limits import MOST_CHARACTERS
-from ondevice.nfc import nfc
+from ondevice.text.nfc import nfc
 
 _ESCAPED_CELL = re.compile(r'"(?:[^"]*"")+[^"]*"')
 

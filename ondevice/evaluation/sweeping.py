@@ -24,7 +24,7 @@ from ondevice.evaluation.exam import make_exam
 from ondevice.evaluation.results import Evaluation, ModelResult
 from ondevice.export.options import OPS, QUANTIZATIONS, Ops, Quantize
 from ondevice.files import PathLike
-from ondevice.models.settings import MODELS, ModelName, TrainingSettings
+from ondevice.training.settings import MODELS, ModelName, TrainingSettings
 
 if TYPE_CHECKING:
     from ondevice.evaluation.trial import Trial

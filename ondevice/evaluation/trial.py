@@ -19,8 +19,8 @@ from ondevice.evaluation.scoring import score
 from ondevice.evaluation.subjects import chain, open_subject
 from ondevice.export import export_model
 from ondevice.export.options import Ops, Quantize
-from ondevice.models.settings import TrainingSettings
-from ondevice.training import train
+from ondevice.training.pipeline import train
+from ondevice.training.settings import TrainingSettings
 
 _KERAS = "model.keras"
 _ONE_TRAINING = threading.Lock()  # Keras has one seed a process, and Dask may run many threads.

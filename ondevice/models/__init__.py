@@ -1,1 +1,1 @@
-"""The Keras classifiers and their training."""
+"""The Keras layers and networks of the classifiers."""

@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from ondevice.errors import OndeviceError
+from ondevice.models.projection import byte_rows, op_library
 from ondevice.projection import spec
-from ondevice.projection.layer import byte_rows, op_library
 from ondevice.projection.settings import TableSettings
 
 

@@ -12,10 +12,10 @@ from ondevice.models.bilstm import BiLSTM
 from ondevice.models.convolution import ConvEncoder
 from ondevice.models.gram_table import GramTable
 from ondevice.models.labels import Labels
-from ondevice.models.settings import TrainingSettings
-from ondevice.models.sizing import Sizes, share_out
-from ondevice.models.task import Task
-from ondevice.projection.layer import Projection
+from ondevice.models.projection import Projection
+from ondevice.training.settings import TrainingSettings
+from ondevice.training.sizing import Sizes, share_out
+from ondevice.training.task import Task
 
 
 def _sgnn(bits: Any, width: int) -> Any:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import keras
 
-import ondevice.models.networks  # Importing the layers registers them with Keras.
-import ondevice.red.student  # noqa: F401
+import ondevice.corrector.student
+import ondevice.models.networks  # noqa: F401  Importing the layers registers them with Keras.
 from ondevice.errors import OndeviceError
 from ondevice.files import PathLike
 from ondevice.keras_archive import screen_keras_file

@@ -1,4 +1,4 @@
-/* How a typed word differs from a candidate. ondevice/red/evidence.py is the specification. */
+/* How a typed word differs from a candidate. ondevice/corrector/evidence.py is the specification. */
 #ifndef ONDEVICE_EVIDENCE_H
 #define ONDEVICE_EVIDENCE_H
 

@@ -1,4 +1,4 @@
-/* The corrector's shortlist, as in ondevice/red/search.py, and each candidate's evidence.
+/* The corrector's shortlist, as in ondevice/corrector/search.py, and each candidate's evidence.
  *
  * Eight typed words are searched at once, one in each lane of a vector.
  */

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from ondevice.data.noise import WORD, TypoKind, typo
 from ondevice.errors import OndeviceError, require_choice
-from ondevice.nfc import nfc
 from ondevice.projection import reference, spec
 from ondevice.projection.settings import ProjectionSettings
+from ondevice.text.nfc import nfc
 
 _A, _B = np.array(spec.A, np.float32), np.array(spec.B, np.float32)
 _LONGEST = ProjectionSettings(max_bytes=spec.MAX_BYTES, max_words=spec.MAX_WORDS)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ondevice.errors import OndeviceError, missing_extra
 from ondevice.red.settings import RedSettings
-from ondevice.runtime.casing import fold_case, restore_case
+from ondevice.text.casing import fold_case, restore_case
 
 TOKEN = re.compile(r"(\w+(?:['’]\w+)*|\S)")
 Vector = NDArray[np.float64]

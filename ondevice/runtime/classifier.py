@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.errors import OndeviceError
-from ondevice.nfc import nfc
 from ondevice.runtime.answers import Answering
 from ondevice.runtime.answers import Prediction as Prediction
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
 from ondevice.runtime.sessions import open_session
 from ondevice.runtime.workers import Workers
+from ondevice.text.nfc import nfc
 
 
 def as_batch(texts: Iterable[str]) -> list[str]:

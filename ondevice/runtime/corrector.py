@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ondevice.errors import OndeviceError
-from ondevice.nfc import nfc
-from ondevice.runtime.casing import fold_case, restore_case
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
 from ondevice.runtime.sessions import Outputs, open_session
+from ondevice.text.casing import fold_case, restore_case
+from ondevice.text.nfc import nfc
 
 # Windows are counted in chunks, the runs between blanks, so that none cuts a link or an address.
 _CHUNK = re.compile(rb"[^\x00-\x20]+")

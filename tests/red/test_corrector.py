@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 import ondevice
-from ondevice.red.vocabulary import is_offensive
+from ondevice.distillation.vocabulary import is_offensive
 from ondevice.runtime import ENGLISH_CORRECTOR
-from ondevice.runtime.casing import restore_case
+from ondevice.text.casing import restore_case
 
 # Any loader of the bundled file, in any language, must give these answers.
 GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text("utf-8"))

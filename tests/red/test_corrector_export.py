@@ -9,14 +9,14 @@ from clean_runtimes import FORMAT_OF, run_files
 from rapidfuzz.distance import OSA
 
 import ondevice
+from ondevice.corrector import evidence, search, words
+from ondevice.distillation.typos import human_typo
 from ondevice.errors import ExportMismatchError
-from ondevice.export.corrector import CorrectorExporter
-from ondevice.export.writing import new_graph, write_graph
+from ondevice.export.corrector.exporter import CorrectorExporter
+from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.ops import SEARCH_OP
 from ondevice.projection import reference
 from ondevice.projection.settings import ProjectionSettings
-from ondevice.red import evidence, search, words
-from ondevice.red.typos import human_typo
 from ondevice.runtime import ENGLISH_CORRECTOR, load_classifier, load_corrector
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.ensembling import CorrectedClassifier
@@ -95,7 +95,7 @@ def test_the_bundled_files_are_one_model(student, english, tmp_path):
 
 
 def test_a_wrong_graph_is_not_written(student, tmp_path, monkeypatch):
-    monkeypatch.setattr("ondevice.export.corrector_graph.SCALE", 0.3)
+    monkeypatch.setattr("ondevice.export.corrector.graph.SCALE", 0.3)
     with pytest.raises(ExportMismatchError, match="probabilities"):
         ondevice.export_model(student, tmp_path / "wrong.onnx")
     assert not list(tmp_path.iterdir())

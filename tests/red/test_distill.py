@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 import ondevice
-from ondevice.distillation import distill
-from ondevice.red import DistillSettings, vocabulary
-from ondevice.red.confusions import Confusions
-from ondevice.red.corpus import Corpus
-from ondevice.red.labels import Labels
-from ondevice.red.lessons import Answers, Lessons
-from ondevice.red.sources import read_texts
+from ondevice.distillation import vocabulary
+from ondevice.distillation.confusions import Confusions
+from ondevice.distillation.corpus import Corpus
+from ondevice.distillation.labels import Labels
+from ondevice.distillation.lessons import Answers, Lessons
+from ondevice.distillation.pipeline import distill
+from ondevice.distillation.sources import read_texts
+from ondevice.red import DistillSettings
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def test_the_vocabulary_leaves_out_rare_names_common_typos_and_slurs(sentences):
 
 @pytest.fixture(scope="module")
 def small(sentences):
-    from ondevice.red.student import Student
+    from ondevice.corrector.student import Student
 
     listed = dict.fromkeys(["best", "old", "good", "food", "mood", "goad", "friend"], 1)
     lexicon = vocabulary.build(Corpus.of(sentences), listed | {"food": 16}, 1000, 3, ["usd", "я"])
@@ -114,7 +115,7 @@ def test_a_corpus_may_be_part_of_a_file_or_a_folder_of_classes(tmp_path):
 
 
 def test_a_damaged_checkpoint_is_passed_over(tmp_path):
-    from ondevice.red.fit_reader import _read_checkpoint
+    from ondevice.distillation.fit_reader import _read_checkpoint
 
     np.savez(path := tmp_path / "reader.npz", np.arange(500), np.ones(2))
     assert [len(array) for array in _read_checkpoint(path)] == [500, 2]
@@ -126,7 +127,7 @@ def test_a_damaged_checkpoint_is_passed_over(tmp_path):
 @pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_corrector(corpus, tiny_bert, tmp_path, monkeypatch):
     options = {"teacher": tiny_bert, "settings": DistillSettings(steps=40)}
-    monkeypatch.setattr("ondevice.red.training._JUDGE_LINES", 600)
+    monkeypatch.setattr("ondevice.distillation.training._JUDGE_LINES", 600)
     whole = distill(corpus, tmp_path / "whole", **options)
     assert whole.teacher_positions > 400
     for path in (whole.tflite, whole.onnx):
@@ -141,7 +142,7 @@ def test_a_killed_run_resumes_to_the_same_corrector(corpus, tiny_bert, tmp_path,
             raise KeyboardInterrupt
         return batch(self, step, *sizes)
 
-    monkeypatch.setattr("ondevice.red.fit_reader._CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr("ondevice.distillation.fit_reader._CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(Lessons, "batch", killed_at_step_30)
     with pytest.raises(KeyboardInterrupt):
         distill(corpus, tmp_path / "cut", **options)
@@ -155,7 +156,7 @@ def test_a_killed_run_resumes_to_the_same_corrector(corpus, tiny_bert, tmp_path,
 
 @pytest.mark.slow
 def test_another_script_without_a_teacher(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("ondevice.red.training._JUDGE_LINES", 600)
+    monkeypatch.setattr("ondevice.distillation.training._JUDGE_LINES", 600)
     phrases = (
         "какая сегодня погода завтра будет дождь включи музыку поставь будильник утром вечером "
         "расскажи новости сколько времени позвони маме купи молоко ёлка открой окно"

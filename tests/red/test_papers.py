@@ -5,7 +5,6 @@ import importlib
 import itertools
 import random
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,11 +16,6 @@ from ondevice.red import PUBLISHED, MaskedLM, Red, RedSettings, SkipGram
 from ondevice.red.teacher import Teacher
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(autouse=True)
-def benchmarks(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[2] / "benchmarks")
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +55,7 @@ def words(sentences):
 
 def run(script, *arguments):
     """The first number in each cell of the script's tables, by the name of its row."""
-    main = importlib.import_module(script).main
+    main = importlib.import_module(f"benchmarks.papers.{script}").main
     result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     rows = (line[2:-2].split(" | ") for line in result.stdout.splitlines() if line.startswith("|"))
@@ -72,7 +66,7 @@ def run(script, *arguments):
 
 def test_projections_are_scored_as_evaluate_scores_them(data, work, tiny_bert, tmp_path):
     arguments = [data, "--work", work, "--epochs", 8, "--bert", tiny_bert]
-    table = run("paper_projections", *arguments)
+    table = run("projections", *arguments)
     assert [*table] == ["BiLSTM, words", "BiLSTM, word pieces", "SGNN", "ProSeqo", "BERT"]
     assert table["BiLSTM, words"][1] == table["BiLSTM, word pieces"][1] == 100
     (file,) = work.glob("projections/atis-sgnn-*/model.onnx")
@@ -84,22 +78,22 @@ def test_projections_are_scored_as_evaluate_scores_them(data, work, tiny_bert, t
     )
 
     written = {path: path.stat().st_mtime_ns for path in work.rglob("*.*")}
-    assert run("paper_projections", *arguments) == table
+    assert run("projections", *arguments) == table
     assert written == {path: path.stat().st_mtime_ns for path in work.rglob("*.*")}
 
 
 def test_a_table_of_words_takes_in_the_typos_of_augmentation(data, work):
-    from paper_lookup import Lookup, vocabulary
+    from benchmarks.papers.lookup import Lookup, vocabulary
 
     options = ["--augment", "--set", "atis", "--model", "words", "--epochs", 8]
-    assert run("paper_projections", data, "--work", work, *options)["BiLSTM, words"][1] >= 90
+    assert run("projections", data, "--work", work, *options)["BiLSTM, words"][1] >= 90
     (folder,) = work.glob("projections/atis-words-typos-*")
     clean = vocabulary([(data / "atis/train.tsv").read_text().lower()], pieces=False)
     assert len(Lookup.load(folder).network.get_weights()[0]) > len(clean)
 
 
 def test_perturbation(data):
-    table = run("paper_perturbation", data)
+    table = run("perturbation", data)
     assert all(np.array(table["20% of words"][1:]) < np.array(table["between different words"]) / 4)
 
 
@@ -110,9 +104,7 @@ def test_red_and_its_baselines(table, data, work, tiny_bert):
         "mrpc": lambda: ["--downstream", tiny_bert],
         "ours": lambda: ["--epochs", 8],
     }[table]()
-    found = run(
-        "paper_red", table, data, "--work", work, "--bert", tiny_bert, "--rows", 8, *options
-    )
+    found = run("red", table, data, "--work", work, "--bert", tiny_bert, "--rows", 8, *options)
     assert len(found) == 9
     for _, *under_noise, won_back in found.values():
         assert won_back == pytest.approx(
@@ -122,22 +114,22 @@ def test_red_and_its_baselines(table, data, work, tiny_bert):
 
 def test_the_check_of_the_shortcuts(data, work, tiny_bert):
     options = ["--bert", tiny_bert, "--downstream", fine_tuned_toy(data, work, tiny_bert)]
-    found = run("paper_red", "shortcuts", data, "--work", work, "--rows", 4, *options)
+    found = run("red", "shortcuts", data, "--work", work, "--rows", 4, *options)
     assert [*found] == ["one mask a pass", "shared passes"]
 
 
 def fine_tuned_toy(data, work, tiny_bert):
-    from paper_fine_tuning import Recipe, fine_tuned
+    from benchmarks.papers.fine_tuning import Recipe, fine_tuned
 
     return fine_tuned(data, work, "sst2", str(tiny_bert), Recipe(12, 3e-3, most_per_class=90))
 
 
 def test_fine_tuning_learns_and_onnxruntime_agrees_with_tensorflow(data, work, tiny_bert):
-    from paper_checkpoint import Checkpoint
-    from paper_data import read_rows
-    from paper_encoder import Encoder
-    from paper_fine_tuning import Network
-    from paper_fitting import padded
+    from benchmarks.papers.checkpoint import Checkpoint
+    from benchmarks.papers.data import read_rows
+    from benchmarks.papers.encoder import Encoder
+    from benchmarks.papers.fine_tuning import Network
+    from benchmarks.papers.fitting import padded
 
     folder, rows = fine_tuned_toy(data, work, tiny_bert), read_rows(data, "sst2", "test")
     texts = [row.texts for row in rows + read_rows(data, "mrpc", "test")]
@@ -149,8 +141,8 @@ def test_fine_tuning_learns_and_onnxruntime_agrees_with_tensorflow(data, work, t
 
 
 def test_distilbert_loads_under_berts_names():
-    from paper_encoder import Encoder
-    from paper_red import SENTIMENT
+    from benchmarks.papers.encoder import Encoder
+    from benchmarks.papers.red import SENTIMENT
 
     encoder = Encoder(SENTIMENT)
     logits = np.array(encoder.logits([("a dull , lifeless film .",), ("not bad at all !",)]))
@@ -166,7 +158,7 @@ def assert_same(posterior, expected):
 
 
 def test_shortlists_and_the_quick_skip_gram_change_nothing(sentences, words, noisy):
-    from paper_correctors import Shortlists, quick_skip_gram
+    from benchmarks.papers.correctors import Shortlists, quick_skip_gram
 
     rng = np.random.default_rng(0)
     model = SkipGram(tuple(words[3:]), *rng.normal(size=(2, len(words) - 2, 8)).astype(np.float32))
@@ -181,7 +173,7 @@ def test_shortlists_and_the_quick_skip_gram_change_nothing(sentences, words, noi
 
 
 def test_passes_that_share_nothing_are_the_masked_lm(tiny_bert, noisy):
-    from paper_correctors import SharedPasses, Shortlists
+    from benchmarks.papers.correctors import SharedPasses, Shortlists
 
     bert, teacher = MaskedLM(tiny_bert, int8=False), Teacher(tiny_bert, int8=False)
     words = bert.whole_words()
@@ -197,7 +189,7 @@ def test_passes_that_share_nothing_are_the_masked_lm(tiny_bert, noisy):
 
 
 def test_masks_of_one_pass_keep_their_distance():
-    from paper_correctors import pack
+    from benchmarks.papers.correctors import pack
 
     rng = random.Random(0)
     for _ in range(50):
@@ -209,7 +201,7 @@ def test_masks_of_one_pass_keep_their_distance():
 
 
 def test_an_interrupted_run_resumes(tmp_path):
-    from paper_data import answered
+    from benchmarks.papers.data import answered
 
     asked = []
 

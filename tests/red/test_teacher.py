@@ -6,8 +6,8 @@ import pytest
 from safetensors.numpy import load_file
 
 from ondevice import OndeviceError
+from ondevice.distillation.labels import label
 from ondevice.red import MaskedLM
-from ondevice.red.labels import label
 from ondevice.red.teacher import Teacher
 
 
@@ -66,7 +66,7 @@ def test_words_of_several_pieces_get_as_many_masks(tiny_bert):
 
 
 def test_labels_are_cached_and_survive_a_kill(tiny_bert, sentences, tmp_path, monkeypatch):
-    monkeypatch.setattr("ondevice.red.labels._SHARD_SENTENCES", 20)
+    monkeypatch.setattr("ondevice.distillation.labels._SHARD_SENTENCES", 20)
     teacher, lines = Teacher(tiny_bert, int8=False), sentences[:60]
     whole = label(teacher, lines, 10_000, tmp_path / "whole")
     fill, asked = teacher.fill, []

@@ -18,8 +18,8 @@ from interface import command_line, python_names
 
 import ondevice
 from ondevice.demonstration import INTENTS
-from ondevice.models import sizing
 from ondevice.red import DistillSettings
+from ondevice.training import sizing
 
 TEXTS = [
     "waht is the waether",

@@ -1,0 +1,88 @@
+"""The correctors that ours is measured beside, and how all of them are scored."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from symspellpy import SymSpell, Verbosity
+
+from ondevice.red.posterior import TOKEN
+from ondevice.text.casing import restore_case
+
+Correct = Callable[[str], str]
+Pairs = Sequence[tuple[str, str]]  # noisy and clean text, with equal numbers of words
+Counts = NDArray[np.int64]  # a row for each text: its wrong, fixed, right and broken words
+
+SYMSPELL_WORDS = Path(str(files("symspellpy") / "frequency_dictionary_en_82_765.txt"))
+
+
+def symspell() -> Correct:
+    """Word by word, as its lookup_compound breaks many more. Numbers and names are spared."""
+    speller = SymSpell(max_dictionary_edit_distance=2, prefix_length=7)
+    speller.load_dictionary(SYMSPELL_WORDS, 0, 1, encoding="utf-8-sig")
+
+    def word(match: re.Match[str]) -> str:
+        typed, before = match[0], match.string[: match.start()].rstrip()
+        if not typed.isalpha() or (typed[0].isupper() and before[-1:].isalpha()):
+            return typed
+        found = speller.lookup(typed.lower(), Verbosity.TOP, include_unknown=True)
+        return restore_case(found[0].term, typed)
+
+    return lambda text: TOKEN.sub(word, text)
+
+
+@dataclass(frozen=True)
+class Score:
+    wrong: int
+    fixed: float  # percent of wrong words made right
+    broken: float  # percent of right words changed
+
+    @classmethod
+    def of(cls, counts: Counts) -> "Score":
+        wrong, fixed, right, broken = counts.sum(0).tolist()
+        return cls(wrong, 100 * fixed / max(wrong, 1), 100 * broken / max(right, 1))
+
+    def __str__(self) -> str:
+        return f"{self.fixed:.1f} / {self.broken:.2f}"
+
+
+def count(correct: Correct, pairs: Pairs) -> Counts:
+    """Words are the runs between spaces, compared in lower case."""
+    rows = []
+    for noisy, clean in pairs:
+        wrong = fixed = right = broken = 0
+        columns = (text.lower().split() for text in (noisy, correct(noisy), clean))
+        for typed, answer, meant in zip(*columns, strict=True):
+            if typed == meant:
+                right, broken = right + 1, broken + (answer != meant)
+            else:
+                wrong, fixed = wrong + 1, fixed + (answer == meant)
+        rows.append((wrong, fixed, right, broken))
+    return np.array(rows, np.int64).reshape(-1, 4)
+
+
+def score(correct: Correct, pairs: Pairs) -> Score:
+    return Score.of(count(correct, pairs))
+
+
+def paired_gains(ours: Counts, theirs: Counts) -> list[str]:
+    """Our lead in fixed, in broken, and in fixed less broken words per 100 errors.
+
+    The last does not reward merely being bolder. Each has a 95% interval, from drawing the same
+    texts for both, with replacement, 2,000 times.
+    """
+    table = np.column_stack([ours[:, 0::2], (ours - theirs)[:, 1::2]]).astype(float)
+    rng = np.random.default_rng(0)
+    draws = (
+        np.bincount(rng.integers(len(table), size=len(table)), minlength=len(table))
+        for _ in range(2000)
+    )
+    wrong, right, fixed, broken = np.array([table.sum(0), *(d @ table for d in draws)]).T
+    return [
+        "{:+.2f} ({:+.2f} to {:+.2f})".format(gain[0], *np.percentile(gain[1:], [2.5, 97.5]))
+        for gain in (100 * fixed / wrong, 100 * broken / right, 100 * (fixed - broken) / wrong)
+    ]

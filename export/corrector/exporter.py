@@ -1,0 +1,108 @@
+"""Exports a student, and runs the written file against it."""
+
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ondevice.corrector.student import MAX_BYTES, MAX_WORDS, Reading, Student
+from ondevice.distillation.typos import any_typo
+from ondevice.errors import ExportMismatchError
+from ondevice.export.corrector.graph import ALTERNATIVES, build_corrector
+from ondevice.export.graph.quantization import quantize_matrix
+from ondevice.export.graph.writing import new_graph, write_graph
+from ondevice.export.options import Ops, Quantize
+from ondevice.export.verification import TOLERANCE, require_little_moved
+from ondevice.runtime.container import read_model_file
+from ondevice.runtime.sessions import Outputs, open_session
+
+_PROBES = (
+    "",
+    "Teh docter cann't see Jhon untill 10am, wrtie to nrse@exmaple.org or WAIT!",
+    "Où est la gaer ? Какая сегодя погода? 오늘 날씨 今天 👍🏽 internationalisations",
+)
+
+
+def _mismatch(outputs: Outputs, reading: Reading, spellings: Sequence[str]) -> str | None:
+    spans, candidates, probabilities, change = outputs
+    if spans.tolist() != ([[word.start, word.end] for word in reading.words] or [[0, 0]]):
+        return "its words"
+    for row, word in enumerate(reading.words):
+        offered = [word.typed[: candidates.shape[2]]]
+        offered += [spellings[index].encode() for index in reading.candidates[row]]
+        expected = reading.probabilities[row]
+        if (
+            not np.abs(np.sort(expected)[::-1][:ALTERNATIVES] - probabilities[row]).max()
+            <= TOLERANCE
+        ):
+            return f"the probabilities for {word.key!r}"
+        # Candidates that all but tie may come in either order.
+        for padded, chance in zip(candidates[row], probabilities[row], strict=True):
+            fitting = np.flatnonzero(np.abs(expected - chance) <= TOLERANCE)
+            if padded.tobytes().rstrip(b"\0") not in (offered[slot] for slot in fitting):
+                return f"the candidates for {word.key!r}"
+        if bool(change[row]) != (candidates[row, 0].tobytes().rstrip(b"\0") != offered[0]):
+            return f"whether to change {word.key!r}"
+    return None
+
+
+class CorrectorExporter:
+    """Writes any number of variants. Each is checked on `texts` and on misspelled vocabulary."""
+
+    def __init__(self, student: Student, texts: Sequence[bytes] = ()) -> None:
+        self._student, self._spellings = student, student.spellings.split()
+        rng = random.Random(0)
+        weights = np.exp(student.lexicon().log_frequency / 2).tolist()
+        made = (
+            " ".join(
+                any_typo(word, rng, student.alphabet) if rng.random() < 0.4 else word
+                for word in rng.choices(self._spellings, weights, k=length)
+            )
+            for length in (1, 2, 5, 12, 12, 12, 30, MAX_WORDS + 5)
+        )
+        self._texts = [*(text.encode() for text in (*_PROBES, *made)), *texts]
+        self._unrounded = student.read(self._texts)
+
+    def _read_rounded(self, quantize: Quantize) -> list[Reading]:
+        reader = self._student.reader
+        kernels = [layer.kernel for layer in reader.rounded_layers()]
+        originals = [kernel.numpy() for kernel in kernels]
+        try:
+            for kernel, original in zip(kernels, originals, strict=True):
+                kernel.assign(quantize_matrix(original, quantize).restored())
+            return self._student.read(self._texts)
+        finally:
+            for kernel, original in zip(kernels, originals, strict=True):
+                kernel.assign(original)
+
+    def write(self, path: Path, quantize: Quantize, ops: Ops) -> None:
+        """Raises if the file is wrong, so `path` should be in a staged folder."""
+        graph = new_graph(path)
+        build_corrector(graph, self._student, quantize, ops)
+        metadata = {
+            "kind": "corrector",
+            "max_bytes": MAX_BYTES,
+            "max_words": MAX_WORDS,
+            "data_sha256": self._student.data_hash,
+            "alphabet": self._student.alphabet,
+            "vocabulary_size": len(self._spellings),
+            "training": {
+                "teacher_positions": self._student.teacher_positions,
+                "noise": ["drop", "add", "swap", "synthetic", "keyboard"],
+            },
+            "quantize": quantize,
+            "ops": ops,
+        }
+        write_graph(graph, path, metadata)
+        session, readings = open_session(read_model_file(path)), self._read_rounded(quantize)
+        for text, reading in zip(self._texts, readings, strict=True):
+            if what := _mismatch(session(text), reading, self._spellings):
+                raise ExportMismatchError(
+                    f"{path.name} differs from the Keras model in {what}, on {text[:80]!r}, so it "
+                    "was not written. Check the model for infinite weights; if it has none, "
+                    "report this as a bug."
+                )
+        pairs = zip(readings, self._unrounded, strict=True)
+        changes = np.concatenate([a.probabilities - b.probabilities for a, b in pairs])
+        require_little_moved(changes, path, quantize)

@@ -1,0 +1,157 @@
+"""The vocabulary's letters and spellings inside a graph, and `red/evidence.py` over them.
+
+Candidates are rows here: N = T * SHORTLIST.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ondevice.corrector import evidence
+from ondevice.corrector.lexicon import Lexicon
+from ondevice.export.corrector.operators import affine, column, flat, negation, pick, unequal
+from ondevice.export.corrector.words import Typed
+from ondevice.export.graph.builder import Graph, Tensor
+from ondevice.export.graph.quantization import Array
+from ondevice.projection.spec import WORD_LENGTH
+
+_W = WORD_LENGTH
+_WIDE = _W + 4  # a word with two places of padding on each side
+_MARK = 32  # added to a marked word's length
+_SHORTEST_OUTPUT = 32
+
+
+def _layout() -> tuple[Array, Array]:
+    """For each length, where to find a word's letters: padded forwards, then backwards."""
+    lengths = np.arange(_W + 1)[:, None]
+    forwards = np.tile(np.arange(_WIDE) - 2, (_W + 1, 1))
+    places = np.hstack([forwards, lengths - 1 - np.arange(_W)])
+    inside = (places >= 0) & (places < lengths)
+    return places * inside, inside
+
+
+class Spellings:
+    """All words end to end. Each is its letters and, unless they spell it in ASCII, its UTF-8.
+
+    Bytes are stored permuted, so that an ASCII letter's number is also its byte.
+    """
+
+    def __init__(self, g: Graph, lexicon: Lexicon) -> None:
+        self._g = g
+        numbered = {n: ord(c) for n, c in enumerate(lexicon.alphabet, 1) if c.isascii()}
+        others = iter(sorted(set(range(256)) - set(numbered.values())))
+        self._byte_of = np.array([numbered.get(n) or next(others) for n in range(256)])
+        stored_as = bytes(np.argsort(self._byte_of).tolist())
+        entries = [
+            lexicon.letters[index, : len(key)].tobytes()
+            + (b"" if spelling == key and key.isascii() else spelling.encode().translate(stored_as))
+            for index, (spelling, key) in enumerate(
+                zip(lexicon.spellings, lexicon.keys, strict=True)
+            )
+        ]
+        self.width = max(_SHORTEST_OUTPUT, *(len(word.encode()) for word in lexicon.spellings))
+        self.entries = g.constant(np.frombuffer(b"".join(entries), np.uint8), "uint8")
+        # Adding up the sizes is quick, and offsets would take four times the room.
+        self._sizes = g.cast(g.constant([len(entry) for entry in entries], "uint8"), "int32")
+        self.ends = g.running_sum(self._sizes)
+        lengths = np.array([len(key) for key in lexicon.keys])
+        self.forms = g.constant(lengths + _MARK * lexicon.marked, "uint8")
+
+    def _fields(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Each word's start [n, 1], and its letters' count, its bytes' count and its mark [n]."""
+        g = self._g
+        size, form = g.gather(self._sizes, ids), g.cast(g.gather(self.forms, ids), "int32")
+        start, length = column(g, g.subtract(g.gather(self.ends, ids), size)), g.mod(form, _MARK)
+        return start, length, g.subtract(size, length), g.divide(form, _MARK)
+
+    def letters(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Letters in the order of `_layout`; then lengths and marks, [n, 1]. All float32."""
+        g, (places, inside) = self._g, _layout()
+        start, length, _, mark = self._fields(ids)
+        at = g.cast(g.add(pick(g, places, length), g.cast(start, "float32")), "int32")
+        letters = g.multiply(g.cast(g.gather(self.entries, at), "float32"), pick(g, inside, length))
+        facts = (g.cast(column(g, x), "float32") for x in (length, mark))
+        return letters, next(facts), next(facts)
+
+    def utf8(self, ids: Tensor, is_typed: Tensor, spans: Tensor, data: Tensor) -> Tensor:
+        """uint8 [n, width]: the words `ids`, or where `is_typed` [n], those `spans` of `data`."""
+        g = self._g
+        start, length, own, _ = self._fields(ids)
+        skipped = g.multiply(g.minimum(own, 1), length)
+        size = g.multiply(g.add(own, g.subtract(length, skipped)), negation(g, is_typed))
+        first, last = (g.gather(spans, side, axis=1) for side in (0, 1))
+        typed_size = g.multiply(g.minimum(g.subtract(last, first), self.width), is_typed)
+
+        def read(source: Tensor, begin: Tensor, count: Tensor) -> tuple[Tensor, Tensor]:
+            steps = np.arange(self.width)
+            inside = pick(g, steps < np.arange(self.width + 1)[:, None], count)
+            at = g.add(g.multiply(inside, steps), g.cast(column(g, begin), "float32"))
+            return g.gather(source, g.cast(at, "int32")), inside
+
+        stored, in_stored = read(self.entries, g.add(flat(g, start), skipped), size)
+        typed, in_typed = read(data, first, typed_size)
+        spelled = g.multiply(pick(g, self._byte_of, stored), in_stored)
+        return g.cast(g.add(spelled, g.multiply(g.cast(typed, "float32"), in_typed)), "uint8")
+
+
+@dataclass(frozen=True)
+class Compared:
+    """As `evidence.Comparison`, all float32."""
+
+    shape: Tensor  # [N, 1]
+    pairs: Tensor  # [N, len(PAIRS)]
+    counts: Tensor  # [N, COUNTS]
+
+
+def compare(
+    g: Graph, typed: Typed, word_of: Tensor, b: Tensor, length_b: Tensor, lexicon: Lexicon
+) -> Compared:
+    """`b` is each candidate's letters, and `word_of` [N] the typed word that it is for."""
+    places, inside = _layout()
+    lengths = flat(g, typed.length)
+    at = g.add(g.lookup(places, g.cast(lengths, "int32")), g.multiply(typed.rows, _W))
+    a = g.multiply(
+        g.cast(g.gather(flat(g, typed.letters), at), "float32"), pick(g, inside, lengths)
+    )
+    # Four blocks side by side: the typed word shifted by -1, 0 and 1, and both words backwards.
+    shifted = g.concat([g.slice(a, start, start + _W, axis=1) for start in (1, 2, 3, _WIDE)], 1)
+    forwards = g.slice(b, 2, 2 + _W, axis=1)
+    repeated = g.concat([forwards] * 3 + [g.slice(b, _WIDE, None, axis=1)], 1)
+    differ = unequal(g, g.gather(shifted, word_of), repeated)
+
+    so_far = np.kron([[0, 0], [1, 0], [0, 0], [0, 1]], np.triu(np.ones((_W, _W))))
+    agreeing = g.unit(affine(g, differ, -so_far, 1))
+    runs = affine(g, agreeing, np.kron(np.eye(2), np.ones((_W, 1))))
+    length_a = g.gather(typed.length, word_of)
+    shorter = g.minimum(length_a, length_b)
+    prefix = g.minimum(g.slice(runs, 0, 1, axis=1), shorter)
+    suffix = g.minimum(g.slice(runs, 1, 2, axis=1), g.subtract(shorter, prefix))
+
+    before = np.tile(np.arange(_W) < np.arange(_W + 1)[:, None], 4)
+    ends = (pick(g, before, flat(g, end)) for end in (g.subtract(length_b, suffix), prefix))
+    differ = g.multiply(differ, g.subtract(next(ends), next(ends)))
+    misses = affine(g, differ, np.kron(np.eye(4, 3), np.ones((_W, 1))))
+    lost = g.unit(affine(g, differ, np.kron([[1], [1], [1], [0]], np.eye(_W)), -2))
+    least = g.multiply(g.reduce("max", g.multiply(misses, -1), 1), -1)
+    gap = g.subtract(g.maximum(length_a, length_b), shorter)
+    counts = g.concat([misses, least, affine(g, lost, np.ones((_W, 1))), prefix, suffix, gap], 1)
+
+    rows = g.cast(g.nonzero(flat(g, length_b)), "float32")
+    word = g.cast(column(g, word_of), "float32")
+    known = g.concat([prefix, suffix, length_a, length_b, word, rows], 1)
+    edges = []
+    for side, letters in enumerate((a, b)):
+        matrix = np.zeros((6, 5))
+        matrix[0, :3], matrix[1, 3:], matrix[2 + side, 3:], matrix[4 + side] = 1, -1, 1, _WIDE + _W
+        at = affine(g, known, matrix, [1, 2, 3, 1, 2])
+        edges.append(g.gather(flat(g, letters), g.cast(at, "int32")))
+    first, second = np.eye(10)[evidence.PAIRS.T]
+    pairs = affine(g, g.concat(edges, 1), (first * (lexicon.foreign + 1) + second).T)
+
+    def capped(x: Tensor, most: int) -> Tensor:
+        return g.subtract(x, g.apply("relu", g.subtract(x, most)))
+
+    sizes = affine(g, known, [[-1, -1], [-1, -1], [1, 0], [0, 1], [0, 0], [0, 0]])
+    longest = evidence.LONGEST_MIDDLE
+    shape = affine(g, capped(sizes, longest), [[longest + 1], [1]])
+    return Compared(shape, pairs, capped(counts, evidence.MAX_COUNT))

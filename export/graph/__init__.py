@@ -1,0 +1,1 @@
+"""A graph builder, with one writer for TFLite and one for ONNX."""

@@ -1,0 +1,1 @@
+"""The distilled corrector: its vocabulary, search and networks."""

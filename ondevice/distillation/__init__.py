@@ -1,0 +1,1 @@
+"""Fitting a corrector. `pipeline.py` is the command from end to end."""

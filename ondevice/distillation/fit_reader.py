@@ -1,0 +1,166 @@
+"""Training the reader and the word vectors."""
+
+import re
+import time
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from ondevice.corrector.networks import VECTOR
+from ondevice.corrector.student import Student
+from ondevice.distillation.lessons import Batch, Lessons
+from ondevice.files import staged
+from ondevice.red.teacher import Teacher
+
+_LINES = 200
+_NEAR_WEIGHT = 4.0  # of telling a word from its spelling neighbours, against from any word
+_MEANING_WIDTH = 256
+_ENDINGS = 4096
+_CHECKPOINT_SECONDS = 30
+
+
+def meanings(teacher: Teacher, keys: list[str]) -> NDArray[np.float32]:
+    """The teacher's word embeddings on their main axes, with a zero row for unknown words.
+
+    Most of the vocabulary is too rare in a small corpus to get a good vector from it. Tied to
+    these, a rare word behaves like the common words that the teacher finds similar, both as a
+    candidate and, through the reader's recall, as context.
+    """
+    rows = np.array([teacher.embeddings[list(ids)].mean(0) for ids in teacher.pieces(keys)])
+    rows -= rows.mean(0)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9
+    axes = np.linalg.eigh(rows.T @ rows)[1][:, -_MEANING_WIDTH:]
+    reduced = rows @ axes
+    return np.pad(reduced / np.sqrt(reduced.shape[1]) / reduced.std(), ((0, 1), (0, 0)))
+
+
+class _Vectors(keras.layers.Layer):
+    """A word's vector: where it started, its own part, its endings' parts, and its meaning's."""
+
+    def __init__(self, student: Student, meaning: NDArray[np.float32] | None, fresh: bool) -> None:
+        super().__init__(name="vectors")
+        keys = [*student.lexicon().keys, ""]
+        self.start = tf.constant(student.vectors() * (not fresh))
+        endings = [[zlib.crc32(key[-n:].encode()) % _ENDINGS for n in (1, 2, 3)] for key in keys]
+        self.ending_of = tf.constant(endings)
+        small = keras.initializers.RandomNormal(stddev=0.02 * fresh + 1e-9)
+        self.own = self.add_weight(shape=(len(keys), VECTOR), initializer=small)
+        self.endings = self.add_weight(shape=(_ENDINGS, VECTOR), initializer="zeros")
+        self.own_share = 1.0 if meaning is None else 0.5
+        self.meaning = None if meaning is None else tf.constant(meaning, tf.float32)
+        if meaning is not None:
+            self.turn = self.add_weight(shape=(meaning.shape[1], VECTOR), initializer=small)
+
+    def call(self, ids: Any) -> Any:
+        endings = [
+            tf.gather(self.endings, e) for e in tf.unstack(tf.gather(self.ending_of, ids), axis=1)
+        ]
+        own = self.own_share * tf.gather(self.own, ids)
+        vectors = tf.gather(self.start, ids) + own + tf.add_n(endings) / len(endings)
+        if self.meaning is None:
+            return vectors
+        return vectors + 3 * tf.gather(self.meaning, ids) @ self.turn
+
+
+def _loss(student: Student, vectors: _Vectors, batch: Batch) -> Any:
+    table = vectors(batch["ids"])
+    signs = tf.cast(batch["signs"], tf.float32)
+    embeddings, odd = student.reader.words(signs, tf.gather(table, batch["guesses"]))
+    rows = tf.pad(tf.gather(embeddings, batch["rows"]), ((0, 1), (0, 0)))
+    sums = tf.math.segment_sum(rows[:-1], batch["text_of"])
+    losses = []
+    for task in batch["tasks"]:
+        around, text_of, others = (
+            tf.gather(batch[part], task["at"]) for part in ("around", "text_of", "others")
+        )
+        topic = (tf.gather(sums, text_of) - tf.gather(rows, task["at"])) / others[:, None]
+        expected = student.reader(tf.gather(rows, around), topic)
+        rivals = tf.matmul(expected, tf.gather(table, task["rivals"]), transpose_b=True)
+        rivalry = tf.reduce_logsumexp(rivals + task["rival_offsets"], 1, keepdims=True)
+        fits, near = (
+            tf.squeeze(tf.gather(table, task[name]) @ expected[..., None], 2)
+            for name in ("words", "near")
+        )
+        against_any = tf.nn.softplus(rivalry - fits - task["offsets"])
+        against_near = tf.nn.softplus(near - fits + task["near_offsets"])
+        losses.append(tf.reduce_mean(against_any + _NEAR_WEIGHT * against_near, 1))
+    each = tf.concat([*losses, [0.0]], 0)  # A batch of numbers and marks has nothing to predict.
+    oddness = tf.nn.sigmoid_cross_entropy_with_logits(batch["odd"], odd)
+    return tf.reduce_mean(each) + 0.3 * tf.reduce_mean(oddness)
+
+
+def _read_checkpoint(path: Path) -> list[NDArray[Any]]:
+    try:
+        with path.open("rb") as file, np.load(file) as saved:
+            return [saved[f"arr_{index}"] for index in range(len(saved.files))]
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        return []  # A missing or damaged one costs only the steps, which are taken again.
+
+
+def fit_reader(
+    student: Student,
+    lessons: Lessons,
+    meaning: NDArray[np.float32] | None,
+    steps: int,
+    fresh: bool,
+    checkpoint: Path,
+) -> None:
+    """Trains in place, going on from `checkpoint` if an earlier run left one."""
+    reader, vectors = student.reader, _Vectors(student, meaning, fresh)
+    weights = [*reader.trainable_weights, *vectors.trainable_weights]
+    peak, warmup = (6e-3 if fresh else 4e-4), steps // 20 + 1
+    rate = keras.optimizers.schedules.CosineDecay(
+        peak / 20, max(steps - warmup, 1), 0.02, warmup_target=peak, warmup_steps=warmup
+    )
+    # Muon gets as far as Adam on about two thirds of the text. Tables and outputs stay with Adam.
+    by_adam = [*vectors.trainable_weights, reader.odd.kernel, reader.expect.kernel]
+    optimizer = keras.optimizers.Muon(
+        rate,
+        adam_beta_2=0.99,
+        epsilon=1e-6,
+        weight_decay=0.05 * fresh,
+        adam_weight_decay=0.05 * fresh,
+        momentum=0.9,
+        ns_steps=4,
+        exclude_layers=[f"^{re.escape(weight.path)}$" for weight in by_adam],
+    )
+    optimizer.build(weights)
+    state = [*weights, *optimizer.variables]
+    for variable, value in zip(state, _read_checkpoint(checkpoint), strict=False):
+        variable.assign(value)
+    signature = tf.nest.map_structure(
+        lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype), lessons.batch(0, 2)
+    )
+
+    @tf.function(input_signature=[signature], autograph=False)
+    def train(batch: Batch) -> Any:
+        with tf.GradientTape() as tape:
+            loss = _loss(student, vectors, batch)
+        gradients = [tf.convert_to_tensor(g) for g in tape.gradient(loss, weights)]
+        optimizer.apply(gradients, weights)
+        return loss
+
+    done, saved_at = int(optimizer.iterations.numpy()), time.monotonic()
+    bar = tqdm(range(done, steps), "reader", steps, initial=done, unit="step", mininterval=1)
+    for step in bar:
+        loss = train(lessons.batch(step, _LINES))
+        bar.set_postfix(loss=f"{float(loss):.3f}", refresh=False)
+        if step == steps - 1 or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
+            with staged(checkpoint.parent) as scratch:
+                np.savez(scratch / checkpoint.name, *(variable.numpy() for variable in state))
+            saved_at = time.monotonic()
+    table = vectors(tf.range(vectors.own.shape[0])).numpy()
+    # Only differences between words count. Centred, a fit above 0 means "better than the average
+    # word", which the judge can rely on, and four bits go further.
+    frequency = np.exp(student.lexicon().log_frequency) ** 0.5
+    centre = np.average(table[:-1], 0, frequency)
+    student.set_vectors(table - centre)
+    if reader.recall is not None:
+        reader.embed.bias.assign_add(centre @ reader.recall.kernel.numpy())

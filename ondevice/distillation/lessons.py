@@ -1,0 +1,198 @@
+"""Batches for the reader: sentences with misspelled context, and the words to expect in them."""
+
+import math
+import random
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ondevice.corrector import evidence
+from ondevice.corrector.lexicon import Lexicon
+from ondevice.corrector.networks import RULED_OUT
+from ondevice.corrector.student import MAX_WORDS, Student, surroundings
+from ondevice.corrector.words import split
+from ondevice.distillation.confusions import Confusions
+from ondevice.distillation.corpus import Corpus
+from ondevice.distillation.labels import Labels
+from ondevice.distillation.typos import any_typo
+
+_COMMON = 3e-3  # Words commoner than this are skipped as targets now and then.
+_RIVALS = 256
+_DRAWS = 6  # for each place: neighbours of its word, and words from the teacher's distribution
+_TAUGHT_SHARE = 0.3  # of a batch's lines
+_REWRITTEN_SHARE = 0.5  # of labelled words, which give way to one of the teacher's
+_MOST_VARIANTS = 120_000
+_WORD_IDS = ("words", "rivals", "near")
+Batch = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Answers:
+    """The teacher's labels in the student's terms."""
+
+    tokens: NDArray[np.int64]  # [n] places in the corpus
+    words: NDArray[np.int32]  # [n, kept] vocabulary ids
+    cumulative: NDArray[np.float32]  # [n, kept] running sums of their probabilities
+
+    @classmethod
+    def of(cls, labels: Labels, pieces: list[str], corpus: Corpus, lexicon: Lexicon) -> "Answers":
+        line_of = {line: index for index, line in enumerate(corpus.lines)}
+        tokens, sentence, places = np.full(len(labels.sentences), -1), None, {}
+        for row, (text, offset) in enumerate(zip(labels.sentences, labels.offsets, strict=True)):
+            if text != sentence:
+                sentence, first = text, corpus.starts[line_of[text]]
+                places = {
+                    w.start: first + i for i, w in enumerate(split(text.encode())[:MAX_WORDS])
+                }
+            tokens[row] = places.get(len(text[:offset].encode()), -1)
+        words = np.array([lexicon.ids.get(piece, -1) for piece in pieces], np.int32)[labels.pieces]
+        chances = np.exp(labels.log_probabilities.astype(np.float32)) * (words >= 0)
+        good = (tokens >= 0) & (chances.sum(1) > 0.05)
+        cumulative = chances[good].cumsum(1)
+        return cls(tokens[good], np.maximum(words[good], 0), cumulative / cumulative[:, -1:])
+
+
+class _Source:
+    """The text or the teacher, as a supply of rivals for the words that it has in some places.
+
+    Offsets take out how common each word is in this source. So the reader learns only what the
+    context adds, and text and teacher can share it although their frequencies differ and the
+    teacher knows only words of one piece.
+    """
+
+    def __init__(self, counts: NDArray[Any], confusions: Confusions) -> None:
+        shares = np.maximum(counts / counts.sum(), 1e-30)
+        proposal = shares**0.6 / np.sum(shares**0.6)
+        self._cumulative, self._confusions = np.cumsum(proposal), confusions
+        self._offsets = np.log(shares / proposal).astype(np.float32)
+        self._near_offsets = (np.log(shares) - confusions.bias).astype(np.float32)
+
+    def task(self, at: NDArray[Any], words: NDArray[Any], rng: np.random.Generator) -> Batch:
+        """`words` [n, 1] or [n, _DRAWS] against shared `rivals`, and against their own `near`."""
+        rivals = np.searchsorted(self._cumulative, _marks(1, _RIVALS, rng)[0], side="right")
+        near = self._confusions.draw(words, rng.permuted(_marks(len(at), _DRAWS, rng), axis=1))
+        odds = self._near_offsets[near] - self._near_offsets[words]
+        return {
+            "at": at,
+            "words": words,
+            "offsets": self._offsets[words],
+            "rivals": rivals,
+            "rival_offsets": self._offsets[rivals],
+            "near": near,
+            "near_offsets": np.where(self._confusions.has_any[words], odds, np.float32(RULED_OUT)),
+        }
+
+
+def _marks(rows: int, count: int, rng: np.random.Generator) -> NDArray[np.float64]:
+    """Evenly spaced numbers below 1 from a random start: they sample with the least variance."""
+    return (np.arange(count) + rng.random((rows, 1))) / (count + 1e-3)
+
+
+class Lessons:
+    """An endless, seeded supply of batches: the same step always gives the same batch."""
+
+    def __init__(
+        self,
+        student: Student,
+        corpus: Corpus,
+        lines: NDArray[np.int64],
+        answers: Answers | None,
+        seed: int,
+    ) -> None:
+        lexicon = student.lexicon()
+        self._corpus, self._lines, self._answers, self._seed = corpus, lines, answers, seed
+        # The vocabulary comes first, so a word's id is also its key's.
+        index = dict(lexicon.ids)
+        key_of = np.array([index.setdefault(form.key, len(index)) for form in corpus.forms])
+        keys, self._tokens = list(index), key_of[corpus.tokens]
+        self._size = len(lexicon.keys) + 1
+        self._is_word = (lexicon.encode(keys) != lexicon.foreign).all(1)
+        self._is_mark = np.array([not key.isalnum() for key in keys])
+        counts = np.bincount(self._tokens, minlength=len(keys)) * self._is_word
+
+        # Projecting fresh typos at every step would cost more than the step, so draw from a pool.
+        weights = counts**0.6
+        pool = min(_MOST_VARIANTS, 50 * counts.sum() ** 0.5)
+        self._variants = (weights / weights.sum() * pool + 0.5).astype(int)
+        self._first_variant = len(keys) + np.cumsum(self._variants) - self._variants
+        rng = random.Random(seed)
+        sources = np.repeat(np.arange(len(keys)), self._variants)
+        typos = [any_typo(keys[i], rng, lexicon.alphabet) for i in sources]
+        self._signs = student.signs(keys + typos)
+        self._guesses = evidence.guesses(lexicon, keys + typos)
+        strange = [typo not in lexicon.ids for typo in typos]
+        self._odd = np.r_[np.zeros(len(keys)), strange].astype(np.float32)
+
+        confusions = Confusions(lexicon)
+        seen = np.bincount(np.minimum(np.arange(len(keys)), self._size - 1), counts, self._size)
+        self._chance = np.minimum(1, np.sqrt(_COMMON * seen.sum() / np.maximum(seen, 1)))
+        self._text = _Source(seen * self._chance + 0.3, confusions)
+        if answers is not None:
+            chances = np.diff(answers.cumulative, prepend=0).ravel()
+            said = np.bincount(answers.words.ravel(), chances, self._size)
+            self._teacher = _Source(said, confusions)
+            self._taught_lines = np.unique(np.searchsorted(corpus.starts, answers.tokens, "right"))
+            self._taught_lines -= 1
+            self._answer_at = np.full(len(self._tokens), -1, np.int32)
+            self._answer_at[answers.tokens] = np.arange(len(answers.tokens))
+
+    def _places(self, count: int, rng: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The places in the corpus of the words of `count` lines, and the line of each."""
+        lines = rng.choice(self._lines, count)
+        if self._answers is not None:
+            taught = math.ceil(_TAUGHT_SHARE * count)
+            lines[:taught] = rng.choice(self._taught_lines, taught)
+        starts = self._corpus.starts[lines]
+        lengths = np.minimum(self._corpus.starts[lines + 1] - starts, MAX_WORDS)
+        line_of = np.repeat(np.arange(count), lengths)
+        places = np.arange(len(line_of)) + (starts - np.cumsum(lengths) + lengths)[line_of]
+        bare = rng.random(count) < 0.4  # People often type without punctuation.
+        kept = ~(self._is_mark[self._tokens[places]] & bare[line_of])
+        return places[kept], line_of[kept]
+
+    def batch(self, step: int, lines: int) -> Batch:
+        """`tasks` holds the text's and maybe the teacher's. Words are places in `ids`."""
+        rng = np.random.default_rng([self._seed, step])
+        places, line_of = self._places(lines, rng)
+        clean = self._tokens[places]
+        words = np.minimum(clean, self._size - 1)
+        at = np.flatnonzero(self._is_word[clean] & (rng.random(len(clean)) < self._chance[words]))
+        tasks = []
+        if self._answers is not None:
+            told = np.flatnonzero(self._answer_at[places] >= 0)
+            answer = self._answer_at[places[told]]
+            marks = _marks(len(told), _DRAWS, rng)[..., None]
+            picks = (self._answers.cumulative[answer, None] <= marks).sum(2)
+            drawn = self._answers.words[answer[:, None], picks]
+            tasks.append(self._teacher.task(told, drawn, rng))
+            # The teacher's words also stand as context, in sentences that the corpus lacks.
+            swap = np.flatnonzero(rng.random(len(told)) < _REWRITTEN_SHARE)
+            clean[told[swap]] = drawn[swap, rng.integers(_DRAWS, size=len(swap))]
+            at = np.setdiff1d(at, told[swap])
+        tasks.insert(0, self._text.task(at, words[at, None], rng))
+
+        text_of = np.cumsum(rng.random(lines) < 0.9)[line_of]  # Some texts are several sentences.
+        around, text_of, others = surroundings(np.unique(text_of, return_counts=True)[1])
+        rates = rng.choice([0, 0.1, 0.25], lines)[line_of]
+        hit = (rng.random(len(clean)) < rates) & (self._variants[clean] > 0)
+        variant = (rng.random(len(clean)) * self._variants[clean]).astype(int)
+        typed = np.where(hit, self._first_variant[clean] + variant, clean)
+        distinct, rows = np.unique(typed, return_inverse=True)
+
+        used = np.zeros(self._size, bool)
+        for ids in (self._guesses[distinct], *(task[name] for task in tasks for name in _WORD_IDS)):
+            used[ids] = True
+        slots = np.cumsum(used) - 1
+        return {
+            "ids": np.flatnonzero(used),
+            "signs": self._signs[distinct],
+            "guesses": slots[self._guesses[distinct]],
+            "odd": self._odd[distinct],
+            "rows": rows,
+            "around": around,
+            "text_of": text_of,
+            "others": others,
+            "tasks": [task | {name: slots[task[name]] for name in _WORD_IDS} for task in tasks],
+        }

@@ -1,0 +1,138 @@
+"""From texts to a trained student."""
+
+import hashlib
+import itertools
+import logging
+import math
+import random
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import keras
+import numpy as np
+from numpy.typing import NDArray
+
+from ondevice.corrector.lexicon import Lexicon
+from ondevice.corrector.student import Student
+from ondevice.distillation import vocabulary
+from ondevice.distillation.corpus import Corpus, short_lines
+from ondevice.distillation.fit_judge import fit_judge
+from ondevice.distillation.fit_reader import fit_reader, meanings
+from ondevice.distillation.labels import label
+from ondevice.distillation.lessons import Answers, Lessons
+from ondevice.errors import OndeviceError
+from ondevice.red.settings import DistillSettings
+from ondevice.red.teacher import Teacher
+
+_log = logging.getLogger(__name__)
+_JUDGE_LINES = 40_000
+# Tuned on the dev splits of jfleg and clinc150: real errors are not quite the invented ones.
+_CAUTION = (1.0, -2.0, 1.5, -1.5)
+_CONTEXT_GAIN = 1.1
+# Raise it with a change to the training, so that no old checkpoint is resumed.
+_CHECKPOINT_FORMAT = 2
+
+
+def _teaching_order(sources: Sequence[Sequence[str]]) -> list[str]:
+    """Full sentences first, and each source in turn, so that none takes all the teacher's time."""
+    shuffled = [random.Random(0).sample(lines, len(lines)) for lines in sources]
+    mixed = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*shuffled)))
+    lines = itertools.chain.from_iterable(map(short_lines, mixed))
+    return sorted(lines, key=lambda line: not 8 <= len(line.split()) <= 25)
+
+
+def _teachers_words(teacher: Teacher) -> set[str]:
+    """Names and abbreviations that a dictionary lacks. Nearly any two letters are a piece."""
+    return {piece.lower() for piece in teacher.vocabulary if piece.isalpha() and len(piece) > 2}
+
+
+def _consult(
+    teacher: Teacher,
+    sources: Sequence[Sequence[str]],
+    corpus: Corpus,
+    lexicon: Lexicon,
+    positions: int,
+    cache: Path,
+) -> tuple[Answers, NDArray[np.float32]]:
+    labels = label(teacher, _teaching_order(sources), positions, cache)
+    answers = Answers.of(labels, teacher.vocabulary, corpus, lexicon)
+    if not len(answers.tokens):
+        raise OndeviceError(
+            "The teacher knows none of the words in this text. "
+            "Name a BERT for its language with --teacher, or use --no-teacher."
+        )
+    return answers, meanings(teacher, lexicon.keys)
+
+
+def _inherit(student: Student, start: Student) -> None:
+    student.reader.set_weights(start.reader.get_weights())
+    student.judge.set_weights(start.judge.get_weights())
+    student.caution, student.teacher_positions = start.caution, start.teacher_positions
+    # A new word begins as what it was before: an unknown one, which is the last row.
+    old = start.lexicon().ids
+    rows = [*(old.get(key, -1) for key in student.lexicon().keys), -1]
+    student.codes.assign(start.codes.numpy()[rows])
+    student.scales.assign(start.scales.numpy()[rows])
+
+
+def train_student(
+    sources: Sequence[Sequence[str]],
+    listed: Mapping[str, float],
+    start: Student | None,
+    teacher_name: str | Path | None,
+    settings: DistillSettings,
+    cache: Path,
+) -> Student:
+    """`sources` has the lines of each corpus file, and `listed` the word lists' counts."""
+    teacher = None if teacher_name is None else Teacher(teacher_name)
+    corpus = Corpus.of(list(dict.fromkeys(itertools.chain.from_iterable(sources))))
+    lines = corpus.lines
+    if start is None:
+        known = () if teacher is None else _teachers_words(teacher)
+        lexicon = vocabulary.build(corpus, listed, settings.vocabulary, settings.min_count, known)
+    else:
+        lexicon = vocabulary.extend(start.lexicon(), corpus, listed, settings.min_count)
+    if not any(form.key in lexicon.ids for form in corpus.forms):
+        raise OndeviceError(
+            "The text has no word of the corrector's vocabulary. For another language, "
+            "leave out --from and give word lists in that language."
+        )
+    _log.info("%d lines, %d words in the vocabulary", len(lines), len(lexicon.keys))
+    answers, meaning = None, None
+    if teacher is not None:
+        answers, meaning = _consult(teacher, sources, corpus, lexicon, settings.positions, cache)
+        del teacher  # It holds a gigabyte.
+
+    keras.utils.set_random_seed(settings.seed)
+    data_hash = hashlib.sha256("\n".join([*lines, *lexicon.spellings]).encode()).hexdigest()
+    student = Student.of(lexicon, data_hash, start is None or start.reader.recall is not None)
+    # The judge must see how well the reader does on new text, so some lines are kept from it.
+    order = np.random.default_rng(settings.seed).permutation(len(lines))
+    spared = 0 if start is not None else min(_JUDGE_LINES, len(lines) // 8)
+    held, seen = order[:spared], np.sort(order[spared:])
+    run = hashlib.sha256(repr((_CHECKPOINT_FORMAT, data_hash, settings)).encode())
+    run.update(lexicon.rarity.tobytes() + lexicon.filter.tobytes())
+    if answers is not None and meaning is not None:
+        taught = np.searchsorted(corpus.starts, answers.tokens, side="right") - 1
+        untaught = held[~np.isin(held, taught)]
+        held = untaught if 2 * len(untaught) > len(held) else held
+        run.update(answers.cumulative.tobytes())
+    if start is not None:
+        _inherit(student, start)
+        run.update(start.codes.numpy().tobytes())
+
+    steps = settings.steps or round((5 if start is None else 2) * math.sqrt(len(lines)))
+    checkpoint = cache / f"reader-{run.hexdigest()[:16]}.npz"
+    lessons = Lessons(student, corpus, seen, answers, settings.seed)
+    fit_reader(student, lessons, meaning, steps, start is None, checkpoint)
+    if start is None:
+        # A small corpus is used several times over, with fresh typos each time.
+        copies = np.tile(held if len(held) else seen, 30)[:_JUDGE_LINES]
+        examples = [corpus.line(i) for i in copies]
+        fit_judge(student, examples, min(4000, 8 * steps), settings.seed, bool(listed))
+        student.judge.gains.assign(student.judge.gains.numpy() * [_CONTEXT_GAIN, 1])
+        # Without a dictionary, many right words are unknown, and the judge's own doubt must stand.
+        if listed:
+            student.caution = _CAUTION
+    student.teacher_positions += 0 if answers is None else len(answers.tokens)
+    return student

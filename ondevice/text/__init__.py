@@ -1,0 +1,1 @@
+"""NFC, decoding, casing and keyboards."""

@@ -1,0 +1,1 @@
+"""Fitting a classifier. `pipeline.py` is the command from end to end."""

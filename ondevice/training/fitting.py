@@ -1,0 +1,201 @@
+"""The training loop."""
+
+import logging
+import math
+import random
+import sys
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from tqdm import tqdm
+
+from ondevice.data.store import Rows
+from ondevice.projection import spec
+from ondevice.projection.cutting import is_cut
+from ondevice.training.checkpoint import Checkpoint
+from ondevice.training.held_out import HeldOut, answers, merit, scorer
+from ondevice.training.recipes import Recipe
+from ondevice.training.schedule import Schedule
+from ondevice.training.settings import TrainingSettings
+from ondevice.training.task import Floats, Task
+
+_log = logging.getLogger(__name__)
+_LABEL_SMOOTHING = 0.1
+_SORTED_BATCHES = 8  # Batches are cut from this many, sorted by length, to waste less on padding.
+_BATCH_WORDS = 1 << 16  # with padding; each takes some 20 kB in a step
+_JUDGED_ROWS = 1000  # of the dev rows, after each epoch
+_CLOSING_SHARE, _CLOSING_RATE = 0.2, 0.5  # of the epochs, and of the peak learning rate
+_CHECKPOINT_SECONDS = 2.0  # Shorter epochs are not each worth a write.
+
+
+def _within(text: str, words: int) -> str:
+    """The text, or a start of it, with at most so many words as the projection counts them."""
+    while is_cut(text, spec.MAX_BYTES, words):
+        text = text[: len(text) * 3 // 4]
+    return text
+
+
+class Fitting:
+    """Trains a model's layers up to `logits`. If `run` is interrupted, `keep_best` still works.
+
+    Where the dev rows were held back from the training data, the closing epochs read those rows
+    too. `keep_best` goes back to before them.
+    """
+
+    def __init__(
+        self,
+        model: keras.Model,
+        task: Task,
+        dev: HeldOut,
+        recipe: Recipe,
+        settings: TrainingSettings,
+    ) -> None:
+        self._task, self._dev, self._recipe, self._settings = task, dev, recipe, settings
+        self._network = keras.Model(model.input, model.get_layer("logits").output)
+        self._optimizer = recipe.optimizer()
+        self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+        self._optimizer.build(self._network.trainable_variables)
+        self._score = scorer(model, "logits")
+        self._most_closing = round(_CLOSING_SHARE * recipe.epochs) * task.holds_rows_back
+        self._schedule = Schedule(recipe.epochs - self._most_closing, min(dev.rows, _JUDGED_ROWS))
+        self._best: list[Floats] = self._network.get_weights()
+        self.epoch = 0
+        self.has_begun = False
+        if task.multi_label:  # Most answers are no, which would otherwise take epochs to learn.
+            odds = (task.sizes + 1) / (len(task.rows) - task.sizes + 1)
+            model.get_layer("logits").bias.assign(np.log(odds))
+
+    @property
+    def closing_epochs(self) -> int:
+        """Fewer after an early stop, and none if further training has only done harm."""
+        schedule = self._schedule
+        if self.epoch >= schedule.epochs and not schedule.kept_last:
+            return 0
+        return min(self._most_closing, math.ceil(schedule.epochs / 4))
+
+    @property
+    def reads_every_row(self) -> bool:
+        """Whether the run is meant to end on the held-back rows too."""
+        return self._most_closing > 0
+
+    def _loss(self, logits: Any, truths: Any, importance: Any) -> tf.Tensor:
+        targets = tf.cast(truths, tf.float32)
+        if self._task.multi_label:
+            losses = tf.nn.sigmoid_cross_entropy_with_logits(targets, logits)
+        else:
+            targets = targets * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / logits.shape[-1]
+            losses = -targets * tf.nn.log_softmax(logits)
+        return tf.reduce_mean(tf.reduce_sum(losses * importance, axis=1))
+
+    def _step(self, texts: Any, truths: Any, importance: Any, rate: Any) -> None:
+        self._optimizer.learning_rate = rate
+        with tf.GradientTape() as tape:
+            loss = self._loss(self._network(texts, training=True), truths, importance)
+        weights = self._network.trainable_variables
+        self._optimizer.apply(tape.gradient(loss, weights), weights)
+
+    def _batches(self, rows: Rows) -> Iterator[tuple[Rows, list[str]]]:
+        """An epoch has random streams of its own, so a resumed run equals an unbroken one."""
+        store, recipe, seed = self._task.store, self._recipe, self._settings.seed
+        order = np.random.default_rng([seed, self.epoch])
+        typos = random.Random(f"{seed} {self.epoch}")
+
+        def read(row: int) -> str:
+            text = store.text(row)[: self._settings.max_bytes]
+            return recipe.noise(recipe.part(text, typos), typos)
+
+        shuffled, pooled = order.permutation(rows), recipe.batch_size * _SORTED_BATCHES
+        for first in range(0, len(shuffled), pooled):
+            pool = shuffled[first : first + pooled]
+            pool = pool[np.argsort(store.lengths[pool], kind="stable")]
+            batches = np.array_split(pool, math.ceil(len(pool) / recipe.batch_size))
+            for i in order.permutation(len(batches)):
+                texts = [read(row) for row in batches[i].tolist()]
+                if (most := _BATCH_WORDS // len(texts)) < self._settings.max_words:
+                    texts = [_within(text, most) for text in texts]
+                yield batches[i], texts
+
+    def _judge(self) -> float:
+        """Records the epoch's dev figures, and returns the accuracy or F1, typos included."""
+        dev, some = self._dev, slice(None, None, math.ceil(self._dev.rows / _JUDGED_ROWS))
+        logits, truths, importance = (
+            self._score(dev.texts[some]),
+            dev.truths[some],
+            dev.importance[some],
+        )
+        accuracy = merit(answers(logits, 0 if self._task.multi_label else None), truths, importance)
+        if self._schedule.record(
+            self.epoch + 1, float(self._loss(logits, truths, importance)), accuracy
+        ):
+            self._best = self._network.get_weights()
+        return accuracy
+
+    def _epoch(self, step: Any, bar: Any) -> None:
+        task, schedule = self._task, self._schedule
+        rows, epoch, peak = task.rows, self.epoch, self._recipe.learning_rate
+        is_closing = epoch >= schedule.epochs
+        if is_closing:
+            rows, epoch, peak = task.store.rows(), epoch - schedule.epochs, peak * _CLOSING_RATE
+            schedule = Schedule(self.closing_epochs, dev_rows=0)
+        seen = epoch * len(rows)
+        for batch, texts in self._batches(rows):
+            truths = task.targets(task.labels_of(batch))
+            rate = np.float32(peak * schedule.rate((seen + len(batch) / 2) / len(rows)))
+            step(*map(tf.constant, (texts, truths, task.importance(truths), rate)))
+            self.has_begun = True
+            seen += len(batch)
+            bar.update(len(batch))
+        if self._dev.rows and not is_closing:
+            bar.set_postfix_str(f"dev {self._judge():.1%}", refresh=False)
+        self.epoch += 1
+
+    def _texts_in(self, epochs: int) -> int:
+        closing = max(epochs - self._schedule.epochs, 0)
+        return (epochs - closing) * len(self._task.rows) + closing * len(self._task.store)
+
+    def run(self, checkpoint: Checkpoint, progress: bool) -> None:
+        schedule = self._schedule
+        variables = [*self._network.variables, *self._optimizer.variables]
+        if saved := checkpoint.load(like=[*variables, *self._best]):
+            state, arrays = saved
+            for variable, value in zip(variables, arrays, strict=False):
+                variable.assign(value)
+            self._best, self.epoch = arrays[len(variables) :], state["epoch"]
+            vars(schedule).update(state["schedule"])
+            self.has_begun = True
+            _log.info("Going on after epoch %d, from %s.", self.epoch, checkpoint.path)
+
+        step = tf.function(self._step, autograph=False).get_concrete_function(
+            tf.TensorSpec([None], tf.string),
+            tf.TensorSpec([None, len(self._task.classes)], tf.bool),
+            tf.TensorSpec([None, None]),
+            tf.TensorSpec([]),
+        )
+        saved_at = time.monotonic()
+        seconds = 1 if sys.stderr and sys.stderr.isatty() else 10  # A log keeps every frame.
+        bar = tqdm(
+            total=self._texts_in(schedule.epochs + self.closing_epochs),
+            initial=self._texts_in(self.epoch),
+            unit=" texts",
+            disable=not progress,
+            mininterval=seconds,
+            maxinterval=10 * seconds,
+        )
+        with bar:
+            while self.epoch < (epochs := schedule.epochs + self.closing_epochs):
+                bar.total = self._texts_in(epochs)
+                bar.set_description(f"epoch {self.epoch + 1}/{epochs}", refresh=False)
+                self._epoch(step, bar)
+                if time.monotonic() - saved_at >= _CHECKPOINT_SECONDS:
+                    state = {"epoch": self.epoch, "schedule": vars(schedule)}
+                    checkpoint.save(state, [*map(np.array, variables), *self._best])
+                    saved_at = time.monotonic()
+
+    def keep_best(self) -> None:
+        """Without dev rows, or before the first epoch's end, the latest weights are the best."""
+        if self._dev.rows and self.epoch:
+            self._network.set_weights(self._best)

@@ -1,0 +1,66 @@
+"""How each network is trained. The choices depend on the data's size, never on its content."""
+
+import math
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import keras
+
+from ondevice.data.augmentation import INNER_TYPOS, MIXED_TYPOS, NO_TYPOS, Augmentation, excerpt
+from ondevice.training.settings import TrainingSettings
+from ondevice.training.task import Task
+
+_EXCERPT = 96  # words
+_DROPPED_WORDS = 0.04
+
+
+@dataclass(frozen=True)
+class Recipe:
+    optimizer: Callable[[], keras.Optimizer]
+    learning_rate: float
+    batch_size: int
+    epochs: int
+    noise: Augmentation
+    part: Callable[[str, random.Random], str] = lambda text, _: text  # what one step sees of a text
+
+
+def _adam() -> keras.Optimizer:
+    return keras.optimizers.AdamW(weight_decay=0.05)
+
+
+def _muon() -> keras.Optimizer:
+    return keras.optimizers.Muon(
+        weight_decay=0.15,
+        adam_weight_decay=0.15,
+        adam_beta_2=0.99,
+        ns_steps=4,
+        exclude_layers=["logits"],
+    )
+
+
+def recipe_for(settings: TrainingSettings, task: Task) -> Recipe:
+    """Small sets need many passes, each with fresh typos; large ones repeat their words anyway."""
+    rows = len(task.rows)
+    if settings.model == "conv":
+        words = rows * min(task.words_read(settings), _EXCERPT)
+        dropped = _DROPPED_WORDS * settings.augment
+        # Muon's step costs as much as a thousand words, and it does well on large batches.
+        batch_size = min(max(32, rows // 56), 256, round(4000 * rows / words))
+        return Recipe(
+            _muon,
+            learning_rate=1e-2 * max(1, batch_size / 128) ** 0.5,
+            batch_size=batch_size,
+            epochs=settings.epochs or min(max(round(34 * (125_000 / words) ** 0.8), 2), 60),
+            noise=MIXED_TYPOS if settings.augment else NO_TYPOS,
+            part=lambda text, rng: excerpt(
+                text.split()[: settings.max_words], _EXCERPT, dropped, rng
+            ),
+        )
+    return Recipe(
+        _adam,
+        learning_rate=1e-3 if settings.model == "sgnn" else 1e-2,
+        batch_size=16 if rows < 1000 else 32 if rows < 8000 else 64 if rows < 50_000 else 128,
+        epochs=settings.epochs or min(max(round(2400 / math.sqrt(rows)), 3), 60),
+        noise=INNER_TYPOS if settings.augment else NO_TYPOS,
+    )

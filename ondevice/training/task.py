@@ -1,0 +1,113 @@
+"""What a classifier is to learn: its classes, each one's weight, and its rows."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ondevice.data.examples import Example, split_labels
+from ondevice.data.store import ExampleStore, Rows
+from ondevice.errors import OndeviceError
+from ondevice.text.nfc import nfc
+from ondevice.training.settings import TrainingSettings
+
+Floats = NDArray[np.float32]
+Truths = NDArray[np.bool_]
+ClassWeights = Mapping[str, float] | Literal["balanced"] | None
+
+_SAMPLED_ROWS = 2000
+_SAMPLED_BYTES = 2_000_000
+_MOST_WEIGHT = 50  # for `balanced`: a class of three rows must not drown the others
+
+
+def class_names(store: ExampleStore) -> tuple[str, ...]:
+    return tuple(sorted({name for label in store.labels for name in split_labels(label)}))
+
+
+@dataclass(frozen=True)
+class Task:
+    store: ExampleStore
+    rows: Rows  # of the store, to train on
+    dev: Sequence[Example]
+    multi_label: bool = False
+    class_weights: ClassWeights = None
+
+    @property
+    def holds_rows_back(self) -> bool:
+        """Whether `dev` was taken from the store, and so may be learned from in the end."""
+        return len(self.rows) < len(self.store)
+
+    def whole(self) -> "Task":
+        """The same with every row to train on, and no dev rows."""
+        return replace(self, rows=self.store.rows(), dev=())
+
+    @cached_property
+    def classes(self) -> dict[str, int]:
+        """Each label's place among the scores."""
+        return {name: i for i, name in enumerate(class_names(self.store))}
+
+    @cached_property
+    def sizes(self) -> Floats:
+        """Each class's training rows."""
+        sizes: Counter[str] = Counter()
+        for label, rows in zip(
+            self.store.labels, np.bincount(self.store.classes[self.rows]), strict=False
+        ):
+            sizes.update(dict.fromkeys(split_labels(label), rows))
+        return np.array([sizes[name] for name in self.classes], np.float32)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """What a row of each class counts for."""
+        given = self.class_weights or {}
+        if given == "balanced":
+            balanced = self.sizes.mean() / np.maximum(self.sizes, 1)
+            return np.asarray(np.minimum(balanced, _MOST_WEIGHT * balanced.min()), np.float32)
+        if not isinstance(given, Mapping):
+            raise OndeviceError(f"class_weights is {given!r}. Give 'balanced', or labels' weights.")
+        weights = np.ones(len(self.classes), np.float32)
+        for label, weight in given.items():
+            if (place := self.classes.get(nfc(str(label)))) is None:
+                raise OndeviceError(
+                    f"{label!r} has a weight, but no example has that label. Check its spelling."
+                )
+            if not isinstance(weight, int | float | np.number) or not 1e-3 <= weight <= 1e3:
+                raise OndeviceError(f"The weight of {label!r} is {weight!r}. Use 0.001 to 1000.")
+            weights[place] = weight
+        return weights
+
+    def words_read(self, settings: TrainingSettings) -> float:
+        """Of an average text, roughly. Text without spaces has a word for every dozen bytes."""
+        rows = self.rows[:: math.ceil(len(self.rows) / _SAMPLED_ROWS)]
+        texts = (self.store.text(row).encode()[: settings.max_bytes] for row in rows)
+        words = [max(len(text.split()), len(text) / 12) for text in texts]
+        return float(np.minimum(words, settings.max_words).mean())
+
+    def distinct_words(self, settings: TrainingSettings) -> int:
+        """In a sample, if the data is large."""
+        size = np.minimum(self.store.lengths[self.rows], settings.max_bytes).sum()
+        rows = self.rows[:: math.ceil(size / _SAMPLED_BYTES) or 1]
+        texts = (self.store.text(row)[: settings.max_bytes].lower() for row in rows)
+        return len({word for text in texts for word in re.findall(r"[^\W\d]+", text)})
+
+    def labels_of(self, rows: Rows) -> list[str]:
+        return [self.store.labels[i] for i in self.store.classes[rows]]
+
+    def targets(self, labels: Sequence[str]) -> Truths:
+        """`[rows, classes]`. A label that training lacks has no column."""
+        targets = np.zeros((len(labels), len(self.classes)), bool)
+        for row, label in zip(targets, labels, strict=True):
+            row[[self.classes[name] for name in split_labels(label) if name in self.classes]] = True
+        return targets
+
+    def importance(self, targets: Truths) -> Floats:
+        """Each row's weight `[rows, 1]`; in multi-label data, each answer's `[rows, classes]`."""
+        if self.multi_label:
+            return np.where(targets, self.weights, np.float32(1))
+        return np.asarray(targets @ self.weights[:, None], np.float32)

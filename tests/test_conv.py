@@ -10,8 +10,8 @@ from rapidfuzz.distance import OSA
 from samples import SENTENCES
 
 import ondevice
-from ondevice.data.augmentation import excerpt, mixed
 from ondevice.data.examples import Example
+from ondevice.data.noise.augmentation import excerpt, mixed
 from ondevice.data.store import ExampleStore
 from ondevice.models.convolution import POOLING_FLOOR, ConvEncoder
 from ondevice.models.gram_table import GramTable

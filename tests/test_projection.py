@@ -13,7 +13,7 @@ import tensorflow as tf
 from samples import GOLDEN, GOLDEN_TEXTS, random_texts
 
 import ondevice
-from ondevice.data.noise import typo
+from ondevice.data.noise.typos import typo
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.projection import TextReader, project
 from ondevice.export.stock_words import read_words

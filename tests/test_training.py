@@ -6,9 +6,9 @@ import pytest
 import tensorflow as tf
 
 import ondevice
-from ondevice.data.augmentation import Augmentation
 from ondevice.data.examples import Example
 from ondevice.data.noise import misspell
+from ondevice.data.noise.augmentation import Augmentation
 from ondevice.data.store import ExampleStore
 from ondevice.data.tables import read_examples
 from ondevice.demonstration import INTENTS

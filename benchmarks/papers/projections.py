@@ -16,8 +16,8 @@ import numpy as np
 import ondevice
 from benchmarks.common import data_argument, print_table, remembered, work_option
 from benchmarks.papers.data import Row, answered, read_rows, sample, trained_by_us, with_interval
-from ondevice.data.augmentation import INNER_TYPOS
 from ondevice.data.examples import Example
+from ondevice.data.noise.augmentation import INNER_TYPOS
 from ondevice.evaluation.conditions import CLEAN, Condition, parse_conditions
 from ondevice.evaluation.exam import Exam, make_exam
 

@@ -13,9 +13,9 @@ import numpy as np
 
 from benchmarks.peers.classifiers import load_fasttext, train_fasttext
 from benchmarks.peers.linear import count_grams, train_linear
-from ondevice.data.augmentation import MIXED_TYPOS
 from ondevice.data.examples import Example
 from ondevice.data.noise import misspell
+from ondevice.data.noise.augmentation import MIXED_TYPOS
 
 SIZE = 300_000
 _PUNCTUATION = re.compile(r"([.,!?;:()\"/])")

@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ondevice.data.noise import WORD
+from ondevice.data.words import WORD
 from ondevice.errors import OndeviceError
 
 _EDGE = f"{WORD.pattern[:-1]}|[0-9]"

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from ondevice.data.cells import Row, as_text, getter, leaves
 from ondevice.data.columns import Wanted
-from ondevice.data.examples import Example as Example
+from ondevice.data.examples import Example
 from ondevice.data.formats import open_table
 from ondevice.data.formats.table import Table
 from ondevice.data.limits import MOST_CHARACTERS, MOST_ROWS, too_long, too_many_rows

@@ -7,8 +7,8 @@ corrector learns from these rules alone.
 import random
 
 from ondevice.data.red_noise import synthetic_typo
+from ondevice.text.keyboards import NEIGHBOURS
 
-_KEYBOARDS = (("qwertyuiop", "asdfghjkl", "zxcvbnm"), ("йцукенгшщзхъ", "фывапролджэ", "ячсмитьбю"))
 _VOWELS = "aeiouyаеиоуыэюя"
 _SOUND_ALIKE = (
     "c-s c-k ck-k ck-c s-z ph-f f-v b-p b-v d-t g-k g-j l-r m-n t-c th-t th-s sh-s sh-ch ti-ci "
@@ -17,25 +17,8 @@ _SOUND_ALIKE = (
     "б-п в-ф г-к д-т ж-ш з-с ш-щ тс-ц ть-т и-й"
 )
 
-
-def _neighbours() -> dict[str, str]:
-    keys = [
-        (letter, board, row, column + row / 2)
-        for board, rows in enumerate(_KEYBOARDS)
-        for row, letters in enumerate(rows)
-        for column, letter in enumerate(letters)
-    ]
-    return {
-        letter: "".join(
-            other
-            for other, b, r, x in keys
-            if b == board and other != letter and abs(r - row) <= 1 and abs(x - place) <= 1
-        )
-        for letter, board, row, place in keys
-    }
-
-
-_NEIGHBOURS = _neighbours()
+# In the order of the keys, on which the shipped corrector's training data depends.
+_NEIGHBOURS = {key: [k for k in NEIGHBOURS if k in near] for key, near in NEIGHBOURS.items()}
 _SOUNDS = [pair.split("-")[::way] for pair in _SOUND_ALIKE.split() for way in (1, -1)]
 _EDITS = {
     "omit": 16,

@@ -11,7 +11,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ondevice.data import everyday_noise, red_noise
+from ondevice.data import red_noise
+from ondevice.data.noise import everyday as everyday_noise
 from ondevice.data.noise import misspell
 from ondevice.errors import OndeviceError, missing_extra
 from ondevice.files import PathLike

@@ -3,8 +3,8 @@
 import itertools
 from collections.abc import Callable, Iterator
 
-from ondevice.data.everyday_noise import neighbours
-from ondevice.data.noise import WORD
+from ondevice.data.noise.everyday import neighbours
+from ondevice.data.words import WORD
 
 Margin = Callable[[str], float]  # how far the true label leads; negative if another one wins
 

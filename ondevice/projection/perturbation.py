@@ -9,7 +9,8 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.data.noise import WORD, TypoKind, typo
+from ondevice.data.noise.typos import TypoKind, typo
+from ondevice.data.words import WORD
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.projection import reference, spec
 from ondevice.projection.settings import ProjectionSettings

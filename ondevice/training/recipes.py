@@ -7,7 +7,13 @@ from dataclasses import dataclass
 
 import keras
 
-from ondevice.data.augmentation import INNER_TYPOS, MIXED_TYPOS, NO_TYPOS, Augmentation, excerpt
+from ondevice.data.noise.augmentation import (
+    INNER_TYPOS,
+    MIXED_TYPOS,
+    NO_TYPOS,
+    Augmentation,
+    excerpt,
+)
 from ondevice.training.settings import TrainingSettings
 from ondevice.training.task import Task
 

@@ -6,7 +6,7 @@ import pytest
 from samples import random_texts
 
 from ondevice.data.examples import Example
-from ondevice.data.noise import misspell, typo
+from ondevice.data.noise.typos import misspell, typo
 from ondevice.data.store import ExampleStore
 from ondevice.projection import reference
 from ondevice.projection.cutting import is_cut

@@ -5,7 +5,7 @@ import pytest
 from rapidfuzz.distance import OSA
 
 from ondevice import OndeviceError
-from ondevice.data import everyday_noise
+from ondevice.data.noise import everyday as everyday_noise
 from ondevice.evaluation.conditions import KINDS, Condition, load_misspellings, parse_conditions
 from ondevice.evaluation.worst_case import typos, worst_texts
 

@@ -5,15 +5,15 @@ import string
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ondevice.data.noise import misspell
+from ondevice.data.noise import KINDS, Noise
 
 _JOINS, _SPLITS, _SLIPS = 0.05, 0.10, 0.25  # where each kind's share of the typos ends
 
 
 @dataclass(frozen=True)
 class Augmentation:
-    kinds: tuple[str, ...]  # by the harness's names
-    noise: Callable[[str, float, random.Random], str]
+    kinds: tuple[str, ...]  # what `noise` amounts to, by the names in `KINDS`
+    noise: Noise
     highest_rate: float = 0.8  # Each text draws its own share of words to hit, from 0 to this.
 
     def __call__(self, text: str, rng: random.Random) -> str:
@@ -65,5 +65,5 @@ def excerpt(words: list[str], most: int, dropped: float, rng: random.Random) -> 
 
 
 NO_TYPOS = Augmentation((), lambda text, _rate, _rng: text)
-INNER_TYPOS = Augmentation(("drop", "add", "swap"), misspell)
+INNER_TYPOS = Augmentation(("drop", "add", "swap"), KINDS["all"].function())
 MIXED_TYPOS = Augmentation((*INNER_TYPOS.kinds, "synthetic", "split", "join"), mixed, 1.0)

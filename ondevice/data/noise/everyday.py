@@ -1,20 +1,12 @@
 """What thumbs and phone keyboards do to text."""
 
-import itertools
 import random
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
 
-from ondevice.data.noise import WORD
+from ondevice.data.words import WORD, change_words, letters_of
+from ondevice.text.keyboards import NEIGHBOURS
 
-# Each row sits a little to the right of the one above it.
-_LAYOUTS = (
-    ("qwertyuiop", "asdfghjkl", "zxcvbnm"),
-    ("йцукенгшщзхъ", "фывапролджэ", "ячсмитьбю"),
-    (" ςερτυθιοπ", "ασδφγηξκλ", "ζχψωβνμ"),
-)
-_ADJACENT = ((0, -1), (0, 1), (-1, 0), (-1, 1), (1, -1), (1, 0))
 # Only after Latin and Greek letters: elsewhere a mark makes another letter, or is a vowel.
 _ACCENTS = re.compile("(?<=[A-Za-z\u0391-\u03c9])[\u0300-\u036f]+")
 _BARE = str.maketrans("øØłŁđĐıёЁ", "oOlLdDiеЕ")
@@ -22,16 +14,6 @@ _GAP = re.compile(f"({WORD.pattern})( +(?={WORD.pattern}))?")
 _SHORTEST_SPLIT = 4
 _SHORTEST_CLIPPED, _LEAST_KEPT = 5, 3
 _VOWELS = frozenset("aeiouаеиоуыэюяіїєαεηιουω")
-
-
-def _keys() -> Iterator[tuple[str, str]]:
-    for rows in _LAYOUTS:
-        at = {(y, x): key for y, row in enumerate(rows) for x, key in enumerate(row) if key != " "}
-        for (y, x), key in at.items():
-            yield key, "".join(at.get((y + dy, x + dx), "") for dy, dx in _ADJACENT)
-
-
-_NEIGHBOURS = dict(_keys())
 
 
 def without_accents(text: str) -> str:
@@ -43,18 +25,8 @@ def without_accents(text: str) -> str:
 
 def neighbours(letter: str) -> str:
     """The keys around a letter's own, in its case. Empty if it is on no known keyboard."""
-    keys = _NEIGHBOURS.get(without_accents(letter.lower()), "")
+    keys = NEIGHBOURS.get(without_accents(letter.lower()), "")
     return keys.upper() if letter.isupper() else keys
-
-
-def _hit_words(text: str, rate: float, rng: random.Random, change: Callable[[str], str]) -> str:
-    return WORD.sub(lambda word: change(word[0]) if rng.random() < rate else word[0], text)
-
-
-def _letters(word: str) -> list[str]:
-    """Each letter with the marks that belong to it."""
-    starts = [i for i, char in enumerate(word) if not i or unicodedata.category(char)[0] != "M"]
-    return [word[i:j] for i, j in itertools.pairwise([*starts, len(word)])]
 
 
 def keyboard(text: str, rate: float, rng: random.Random) -> str:
@@ -67,12 +39,12 @@ def keyboard(text: str, rate: float, rng: random.Random) -> str:
         i, keys = rng.choice(places)
         return word[:i] + rng.choice(keys) + word[i + 1 :]
 
-    return _hit_words(text, rate, rng, slip)
+    return change_words(text, rate, rng, slip)
 
 
 def accents(text: str, rate: float, rng: random.Random) -> str:
     """Types a word without its accents."""
-    return _hit_words(text, rate, rng, without_accents)
+    return change_words(text, rate, rng, without_accents)
 
 
 def case(text: str, rate: float, rng: random.Random) -> str:
@@ -82,7 +54,7 @@ def case(text: str, rate: float, rng: random.Random) -> str:
         forms = [form for form in (word.lower(), word.upper(), word.capitalize()) if form != word]
         return rng.choice(forms or [word])
 
-    return _hit_words(text, rate, rng, recase)
+    return change_words(text, rate, rng, recase)
 
 
 def split(text: str, rate: float, rng: random.Random) -> str:
@@ -95,7 +67,7 @@ def split(text: str, rate: float, rng: random.Random) -> str:
         i = rng.choice(starts[1:])
         return f"{word[:i]} {word[i:]}"
 
-    return _hit_words(text, rate, rng, cut)
+    return change_words(text, rate, rng, cut)
 
 
 def join(text: str, rate: float, rng: random.Random) -> str:
@@ -107,31 +79,31 @@ def stretch(text: str, rate: float, rng: random.Random) -> str:
     """Repeats one letter of a word two to four more times, as in "sooo"."""
 
     def hold(word: str) -> str:
-        letters = _letters(word)
+        letters = letters_of(word)
         letters[rng.randrange(len(letters))] *= rng.randint(3, 5)
         return "".join(letters)
 
-    return _hit_words(text, rate, rng, hold)
+    return change_words(text, rate, rng, hold)
 
 
 def clip(text: str, rate: float, rng: random.Random) -> str:
     """Cuts a word of five or more letters short, keeping at least three, as in "appoin"."""
 
     def cut(word: str) -> str:
-        letters = _letters(word)
+        letters = letters_of(word)
         if len(letters) < _SHORTEST_CLIPPED:
             return word
         return "".join(letters[: rng.randrange(_LEAST_KEPT, len(letters))])
 
-    return _hit_words(text, rate, rng, cut)
+    return change_words(text, rate, rng, cut)
 
 
 def vowels(text: str, rate: float, rng: random.Random) -> str:
     """Leaves out a word's inner vowels, as in "tmrrw", in Latin, Cyrillic and Greek."""
 
     def shorten(word: str) -> str:
-        letters = _letters(word)
+        letters = letters_of(word)
         inner = [each for each in letters[1:-1] if without_accents(each.lower()) not in _VOWELS]
         return "".join([letters[0], *inner, *letters[1:][-1:]])
 
-    return _hit_words(text, rate, rng, shorten)
+    return change_words(text, rate, rng, shorten)

@@ -1,22 +1,13 @@
 """Typos as Sankar, Ravi and Kozareva define them: a word's first and last letters stay put."""
 
 import random
-import re
 import string
 from typing import Literal
 
-from ondevice.projection import spec
-from ondevice.projection.spec import Kind
+from ondevice.data.words import change_words
 
 TypoKind = Literal["drop", "add", "swap", "all"]
 
-# The projection's frozen table, not `\w`: that changes with Python, and splits Hindi words.
-_LETTERS = "".join(
-    f"{chr(first)}-{chr(last)}"
-    for first, last in spec.ranges(Kind.LETTER, Kind.OPENER, Kind.CLOSER)
-    if chr(first) != "0"
-)
-WORD = re.compile(f"[{_LETTERS}]+")
 _SHORTEST = 3
 
 
@@ -41,4 +32,4 @@ def typo(word: str, rng: random.Random, kind: TypoKind = "all") -> str:
 
 def misspell(text: str, rate: float, rng: random.Random, kind: TypoKind = "all") -> str:
     """Gives each word of three or more letters one typo, with probability `rate`."""
-    return WORD.sub(lambda word: typo(word[0], rng, kind) if rng.random() < rate else word[0], text)
+    return change_words(text, rate, rng, lambda word: typo(word, rng, kind))

@@ -122,7 +122,10 @@ def test_an_onnx_file_cannot_read_other_files(files, tmp_path, monkeypatch):
 def test_the_tflite_op_refuses_tensors_that_overlap(files, tmp_path):
     def overlap(model):
         search = custom_node(model, "OndeviceSearch")
-        search.outputs = [*search.outputs[:-1], search.outputs[-2]]
+        *others, kept, lost = search.outputs
+        search.outputs = [*others, kept, kept]
+        for op in model.subgraphs[0].operators:
+            op.inputs = [kept if tensor == lost else tensor for tensor in op.inputs]
 
     source = files / "corrector-int8-custom.tflite"
     assert ondevice.load(edited_tflite(source, tmp_path / "same", lambda model: None)).correct("a")
@@ -131,7 +134,7 @@ def test_the_tflite_op_refuses_tensors_that_overlap(files, tmp_path):
 
 
 def test_a_failure_inside_the_runtime_reaches_the_user(files, tmp_path, cli):
-    settings = np.array([160, 0, 4096, 256], np.int32).tobytes()
+    settings = np.array([160, 0, 4096, 1024], np.int32).tobytes()
 
     def in_onnx(graph):
         next(t for t in graph.initializer if t.raw_data == settings).raw_data = bytes(16)

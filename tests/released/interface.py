@@ -3,18 +3,13 @@
 import inspect
 import pkgutil
 import re
+import typing
+from pathlib import Path
 
 import click
 
 import ondevice
-import ondevice.red
 from ondevice.cli import main
-
-_SHOWN_IN_THE_DOCS = [
-    "ondevice.data.red_noise",
-    "ondevice.ops.library_path",
-    "ondevice.runtime.ensembling.CorrectedClassifier",
-]
 
 
 def _is_ours(thing):
@@ -38,36 +33,70 @@ def members(cls):
     return sorted(name for name in names if not name.startswith("_"))
 
 
-def _results(thing):
-    """The classes of ours that a function returns, or that a class has as fields."""
-    hints = inspect.get_annotations(thing)
-    hints = hints.values() if inspect.isclass(thing) else [hints.get("return")]
-    for name in re.findall(r"ondevice[\w.]+", repr(list(hints))):
-        yield name, pkgutil.resolve_name(name)
+def _classes_in(hint):
+    if typing.get_origin(hint) is None:
+        return [hint] if inspect.isclass(hint) and _is_ours(hint) else []
+    return [cls for part in typing.get_args(hint) for cls in _classes_in(part)]
 
 
-def python_names():
-    """Every public name, and every class that comes out of one, with the parameters it takes."""
-    names = [f"{m.__name__}.{name}" for m in (ondevice, ondevice.red) for name in m.__all__]
-    waiting = [(name, pkgutil.resolve_name(name), True) for name in names + _SHOWN_IN_THE_DOCS]
-    found = {}
-    while waiting:
-        name, thing, is_called = waiting.pop(0)
-        if name in found:
-            continue
-        found[name] = None
-        if inspect.ismodule(thing):
-            own = (n for n, value in vars(thing).items() if inspect.getmodule(value) is thing)
-            waiting += [(f"{name}.{n}", getattr(thing, n), True) for n in own if n[0] != "_"]
-        elif inspect.isclass(thing):
-            if is_called and not issubclass(thing, Exception):
-                found[name] = " ".join(parameters(thing))
-            waiting += [(f"{name}.{n}", getattr(thing, n, None), True) for n in members(thing)]
-        elif inspect.isroutine(thing):
-            found[name] = " ".join(parameters(thing))
-        if inspect.isclass(thing) or inspect.isfunction(thing):
-            waiting += [(*result, False) for result in _results(thing)]
-    return dict(sorted(found.items()))
+def _described(name, thing, seen=()):
+    """A name with its parameters, and all that a caller reaches from it.
+
+    A result is named by the way to it, as in `ondevice.load().predict().label`, since its class
+    may move or be renamed.
+    """
+    if inspect.ismodule(thing):
+        own = [n for n, value in vars(thing).items() if inspect.getmodule(value) is thing]
+        yield name, None
+        for member in getattr(thing, "__all__", own):
+            yield from _described(f"{name}.{member}", getattr(thing, member))
+        return
+    is_error = inspect.isclass(thing) and issubclass(thing, Exception)
+    yield name, " ".join(parameters(thing)) if callable(thing) and not is_error else None
+    if inspect.isclass(thing):
+        yield from _members_of(f"{name}()", thing, seen)
+    elif inspect.isroutine(thing):
+        yield from _members_of(f"{name}()", inspect.get_annotations(thing).get("return"), seen)
+
+
+def _members_of(name, hint, seen):
+    for cls in set(_classes_in(hint)) - set(seen):
+        fields = {k: v for base in cls.__mro__ for k, v in inspect.get_annotations(base).items()}
+        for member in members(cls):
+            value = inspect.getattr_static(cls, member, None)
+            if inspect.isfunction(value):
+                yield from _described(f"{name}.{member}", value, (*seen, cls))
+                continue
+            if getter := getattr(value, "fget", None) or getattr(value, "func", None):
+                fields[member] = inspect.get_annotations(getter).get("return")
+            yield f"{name}.{member}", None
+            yield from _members_of(f"{name}.{member}", fields.get(member), (*seen, cls))
+
+
+def python_names(roots):
+    """Everything that is reached from these dotted names, with the parameters it takes."""
+    found = (pair for root in roots for pair in _described(root, pkgutil.resolve_name(root)))
+    return dict(sorted(found, key=lambda pair: pair[0]))
+
+
+def documented_names():
+    """The dotted names in the installed release's docs, and every word of their code."""
+    root = Path(ondevice.__file__).parents[1]
+    text = "".join(
+        page.read_text("utf-8") for page in [root / "README.md", *root.glob("docs/*.md")]
+    )
+    code = " ".join(re.findall(r"```python.*?```|`[^`\n]+`", text, re.DOTALL))
+    roots = set(re.findall(r"(?<![\w./])ondevice(?:\.\w+)+", code))
+    roots = {name for name in roots if not name.startswith(("ondevice.android", "ondevice._"))}
+    return sorted(roots | {"ondevice"}), set(re.findall(r"\w+", code))
+
+
+def promised_names():
+    """Of all that is reached from the docs' names, what the docs show at every step."""
+    roots, shown = documented_names()
+    shown |= set(ondevice.__all__)
+    found = python_names(roots)
+    return roots, {n: p for n, p in found.items() if shown.issuperset(re.findall(r"\w+", n))}
 
 
 def command_line():

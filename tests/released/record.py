@@ -14,7 +14,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-from interface import command_line, python_names
+from interface import command_line, promised_names
 
 import ondevice
 from ondevice.demonstration import INTENTS
@@ -47,6 +47,8 @@ def tiny_models(work):
     yield trained("sgnn", model="sgnn", width=32, epochs=150)
     with mock.patch.object(sizing, "_MANY_WORDS", 0):  # So small a set would get no gram table.
         yield trained("conv", width=24, epochs=10)
+        with mock.patch.multiple(sizing, _LONG_TEXT=0, _OPENING=3):
+            yield trained("sparse", width=24, epochs=10)
     yield trained("multi", width=8, epochs=10, multi_label=True)
 
     with INTENTS.open(encoding="utf-8") as table:
@@ -88,8 +90,10 @@ def without_owner(member):
 
 
 def main(out):
-    out.mkdir()
-    write_json(out / "interface.json", {"python": python_names(), "commands": command_line()})
+    out.mkdir(exist_ok=True)
+    roots, names = promised_names()
+    interface = {"given": {"roots": roots}, "python": names, "commands": command_line()}
+    write_json(out / "interface.json", interface)
     expected = {}
     with tempfile.TemporaryDirectory() as work, tarfile.open(out / "files.tar.xz", "w:xz") as tar:
         for name, model in tiny_models(Path(work)):

@@ -2,11 +2,10 @@
 
 import itertools
 import json
-import pkgutil
 
 import numpy as np
 import pytest
-from interface import command_line, members, parameters
+from interface import command_line, python_names
 from record import answers
 from released_files import RELEASES, unpack
 
@@ -73,13 +72,11 @@ def test_the_comparison_of_signatures_allows_only_additions(release):
 
 
 def test_python_names_take_the_same_calls(release):
-    for name, old in recorded(release, "interface")["python"].items():
-        owner, _, member = name.rpartition(".")
-        if old is None and isinstance(cls := pkgutil.resolve_name(owner), type):
-            assert member in members(cls), name
-        else:
-            thing = pkgutil.resolve_name(name)
-            assert old is None or accepts_calls_of(old.split(), parameters(thing)), name
+    promised = recorded(release, "interface")
+    found = python_names(promised["given"]["roots"])
+    assert set(promised["python"]) - set(found) == set()
+    for name, old in promised["python"].items():
+        assert old is None or accepts_calls_of(old.split(), found[name].split()), name
 
 
 def test_commands_take_the_same_arguments(release):

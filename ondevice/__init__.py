@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from ondevice.data.splitting import split
     from ondevice.distillation.pipeline import distill
     from ondevice.evaluation.evaluating import evaluate
-    from ondevice.evaluation.gate import check
-    from ondevice.evaluation.sweeping import sweep
+    from ondevice.evaluation.gate.checking import check
+    from ondevice.evaluation.sweeps.sweeping import sweep
     from ondevice.export import export_model
     from ondevice.models.projection import Projection
     from ondevice.models.saving import load_keras
@@ -39,7 +39,7 @@ __all__ = [
 # Imported on first use: prediction must start fast, and the build imports this without NumPy.
 _HOMES = {
     "Projection": "models.projection",
-    "check": "evaluation.gate",
+    "check": "evaluation.gate.checking",
     "distill": "distillation.pipeline",
     "evaluate": "evaluation.evaluating",
     "export_model": "export",
@@ -49,7 +49,7 @@ _HOMES = {
     "load_keras": "models.saving",
     "split": "data.splitting",
     "summarize": "data.reading",
-    "sweep": "evaluation.sweeping",
+    "sweep": "evaluation.sweeps.sweeping",
     "train": "training.pipeline",
 }
 _NEED_KERAS = ("Projection", "load_keras")

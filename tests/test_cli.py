@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 import zipfile
@@ -11,7 +10,6 @@ import pytest
 import ondevice
 from ondevice.cli import sweep
 from ondevice.demonstration import INTENTS
-from ondevice.evaluation.conditions import KINDS
 
 
 def refusal(result):
@@ -78,9 +76,6 @@ def test_help_is_easy_to_find_and_true(cli):
 
 def test_help_that_is_written_out_follows_the_code():
     helps = {option.name: option.help for option in sweep.command.params[1:]}
-    assert re.findall(r"\w+", helps["noise"].partition(", as in")[0].replace(" and", ""))[2:] == [
-        *KINDS
-    ]
     for name in ("bits", "widths", "quantize"):
         defaults = " and ".join(map(str, ondevice.sweep.__kwdefaults__[name]))
         assert helps[name].endswith(f"[default: {defaults}]")

@@ -1,6 +1,6 @@
 """The size frontier of `sweep`, with quantized fastText on the same texts and the same plot.
 
-python -m benchmarks.classifiers.frontier DATA_FOLDER [SET]... --work FOLDER --picture docs/frontier.svg
+python -m benchmarks.classifiers.frontier DATA_FOLDER [SET]... --picture docs/frontier.svg
 """
 
 import dataclasses
@@ -15,8 +15,8 @@ import ondevice
 from benchmarks.common import data_argument, print_table, split_file, work_option
 from benchmarks.peers.classifiers import load_fasttext, train_fasttext
 from ondevice.data.tables import read_examples
-from ondevice.evaluation import plots
-from ondevice.evaluation.results import Evaluation
+from ondevice.evaluation.evaluating import Evaluation
+from ondevice.evaluation.report import plots
 
 NOISE = "all-60 stretch-50 clip-50 vowels-50"
 SETS = ("atis", "clinc150")

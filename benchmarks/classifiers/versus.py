@@ -22,8 +22,9 @@ from benchmarks.common import (
 )
 from benchmarks.peers.tuning import Peer, tuned_fasttext, tuned_linear
 from ondevice.data.examples import Example
+from ondevice.data.noise import load_misspellings
 from ondevice.data.tables import read_examples
-from ondevice.evaluation.conditions import Condition, load_misspellings
+from ondevice.evaluation.conditions import Condition
 from ondevice.runtime import load_classifier
 
 SMALL_SETS = ("atis", "clinc150", "banking77")

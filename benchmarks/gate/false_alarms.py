@@ -6,7 +6,6 @@ Each model reads the noisy test set once, and every pairing is then judged by th
 """
 
 import itertools
-import json
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -18,15 +17,15 @@ import numpy as np
 import ondevice
 from benchmarks.common import data_argument, print_table, split_file, trained_file, work_option
 from ondevice.data.tables import read_examples
-from ondevice.evaluation.answers import Answers, Sheet, sit
-from ondevice.evaluation.baseline import make_baseline
 from ondevice.evaluation.conditions import CLEAN, parse_conditions
-from ondevice.evaluation.exam import Exam, make_exam
-from ondevice.evaluation.figures import watched_figures
-from ondevice.evaluation.gate import GATE_NOISE, GATE_RUNS
-from ondevice.evaluation.judging import judge_against, judge_by_baseline
-from ondevice.evaluation.subjects import Subject, open_subject
-from ondevice.evaluation.verdict import Verdict
+from ondevice.evaluation.gate.baseline import make_baseline
+from ondevice.evaluation.gate.checking import GATE_NOISE, GATE_RUNS
+from ondevice.evaluation.gate.figures import watched_figures
+from ondevice.evaluation.gate.rules import judge_against, judge_by_baseline
+from ondevice.evaluation.gate.verdict import Verdict
+from ondevice.evaluation.predictions import ByCondition, Predictions, predict_test_set
+from ondevice.evaluation.predictors import Output, Predictor, open_predictor
+from ondevice.evaluation.testset import TestSet, add_noise
 
 SET = "clinc150"
 FILE = "int8-custom.onnx"
@@ -34,29 +33,31 @@ DROP = 0.02
 DAMAGED_SEEDS = 2
 UNAUGMENTED_SEEDS = 1
 
-Measured = tuple[Subject, Sheet]
+Measured = tuple[Predictor, ByCondition]
 Judge = Callable[[Measured], Verdict]
 
 
-def measured(path: Path, exam: Exam) -> Measured:
-    subject, cache = open_subject(path), path.with_name(f"answers-{exam.noise_sha256()[:8]}.json")
-    if not cache.exists():
-        cache.write_text(json.dumps([answers.said for answers in sit(subject, exam).values()]))
-    said = zip(exam.texts.items(), json.loads(cache.read_text()), strict=True)
-    return subject, {c: Answers(texts, labels, exam.truths) for (c, texts), labels in said}
+def measured(path: Path, test_set: TestSet) -> Measured:
+    predictor = open_predictor(path)
+    return predictor, predict_test_set(predictor, test_set)
 
 
 def with_rows_lost(model: Measured, seed: int) -> Measured:
     """Exactly 2 points lower on clean text: some rows that it got right are now always wrong."""
-    subject, sheet = model
-    right = sheet[CLEAN].right[0]
+    predictor, by_condition = model
+    right = by_condition[CLEAN].right[0]
     lost = set(random.Random(seed).sample(right.nonzero()[0].tolist(), round(DROP * len(right))))
 
-    def spoil(answers: Answers) -> Answers:
-        said = [["" if i in lost else label for i, label in enumerate(r)] for r in answers.said]
-        return Answers(answers.texts, said, answers.truths)
+    def spoil(predictions: Predictions) -> Predictions:
+        outputs = [
+            [Output("") if row in lost else output for row, output in enumerate(run)]
+            for run in predictions.outputs
+        ]
+        return Predictions(predictions.texts, outputs, predictions.truths)
 
-    return subject, {condition: spoil(answers) for condition, answers in sheet.items()}
+    return predictor, {
+        condition: spoil(predictions) for condition, predictions in by_condition.items()
+    }
 
 
 def damaged_file(healthy: Path, dev: Path, seed: int) -> Path:
@@ -100,19 +101,23 @@ def unaugmented_file(data: Path, work: Path, seed: int) -> Path:
     return folder / "model.onnx"
 
 
-def judges(seeds: Sequence[Measured], exam: Exam) -> Iterator[tuple[str, Sequence[int], Judge]]:
-    """Each mode, with each choice of the seeds that stand for the shipped model."""
-    figures = [watched_figures(sheet, exam) for _, sheet in seeds]
+def judges(
+    seeds: Sequence[Measured], test_set: TestSet
+) -> Iterator[tuple[str, Sequence[int], Judge]]:
+    """Each mode, with each choice of the seeds that stand for the reference model."""
+    figures = [watched_figures(by_condition, test_set) for _, by_condition in seeds]
 
-    def against(shipped: Measured) -> Judge:
-        return lambda new: judge_against(*new, *shipped, exam)
+    def against(reference: Measured) -> Judge:
+        return lambda new: judge_against(*new, *reference, test_set)
 
     def by_baseline(chosen: Sequence[int]) -> Judge:
-        stored = make_baseline(exam, [seeds[i][0] for i in chosen], [figures[i] for i in chosen])
-        return lambda new: judge_by_baseline(*new, stored, exam)
+        stored = make_baseline(
+            test_set, [seeds[i][0] for i in chosen], [figures[i] for i in chosen]
+        )
+        return lambda new: judge_by_baseline(*new, stored, test_set)
 
-    for first, shipped in enumerate(seeds):
-        yield "--against", [first], against(shipped)
+    for first, reference in enumerate(seeds):
+        yield "--against", [first], against(reference)
         yield "--baseline, 1 file", [first], by_baseline([first])
         three = [(first + i) % len(seeds) for i in range(3)]
         yield "--baseline, 3 seeds", three, by_baseline(three)
@@ -125,25 +130,29 @@ def judges(seeds: Sequence[Measured], exam: Exam) -> Iterator[tuple[str, Sequenc
 @click.option("--split", default="test", help="Use dev while tuning.")
 def main(data: Path, work: Path, count: int, split: str) -> None:
     examples = read_examples(split_file(data, SET, split))
-    exam = make_exam("classifier", examples, parse_conditions(GATE_NOISE), GATE_RUNS)
+    test_set = add_noise("classifier", examples, parse_conditions(GATE_NOISE), GATE_RUNS)
     files = [trained_file(data, work, SET, "proseqo", seed, FILE) for seed in range(count)]
-    seeds = [measured(path, exam) for path in files]
+    seeds = [measured(path, test_set) for path in files]
     dev = split_file(data, SET, "dev")
     candidates = {
         "another seed": seeds,
         "2 points of rows lost": [with_rows_lost(model, i) for i, model in enumerate(seeds)],
         "2 points by damaged weights": [
-            measured(damaged_file(path, dev, i), exam)
+            measured(damaged_file(path, dev, i), test_set)
             for i, path in enumerate(files[:DAMAGED_SEEDS])
         ],
         "--no-augment": [
-            measured(unaugmented_file(data, work, seed), exam) for seed in range(UNAUGMENTED_SEEDS)
+            measured(unaugmented_file(data, work, seed), test_set)
+            for seed in range(UNAUGMENTED_SEEDS)
         ],
     }
     rows = []
     for name, models in candidates.items():
-        clean = [100 * float(sheet[CLEAN].right.mean()) for _, sheet in models]
-        overall = [100 * watched_figures(sheet, exam)["overall"].value for _, sheet in models]
+        clean = [100 * float(by_condition[CLEAN].right.mean()) for _, by_condition in models]
+        overall = [
+            100 * watched_figures(by_condition, test_set)["overall"].value
+            for _, by_condition in models
+        ]
         rows.append(
             [name, len(models), *(f"{np.mean(v):.2f} ± {np.std(v):.2f}" for v in (clean, overall))]
         )
@@ -151,15 +160,15 @@ def main(data: Path, work: Path, count: int, split: str) -> None:
 
     failures: dict[str, dict[str, list[list[bool]]]] = {}
     false_alarms: Counter[str] = Counter()
-    for mode, shipped, judge in judges(seeds, exam):
+    for mode, reference, judge in judges(seeds, test_set):
         for name, models in candidates.items():
-            verdicts = [judge(model) for i, model in enumerate(models) if i not in shipped]
+            verdicts = [judge(model) for i, model in enumerate(models) if i not in reference]
             failures.setdefault(mode, {}).setdefault(name, []).append([not v for v in verdicts])
             if models is seeds:
                 false_alarms.update(f.name for v in verdicts for f in v.failures)
     table = []
     for mode, by_name in failures.items():
-        pooled = [list(itertools.chain(*by_shipped)) for by_shipped in by_name.values()]
+        pooled = [list(itertools.chain(*by_reference)) for by_reference in by_name.values()]
         most = max(by_name["another seed"], key=sum)
         table.append([mode, *(f"{sum(each)} of {len(each)}" for each in [*pooled, most])])
     print_table(["failed", *candidates, "another seed, unluckiest reference"], table)

@@ -19,7 +19,7 @@ from benchmarks.papers.data import Row, answered, read_rows, sample, trained_by_
 from ondevice.data.examples import Example
 from ondevice.data.noise.augmentation import INNER_TYPOS
 from ondevice.evaluation.conditions import CLEAN, Condition, parse_conditions
-from ondevice.evaluation.exam import Exam, make_exam
+from ondevice.evaluation.testset import TestSet, add_noise
 
 RUNS = 5
 MODELS = {
@@ -112,21 +112,21 @@ def enter_bert(data: Path, work: Path, name: str, bert: str, epochs: int) -> Ent
     return Entrant(folder, encoder.size, predict)
 
 
-def hits(entrant: Entrant, exam: Exam) -> dict[Condition, np.ndarray]:
+def hits(entrant: Entrant, test_set: TestSet) -> dict[Condition, np.ndarray]:
     """For each condition, whether each [run, row] is right."""
-    texts = (text for runs in exam.texts.values() for run in runs for text in run)
+    texts = (text for runs in test_set.texts.values() for run in runs for text in run)
     said = answered(entrant.folder / "said.sqlite", texts, entrant.predict, step=2000)
-    truths = np.char.lower(exam.truths)
+    truths = np.char.lower(test_set.truths)
     return {
         condition: np.char.lower([[said[text] for text in run] for run in runs]) == truths
-        for condition, runs in exam.texts.items()
+        for condition, runs in test_set.texts.items()
     }
 
 
-def report(entrants: dict[str, Entrant], exam: Exam) -> None:
+def report(entrants: dict[str, Entrant], test_set: TestSet) -> None:
     lines = []
     for name, entrant in entrants.items():
-        right = hits(entrant, exam)
+        right = hits(entrant, test_set)
         clean = right.pop(CLEAN)[0]
         size = f"{entrant.weights / 1e6:.2f} M"
         size += f", {entrant.file.stat().st_size / 1000:.0f} kB" if entrant.file else ""
@@ -167,7 +167,9 @@ def main(
         test = sample(
             split(data, name, "test", plan), rows or (_BERT_ROWS if bert else plan.test_rows)
         )
-        exam = make_exam("classifier", [Example(*r.texts, r.label) for r in test], conditions, RUNS)
+        test_set = add_noise(
+            "classifier", [Example(*r.texts, r.label) for r in test], conditions, RUNS
+        )
         entrants = {
             MODELS[model]: enter(data, work, name, model, plan, augment)
             for model in models or MODELS
@@ -176,7 +178,7 @@ def main(
         if bert:
             entrants["BERT"] = enter_bert(data, work, name, bert, bert_epochs)
         print(f"{name}: {len(test)} test rows, {plan.epochs} epochs\n")
-        report(entrants, exam)
+        report(entrants, test_set)
 
 
 if __name__ == "__main__":

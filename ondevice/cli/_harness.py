@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from ondevice.cli._options import PATH, reading_options, threshold_option
+from ondevice.data.noise import KINDS
 
 data_option = click.option(
     "--data",
@@ -18,8 +19,7 @@ noise_option = click.option(
     multiple=True,
     callback=lambda _context, _option, names: names or None,
     metavar="KIND[-PERCENT],...",
-    help="Any of drop, add, swap, all, synthetic, natural, keyboard, split, join, stretch, "
-    "clip, vowels, accents, case and worst, as in swap,keyboard-30.",
+    help=f"Any of {', '.join(KINDS)} and worst, as in swap,keyboard-30.",
 )
 misspellings_option = click.option(
     "--misspellings",

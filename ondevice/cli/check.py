@@ -29,7 +29,7 @@ def command(
     files: tuple[Path, ...], junit: Path | None, markdown: Path | None, **options: Any
 ) -> None:
     """Exit with 1 if an exported FILE has regressed, and name what did."""
-    from ondevice.evaluation.gate import check
+    from ondevice.evaluation.gate.checking import check
 
     require_distinct([junit, markdown], [*files, *options.values()])
     verdict = check(files, progress=True, **options)

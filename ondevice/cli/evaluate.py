@@ -28,7 +28,7 @@ def command(files: tuple[Path, ...], json: Path | None, html: Path | None, **opt
 
     require_distinct([json, html], [*files, *options.values()])
     if html:
-        from ondevice.evaluation.drawing import require_drawing
+        from ondevice.evaluation.report import require_drawing
 
         require_drawing("--html")
     evaluation = evaluate(files, progress=True, **options)

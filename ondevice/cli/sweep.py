@@ -39,6 +39,6 @@ def command(data: tuple[Path, ...], out: Path, **options: Any) -> None:
 
     Repeat --model, --bits, --width and --quantize to set the grid.
     """
-    from ondevice.evaluation.sweeping import sweep
+    from ondevice.evaluation.sweeps.sweeping import sweep
 
     click.echo(sweep(data, out, **{k: v for k, v in options.items() if v not in (None, ())}))

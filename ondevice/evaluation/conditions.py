@@ -1,52 +1,20 @@
 """The conditions that a model is measured under, and their names: `clean`, `swap-20`, `worst-1`."""
 
-import functools
-import importlib.resources
 import importlib.util
 import logging
-import os
 import random
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from ondevice.data import red_noise
-from ondevice.data.noise import everyday as everyday_noise
-from ondevice.data.noise import misspell
-from ondevice.errors import OndeviceError, missing_extra
-from ondevice.files import PathLike
+from ondevice.data.noise import KINDS, Misspellings
+from ondevice.errors import OndeviceError
 
 _log = logging.getLogger(__name__)
 
-Noise = Callable[[str, float, random.Random], str]
-Misspellings = Mapping[str, Sequence[str]]
-
-_NOISES: dict[str, Noise] = {
-    "drop": functools.partial(misspell, kind="drop"),
-    "add": functools.partial(misspell, kind="add"),
-    "swap": functools.partial(misspell, kind="swap"),
-    "all": misspell,
-    "synthetic": red_noise.synthetic,
-    "keyboard": everyday_noise.keyboard,
-    "accents": everyday_noise.accents,
-    "case": everyday_noise.case,
-    "split": everyday_noise.split,
-    "join": everyday_noise.join,
-    "stretch": everyday_noise.stretch,
-    "clip": everyday_noise.clip,
-    "vowels": everyday_noise.vowels,
-}
-_LEVELS: dict[str, tuple[int, ...]] = {
-    **dict.fromkeys(("drop", "add", "swap", "all"), (20, 40, 60)),
-    **dict.fromkeys(("synthetic", "natural", "keyboard", "split", "join"), (20, 50)),
-    **dict.fromkeys(("stretch", "clip", "vowels"), (20, 50)),
-    "accents": (100,),
-    "case": (50,),
-    "worst": (1, 2),
-}
-KINDS = tuple(_LEVELS)
-FOLDED_KINDS = ("case", "accents")  # The projection undoes these, so they test nothing of a model.
+LEVELS = {**{name: kind.levels for name, kind in KINDS.items()}, "worst": (1, 2)}
+# A corrector takes ten times as long as a classifier, and has real typos to be measured on.
+CORRECTOR_NOISE = ("all-20", "synthetic-20", "keyboard-20")
 _INNER = {"drop", "add", "swap"}
 _EDITS = {*_INNER, "keyboard"}  # the four edits that `synthetic` is made of
 
@@ -77,9 +45,8 @@ class Condition:
     ) -> list[str]:
         # A string seeds through SHA-512, so each condition has its own stream on every machine.
         rng = random.Random(f"{self.name} {seed} {run}")
-        if self.kind == "natural":
-            return [red_noise.natural(text, self.level / 100, rng, misspellings) for text in texts]
-        return [_NOISES[self.kind](text, self.level / 100, rng) for text in texts]
+        noise = KINDS[self.kind].function(misspellings)
+        return [noise(text, self.level / 100, rng) for text in texts]
 
 
 CLEAN = Condition("clean")
@@ -94,40 +61,22 @@ def parse_conditions(names: str | Iterable[str]) -> list[Condition]:
         if name == CLEAN.name:
             continue
         match = re.fullmatch(r"([a-z]+)(?:-([0-9]{1,3}))?", name)
-        if not match or match[1] not in KINDS:
+        if not match or match[1] not in LEVELS:
             raise OndeviceError(
-                f"There is no noise called {name!r}. Use one of {', '.join(KINDS)}, alone or with "
+                f"There is no noise called {name!r}. Use one of {', '.join(LEVELS)}, alone or with "
                 "a percentage of words, as in swap-30."
             )
         kind, most = match[1], 2 if match[1] == "worst" else 100
         if match[2] and not 1 <= int(match[2]) <= most:
             raise OndeviceError(f"{name} is out of range. Use {kind}-1 to {kind}-{most}.")
-        found += [Condition(kind, n) for n in ([int(match[2])] if match[2] else _LEVELS[kind])]
+        found += [Condition(kind, n) for n in ([int(match[2])] if match[2] else LEVELS[kind])]
     return list(dict.fromkeys(found))
 
 
 def random_kinds(misspellings: object) -> list[str]:
-    """Every random kind, less `natural` if there is no list to draw it from."""
-    kinds = [kind for kind in KINDS if kind != "worst"]
+    """The default kinds, less `natural` if there is no list to draw it from."""
+    kinds = [name for name, kind in KINDS.items() if kind.default]
     if misspellings is None and not importlib.util.find_spec("codespell_lib"):
         _log.warning("Left out natural noise. Give --misspellings, or install the report extra.")
         kinds.remove("natural")
     return kinds
-
-
-def load_misspellings(path: PathLike | None) -> Misspellings:
-    """A user's table, or else codespell's dictionary."""
-    if path is not None:
-        if not (listed := red_noise.read_misspellings([os.fspath(path)])):
-            raise OndeviceError(f"{path} lists no one-word misspelling. Add some, or leave it out.")
-        return listed
-    if not importlib.util.find_spec("codespell_lib"):
-        raise missing_extra("Natural noise without --misspellings", "codespell", "report")
-    dictionary = importlib.resources.files("codespell_lib") / "data" / "dictionary.txt"
-    found = defaultdict(list)
-    for line in sorted(dictionary.read_text("utf-8").lower().splitlines()):
-        wrong, _, rights = line.partition("->")
-        if wrong.replace("'", "").isalpha():
-            for right in rights.split(","):
-                found[right.strip()].append(wrong)
-    return dict(found)

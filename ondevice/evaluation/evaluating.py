@@ -7,30 +7,46 @@ from ondevice.data.examples import Example
 from ondevice.data.labels import read_label_map
 from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct, source_name
 from ondevice.data.store import data_sha256
-from ondevice.evaluation.answers import sit
-from ondevice.evaluation.asking import Asking
-from ondevice.evaluation.cases import read_cases
-from ondevice.evaluation.conditions import parse_conditions, random_kinds
-from ondevice.evaluation.exam import make_exam
-from ondevice.evaluation.results import Evaluation
-from ondevice.evaluation.scoring import score
-from ondevice.evaluation.subjects import (
+from ondevice.evaluation.conditions import CORRECTOR_NOISE, parse_conditions, random_kinds
+from ondevice.evaluation.documents import read_document, write_document, write_file
+from ondevice.evaluation.mislabelled import require_scores, write_mislabelled
+from ondevice.evaluation.predictions import predict_test_set
+from ondevice.evaluation.predictors import (
     Model,
     Models,
-    Subject,
+    Predictor,
+    PredictorOptions,
     chain,
     common_task,
     open_corrector,
-    open_subjects,
+    open_predictors,
 )
-from ondevice.evaluation.suspects import require_scores, write_suspects
+from ondevice.evaluation.report.page import as_html
+from ondevice.evaluation.report.tabulation import as_text
+from ondevice.evaluation.results import Results
+from ondevice.evaluation.scoring import score
+from ondevice.evaluation.testset import add_noise, read_test_rows
 from ondevice.files import PathLike
 from ondevice.projection.cutting import is_cut
 
 _log = logging.getLogger(__name__)
 
-# A corrector takes ten times as long as a classifier, and has real typos to be measured on.
-CORRECTOR_NOISE = ("all-20", "synthetic-20", "keyboard-20")
+
+class Evaluation(Results):
+    """Returned by `ondevice.evaluate`. `print` shows it as a table."""
+
+    def __repr__(self) -> str:
+        return as_text(self)
+
+    def write_json(self, path: PathLike) -> None:
+        write_document(path, "evaluation", self)
+
+    def write_html(self, path: PathLike) -> None:
+        write_file(path, as_html(self))
+
+    @staticmethod
+    def read_json(path: PathLike) -> "Evaluation":
+        return read_document(path, "evaluation", Evaluation, "Write it with `evaluate --json`.")
 
 
 def evaluate(
@@ -57,33 +73,37 @@ def evaluate(
     both without it and behind it. docs/robustness.md describes the options.
     """
     renames = read_label_map(label_map)
-    subjects = open_subjects(models, Asking(threshold, renames, multi_label))
-    multi_label = multi_label or any(subject.multi_label for subject in subjects)
+    predictors = open_predictors(models, PredictorOptions(threshold, renames, multi_label))
+    multi_label = multi_label or any(predictor.multi_label for predictor in predictors)
     if mislabelled is not None:
-        require_scores(subjects[0], mislabelled)
+        require_scores(predictors[0], mislabelled)
         require_distinct([mislabelled], [models, data, label_map, misspellings])
     if corrector is not None:
         first = open_corrector(corrector)
-        subjects = [each for subject in subjects for each in (subject, chain(first, subject))]
+        predictors = [
+            each for predictor in predictors for each in (predictor, chain(first, predictor))
+        ]
     reading = Reading(text_column, label_column, label_map, multi_label)
-    cases = read_cases(data, common_task(subjects), reading, renames)
-    task, examples = cases.task, cases.examples
+    rows = read_test_rows(data, common_task(predictors), reading, renames)
+    task, examples = rows.task, rows.examples
     if noise is None and task == "corrector":
         noise = [*CORRECTOR_NOISE, *(["natural-20"] if misspellings else [])]
     conditions = parse_conditions(random_kinds(misspellings) if noise is None else noise)
-    exam = make_exam(task, examples, conditions, runs, seed, misspellings, multi_label)
-    _warn_of_cut_texts(subjects, exam.clean)
-    _warn_of_training_data(subjects, examples)
-    results = [score(s, exam, sit(s, exam, progress), quote_text) for s in subjects]
+    test_set = add_noise(task, examples, conditions, runs, seed, misspellings, multi_label)
+    _warn_of_cut_texts(predictors, test_set.clean)
+    _warn_of_training_data(predictors, examples)
+    results = [
+        score(s, test_set, predict_test_set(s, test_set, progress), quote_text) for s in predictors
+    ]
     if mislabelled is not None:
-        count = write_suspects(subjects[0], cases, mislabelled, quote_text)
+        count = write_mislabelled(predictors[0], rows, mislabelled, quote_text)
         _log.info("Wrote the %d disputed rows to %s, the likeliest first.", count, mislabelled)
-    return Evaluation(task, source_name(data), exam.sha256, len(examples), runs, seed, results)
+    return Evaluation(task, source_name(data), test_set.sha256, len(examples), runs, seed, results)
 
 
-def _warn_of_training_data(subjects: Sequence[Subject], examples: Sequence[Example]) -> None:
+def _warn_of_training_data(predictors: Sequence[Predictor], examples: Sequence[Example]) -> None:
     tested = data_sha256(examples)
-    if names := [subject.name for subject in subjects if subject.data_sha256 == tested]:
+    if names := [predictor.name for predictor in predictors if predictor.data_sha256 == tested]:
         _log.warning(
             "%s was trained on these very rows, which flatters its figures. "
             "Keep some apart with `ondevice split`.",
@@ -91,9 +111,11 @@ def _warn_of_training_data(subjects: Sequence[Subject], examples: Sequence[Examp
         )
 
 
-def _warn_of_cut_texts(subjects: Sequence[Subject], texts: Sequence[str]) -> None:
+def _warn_of_cut_texts(predictors: Sequence[Predictor], texts: Sequence[str]) -> None:
     """Once, for the model that cuts the most."""
-    names = {subject.limits: subject.name for subject in reversed(subjects) if subject.limits}
+    names = {
+        predictor.limits: predictor.name for predictor in reversed(predictors) if predictor.limits
+    }
     cut = {limits: sum(is_cut(text, *limits) for text in texts) for limits in names}
     if any(cut.values()):
         max_bytes, max_words = limits = max(cut, key=cut.__getitem__)

@@ -13,11 +13,11 @@ _CALIBRATION_BINS = 15  # as in Guo et al. 2017
 
 
 def _counts(
-    truths: Sequence[str], said: Sequence[str]
+    truths: Sequence[str], predicted: Sequence[str]
 ) -> tuple[Counter[str], Counter[str], Counter[str]]:
     """For each class: the rows that have it, those that were given it, and those with both."""
     true, guessed, hits = Counter[str](), Counter[str](), Counter[str]()
-    for (truth, answer), rows in Counter(zip(truths, said, strict=True)).items():
+    for (truth, answer), rows in Counter(zip(truths, predicted, strict=True)).items():
         names = split_labels(truth)
         for name in names:
             true[name] += rows
@@ -27,20 +27,20 @@ def _counts(
     return true, guessed, hits
 
 
-def macro_f1(truths: Sequence[str], said: Sequence[str]) -> float:
+def macro_f1(truths: Sequence[str], predicted: Sequence[str]) -> float:
     """Over the labels in `truths`, so that every run and model averages the same classes."""
-    true, guessed, hits = _counts(truths, said)
+    true, guessed, hits = _counts(truths, predicted)
     return fmean(2 * hits[label] / (true[label] + guessed[label]) for label in true)
 
 
-def micro_f1(truths: Sequence[str], said: Sequence[str]) -> float:
-    true, guessed, hits = _counts(truths, said)
+def micro_f1(truths: Sequence[str], predicted: Sequence[str]) -> float:
+    true, guessed, hits = _counts(truths, predicted)
     return 2 * hits.total() / (true.total() + guessed.total())
 
 
-def precision(truths: Sequence[str], said: Sequence[str]) -> float | None:
+def precision(truths: Sequence[str], predicted: Sequence[str]) -> float | None:
     """The share of the labels given that are true, if any was given."""
-    _, guessed, hits = _counts(truths, said)
+    _, guessed, hits = _counts(truths, predicted)
     return hits.total() / guessed.total() if guessed else None
 
 

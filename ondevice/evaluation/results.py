@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from ondevice.evaluation.conditions import FOLDED_KINDS
-from ondevice.evaluation.documents import read_document, write_document, write_file
-from ondevice.evaluation.exam import Task
-from ondevice.files import PathLike
+from ondevice.data.noise import KINDS
+from ondevice.evaluation.testset import Task
 
 
 @dataclass(frozen=True)
@@ -83,9 +81,9 @@ class ModelResult:
     threshold: float | None = None
 
 
-@dataclass(frozen=True, repr=False)
-class Evaluation:
-    """Returned by `ondevice.evaluate`. `print` shows it as a table."""
+@dataclass(frozen=True)
+class Results:
+    """Of several models on one test set."""
 
     task: Task
     data: str
@@ -95,11 +93,6 @@ class Evaluation:
     seed: int
     models: list[ModelResult]
 
-    def __repr__(self) -> str:
-        from ondevice.evaluation.table import as_text
-
-        return as_text(self)
-
     @property
     def headline_name(self) -> str:
         return "micro-F1" if self.models[0].conditions["clean"].micro_f1 else "accuracy"
@@ -108,9 +101,9 @@ class Evaluation:
         """Whether the projection undoes this noise before the model sees it."""
         result = model.conditions[name]
         is_ours = self.task == "classifier" and result.trained_on is not None
-        return is_ours and result.kind in FOLDED_KINDS
+        return is_ours and result.kind in KINDS and KINDS[result.kind].folded
 
-    def yardstick(self) -> tuple[str, list[str]]:
+    def ranking_conditions(self) -> tuple[str, list[str]]:
         """The conditions on which the models are ranked, and a name for them.
 
         They are the same for all, and are noise that none was trained on, if there is any.
@@ -128,25 +121,13 @@ class Evaluation:
         return ("noise", noisy) if noisy else ("clean text", ["clean"])
 
     def robustness(self, model: ModelResult) -> float:
-        return fmean(model.conditions[name].headline.mean for name in self.yardstick()[1])
+        return fmean(model.conditions[name].headline.mean for name in self.ranking_conditions()[1])
 
     def front(self) -> list[ModelResult]:
         """The models that no other beats without being larger, smallest first."""
         sized = [model for model in self.models if model.bytes]
         points = [(model.bytes or 0, self.robustness(model)) for model in sized]
         return [sized[i] for i in pareto_front(points)]
-
-    def write_json(self, path: PathLike) -> None:
-        write_document(path, "evaluation", self)
-
-    def write_html(self, path: PathLike) -> None:
-        from ondevice.evaluation.page import as_html
-
-        write_file(path, as_html(self))
-
-    @staticmethod
-    def read_json(path: PathLike) -> "Evaluation":
-        return read_document(path, "evaluation", Evaluation, "Write it with `evaluate --json`.")
 
 
 def pareto_front(points: Sequence[tuple[int, float]]) -> list[int]:

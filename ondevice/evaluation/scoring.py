@@ -1,4 +1,4 @@
-"""From a model's answers to its figures."""
+"""From a model's predictions to its figures."""
 
 import dataclasses
 import itertools
@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.data.examples import show_labels, split_labels
-from ondevice.evaluation.answers import Answers, Sheet, latency_us, matching_words
 from ondevice.evaluation.conditions import CLEAN, Condition
-from ondevice.evaluation.exam import Exam
 from ondevice.evaluation.metrics import calibration_error, macro_f1, micro_f1, precision
+from ondevice.evaluation.predictions import ByCondition, Predictions, latency_us, matching_words
+from ondevice.evaluation.predictors import Predictor
 from ondevice.evaluation.results import (
     ClassResult,
     ConditionResult,
@@ -22,7 +22,7 @@ from ondevice.evaluation.results import (
     ModelResult,
     Spread,
 )
-from ondevice.evaluation.subjects import Subject
+from ondevice.evaluation.testset import TestSet
 
 _MOST_CONFUSIONS = _MOST_FLIPS = 20
 
@@ -37,110 +37,118 @@ def _share(part: NDArray[np.int64], whole: NDArray[np.int64]) -> Spread | None:
     return _spread(shares) if shares else None
 
 
-def accuracy(answers: Answers, exam: Exam) -> Spread:
-    if exam.task == "classifier":
-        return _spread(answers.right.mean(axis=1).tolist())
-    misspelled, fixed, sound, kept = answers.words.sum(axis=2)
+def accuracy(predictions: Predictions, test_set: TestSet) -> Spread:
+    if test_set.task == "classifier":
+        return _spread(predictions.right.mean(axis=1).tolist())
+    misspelled, fixed, sound, kept = predictions.words.sum(axis=2)
     return _spread(((fixed + kept) / (misspelled + sound)).tolist())
 
 
-def headline(answers: Answers, exam: Exam) -> Spread:
-    if exam.multi_label:
-        return _spread([micro_f1(exam.truths, said) for said in answers.said])
-    return accuracy(answers, exam)
+def headline(predictions: Predictions, test_set: TestSet) -> Spread:
+    if test_set.multi_label:
+        return _spread([micro_f1(test_set.truths, predicted) for predicted in predictions.labels])
+    return accuracy(predictions, test_set)
 
 
-def sureness(answers: Answers) -> tuple[Spread | None, Spread | None, Spread | None]:
+def confidence(predictions: Predictions) -> tuple[Spread, Spread | None, Spread]:
     """The coverage and the precision of the sure answers, and the calibration error."""
-    if answers.scored is None:
-        return None, None, None
     covered, precise, errors = [], [], []
-    true_names = list(map(split_labels, answers.truths))
-    for run in answers.scored:
-        covered.append(fmean(said.sure for said in run))
-        precise.append(precision(answers.truths, [said.label * said.sure for said in run]))
-        right = [said.top in names for said, names in zip(run, true_names, strict=True)]
-        errors.append(calibration_error([said.score for said in run], right))
+    true_names = list(map(split_labels, predictions.truths))
+    for run in predictions.outputs:
+        covered.append(fmean(each.sure for each in run))
+        precise.append(precision(predictions.truths, [each.label * each.sure for each in run]))
+        right = [each.top in names for each, names in zip(run, true_names, strict=True)]
+        errors.append(calibration_error([each.score for each in run], right))
     known = [share for share in precise if share is not None]
     return _spread(covered), _spread(known) if known else None, _spread(errors)
 
 
-def _condition(condition: Condition, sheet: Sheet, exam: Exam, subject: Subject) -> ConditionResult:
-    answers, noise = sheet[condition], subject.trained_noise
-    spread = headline(answers, exam)
+def _condition(
+    condition: Condition, by_condition: ByCondition, test_set: TestSet, predictor: Predictor
+) -> ConditionResult:
+    predictions, noise = by_condition[condition], predictor.trained_noise
+    spread = headline(predictions, test_set)
     result = ConditionResult(
         condition.kind,
         condition.level,
         trained_on=None if noise is None else condition.is_among(noise),
-        changed=fmean(fmean(map(str.__ne__, run, exam.clean)) for run in answers.texts),
-        accuracy=accuracy(answers, exam),
-        drop=headline(sheet[CLEAN], exam).mean - spread.mean,
+        changed=fmean(fmean(map(str.__ne__, run, test_set.clean)) for run in predictions.texts),
+        accuracy=accuracy(predictions, test_set),
+        drop=headline(by_condition[CLEAN], test_set).mean - spread.mean,
     )
-    if exam.task == "classifier":
-        scores = [macro_f1(exam.truths, said) for said in answers.said]
-        coverage, precise, error = sureness(answers)
+    if test_set.task == "classifier":
+        scores = [macro_f1(test_set.truths, predicted) for predicted in predictions.labels]
+        coverage, precise, error = (
+            (None,) * 3 if predictor.threshold is None else confidence(predictions)
+        )
         return dataclasses.replace(
             result,
             macro_f1=_spread(scores),
-            micro_f1=spread if exam.multi_label else None,
+            micro_f1=spread if test_set.multi_label else None,
             coverage=coverage,
             precision=precise,
             calibration_error=error,
         )
-    misspelled, fixed, sound, kept = answers.words
+    misspelled, fixed, sound, kept = predictions.words
     return dataclasses.replace(
         result, fixed=_share(fixed, misspelled), broken=_share(sound - kept, sound)
     )
 
 
-def _classes(exam: Exam, clean: Answers, noisy: list[Answers]) -> list[ClassResult]:
+def _classes(test_set: TestSet, clean: Predictions, noisy: list[Predictions]) -> list[ClassResult]:
     results = []
-    for label, rows in exam.classes.items():
+    for label, rows in test_set.classes.items():
         on_clean, *recalls = (float(a.recalled(label, rows).mean()) for a in (clean, *noisy))
         under_noise = (
-            float(np.average(recalls, weights=[len(a.said) for a in noisy])) if noisy else None
+            float(np.average(recalls, weights=[len(a.labels) for a in noisy])) if noisy else None
         )
         results.append(ClassResult(label, len(rows), on_clean, under_noise))
     return sorted(results, key=lambda c: (c.noisy_recall or 0, c.clean_recall, -c.rows))
 
 
-def _confusions(clean: Answers, noisy: list[Answers]) -> list[Confusion]:
+def _confusions(clean: Predictions, noisy: list[Predictions]) -> list[Confusion]:
     def mistakes(runs: list[list[str]]) -> Counter[tuple[str, str]]:
         """With several labels, each one missed is paired with each one given in error."""
         pairs = itertools.chain(*(zip(clean.truths, run, strict=True) for run in runs))
         found: Counter[tuple[str, str]] = Counter()
         for pair, rows in Counter(pairs).items():
-            true, said = (set(split_labels(label)) for label in pair)
-            for missed_and_given in itertools.product(sorted(true - said), sorted(said - true)):
+            true, predicted = (set(split_labels(label)) for label in pair)
+            for missed_and_given in itertools.product(
+                sorted(true - predicted), sorted(predicted - true)
+            ):
                 found[missed_and_given] += rows
         return found
 
-    runs = [run for answers in noisy or [clean] for run in answers.said]
-    on_clean = mistakes(clean.said)
+    runs = [run for predictions in noisy or [clean] for run in predictions.labels]
+    on_clean = mistakes(clean.labels)
     return [
-        Confusion(truth, said, on_clean[truth, said], count / len(runs))
-        for (truth, said), count in mistakes(runs).most_common(_MOST_CONFUSIONS)
+        Confusion(truth, predicted, on_clean[truth, predicted], count / len(runs))
+        for (truth, predicted), count in mistakes(runs).most_common(_MOST_CONFUSIONS)
     ]
 
 
-def _flips(sheet: Sheet, exam: Exam) -> list[Flip]:
+def _flips(by_condition: ByCondition, test_set: TestSet) -> list[Flip]:
     """The conditions take turns, each with its least changed texts first."""
 
     def of(condition: Condition) -> Iterator[Flip]:
-        answers = sheet[condition]
-        texts, said = answers.texts[0], answers.said[0]
+        predictions = by_condition[condition]
+        texts, predicted = predictions.texts[0], predictions.labels[0]
         # A corrector that changes a clean text has flipped it with no help from the noise.
-        right_before = sheet[CLEAN].right[0] | (exam.task == "corrector" and condition == CLEAN)
+        right_before = by_condition[CLEAN].right[0] | (
+            test_set.task == "corrector" and condition == CLEAN
+        )
 
         def damage(row: int) -> tuple[int, int]:
-            words = matching_words(exam.clean[row].split(), texts[row].split())
+            words = matching_words(test_set.clean[row].split(), texts[row].split())
             return words.count(False), len(texts[row])
 
-        for row in sorted(np.flatnonzero(right_before & ~answers.right[0]).tolist(), key=damage):
-            labels = show_labels(exam.truths[row]), show_labels(said[row])
-            yield Flip(condition.name, exam.clean[row], texts[row], *labels)
+        for row in sorted(
+            np.flatnonzero(right_before & ~predictions.right[0]).tolist(), key=damage
+        ):
+            labels = show_labels(test_set.truths[row]), show_labels(predicted[row])
+            yield Flip(condition.name, test_set.clean[row], texts[row], *labels)
 
-    mildest_first = sorted(sheet, key=lambda condition: condition.level)
+    mildest_first = sorted(by_condition, key=lambda condition: condition.level)
     chosen: dict[str, Flip] = {}
     for flip in itertools.chain.from_iterable(itertools.zip_longest(*map(of, mildest_first))):
         if flip and len(chosen) < _MOST_FLIPS:
@@ -148,25 +156,29 @@ def _flips(sheet: Sheet, exam: Exam) -> list[Flip]:
     return list(chosen.values())
 
 
-def unseen_labels(subject: Subject, exam: Exam) -> dict[str, int]:
-    if subject.labels is None:
+def unseen_labels(predictor: Predictor, test_set: TestSet) -> dict[str, int]:
+    if predictor.labels is None:
         return {}
-    unseen = exam.classes.keys() - set(subject.labels)
-    return dict(Counter({name: len(exam.classes[name]) for name in sorted(unseen)}).most_common())
+    unseen = test_set.classes.keys() - set(predictor.labels)
+    return dict(
+        Counter({name: len(test_set.classes[name]) for name in sorted(unseen)}).most_common()
+    )
 
 
-def score(subject: Subject, exam: Exam, sheet: Sheet, quote_text: bool) -> ModelResult:
-    conditions = {c.name: _condition(c, sheet, exam, subject) for c in sheet}
-    noisy = [answers for c, answers in sheet.items() if conditions[c.name].is_noisy]
-    has_classes = exam.task == "classifier"
+def score(
+    predictor: Predictor, test_set: TestSet, by_condition: ByCondition, quote_text: bool
+) -> ModelResult:
+    conditions = {c.name: _condition(c, by_condition, test_set, predictor) for c in by_condition}
+    noisy = [predictions for c, predictions in by_condition.items() if conditions[c.name].is_noisy]
+    has_classes = test_set.task == "classifier"
     return ModelResult(
-        subject.name,
-        subject.bytes,
-        latency_us(subject, exam),
+        predictor.name,
+        predictor.bytes,
+        latency_us(predictor, test_set),
         conditions,
-        unseen_labels(subject, exam),
-        classes=_classes(exam, sheet[CLEAN], noisy) if has_classes else [],
-        confusions=_confusions(sheet[CLEAN], noisy) if has_classes else [],
-        flips=_flips(sheet, exam) if quote_text else [],
-        threshold=subject.threshold,
+        unseen_labels(predictor, test_set),
+        classes=_classes(test_set, by_condition[CLEAN], noisy) if has_classes else [],
+        confusions=_confusions(by_condition[CLEAN], noisy) if has_classes else [],
+        flips=_flips(by_condition, test_set) if quote_text else [],
+        threshold=predictor.threshold,
     )

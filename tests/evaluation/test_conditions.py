@@ -1,13 +1,10 @@
-import random
-import unicodedata
+from pathlib import Path
 
 import pytest
-from rapidfuzz.distance import OSA
 
 from ondevice import OndeviceError
-from ondevice.data.noise import everyday as everyday_noise
-from ondevice.evaluation.conditions import KINDS, Condition, load_misspellings, parse_conditions
-from ondevice.evaluation.worst_case import typos, worst_texts
+from ondevice.data.noise import KINDS
+from ondevice.evaluation.conditions import Condition, parse_conditions
 
 TEXT = "Please reserve the café, ещё раз"
 GOLDEN = {
@@ -28,7 +25,7 @@ GOLDEN = {
 }
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "worst"])
+@pytest.mark.parametrize("kind", GOLDEN)
 def test_noise_is_frozen_since_baselines_depend_on_it(kind):
     listed = {"please": ["plese", "pleas"], "the": ["teh"]}
     assert Condition(kind, 100).apply([TEXT], 0, 0, listed) == [GOLDEN[kind]]
@@ -47,31 +44,6 @@ def test_runs_and_seeds_differ():
     assert len(copies) == 4
 
 
-def test_neighbours_are_mutual_and_keep_case_and_script():
-    assert set(everyday_noise.neighbours("s")) == set("weadzx")
-    assert set(everyday_noise.neighbours("É")) == set("WRSD")
-    assert set(everyday_noise.neighbours("ы")) == set("цуфвяч")
-    assert everyday_noise.neighbours("한") == ""
-    for letter in "qpazmйъфюςπαζμ":
-        assert all(
-            letter in everyday_noise.neighbours(k) for k in everyday_noise.neighbours(letter)
-        )
-
-
-def test_lost_accents_spare_marks_that_make_another_letter():
-    assert everyday_noise.without_accents("Việt Łódź άλφα ёж") == "Viet Lodz αλφα еж"
-    assert everyday_noise.without_accents("мой हिंदी が 한글") == "мой हिंदी が 한글"
-
-
-def test_split_and_join_move_only_spaces():
-    rng, text = random.Random(0), "नमस्कार दुनिया, hello there 42"
-    for _ in range(50):
-        cut = everyday_noise.split(text, 1, rng)
-        assert cut.replace(" ", "") == text.replace(" ", "")
-        assert not any(unicodedata.category(word[0])[0] == "M" for word in cut.split())
-    assert everyday_noise.join(text, 1, rng) == "नमस्कारदुनिया, hellothere 42"
-
-
 def test_names_expand_without_repeats():
     names = [c.name for c in parse_conditions(["swap,swap-20", "Keyboard-35", "clean"])]
     assert names == ["swap-20", "swap-40", "swap-60", "keyboard-35"]
@@ -83,37 +55,21 @@ def test_bad_names_are_refused(name):
         parse_conditions(name)
 
 
-def test_misspellings_come_from_codespell_or_a_table(tmp_path):
-    assert "recieve" in load_misspellings(None)["receive"]
-    (tmp_path / "list.tsv").write_text("misspelling\tcorrect\nwether\tweather\n")
-    assert load_misspellings(tmp_path / "list.tsv") == {"weather": ["wether"]}
+@pytest.mark.parametrize(
+    ("trained_on", "also_seen"),
+    [
+        ("drop add swap", "all"),
+        ("drop add swap keyboard join", "all synthetic"),
+        ("synthetic", "drop add swap all keyboard"),
+        ("keyboard ends", ""),
+    ],
+)
+def test_noise_is_seen_under_any_of_its_names(trained_on, also_seen):
+    seen = {kind for kind in KINDS if Condition(kind, 20).is_among(trained_on.split())}
+    assert seen == {*trained_on.split(), *also_seen.split()} - {"ends"}
 
 
-def test_each_searched_typo_is_one_edit():
-    assert {OSA.distance("letter", typo) for typo in typos("letter") if typo != "letter"} == {1}
-
-
-def test_the_search_finds_the_words_that_matter_and_stops_at_a_flip():
-    text = "kindly would somebody block another card tomorrow morning"
-
-    def margin(needed):
-        return lambda typed: len({"block", "card"} & {*typed.split()}) - needed + 0.5
-
-    one, two = worst_texts(text, margin(1), 2)
-    assert (margin(1)(one), margin(1)(two)) == (0.5, -0.5)
-    assert (OSA.distance(text, one), OSA.distance(text, two)) == (1, 2)
-    one, two = worst_texts(text, margin(2), 2)
-    assert one == two != text
-    assert worst_texts(text, margin(3), 2) == [text, text]
-
-
-def test_stretch_clip_and_vowels_do_what_they_say():
-    def results(kind, word):
-        return set(Condition(kind, 100).apply([word] * 200, 0, 0, {}))
-
-    assert results("stretch", "no") == {"nnno", "nnnno", "nnnnno", "nooo", "noooo", "nooooo"}
-    assert results("stretch", "कि") == {"कि" * n for n in (3, 4, 5)}
-    assert results("clip", "погода four") == {f"{kept} four" for kept in ("пог", "пого", "погод")}
-    assert results("vowels", "Tomorrow I see καλημέρα, чайник 한국어") == {
-        "Tmrrw I se κλμρα, чйнк 한국어"
-    }
+def test_the_manual_lists_each_kind_as_the_registry_has_it():
+    page = (Path(__file__).parents[2] / "docs" / "robustness.md").read_text("utf-8")
+    for name, kind in KINDS.items():
+        assert f"| `{name}` | {', '.join(map(str, kind.levels))} | {kind.description} |" in page

@@ -1,0 +1,1 @@
+"""The regression gate: figures, their tolerances, the rules and the verdict."""

@@ -1,0 +1,112 @@
+"""The stored figures that `check --baseline` compares with."""
+
+import dataclasses
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ondevice.errors import OndeviceError
+from ondevice.evaluation.documents import read_document, write_document
+from ondevice.evaluation.gate.figures import Figures, Limit, class_figure_name, seed_limits
+from ondevice.evaluation.predictors import Predictor
+from ondevice.evaluation.testset import Task, TestRows, TestSet, rows_sha256
+from ondevice.files import PathLike
+
+_DIGITS = 6
+
+
+@dataclass(frozen=True)
+class Baseline:
+    task: Task
+    data_sha256: str
+    rows: int
+    noise: list[str]
+    runs: int
+    seed: int
+    noise_sha256: str
+    models: int  # how many the figures come from
+    bytes: int | None
+    labels: list[str]
+    figures: dict[str, Limit]
+    multi_label: bool = False  # If so, the overall figure and the conditions are micro-F1.
+
+    def write(self, path: PathLike) -> None:
+        write_document(path, "baseline", self)
+
+    def renamed(self, test_rows: TestRows, renames: Mapping[str, str]) -> "Baseline":
+        """Carries a baseline from before the label map over to the new names.
+
+        A merged class gets its parts' figures, weighted by their rows. They are a floor, since
+        mistaking one part for another is no longer an error.
+        """
+        if not renames or rows_sha256(test_rows.unmapped) != self.data_sha256:
+            return self
+        if len(test_rows.examples) != len(test_rows.unmapped):
+            return self  # Rows were dropped, so it is another test set.
+        figures = dict(self.figures)
+        parts: dict[str, list[tuple[int, Limit]]] = defaultdict(list)
+        for old, rows in Counter(name for row in test_rows.unmapped for name in row.labels).items():
+            if (limit := figures.pop(class_figure_name(old), None)) and renames.get(old, old):
+                parts[renames.get(old, old)].append((rows, limit))
+        for new, limits in sorted(parts.items()):
+            total = sum(rows for rows, _ in limits)
+            figures[class_figure_name(new)] = Limit(
+                sum(rows * limit.value for rows, limit in limits) / total,
+                sum(rows * limit.tolerance for rows, limit in limits) / total,
+            )
+        labels = [new for old in self.labels if (new := renames.get(old, old))]
+        sha256 = rows_sha256(test_rows.examples)
+        return dataclasses.replace(self, data_sha256=sha256, labels=labels, figures=figures)
+
+    def require_same(self, test_set: TestSet, path: PathLike, data: str) -> None:
+        if test_set.multi_label != self.multi_label:
+            raise OndeviceError(
+                f"{path} is from a {'multi' if self.multi_label else 'single'}-label model, and "
+                "this one is not, so the figures do not compare. Use --against, or --update."
+            )
+        if test_set.sha256 != self.data_sha256:
+            raise OndeviceError(
+                f"The test set has changed: {data} ({len(test_set.truths):,} rows) is not the one "
+                f"that {path} was made from ({self.rows:,} rows), so the figures do not compare. "
+                "Use --against with the shipped file, or run that file with --update."
+            )
+        if test_set.noise_sha256() != self.noise_sha256:
+            raise OndeviceError(
+                f"The noise has changed since {path} was made, though the test set has not. Give "
+                "the same --misspellings (or codespell version), or run the shipped file with "
+                "--update."
+            )
+
+
+def read_baseline(path: PathLike) -> Baseline:
+    remedy = "Give a file that `check --update` wrote, or a new name with --update."
+    return read_document(path, "baseline", Baseline, remedy)
+
+
+def make_baseline(
+    test_set: TestSet, predictors: Sequence[Predictor], seeds: Sequence[Figures]
+) -> Baseline:
+    first = predictors[0]
+    for other in predictors:
+        if set(other.labels or ()) != set(first.labels or ()):
+            raise OndeviceError(
+                f"{first.name} and {other.name} have different labels. "
+                "Make a baseline from models that differ only in their seed."
+            )
+    return Baseline(
+        test_set.task,
+        test_set.sha256,
+        len(test_set.truths),
+        [condition.name for condition in test_set.texts if condition.level],
+        test_set.runs,
+        test_set.seed,
+        test_set.noise_sha256(),
+        len(predictors),
+        max(predictor.bytes or 0 for predictor in predictors) or None,
+        list(first.labels or ()),
+        {
+            name: Limit(round(limit.value, _DIGITS), round(limit.tolerance, _DIGITS))
+            for name, limit in seed_limits(seeds).items()
+        },
+        test_set.multi_label,
+    )

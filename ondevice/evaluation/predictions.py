@@ -1,0 +1,115 @@
+"""A model's predictions on a test set, under each condition."""
+
+import difflib
+import functools
+import itertools
+import statistics
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from ondevice.data.examples import split_labels
+from ondevice.evaluation.conditions import Condition
+from ondevice.evaluation.predictors import Output, Predictor
+from ondevice.evaluation.testset import Runs, TestSet
+from ondevice.evaluation.worst_case import worst_texts
+
+_TIMED_TEXTS = 300
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """What a model read and predicted under one condition."""
+
+    texts: Runs
+    outputs: list[list[Output]]  # [run][row]
+    truths: list[str]
+
+    @functools.cached_property
+    def labels(self) -> Runs:
+        return [[output.label for output in run] for run in self.outputs]
+
+    @functools.cached_property
+    def right(self) -> NDArray[np.bool_]:
+        """`[run, row]`: whether the label, or the whole corrected text, is the true one."""
+        return np.array([list(map(str.__eq__, run, self.truths)) for run in self.labels])
+
+    def recalled(self, label: str, rows: list[int]) -> NDArray[np.float64]:
+        """For each of `rows`, the share of the runs in which it was given `label`."""
+        found = [[label in split_labels(run[row]) for row in rows] for run in self.labels]
+        return np.asarray(np.mean(found, axis=0))
+
+    @functools.cached_property
+    def words(self) -> NDArray[np.int64]:
+        """`[4, run, row]`: a corrector's misspelled, fixed, sound and kept words."""
+        runs = zip(self.texts, self.labels, strict=True)
+        counts = [
+            list(map(_count_words, texts, predicted, self.truths)) for texts, predicted in runs
+        ]
+        return np.array(counts).transpose(2, 0, 1)
+
+
+ByCondition = dict[Condition, Predictions]
+
+
+def matching_words(words: list[str], others: list[str]) -> list[bool]:
+    """For each of `words`, whether `others` has it in its place."""
+    if len(words) == len(others):
+        return list(map(str.__eq__, words, others))
+    matches = [False] * len(words)
+    for change, i, j, _, _ in difflib.SequenceMatcher(None, words, others, False).get_opcodes():
+        if change == "equal":
+            matches[i:j] = [True] * (j - i)
+    # A text with a word too many must not pass for a perfect one.
+    return [*matches[:-1], False] if all(matches) and matches else matches
+
+
+def _count_words(text: str, predicted: str, truth: str) -> tuple[int, int, int, int]:
+    words = truth.split()
+    before, after = (matching_words(words, other.split()) for other in (text, predicted))
+    kept = sum(itertools.compress(after, before))
+    return len(words) - sum(before), sum(after) - kept, sum(before), kept
+
+
+def _search(predictor: Predictor, test_set: TestSet, most: int) -> Iterator[list[str]]:
+    def right_or_wrong(text: str, label: str) -> float:
+        return 1.0 if predictor.predict(text).label == label else -1.0
+
+    margin = predictor.margin or right_or_wrong
+    for text, truth in zip(test_set.clean, test_set.truths, strict=True):
+        lead = functools.partial(lambda label, typed: margin(typed, label), truth)
+        yield worst_texts(text, lead, most, graded=predictor.margin is not None)
+
+
+def predict_test_set(
+    predictor: Predictor, test_set: TestSet, progress: bool = False
+) -> ByCondition:
+    """Asks for each distinct text once: light noise leaves many of them as they were."""
+    bar = functools.partial(tqdm, leave=False, disable=not (progress and sys.stderr.isatty()))
+    most = max((c.level for c in test_set.texts if c.kind == "worst"), default=0)
+    searches = _search(predictor, test_set, most) if most else ()
+    worst = list(bar(searches, desc="worst typos", total=len(test_set.clean)))
+    known: dict[str, Output] = {}
+    by_condition = {}
+    for condition, runs in bar(test_set.texts.items(), desc=predictor.name, unit=" conditions"):
+        runs = runs or [[found[condition.level - 1] for found in worst]]
+        new = [text for text in dict.fromkeys(itertools.chain(*runs)) if text not in known]
+        known.update(zip(new, predictor.predict_batch(new), strict=True))
+        outputs = [[known[text] for text in run] for run in runs]
+        by_condition[condition] = Predictions(runs, outputs, test_set.truths)
+    return by_condition
+
+
+def latency_us(predictor: Predictor, test_set: TestSet) -> float:
+    """The median time from one clean text to its prediction."""
+    times = []
+    for text in test_set.clean[:: max(1, len(test_set.clean) // _TIMED_TEXTS)]:
+        start = time.perf_counter()
+        predictor.predict(text)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e6

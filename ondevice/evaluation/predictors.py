@@ -1,0 +1,243 @@
+"""One view of everything that can be measured: a file, a chain of two, or a Python function."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ondevice.data.examples import join_labels, split_labels
+from ondevice.data.labels import renamed
+from ondevice.errors import OndeviceError
+from ondevice.evaluation.testset import Task
+from ondevice.files import PathLike
+from ondevice.runtime import ENGLISH_CORRECTOR, inspect, load
+from ondevice.runtime.classifier import Classifier
+from ondevice.runtime.corrector import Corrector
+from ondevice.runtime.ensembling import CorrectedClassifier
+
+Model = PathLike | Classifier | CorrectedClassifier | Corrector | Callable[[str], Any]
+Models = Model | Sequence[Model] | Mapping[str, Model]
+
+
+class Output(NamedTuple):
+    """What a model gave for one text. Only a classifier with scores fills in more than `label`."""
+
+    label: str  # the top class, a multi-label model's sure classes, or a corrected text
+    top: str = ""
+    score: float = 0.0  # the top class's
+    sure: bool = False
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """What only a file can tell about itself is `None` for the rest."""
+
+    name: str
+    predict: Callable[[str], Output]
+    predict_batch: Callable[[Sequence[str]], list[Output]]
+    task: Task | None = None
+    bytes: int | None = None
+    labels: tuple[str, ...] | None = None
+    trained_noise: frozenset[str] | None = None
+    data_sha256: str | None = None  # of what it was trained on
+    margin: Callable[[str, str], float] | None = None  # (text, true label) to that label's lead
+    threshold: float | None = None  # None if it has no scores
+    multi_label: bool = False
+    is_renamed: bool = False  # whether the label map changes its predictions
+    limits: tuple[int, int] | None = None  # the most bytes and words that it reads of a text
+
+
+@dataclass(frozen=True)
+class PredictorOptions:
+    threshold: float | None = None  # in place of each file's own
+    renames: Mapping[str, str] = field(default_factory=dict)
+    multi_label: bool = False  # whether a function may return several labels
+
+    def renames_for(self, labels: Collection[str] | None) -> Mapping[str, str]:
+        """A model trained with the map has the new names, and must not be renamed twice."""
+        reused = set(self.renames.values())
+        retired = {old: new for old, new in self.renames.items() if old not in reused}
+        if labels is None:
+            return retired
+        return self.renames if retired.keys() & set(labels) else {}
+
+
+_DEFAULTS = PredictorOptions()
+
+
+def _from_classifier(
+    name: str, given: Classifier | CorrectedClassifier, options: PredictorOptions
+) -> Predictor:
+    """Under its labels' new names. Merged classes have the highest of their scores."""
+    model = given if options.threshold is None else given.with_threshold(options.threshold)
+    renames = options.renames_for(model.labels)
+    names = np.array([renames.get(label, label) for label in model.labels], dtype=object)
+    labels = tuple(filter(None, dict.fromkeys(names)))
+    known = frozenset(labels)
+
+    def predict(text: str) -> Output:
+        scores = model.scores(text)
+        best = int(scores.argmax())
+        top, score = names[best] or model.labels[best], scores.item(best)
+        if not model.multi_label:
+            return Output(top, top, score, score >= model.threshold)
+        label = join_labels(filter(None, names[scores.astype(np.float64) >= model.threshold]))
+        return Output(label, top, score, bool(label))
+
+    def predict_batch(texts: Sequence[str]) -> list[Output]:
+        if model.multi_label:
+            return list(map(predict, texts))
+        named = ((renames.get(p.label) or p.label, p) for p in model.predict_batch(texts))
+        return [Output(top, top, p.score, p.sure) for top, p in named]
+
+    def margin(text: str, label: str) -> float:
+        """How far the prediction is from turning wrong, or if negative from turning right."""
+        truths = split_labels(label)
+        if not known.issuperset(truths) or (len(truths) != 1 and not model.multi_label):
+            return -1.0
+        scores = model.scores(text)
+        own = [names == truth for truth in truths]
+        others = ~np.any(own, axis=0) if own else np.ones(len(scores), bool)
+        weakest = min((float(scores[mask].max()) for mask in own), default=1.0)
+        if not model.multi_label:
+            return weakest - float(scores[others].max(initial=0))
+        strongest = float(scores[others & (names != "")].max(initial=0))
+        return min(weakest - model.threshold, model.threshold - strongest)
+
+    return Predictor(
+        name,
+        predict,
+        predict_batch,
+        task="classifier",
+        labels=labels,
+        margin=margin,
+        threshold=model.threshold,
+        multi_label=model.multi_label,
+        is_renamed=bool(renames),
+        limits=model.limits,
+    )
+
+
+def _from_function(
+    name: str, function: Callable[[str], Any], options: PredictorOptions
+) -> Predictor:
+    renames = options.renames_for(None)
+
+    def name_of(result: Any) -> str:
+        label = getattr(result, "label", result)
+        if not isinstance(label, str | int | np.integer):
+            raise OndeviceError(
+                f"{name} returned a {type(label).__name__}. A function must take one text and "
+                "return its label, or the corrected text; with multi_label=True, a list of labels."
+            )
+        return str(label)
+
+    def predict(text: str) -> Output:
+        result = function(text)
+        is_list = options.multi_label and isinstance(result, list | tuple | Set)
+        label = join_labels(map(name_of, result)) if is_list else name_of(result)
+        return Output(renamed(label, renames) if renames else label)
+
+    return Predictor(
+        name, predict, lambda texts: list(map(predict, texts)), multi_label=options.multi_label
+    )
+
+
+def model_path(given: PathLike) -> Path:
+    return ENGLISH_CORRECTOR if os.fspath(given) == "english" else Path(given)
+
+
+def _from_file(name: str, path: Path, options: PredictorOptions) -> Predictor:
+    facts = inspect(path)
+    noise = None
+    match facts:
+        case {"training": {"noise": [*kinds]}}:
+            noise = frozenset(map(str, kinds))
+    predictor = open_predictor(load(path), name, options)
+    return dataclasses.replace(
+        predictor, bytes=facts["bytes"], trained_noise=noise, data_sha256=facts.get("data_sha256")
+    )
+
+
+def open_predictor(
+    model: Model, name: str | None = None, options: PredictorOptions = _DEFAULTS
+) -> Predictor:
+    if isinstance(model, str | os.PathLike):
+        return _from_file(name or os.fspath(model), model_path(model), options)
+    if isinstance(model, Classifier | CorrectedClassifier):
+        return _from_classifier(name or "classifier", model, options)
+    if isinstance(model, Corrector):
+        corrector = _from_function(name or "corrector", model.correct, _DEFAULTS)
+        return dataclasses.replace(corrector, task="corrector")
+    if callable(model):
+        name = name or getattr(model, "__name__", type(model).__name__)
+        return _from_function(str(name), model, options)
+    raise OndeviceError(
+        f"Cannot measure a {type(model).__name__}. Give an exported file's path, or a function "
+        "from a text to its label."
+    )
+
+
+def open_predictors(models: Models, options: PredictorOptions) -> list[Predictor]:
+    if isinstance(models, Mapping):
+        predictors = [open_predictor(model, name, options) for name, model in models.items()]
+    elif isinstance(models, Sequence) and not isinstance(models, str):
+        predictors = [open_predictor(model, None, options) for model in models]
+    else:
+        predictors = [open_predictor(models, None, options)]
+    if not predictors:
+        raise OndeviceError("There is no model to measure. Give at least one.")
+    if options.threshold is not None and all(p.threshold is None for p in predictors):
+        raise OndeviceError(f"{predictors[0].name} has no scores. Leave out --threshold.")
+    names = [predictor.name for predictor in predictors]
+    return [
+        dataclasses.replace(p, name=f"{p.name} ({i + 1})") if names.count(p.name) > 1 else p
+        for i, p in enumerate(predictors)
+    ]
+
+
+def common_task(predictors: Sequence[Predictor]) -> Task | None:
+    example = {predictor.task: predictor.name for predictor in predictors if predictor.task}
+    if len(example) > 1:
+        raise OndeviceError(
+            f"{example['classifier']} is a classifier and {example['corrector']} a corrector. "
+            "Measure them apart, or put the corrector in front with --corrector."
+        )
+    return next(iter(example), None)
+
+
+def open_corrector(model: Model) -> Predictor:
+    """It remembers its outputs, since it is the slow part and every classifier asks the same."""
+    corrector = open_predictor(model)
+    if corrector.task == "classifier":
+        raise OndeviceError(f"{corrector.name} is a classifier. Give --corrector a corrector.")
+    known: dict[str, Output] = {}
+
+    def predict_batch(texts: Sequence[str]) -> list[Output]:
+        new = [text for text in texts if text not in known]
+        known.update(zip(new, corrector.predict_batch(new), strict=True))
+        return [known[text] for text in texts]
+
+    return dataclasses.replace(corrector, predict_batch=predict_batch)
+
+
+def chain(corrector: Predictor, classifier: Predictor) -> Predictor:
+    if classifier.task == "corrector":
+        raise OndeviceError(f"{classifier.name} is itself a corrector. Leave out --corrector.")
+    margin, first, second = classifier.margin, corrector.trained_noise, classifier.trained_noise
+    return dataclasses.replace(
+        classifier,
+        name=f"{classifier.name} + corrector",
+        task="classifier",
+        predict=lambda text: classifier.predict(corrector.predict(text).label),
+        predict_batch=lambda texts: classifier.predict_batch(
+            [output.label for output in corrector.predict_batch(texts)]
+        ),
+        bytes=classifier.bytes and corrector.bytes and classifier.bytes + corrector.bytes,
+        trained_noise=None if second is None else second | (first or frozenset()),
+        margin=margin and (lambda text, label: margin(corrector.predict(text).label, label)),
+    )

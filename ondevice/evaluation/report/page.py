@@ -1,0 +1,40 @@
+"""An evaluation as one HTML page, with no script and nothing to fetch."""
+
+import base64
+import importlib.resources
+
+from ondevice.evaluation.predictions import matching_words
+from ondevice.evaluation.report import require_drawing, tabulation
+from ondevice.evaluation.results import Results
+
+_MOST_LINES = 8
+
+
+def _marked(text: str, other: str) -> list[tuple[str, bool]]:
+    """Each word of `text`, and whether `other` has it too."""
+    words = text.split()
+    return list(zip(words, matching_words(words, other.split()), strict=True))
+
+
+def as_html(results: Results) -> str:
+    require_drawing("The HTML report")
+    import jinja2
+
+    from ondevice.evaluation.report import plots
+
+    drawn = results.models
+    if len(drawn) > _MOST_LINES:
+        drawn = (results.front() or drawn)[-_MOST_LINES:]
+    figures = {"noise": plots.noise_plot(drawn), "frontier": plots.frontier_plot(results)}
+    pictures = {
+        name: base64.b64encode(plots.as_svg(figure)).decode()
+        for name, figure in figures.items()
+        if figure
+    }
+    source = importlib.resources.files("ondevice.evaluation.report").joinpath("page.html")
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    return environment.from_string(source.read_text("utf-8")).render(
+        results=results, pictures=pictures, tabulation=tabulation, marked=_marked
+    )

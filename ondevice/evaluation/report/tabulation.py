@@ -1,0 +1,127 @@
+"""Results as tables, for the terminal and for the page."""
+
+from collections.abc import Callable
+
+from tabulate import tabulate
+
+from ondevice.data.units import show_size
+from ondevice.evaluation.results import ConditionResult, ModelResult, Results, Spread
+
+Table = dict[str, list[str]]  # each column's heading and cells
+_Cell = Callable[[ConditionResult], str]
+
+_MOST_LABELS_NAMED = 10
+_WORDS = ("model", "condition", "noise", "")  # the columns that hold no figures
+
+
+def _mean(spread: Spread | None, digits: int = 1) -> str:
+    return "" if spread is None else f"{100 * spread.mean:.{digits}f}"
+
+
+def _mean_and_deviation(spread: Spread | None, digits: int = 1) -> str:
+    if spread is None:
+        return ""
+    return f"{_mean(spread, digits)} ± {100 * spread.deviation:.{digits}f}"
+
+
+def _remark(result: ConditionResult, is_folded: bool) -> str:
+    if not result.level:
+        return ""
+    if not result.changed:
+        return "changed no text"
+    if result.kind == "worst":
+        return "searched"
+    if is_folded:
+        return "folded away"
+    return {True: "trained on", False: "unseen", None: ""}[result.trained_on]
+
+
+def _columns(results: Results, model: ModelResult) -> dict[str, _Cell]:
+    percent = _mean_and_deviation if results.runs > 1 else _mean
+    if results.task == "corrector":
+        return {
+            "words right %": lambda c: percent(c.accuracy),
+            "fixed %": lambda c: percent(c.fixed),
+            "broken %": lambda c: percent(c.broken, 2),
+        }
+    columns: dict[str, _Cell] = {
+        f"{results.headline_name} %": lambda c: percent(c.headline),
+        "macro-F1 %": lambda c: percent(c.macro_f1),
+    }
+    if model.conditions["clean"].micro_f1:
+        columns["exact %"] = lambda c: _mean(c.accuracy)
+    if model.threshold is not None:
+        columns["coverage %"] = lambda c: _mean(c.coverage)
+        columns["precision %"] = lambda c: _mean(c.precision)
+        columns["ECE %"] = lambda c: _mean(c.calibration_error)
+    return columns
+
+
+def condition_table(results: Results, model: ModelResult) -> Table:
+    conditions, columns = model.conditions, _columns(results, model)
+    return {
+        "condition": list(conditions),
+        **{name: list(map(cell, conditions.values())) for name, cell in columns.items()},
+        "drop": [f"{100 * c.drop:z.1f}" for c in conditions.values()],
+        "noise": [_remark(c, results.is_folded(model, name)) for name, c in conditions.items()],
+    }
+
+
+def sure_note(model: ModelResult) -> str:
+    if model.threshold is None:
+        return ""
+    return (
+        f"Coverage and precision are of the sure answers: those that score {model.threshold:.3g} "
+        "or more. ECE is the expected calibration error."
+    )
+
+
+def summary_table(results: Results) -> Table:
+    models = results.models
+    front = results.front() if len(models) > 1 else []
+    clean = [model.conditions["clean"].headline.mean for model in models]
+    noisy = [results.robustness(model) for model in models]
+    return {
+        "model": [model.name for model in models],
+        "clean %": [f"{100 * share:.1f}" for share in clean],
+        f"{results.ranking_conditions()[0]} %": [f"{100 * share:.1f}" for share in noisy],
+        "drop": [f"{100 * (a - b):z.1f}" for a, b in zip(clean, noisy, strict=True)],
+        "size": [show_size(model.bytes) for model in models],
+        "latency": [f"{model.latency_us:,.0f} µs" for model in models],
+        "": ["on the front" * (model in front) for model in models],
+    }
+
+
+def unseen_note(rows_by_label: dict[str, int]) -> str:
+    if not rows_by_label:
+        return ""
+    named = [f"{label!r} ({rows})" for label, rows in rows_by_label.items()]
+    rest = ", ..." if len(named) > _MOST_LABELS_NAMED else ""
+    return (
+        f"Test rows with a label that the model never saw count as errors. There are "
+        f"{sum(rows_by_label.values())}: {', '.join(named[:_MOST_LABELS_NAMED])}{rest}."
+    )
+
+
+def render(table: Table, form: str = "simple") -> str:
+    """Without its empty columns. In HTML, tabulate escapes the cells."""
+    shown = {name: cells for name, cells in table.items() if any(cells)}
+    align = ["left" if name in _WORDS else "right" for name in shown]
+    return tabulate(shown, "keys", form, disable_numparse=True, colalign=align)
+
+
+def method_note(results: Results) -> str:
+    if results.runs == 1:
+        return f"{results.rows:,} rows; one run of noise."
+    return f"{results.rows:,} rows; mean ± deviation over {results.runs} runs of noise."
+
+
+def as_text(results: Results) -> str:
+    parts = []
+    for model in results.models:
+        table = render(condition_table(results, model))
+        parts += [model.name, table, sure_note(model), unseen_note(model.unseen_labels)]
+    method = method_note(results)
+    if results.headline_name != "accuracy":
+        method += f" The summary and the drops are in {results.headline_name}."
+    return "\n\n".join(filter(None, [*parts, render(summary_table(results)), method]))

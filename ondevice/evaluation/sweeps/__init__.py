@@ -1,0 +1,1 @@
+"""The sweep: a grid of trainings, measured alike and resumed from their folder."""

@@ -1,0 +1,218 @@
+"""`ondevice.sweep`: robustness against size, over a grid of models."""
+
+import functools
+import importlib.util
+import itertools
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ondevice.data.examples import Example
+from ondevice.data.options import Columns, Data, LabelMap, Reading, source_name
+from ondevice.data.reading import stream_examples
+from ondevice.data.store import ExampleStore
+from ondevice.data.survey import Survey
+from ondevice.data.units import parse_size
+from ondevice.errors import OndeviceError, missing_extra, require_choice
+from ondevice.evaluation.conditions import parse_conditions
+from ondevice.evaluation.documents import read_document, write_file
+from ondevice.evaluation.evaluating import Evaluation
+from ondevice.evaluation.report import require_drawing
+from ondevice.evaluation.report.tabulation import render, summary_table
+from ondevice.evaluation.results import ModelResult
+from ondevice.evaluation.testset import add_noise
+from ondevice.export.options import OPS, QUANTIZATIONS, Ops, Quantize
+from ondevice.files import PathLike
+from ondevice.training.settings import MODELS, ModelName, TrainingSettings
+
+if TYPE_CHECKING:
+    from ondevice.evaluation.sweeps.trial import Trial
+
+_log = logging.getLogger(__name__)
+
+SWEEP_NOISE = "all-60 synthetic-50 keyboard-50 split-20 join-20 stretch-50 clip-50 vowels-50"
+
+
+@dataclass(frozen=True, repr=False)
+class SweepResult:
+    """Returned by `ondevice.sweep`. `print` shows the models by size, and the choice."""
+
+    dev: Evaluation
+    test: Evaluation | None
+    best: str  # the name of the most robust model on dev data that fits
+    file: Path  # a copy of it
+
+    def __repr__(self) -> str:
+        table = summary_table(self.dev)
+        if self.test:
+            clean, noisy = list(summary_table(self.test).values())[1:3]
+            table |= {"test: clean %": clean, "test: noise %": noisy}
+            table[""] = table.pop("")  # The remarks stay last.
+        return f"{render(table)}\n\nBest on dev data: {self.best}, in {self.file}"
+
+
+def sweep(
+    data: Data,
+    out: PathLike,
+    *,
+    dev: Data | None = None,
+    test: Data | None = None,
+    models: Sequence[ModelName] = MODELS,
+    bits: Sequence[int] = (280, 1120),
+    widths: Sequence[int] = (32, 96),
+    quantize: Sequence[Quantize] = ("int8", "int4"),
+    corrector: PathLike | None = None,
+    max_size: int | str | None = None,
+    format: str = "tflite",
+    ops: Ops = "builtin",
+    noise: str | Sequence[str] = SWEEP_NOISE,
+    runs: int = 2,
+    epochs: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    text_column: Columns = None,
+    label_column: Columns = None,
+    label_map: LabelMap = None,
+    multi_label: bool = False,
+) -> SweepResult:
+    """Trains, exports and measures every combination, and writes the frontier into `out`.
+
+    What `out` already holds is not done again. `test` is reported and never chosen on. Jobs go to
+    joblib's current backend. docs/frontier.md describes the options.
+    """
+    most = None if max_size is None else parse_size(max_size)
+    grid = [
+        TrainingSettings(model=model, bits=k, width=width, epochs=epochs, seed=seed)
+        for model, k, width in dict.fromkeys(itertools.product(models, bits, widths))
+    ]
+    for quantization in quantize:
+        require_choice("quantize", quantization, QUANTIZATIONS)
+    require_choice("ops", ops, OPS)
+    require_choice("format", format, ("tflite", "onnx"))
+    conditions = parse_conditions(noise)
+    if not grid or not quantize or jobs == 0:
+        raise OndeviceError("The sweep is empty. Give a model, bits, width, quantization and job.")
+    if not all(condition.is_random for condition in conditions):
+        raise OndeviceError("A sweep takes only random noise. Search its result with `evaluate`.")
+    if not importlib.util.find_spec("joblib"):
+        raise missing_extra("A sweep", "joblib", "train")
+    require_drawing("A sweep")
+    from ondevice.evaluation.sweeps.corrections import correct_all
+    from ondevice.evaluation.sweeps.trial import Plan, Trial
+
+    out = Path(out)
+    reading = Reading(text_column, label_column, label_map, multi_label)
+    train_rows, parts = _read(data, {"dev": dev, "test": test}, reading, seed)
+    test_sets = {
+        part: add_noise("classifier", rows, conditions, runs, multi_label=multi_label)
+        for part, rows in parts.items()
+    }
+    write_file(out / "work" / ".gitignore", "*\n")  # An unwritable folder fails before the work.
+    corrections = None
+    if corrector is not None:
+        corrections = correct_all(
+            corrector, [*test_sets.values()], out / "work" / "corrected", jobs
+        )
+    quantizations = list(dict.fromkeys(quantize))
+    plan = Plan(
+        train_rows,
+        parts["dev"],
+        test_sets,
+        quantizations,
+        ops,
+        f".{format}",
+        corrections,
+        multi_label,
+    )
+    trials = {out / "work" / t.folder_name: t for t in (Trial(plan, each) for each in grid)}
+    _complete(trials, jobs)
+
+    found, files = _collect(trials)
+    names = {
+        part: "held-out rows" if given is None else source_name(given)
+        for part, given in {"dev": dev, "test": test}.items()
+    }
+    reports = {
+        part: Evaluation("classifier", names[part], e.sha256, len(e.truths), runs, 0, found[part])
+        for part, e in test_sets.items()
+    }
+    _write_reports(reports, out)
+    best = _choose(reports["dev"], most)
+    write_file(out / f"best.{format}", files[best.name].read_bytes())
+    return SweepResult(reports["dev"], reports.get("test"), best.name, out / f"best.{format}")
+
+
+def _read(
+    data: Data, held_out: dict[str, Data | None], reading: Reading, seed: int
+) -> tuple[list[Example], dict[str, list[Example]]]:
+    """The training rows, and the dev and maybe the test rows."""
+    survey = Survey()
+    examples = list(stream_examples(data, reading, survey))
+    parts = {
+        part: list(stream_examples(given, reading))
+        for part, given in held_out.items()
+        if given is not None
+    }
+    summary = survey.summary(**parts)
+    summary.log()
+    if len(summary.classes) < 2:
+        raise OndeviceError("The data has fewer than two classes. Add examples of another.")
+    if "dev" not in parts:
+        examples, dev = _split(examples, seed)
+        parts = {"dev": dev, **parts}
+    return examples, parts
+
+
+def _split(examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:
+    with ExampleStore(examples) as store:
+        kept, held_out = store.split(seed)
+    if not len(held_out):
+        raise OndeviceError("Every class is too small to spare a dev row. Give --dev a table.")
+    return [examples[row] for row in kept], [examples[row] for row in held_out]
+
+
+def _complete(trials: dict[Path, "Trial"], workers: int | None) -> None:
+    from ondevice.evaluation.sweeps.jobs import Job, run_jobs
+
+    jobs: dict[Path, Job] = {
+        folder: functools.partial(trial.complete, trial.earlier_files(folder))
+        for folder, trial in trials.items()
+        if not trial.is_done(folder)
+    }
+    _log.info("%d of %d trainings are done already.", len(trials) - len(jobs), len(trials))
+    run_jobs(jobs, workers)
+
+
+def _collect(trials: dict[Path, "Trial"]) -> tuple[dict[str, list[ModelResult]], dict[str, Path]]:
+    """The results on each test set, smallest first, and each model's file."""
+    found: dict[str, list[ModelResult]] = {}
+    files = {}
+    for folder, trial in trials.items():
+        for variant in trial.variants():
+            remedy = "Delete it, and run the sweep again."
+            result = read_document(folder / variant.figures, "sweep point", ModelResult, remedy)
+            found.setdefault(variant.part, []).append(result)
+            files[result.name] = folder / variant.file
+    return {part: sorted(each, key=lambda m: m.bytes or 0) for part, each in found.items()}, files
+
+
+def _write_reports(reports: dict[str, Evaluation], out: Path) -> None:
+    from ondevice.evaluation.report import plots
+
+    for part, report in reports.items():
+        report.write_json(out / f"frontier-{part}.json")
+        report.write_html(out / f"frontier-{part}.html")
+        if figure := plots.frontier_plot(report):
+            write_file(out / f"frontier-{part}.svg", plots.as_svg(figure))
+
+
+def _choose(dev: Evaluation, most: int | None) -> ModelResult:
+    front = dev.front()
+    if fitting := [model for model in front if most is None or (model.bytes or 0) <= most]:
+        return fitting[-1]
+    raise OndeviceError(
+        f"No model fits in {most:,} bytes: the smallest, {front[0].name}, has {front[0].bytes:,}. "
+        "Run it again with smaller --bits or --width, or --ops custom; finished work is kept."
+    )

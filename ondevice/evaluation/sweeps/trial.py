@@ -1,0 +1,138 @@
+"""One training of a sweep, with its exports and their figures."""
+
+import dataclasses
+import functools
+import importlib.metadata
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ondevice.data.examples import Example
+from ondevice.evaluation.documents import write_document
+from ondevice.evaluation.predictions import predict_test_set
+from ondevice.evaluation.predictors import chain, open_predictor
+from ondevice.evaluation.scoring import score
+from ondevice.evaluation.sweeps.corrections import Corrections
+from ondevice.evaluation.sweeps.jobs import Files
+from ondevice.evaluation.testset import TestSet, digest
+from ondevice.export import export_model
+from ondevice.export.options import Ops, Quantize
+from ondevice.training.pipeline import train
+from ondevice.training.settings import TrainingSettings
+
+_KERAS = "model.keras"
+_ONE_TRAINING = threading.Lock()  # Keras has one seed a process, and Dask may run many threads.
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What all the trials of a sweep share."""
+
+    train: list[Example]
+    dev: list[Example]
+    test_sets: dict[str, TestSet]  # "dev", and maybe "test"
+    quantizations: Sequence[Quantize]
+    ops: Ops
+    suffix: str
+    corrections: Corrections | None
+    multi_label: bool
+
+    @functools.cached_property
+    def data_key(self) -> str:
+        return digest(
+            [self.train, self.dev, self.multi_label, importlib.metadata.version("ondevice")]
+        )
+
+    @functools.cached_property
+    def test_set_keys(self) -> dict[str, str]:
+        return {part: digest([e.sha256, e.noise_sha256()]) for part, e in self.test_sets.items()}
+
+
+@dataclass(frozen=True)
+class Variant:
+    """An exported file, alone or behind the corrector, on one test set."""
+
+    name: str
+    quantize: Quantize
+    corrected: bool
+    part: str
+    file: str
+    figures: str
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Each name holds a hash of what its file depends on, so nothing stale is ever resumed."""
+
+    plan: Plan
+    settings: TrainingSettings
+
+    @property
+    def name(self) -> str:
+        return f"{self.settings.model}-k{self.settings.bits}-w{self.settings.width}"
+
+    @property
+    def folder_name(self) -> str:
+        return f"{self.name}-{digest([self.plan.data_key, dataclasses.asdict(self.settings)])[:8]}"
+
+    def variants(self) -> Iterator[Variant]:
+        correctors = [None, self.plan.corrections.sha256] if self.plan.corrections else [None]
+        for quantize in self.plan.quantizations:
+            file = f"{quantize}-{self.plan.ops}{self.plan.suffix}"
+            for corrector in correctors:
+                for part, key in self.plan.test_set_keys.items():
+                    figures = f"{file}-{part}-{digest([key, corrector])[:8]}.json"
+                    name = f"{self.name}-{quantize}"
+                    yield Variant(name, quantize, bool(corrector), part, file, figures)
+
+    def is_done(self, folder: Path) -> bool:
+        return all(
+            (folder / v.file).exists() and (folder / v.figures).exists() for v in self.variants()
+        )
+
+    def earlier_files(self, folder: Path) -> Files:
+        """Without the Keras model it trains again, and then every earlier file is stale."""
+        names = {_KERAS, *(name for v in self.variants() for name in (v.file, v.figures))}
+        paths = [folder / name for name in names] if (folder / _KERAS).exists() else []
+        return {path.name: path.read_bytes() for path in paths if path.exists()}
+
+    def complete(self, earlier: Files) -> Files:
+        """Makes the files that `earlier` lacks."""
+        with _ONE_TRAINING, tempfile.TemporaryDirectory() as scratch:
+            folder = Path(scratch)
+            for name, content in earlier.items():
+                (folder / name).write_bytes(content)
+            if _KERAS not in earlier:
+                self._train(folder)
+            for variant in self.variants():
+                if not (file := folder / variant.file).exists():
+                    export_model(
+                        folder / _KERAS, file, quantize=variant.quantize, ops=self.plan.ops
+                    )
+                if variant.figures not in earlier:
+                    self._measure(variant, folder)
+            made = (path for path in folder.iterdir() if path.is_file())
+            return {path.name: path.read_bytes() for path in made if path.name not in earlier}
+
+    def _train(self, folder: Path) -> None:
+        work = folder / "training"
+        work.mkdir()
+        options = {**dataclasses.asdict(self.settings), "ops": self.plan.ops, "progress": False}
+        options["multi_label"] = self.plan.multi_label
+        result = train(self.plan.train, work, dev=self.plan.dev, **options)
+        result.keras.rename(folder / _KERAS)
+        if "int8" in self.plan.quantizations:
+            (work / f"model{self.plan.suffix}").rename(
+                folder / f"int8-{self.plan.ops}{self.plan.suffix}"
+            )
+
+    def _measure(self, variant: Variant, folder: Path) -> None:
+        test_set, corrections = self.plan.test_sets[variant.part], self.plan.corrections
+        predictor, delay = open_predictor(folder / variant.file, variant.name), 0.0
+        if variant.corrected and corrections:
+            predictor, delay = chain(corrections.predictor(), predictor), corrections.latency_us
+        result = score(predictor, test_set, predict_test_set(predictor, test_set), quote_text=False)
+        result = dataclasses.replace(result, latency_us=result.latency_us + delay)
+        write_document(folder / variant.figures, "sweep point", result)

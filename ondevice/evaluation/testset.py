@@ -1,0 +1,158 @@
+"""A test set: the user's rows, and their noisy copies, made once so that all models read alike."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+import logging
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from dataclasses import dataclass
+from typing import Literal
+
+from ondevice.data.columns import Wanted
+from ondevice.data.examples import Example, split_labels
+from ondevice.data.formats import open_table
+from ondevice.data.formats.memory import sources_of
+from ondevice.data.labels import renamed
+from ondevice.data.noise import load_misspellings
+from ondevice.data.options import Data, Reading, column_names, source_path
+from ondevice.data.reading import Place, stream_placed
+from ondevice.data.tables import read_examples
+from ondevice.errors import OndeviceError
+from ondevice.evaluation.conditions import CLEAN, RECORDED, Condition
+from ondevice.files import PathLike
+
+_log = logging.getLogger(__name__)
+
+Task = Literal["classifier", "corrector"]
+Runs = list[list[str]]  # [run][row]
+
+_MANY_TEXTS = 3_000_000
+_COLUMNS = {"classifier": ("text", "label"), "corrector": ("noisy", "clean")}
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def rows_sha256(examples: Iterable[Example]) -> str:
+    return digest(sorted(examples))
+
+
+@dataclass(frozen=True)
+class TestRows:
+    task: Task
+    examples: list[Example]  # For a corrector, the label is the clean text.
+    places: list[Place]  # only a classifier's
+    unmapped: list[Example]  # before the label map
+
+
+def _labelled(
+    placed: list[tuple[Place, Example]], reading: Reading, renames: Mapping[str, str]
+) -> TestRows:
+    def mapped() -> Iterator[tuple[Place, Example]]:
+        for place, (text, label) in placed:
+            if (new := renamed(label, renames)) or reading.multi_label:
+                yield place, Example(text, new)
+
+    kept = list(mapped()) if renames else placed
+    if not any(example.label for _, example in kept):
+        raise OndeviceError("No row of the test set has a label. Check the columns and the map.")
+    examples, unmapped = ([example for _, example in each] for each in (kept, placed))
+    return TestRows("classifier", examples, [place for place, _ in kept], unmapped)
+
+
+def _pairs(data: Data, reading: Reading) -> TestRows:
+    noisy, clean = column_names(reading.text_column), column_names(reading.label_column)
+    if reading.label_map or reading.multi_label or noisy[1:] or clean[1:]:
+        raise OndeviceError(
+            "A corrector is measured on one noisy and one clean column, which have no labels. "
+            "Leave out --label-map and --multi-label, and name each column once."
+        )
+    named = (*noisy, "noisy")[0], (*clean, "clean")[0]
+    examples = list(read_examples(data, named, _COLUMNS["corrector"] if reading.borrowed else None))
+    return TestRows("corrector", examples, [], examples)
+
+
+def _holds_pairs(data: Data) -> bool:
+    """It looks only at what can be read twice, which a pipe or a generator cannot."""
+    if isinstance(data, str | os.PathLike):
+        can_reread = source_path(data)[0].is_file()
+    else:
+        can_reread = isinstance(data, Sized) and sources_of(data)[0] is data
+    if not can_reread:
+        return False
+    try:
+        with open_table(data, Wanted(("noisy",), ("clean",))) as table:
+            names = {column.casefold() for column in table.columns}
+    except OndeviceError:
+        return False
+    return names >= {*_COLUMNS["corrector"]} and not names >= {*_COLUMNS["classifier"]}
+
+
+def read_test_rows(
+    data: Data, task: Task | None, reading: Reading, renames: Mapping[str, str]
+) -> TestRows:
+    """With no task, as for a function, `text` and `label` come first, then `noisy` and `clean`."""
+    if task == "corrector" or (task is None and reading == Reading() and _holds_pairs(data)):
+        return _pairs(data, reading)
+    placed = list(stream_placed(data, dataclasses.replace(reading, label_map=None)))
+    return _labelled(placed, reading, renames)
+
+
+@dataclass(frozen=True)
+class TestSet:
+    task: Task
+    truths: list[str]
+    texts: dict[Condition, Runs]  # No runs for `worst`, whose texts depend on the model.
+    runs: int
+    seed: int
+    sha256: str  # of the test set, whatever the order of its rows
+    multi_label: bool = False
+
+    @functools.cached_property
+    def classes(self) -> dict[str, list[int]]:
+        """The rows that have each label, by name."""
+        rows = defaultdict(list)
+        for row, truth in enumerate(self.truths):
+            for name in split_labels(truth):
+                rows[name].append(row)
+        return dict(sorted(rows.items()))
+
+    @property
+    def clean(self) -> list[str]:
+        return self.texts[CLEAN][0]
+
+    def noise_sha256(self) -> str:
+        return digest([digest(runs) for runs in self.texts.values()])
+
+
+def add_noise(
+    task: Task,
+    examples: Iterable[Example],
+    conditions: Sequence[Condition],
+    runs: int,
+    seed: int = 0,
+    misspellings: PathLike | None = None,
+    multi_label: bool = False,
+) -> TestSet:
+    if runs < 1:
+        raise OndeviceError(f"runs is {runs}. Use 1 or more.")
+    kinds = {condition.kind for condition in conditions}
+    if task == "corrector" and "worst" in kinds:
+        raise OndeviceError("The worst-case search is for classifiers. Leave `worst` out.")
+    if misspellings is not None and "natural" not in kinds:
+        raise OndeviceError(f"No noise would use {misspellings}. Add `natural` to --noise.")
+    listed = load_misspellings(misspellings) if "natural" in kinds else {}
+    rows = sorted(examples)  # so that sorting the file changes neither the noise nor the hash
+    if (copies := len(rows) * runs * len(conditions)) > _MANY_TEXTS:
+        message = "This makes %s noisy texts in memory. For fewer, use --runs, --noise or a sample."
+        _log.warning(message, f"{copies:,}")
+    given, truths = [row.text for row in rows], [row.label for row in rows]
+    texts = {CLEAN: [given]} if task == "classifier" else {CLEAN: [truths], RECORDED: [given]}
+    for condition in conditions:
+        count = runs if condition.is_random else 0
+        texts[condition] = [condition.apply(texts[CLEAN][0], seed, i, listed) for i in range(count)]
+    return TestSet(task, truths, texts, runs, seed, rows_sha256(rows), multi_label)

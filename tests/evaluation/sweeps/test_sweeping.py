@@ -1,0 +1,106 @@
+import functools
+import subprocess
+import sys
+
+import joblib
+import pytest
+
+import ondevice
+from ondevice import OndeviceError
+from ondevice.data.tables import read_examples
+from ondevice.demonstration import INTENTS
+from ondevice.evaluation.evaluating import evaluate
+from ondevice.evaluation.sweeps.jobs import run_jobs
+from ondevice.evaluation.sweeps.sweeping import SWEEP_NOISE, sweep
+
+GRID = {"models": ["sgnn"], "bits": [280], "widths": [8, 64], "epochs": 20, "ops": "custom"}
+
+
+def written(out):
+    return {path: path.stat().st_mtime_ns for path in out.glob("work/sgnn*/*")}
+
+
+@pytest.mark.parametrize("backend", ["threading", "multiprocessing"])
+def test_finished_jobs_are_saved_when_a_later_one_fails(tmp_path, backend):
+    jobs = {
+        tmp_path / "a": functools.partial(dict, x=b"1"),
+        tmp_path / "b": functools.partial(int, "?"),
+    }
+    with joblib.parallel_config(backend=backend), pytest.raises(ValueError, match="invalid"):
+        run_jobs(jobs, 1)
+    assert [path.read_bytes() for path in tmp_path.glob("*/*")] == [b"1"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"bits": [0]}, "bits is 0"),
+        ({"quantize": ["int2"]}, "int2"),
+        ({"widths": []}, "empty"),
+        ({"noise": "worst"}, "random noise"),
+        ({"max_size": "small"}, "100kB"),
+        ({"corrector": "absent.onnx"}, "absent.onnx"),
+    ],
+)
+def test_bad_input_is_refused_before_any_training(tmp_path, options, message):
+    with pytest.raises(OndeviceError, match=message):
+        sweep(INTENTS, tmp_path, **options)
+
+
+@pytest.mark.slow
+def test_a_killed_sweep_resumes_and_picks_on_dev_data(tmp_path, demo_test, table):
+    out = tmp_path / "sweep"
+    flags = "--model sgnn --bits 280 --width 8 --width 64 --epochs 20 --ops custom"
+    command = [sys.executable, "-m", "ondevice", "sweep", INTENTS, "--out", out, "--dev", demo_test]
+    with subprocess.Popen([*command, *flags.split()], stderr=subprocess.PIPE, text=True) as process:
+        assert any(line.startswith("Finished 1 of 2") for line in process.stderr)
+        process.kill()
+    first = written(out)
+    assert len({path.parent for path in first}) == 1
+
+    result = sweep(INTENTS, out, dev=demo_test, **GRID)
+    assert first.items() < written(out).items()
+    assert len(result.dev.models) == 4
+    again = evaluate(result.file, demo_test, noise=SWEEP_NOISE, runs=2)
+    assert again.robustness(again.models[0]) == max(map(result.dev.robustness, result.dev.models))
+
+    # With every label wrong, the test set favours other models, and must change nothing.
+    rows = list(read_examples(demo_test))
+    misleading = table([(row.text, rows[i - 10].label) for i, row in enumerate(rows)])
+    assert sweep(INTENTS, out, dev=demo_test, test=misleading, **GRID).best == result.best
+    smallest = result.dev.models[0]
+    assert smallest.name != result.best
+    small = sweep(INTENTS, out, dev=demo_test, max_size=smallest.bytes, **GRID)
+    assert small.file.stat().st_size == smallest.bytes
+    with pytest.raises(OndeviceError, match="No model fits in 1,000 bytes"):
+        sweep(INTENTS, out, dev=demo_test, max_size="1kB", **GRID)
+
+
+@pytest.mark.slow
+def test_a_dask_cluster_does_the_work(tmp_path, demo_test):
+    from distributed import Client
+
+    options = {**GRID, "widths": [16], "quantize": ["int8"], "noise": "keyboard-50"}
+    cluster = Client(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
+    with cluster, joblib.parallel_config(backend="dask"):
+        result = sweep(INTENTS, tmp_path, dev=demo_test, corrector="english", **options)
+        assert any(cluster.run(lambda: "keras" in sys.modules).values())
+    alone, behind = result.dev.models
+    direct = evaluate(
+        next(tmp_path.glob("work/sgnn*/*.tflite")),
+        demo_test,
+        corrector="english",
+        noise="keyboard-50",
+        runs=2,
+    )
+    assert [(m.bytes, m.conditions) for m in direct.models] == [
+        (m.bytes, m.conditions) for m in (alone, behind)
+    ]
+
+
+@pytest.mark.slow
+def test_a_multi_label_sweep(two_intents, tmp_path):
+    grid = {"models": ["sgnn"], "bits": [280], "widths": [32], "quantize": ["int8"], "epochs": 30}
+    result = sweep(two_intents, tmp_path, dev=two_intents, multi_label=True, runs=1, **grid)
+    assert ondevice.load(result.file).multi_label
+    assert result.dev.models[0].conditions["clean"].micro_f1.mean > 0.5

@@ -1,0 +1,98 @@
+import csv
+import json
+
+import numpy as np
+import pytest
+
+import ondevice
+from ondevice import OndeviceError
+from ondevice.data.tables import read_examples
+from ondevice.evaluation.evaluating import Evaluation, evaluate
+from ondevice.evaluation.metrics import calibration_error
+
+
+def test_calibration_error_weighs_each_bins_gap():
+    assert calibration_error([0.9] * 10, [True] * 9 + [False]) == pytest.approx(0)
+    assert calibration_error([1, 1, 0.5, 0], [1, 0, 1, 0]) == pytest.approx((1 + 0.5) / 4)
+
+
+def test_coverage_and_precision_equal_a_plain_loop(trained, demo_test):
+    model, rows = ondevice.load(trained.onnx), list(read_examples(demo_test))
+    found = model.predict_batch(row.text for row in rows)
+    threshold = sorted(each.score for each in found)[20]
+    right = [each.label == row.label for each, row in zip(found, rows, strict=True)]
+    sure = [ok for each, ok in zip(found, right, strict=True) if each.score >= threshold]
+    report = evaluate(trained.onnx, rows, noise=[], threshold=threshold)
+    clean = report.models[0].conditions["clean"]
+    assert (clean.coverage.mean, clean.precision.mean) == (len(sure) / len(rows), np.mean(sure))
+    assert clean.accuracy.mean == np.mean(right)
+    assert clean.calibration_error.mean == calibration_error([f.score for f in found], right)
+    assert f"{100 * clean.coverage.mean:.1f}" in str(report)
+    with pytest.raises(OndeviceError, match="no scores"):
+        evaluate(str.lower, rows, threshold=0.5)
+
+
+def test_multi_label_figures_equal_scikit_learns(multi_label_file, two_intents, tmp_path):
+    from sklearn import metrics
+
+    model = ondevice.load(multi_label_file)
+    given = [{found.label for found in model.predict_labels(text)} for text, _ in two_intents]
+    true, said = (
+        [[name in names for name in model.labels] for names in sets]
+        for sets in ([names for _, names in two_intents], given)
+    )
+    report = evaluate(multi_label_file, two_intents, noise="keyboard-50", runs=1)
+    clean, noisy = report.models[0].conditions.values()
+    assert any(len(names) > 1 for names in given)
+    for ours, theirs in (
+        (clean.micro_f1, metrics.f1_score(true, said, average="micro")),
+        (clean.macro_f1, metrics.f1_score(true, said, average="macro")),
+        (clean.precision, metrics.precision_score(true, said, average="micro")),
+        (clean.accuracy, metrics.accuracy_score(true, said)),
+    ):
+        assert ours.mean == pytest.approx(theirs)
+    recalls = dict(zip(model.labels, metrics.recall_score(true, said, average=None), strict=True))
+    assert {c.label: c.clean_recall for c in report.models[0].classes} == pytest.approx(recalls)
+    assert noisy.drop == pytest.approx(clean.micro_f1.mean - noisy.micro_f1.mean)
+    report.write_json(tmp_path / "a.json")
+    report.write_html(tmp_path / "a.html")
+    assert Evaluation.read_json(tmp_path / "a.json") == report
+    assert "Micro-F1 against noise" in (tmp_path / "a.html").read_text("utf-8")
+
+
+def test_the_commands_know_a_multi_label_file(cli, multi_label_file, two_intents, table, tmp_path):
+    data = table([(text, ",".join(names)) for text, names in two_intents], header=("text", "tags"))
+    gate = "check", multi_label_file, "--data", data, "--baseline", tmp_path / "b.json"
+    assert "micro-F1" in cli(*gate, "--update", "--noise", "clean").stdout
+    assert cli(*gate).exit_code == 0
+    assert cli(*gate, "--threshold", 0).exit_code == 1
+
+    texts = [text for text, _ in two_intents]
+    expected = [ondevice.load(multi_label_file).predict_labels(text) for text in texts[:1]]
+    lines = cli("predict", multi_label_file, *texts).stdout.splitlines()
+    assert lines[0].split("\t")[::2] == [found.label for found in expected[0]]
+    as_json = map(
+        json.loads, cli("predict", multi_label_file, *texts, "--json").stdout.splitlines()
+    )
+    listed = [[each["label"] for each in line["labels"]] for line in as_json]
+    assert listed == [line.split()[::2] for line in lines]
+    assert max(map(len, listed)) > 1
+    cli("predict", multi_label_file, "--input", data, "--output", tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        assert [row["prediction"] for row in csv.DictReader(file)] == list(map(",".join, listed))
+
+
+def test_a_model_with_the_new_names_is_not_renamed_twice(trained, demo_test):
+    rows = [
+        (text, "clock" if label == "alarm" else label) for text, label in read_examples(demo_test)
+    ]
+    rows = [(text, "alarm" if label == "lights" else label) for text, label in rows]
+    mapped = evaluate(trained.onnx, rows, noise=[], label_map={"clock": "alarm", "alarm": "lights"})
+    plain = evaluate(trained.onnx, demo_test, noise=[])
+    assert mapped.models[0].conditions == plain.models[0].conditions
+
+
+def test_noise_that_the_projection_undoes_is_not_counted_as_unseen(trained, demo_test):
+    report = evaluate(trained.onnx, demo_test, noise="case,natural-50", runs=1)
+    assert report.models[0].conditions["case-50"].drop == 0
+    assert report.ranking_conditions() == ("unseen noise", ["natural-50"])

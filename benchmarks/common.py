@@ -38,8 +38,8 @@ def trained_folder(data: Path, work: Path, name: str, model: str, seed: int) -> 
         options: dict[str, Any] = {"dev": dev, "model": kind, "seed": seed, "progress": False}
         options["width"] = int(width) if width else None
         # Out-of-scope texts move the threshold alone.
-        strangers = [data / name / f"oos_{split}.tsv" for split in ("train", "dev")]
-        options["out_of_scope"] = strangers if strangers[0].exists() else None
+        off_topic = [data / name / f"oos_{split}.tsv" for split in ("train", "dev")]
+        options["out_of_scope"] = off_topic if off_topic[0].exists() else None
         start = time.process_time()
         ondevice.train(train, folder, **options)
         click.echo(f"trained {folder.name} in {time.process_time() - start:.0f} CPU s", err=True)

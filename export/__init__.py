@@ -38,7 +38,7 @@ def export_model(
     from ondevice.corrector.student import Student
     from ondevice.export.classifier import ClassifierExporter
     from ondevice.export.corrector.exporter import CorrectorExporter
-    from ondevice.models.saving import load_keras
+    from ondevice.export.keras_files import load_keras
 
     if isinstance(model, str | os.PathLike):
         model = load_keras(model)

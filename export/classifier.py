@@ -14,7 +14,7 @@ from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.lowering import Lowering
 from ondevice.export.options import Ops, Quantize
 from ondevice.export.verification import Verifier
-from ondevice.models.labels import Labels
+from ondevice.models.networks import Labels
 from ondevice.models.projection import Projection
 from ondevice.runtime.metadata import Metadata
 

@@ -18,11 +18,9 @@ from ondevice.export.graph.builder import Graph, LstmWeights, Tensor
 from ondevice.export.graph.quantization import Array, Matrix, quantize_matrix
 from ondevice.export.options import Ops, Quantize
 from ondevice.export.projection import TextReader
-from ondevice.models.attention import AttentionPooling
-from ondevice.models.bilstm import BiLSTM
-from ondevice.models.convolution import POOLING_FLOOR, ConvEncoder
+from ondevice.models.encoders import POOLING_FLOOR, AttentionPooling, BiLSTM, ConvEncoder
 from ondevice.models.gram_table import GramTable
-from ondevice.models.labels import Labels
+from ondevice.models.networks import Labels
 from ondevice.models.projection import Projection
 
 _UNCHANGED = (

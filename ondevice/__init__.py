@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from ondevice.evaluation.gate.checking import check
     from ondevice.evaluation.sweeps.sweeping import sweep
     from ondevice.export import export_model
+    from ondevice.export.keras_files import load_keras
     from ondevice.models.projection import Projection
-    from ondevice.models.saving import load_keras
     from ondevice.runtime import inspect, load, load_corrector
     from ondevice.training.pipeline import train
 
@@ -46,7 +46,7 @@ _HOMES = {
     "inspect": "runtime",
     "load": "runtime",
     "load_corrector": "runtime",
-    "load_keras": "models.saving",
+    "load_keras": "export.keras_files",
     "split": "data.splitting",
     "summarize": "data.reading",
     "sweep": "evaluation.sweeps.sweeping",

@@ -22,7 +22,7 @@ from ondevice.data.reading import stream_examples
 from ondevice.evaluation.conditions import Condition
 from ondevice.evaluation.metrics import macro_f1, micro_f1
 from ondevice.runtime import load_classifier
-from ondevice.training.calibration import threshold_for_f1
+from ondevice.training.threshold import threshold_for_f1
 
 NAME = "goemotions"
 

@@ -48,8 +48,7 @@ class Lookup:
         import keras
         import tensorflow_text
 
-        from ondevice.models.attention import AttentionPooling
-        from ondevice.models.bilstm import BiLSTM
+        from ondevice.models.encoders import AttentionPooling, BiLSTM
 
         self._description = {"table": table, "pieces": pieces, "labels": labels}
         self.labels = labels

@@ -54,17 +54,17 @@ def misspelled_copies(examples: Sequence[Example], full: bool = False) -> list[E
 def tune(
     build: Callable[[dict[str, Any]], Peer],
     choices: dict[str, Sequence[Any]],
-    merit: Callable[[Peer], float],
+    score: Callable[[Peer], float],
 ) -> Peer:
     """Tries each setting's other values in turn, for as long as they do better."""
     best = build({name: values[0] for name, values in choices.items()})
-    best_merit = merit(best)
+    best_score = score(best)
     for name, values in choices.items():
         for value in values[1:]:
             other = build(best.settings | {name: value})
-            if (found := merit(other)) <= best_merit:
+            if (found := score(other)) <= best_score:
                 break
-            best, best_merit = other, found
+            best, best_score = other, found
     return best
 
 
@@ -129,8 +129,8 @@ def tuned_linear(train: Sequence[Example], dev: Sequence[Example]) -> Peer:
         model = train_linear(counts, labels, SIZE, **options)
         return Peer(model.labels, model.size, settings)
 
-    merit = dev_accuracy(dev)
-    best = tune(build, {"telling": (False, True), "longest": (5, 4), "cost": (0.3, 0.1)}, merit)
+    score = dev_accuracy(dev)
+    best = tune(build, {"telling": (False, True), "longest": (5, 4), "cost": (0.3, 0.1)}, score)
     if best.settings["cost"] == 0.3:
-        best = max(best, build(best.settings | {"cost": 1.0}), key=merit)
-    return max(best, build(best.settings | {"full": True}), key=merit)
+        best = max(best, build(best.settings | {"cost": 1.0}), key=score)
+    return max(best, build(best.settings | {"full": True}), key=score)

@@ -6,7 +6,7 @@ import click
 from ondevice.cli._harness import noise_option
 from ondevice.cli._options import PATH, ops_option, reading_options
 from ondevice.export.options import QUANTIZATIONS
-from ondevice.training.settings import MODELS
+from ondevice.models.architecture import MODELS
 
 
 @click.command()

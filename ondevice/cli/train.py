@@ -6,8 +6,9 @@ import click
 from ondevice.cli._options import PATH, ops_option, reading_options
 from ondevice.cli.export import describe
 from ondevice.data.reading import summarize
+from ondevice.models.architecture import MODELS
 from ondevice.training.pipeline import train
-from ondevice.training.settings import MODELS, TrainingSettings
+from ondevice.training.settings import TrainingSettings
 from ondevice.training.task import ClassWeights
 
 _DEFAULTS = TrainingSettings()

@@ -63,7 +63,7 @@ def distill(
     from ondevice.corrector.student import Student
     from ondevice.distillation.training import train_student
     from ondevice.export.corrector.exporter import CorrectorExporter
-    from ondevice.models.saving import load_keras
+    from ondevice.export.keras_files import load_keras
 
     old = None
     if start is not None:

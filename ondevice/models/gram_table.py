@@ -30,7 +30,7 @@ class GramTable(keras.layers.Layer):
         max_bytes: int,
         max_words: int,
         *,
-        version: int = 1,
+        version: int = 2,
         opening: int = 0,
         sparse: bool = False,
         **kwargs: Any,

@@ -2,20 +2,55 @@
 
 import dataclasses
 import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import keras
 from keras import layers
 
-from ondevice.models.attention import AttentionPooling
-from ondevice.models.bilstm import BiLSTM
-from ondevice.models.convolution import ConvEncoder
+from ondevice.models.architecture import Architecture
+from ondevice.models.encoders import AttentionPooling, BiLSTM, ConvEncoder
 from ondevice.models.gram_table import GramTable
-from ondevice.models.labels import Labels
 from ondevice.models.projection import Projection
-from ondevice.training.settings import TrainingSettings
-from ondevice.training.sizing import Sizes, share_out
-from ondevice.training.task import Task
+from ondevice.runtime.metadata import FORMAT_VERSION, require_known_version
+
+
+@keras.saving.register_keras_serializable(package="ondevice")
+class Labels(keras.layers.Identity):
+    """Passes scores through, and records their labels, threshold and how the model was trained."""
+
+    def __init__(
+        self,
+        labels: Sequence[str],
+        data_sha256: str | None = None,
+        training: Mapping[str, Any] | None = None,
+        multi_label: bool = False,
+        threshold: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.labels = list(labels)
+        self.data_sha256 = data_sha256
+        self.training_record = dict(training or {})
+        self.multi_label = multi_label
+        self.threshold = threshold
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            **super().get_config(),
+            "format_version": FORMAT_VERSION,
+            "labels": list(self.labels),
+            "data_sha256": self.data_sha256,
+            "training": dict(self.training_record),
+            "multi_label": self.multi_label,
+            "threshold": self.threshold,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Labels":
+        config = dict(config)
+        require_known_version(config.pop("format_version"), "The Keras model")
+        return cls(**config)
 
 
 def _sgnn(bits: Any, width: int) -> Any:
@@ -35,53 +70,34 @@ def _proseqo(bits: Any, width: int) -> Any:
     return layers.Dropout(0.2, name="text_dropout")(AttentionPooling(name="attention")(words))
 
 
-def _conv(bits: Any, sizes: Sizes) -> Any:
-    text = ConvEncoder(sizes.width, sizes.filters, noise=0.5, places=8, name="encoder")(bits)
+def _conv(bits: Any, width: int, filters: int) -> Any:
+    text = ConvEncoder(width, filters, noise=0.5, name="encoder")(bits)
     return layers.Dropout(0.25, name="text_dropout")(layers.LayerNormalization(name="norm")(text))
 
 
-def _table(settings: TrainingSettings, sizes: Sizes, classes: int) -> GramTable:
-    return GramTable(
-        sizes.slots,
-        classes,
-        sizes.columns,
-        settings.max_bytes,
-        settings.max_words,
-        version=2,
-        opening=sizes.opening if sizes.opening < settings.max_words else 0,
-        sparse=sizes.sparse,
-        name="table",
-    )
-
-
-def build_classifier(settings: TrainingSettings, task: Task, labels: Labels) -> keras.Model:
+def build_classifier(architecture: Architecture, labels: Labels) -> keras.Model:
     """An untrained model from strings to probabilities."""
-    classes, table = len(task.classes), None
+    classes, projection = len(labels.labels), architecture.projection
     text = keras.Input(shape=(), dtype="string", name="text")
-    bits = Projection(**dataclasses.asdict(settings.projection()), name="projection")(text)
-    if settings.model == "sgnn":
-        encoded = _sgnn(bits, settings.width or 256)
-    elif settings.model == "proseqo":
-        encoded = _proseqo(bits, settings.width or 64)
+    bits = Projection(**dataclasses.asdict(projection), name="projection")(text)
+    if architecture.model == "sgnn":
+        encoded = _sgnn(bits, architecture.width)
+    elif architecture.model == "proseqo":
+        encoded = _proseqo(bits, architecture.width)
     else:
-        sizes = share_out(
-            width=settings.width,
-            bits=settings.bits,
-            classes=classes,
-            multi_label=task.multi_label,
-            label_bytes=len("".join(task.classes).encode()),
-            rows=len(task.rows),
-            words_per_text=task.words_read(settings),
-            distinct_words=task.distinct_words(settings),
-        )
-        encoded = _conv(bits, sizes)
-        if sizes.slots:
-            table = _table(settings, sizes, classes)
+        encoded = _conv(bits, architecture.width, architecture.filters)
     logits = layers.Dense(classes, name="logits")(encoded)
-    if table is not None:
+    if architecture.table:
+        table = GramTable(
+            classes=classes,
+            max_bytes=projection.max_bytes,
+            max_words=projection.max_words,
+            name="table",
+            **dataclasses.asdict(architecture.table),
+        )
         logits = layers.Add(name="blend")([logits, table(text)])
-    if task.multi_label:
+    if labels.multi_label:
         scores = layers.Activation("sigmoid", name="sigmoid")(logits)
     else:
         scores = layers.Softmax(name="softmax")(logits)
-    return keras.Model(text, labels(scores), name=settings.model)
+    return keras.Model(text, labels(scores), name=architecture.model)

@@ -1,20 +1,22 @@
-"""Turns logits into scores that mean what they say, and picks the threshold behind `sure`."""
+"""Turns logits into scores that mean what they say."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import keras
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, log_softmax, softmax
 
-from ondevice.training.task import Floats, Truths
+from ondevice.models.gram_table import GramTable
+from ondevice.training.recipes import Recipe
+from ondevice.training.task import Floats, Task, Truths
+from ondevice.training.validation import DevSet, scorer
 
-_Counts = NDArray[np.int64]
-
-DEFAULT_PRECISION = 0.95
+_log = logging.getLogger(__name__)
 _DOUBT = 2  # made-up wrong rows, so that a small dev set with no error cannot ask for certainty
-_TRUST = 20  # the rows' worth of trust that the scores get against the counted precision
 _SCALES = (1e-2, 30.0)
 
 
@@ -54,27 +56,47 @@ def fit_blend(
     return Blend(tuple(map(float, found.x[:-1])), float(found.x[-1]), float(found.fun))
 
 
-def _best_first(scores: Floats, right: Truths) -> tuple[Floats, _Counts, _Counts]:
-    """Each distinct score, how many answers reach it, and how many of those are right."""
-    order = np.argsort(-scores, kind="stable")
-    last = np.flatnonzero(np.diff(scores[order], append=-1))
-    return scores[order][last], last + 1, np.cumsum(right[order], dtype=np.int64)[last]
+@dataclass(frozen=True)
+class Tuning:
+    """What the dev rows chose."""
+
+    blend: Blend | None = None
+    cost: float | None = None  # of the gram table's SVM
 
 
-def threshold_for(precision: float, scores: Floats, right: Truths) -> float:
-    """The lowest score from which that share of the answers is right.
+_UNTUNED = Tuning()
 
-    Few answers say little, so their count is steadied by what their calibrated scores promise. If
-    no score will do, the threshold is above them all, and at least the precision itself.
+
+def calibrate(
+    model: keras.Model,
+    task: Task,
+    dev: DevSet,
+    recipe: Recipe,
+    seed: int,
+    earlier: Tuning = _UNTUNED,
+) -> Tuning:
+    """Fills the model's table, if it has one, and folds the temperatures into the weights.
+
+    With no dev rows, the `earlier` choices stand.
     """
-    cuts, answers, hits = _best_first(scores, right)
-    promised = np.cumsum(np.sort(scores)[::-1], dtype=np.float64)[answers - 1] / answers
-    enough = (hits + _TRUST * promised) / (answers + _TRUST) >= precision
-    return float(cuts[enough][-1]) if enough.any() else max(precision, (1 + float(cuts[0])) / 2)
+    parts = [model.get_layer("logits"), *(x for x in model.layers if isinstance(x, GramTable))]
+    network = [scorer(model, "logits")(dev.texts)] if dev.rows else []
+    others = [scorer(model, part.name) for part in parts[1:]]
 
+    def blend() -> Blend:
+        logits = [*network, *(score(dev.texts) for score in others)]
+        return fit_blend(logits, dev.truths, dev.importance, task.multi_label)
 
-def threshold_for_f1(scores: Floats, right: Truths) -> float:
-    """The cut with the best micro F1, halfway to the next score below it."""
-    cuts, answers, hits = _best_first(scores, right)
-    best = int(np.argmax(hits / (answers + hits[-1])))
-    return float(cuts[best : best + 2].mean())
+    cost = earlier.cost
+    for table in parts[1:]:
+        from ondevice.training.gram_fitting import fit_table  # scikit-learn is slow to import.
+
+        _log.info("Choosing n-grams from %d rows.", len(task.rows))
+        cost = fit_table(table, task, recipe.noise.noise, seed, lambda: blend().loss, cost)
+    found = blend() if dev.rows else earlier.blend
+    if found:
+        for part, scale in zip(parts, found.scales, strict=True):
+            part.kernel.assign(part.kernel * scale)
+            part.bias.assign(part.bias * scale)
+        parts[0].bias.assign_add(np.full(len(task.classes), found.shift, np.float32))
+    return Tuning(found, cost)

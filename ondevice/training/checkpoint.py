@@ -1,4 +1,4 @@
-"""Where training stood after its last epoch, so that a killed run can go on."""
+"""Where a training stood, so that a killed run can go on."""
 
 import json
 import logging
@@ -9,24 +9,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ondevice.files import staged
-from ondevice.training.task import Floats
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Its name holds a hash of the data and settings, so no other run reads or replaces it."""
+    """Name it by a hash of the data and settings, so that no other run reads or replaces it."""
 
     path: Path
 
-    def save(self, state: dict[str, Any], arrays: Sequence[Floats]) -> None:
+    def save(self, state: dict[str, Any], arrays: Sequence[NDArray[Any]]) -> None:
         with staged(self.path.parent) as scratch:
             np.savez(scratch / self.path.name, *arrays, state=json.dumps(state))
 
-    def load(self, like: Sequence[Any]) -> tuple[dict[str, Any], list[Floats]] | None:
+    def load(self, like: Sequence[Any]) -> tuple[dict[str, Any], list[NDArray[Any]]] | None:
         """What `save` was given, if there is a whole checkpoint with arrays of these shapes."""
         if not self.path.exists():
             return None

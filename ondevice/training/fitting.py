@@ -17,17 +17,16 @@ from ondevice.data.store import Rows
 from ondevice.projection import spec
 from ondevice.projection.cutting import is_cut
 from ondevice.training.checkpoint import Checkpoint
-from ondevice.training.held_out import HeldOut, answers, merit, scorer
-from ondevice.training.recipes import Recipe
-from ondevice.training.schedule import Schedule
+from ondevice.training.recipes import Recipe, Schedule
 from ondevice.training.settings import TrainingSettings
-from ondevice.training.task import Floats, Task
+from ondevice.training.task import Floats, Task, micro_f1
+from ondevice.training.validation import DevSet, predicted, scorer
 
 _log = logging.getLogger(__name__)
 _LABEL_SMOOTHING = 0.1
 _SORTED_BATCHES = 8  # Batches are cut from this many, sorted by length, to waste less on padding.
 _BATCH_WORDS = 1 << 16  # with padding; each takes some 20 kB in a step
-_JUDGED_ROWS = 1000  # of the dev rows, after each epoch
+_SCORED_ROWS = 1000  # of the dev rows, after each epoch
 _CLOSING_SHARE, _CLOSING_RATE = 0.2, 0.5  # of the epochs, and of the peak learning rate
 _CHECKPOINT_SECONDS = 2.0  # Shorter epochs are not each worth a write.
 
@@ -50,7 +49,7 @@ class Fitting:
         self,
         model: keras.Model,
         task: Task,
-        dev: HeldOut,
+        dev: DevSet,
         recipe: Recipe,
         settings: TrainingSettings,
     ) -> None:
@@ -61,7 +60,7 @@ class Fitting:
         self._optimizer.build(self._network.trainable_variables)
         self._score = scorer(model, "logits")
         self._most_closing = round(_CLOSING_SHARE * recipe.epochs) * task.holds_rows_back
-        self._schedule = Schedule(recipe.epochs - self._most_closing, min(dev.rows, _JUDGED_ROWS))
+        self._schedule = Schedule(recipe.epochs - self._most_closing, min(dev.rows, _SCORED_ROWS))
         self._best: list[Floats] = self._network.get_weights()
         self.epoch = 0
         self.has_begun = False
@@ -119,15 +118,16 @@ class Fitting:
                     texts = [_within(text, most) for text in texts]
                 yield batches[i], texts
 
-    def _judge(self) -> float:
+    def _validate(self) -> float:
         """Records the epoch's dev figures, and returns the accuracy or F1, typos included."""
-        dev, some = self._dev, slice(None, None, math.ceil(self._dev.rows / _JUDGED_ROWS))
+        dev, some = self._dev, slice(None, None, math.ceil(self._dev.rows / _SCORED_ROWS))
         logits, truths, importance = (
             self._score(dev.texts[some]),
             dev.truths[some],
             dev.importance[some],
         )
-        accuracy = merit(answers(logits, 0 if self._task.multi_label else None), truths, importance)
+        y_pred = predicted(logits, 0 if self._task.multi_label else None)
+        accuracy = micro_f1(truths, y_pred, importance)
         if self._schedule.record(
             self.epoch + 1, float(self._loss(logits, truths, importance)), accuracy
         ):
@@ -150,7 +150,7 @@ class Fitting:
             seen += len(batch)
             bar.update(len(batch))
         if self._dev.rows and not is_closing:
-            bar.set_postfix_str(f"dev {self._judge():.1%}", refresh=False)
+            bar.set_postfix_str(f"dev {self._validate():.1%}", refresh=False)
         self.epoch += 1
 
     def _texts_in(self, epochs: int) -> int:

@@ -16,10 +16,12 @@ from ondevice.data.survey import Survey
 from ondevice.errors import ExportMismatchError, OndeviceError, require_choice
 from ondevice.export.options import OPS, Ops
 from ondevice.files import PathLike, staged
+from ondevice.models.architecture import ModelName
 from ondevice.projection import spec
 from ondevice.runtime.container import MAX_MODEL_BYTES
 from ondevice.stack import load_training_stack
-from ondevice.training.settings import ModelName, TrainingSettings
+from ondevice.training.settings import TrainingSettings
+from ondevice.training.sizing import choose_architecture
 from ondevice.training.task import ClassWeights, Task, class_names
 
 if TYPE_CHECKING:
@@ -30,7 +32,7 @@ Row = TypeVar("Row")
 _log = logging.getLogger(__name__)
 _VERIFIED_TEXTS = 32
 _KERAS_MARGIN = 1_000_000  # bytes beside the weights
-_MOST_HELD_OUT = 20_000  # rows of a dev or out-of-scope file; more would only slow every epoch
+_MOST_DEV_ROWS = 20_000  # rows of a dev or out-of-scope file; more would only slow every epoch
 
 
 @dataclass(frozen=True)
@@ -98,16 +100,16 @@ def train(
         survey.summary(dev=given).log()
         del survey  # It holds a key for every row.
         if given is None:
-            rows, held_out = store.split(settings.seed)
-            task = Task(store, rows, list(map(store.example, held_out)), multi_label, class_weights)
+            rows, dev_rows = store.split(settings.seed)
+            task = Task(store, rows, list(map(store.example, dev_rows)), multi_label, class_weights)
         else:
             task = Task(store, store.rows(), _known(given, labels), multi_label, class_weights)
-        strangers = []
+        off_topic = []
         if out_of_scope is not None:
             texts = stream_texts(out_of_scope, text_column, borrowed=True)
-            strangers = _sample(texts, out_of_scope)
+            off_topic = _sample(texts, out_of_scope)
         done, accuracy = _fit_and_write(
-            task, settings, precision, strangers, ops, progress, Path(out)
+            task, settings, precision, off_topic, ops, progress, Path(out)
         )
     keras, tflite, onnx = (Path(out, f"model.{suffix}") for suffix in ("keras", "tflite", "onnx"))
     return TrainingResult(keras, tflite, onnx, labels, done, accuracy)
@@ -120,7 +122,7 @@ def _sample(rows: Iterable[Row], source: Data) -> list[Row]:
     for i, row in enumerate(rows):
         if i % stride == 0:
             kept.append(row)
-        if len(kept) > _MOST_HELD_OUT:
+        if len(kept) > _MOST_DEV_ROWS:
             kept, stride = kept[::2], 2 * stride
     if stride > 1:
         _log.info("%s: one row in %d is enough here.", source_name(source), stride)
@@ -158,13 +160,13 @@ def _fit_and_write(
     load_training_stack("Training")
     import keras
 
-    from ondevice.models.labels import Labels
-    from ondevice.models.networks import build_classifier
+    from ondevice.models.networks import Labels, build_classifier
+    from ondevice.training.calibration import calibrate
     from ondevice.training.checkpoint import Checkpoint
-    from ondevice.training.finishing import calibrate, set_threshold
     from ondevice.training.fitting import Fitting
-    from ondevice.training.held_out import HeldOut
     from ondevice.training.recipes import recipe_for
+    from ondevice.training.threshold import set_threshold
+    from ondevice.training.validation import DevSet
 
     with staged(out):  # A folder that cannot be written should not cost a training.
         pass
@@ -174,13 +176,13 @@ def _fit_and_write(
     recipe, checkpoint = recipe_for(settings, task), Checkpoint(out / checkpoint_name)
     record = {"seed": settings.seed, "noise": list(recipe.noise.kinds)}
     labels = Labels(list(task.classes), task.store.sha256, record, task.multi_label, name="labels")
-    model = build_classifier(settings, task, labels)
+    model = build_classifier(choose_architecture(settings, task), labels)
     if 4 * model.count_params() + _KERAS_MARGIN > MAX_MODEL_BYTES:
         raise OndeviceError(
             f"The Keras file would be over {MAX_MODEL_BYTES // 10**6} MB, the most that ondevice "
             "opens. Use a smaller width."
         )
-    dev = HeldOut(task, settings.augment, settings.max_bytes)
+    dev = DevSet(task, settings.augment, settings.max_bytes)
     fitting = Fitting(model, task, dev, recipe, settings)
 
     def finish(folder: Path, is_done: bool) -> float | None:
@@ -188,13 +190,13 @@ def _fit_and_write(
         fitting.keep_best()
         last = closed or model.get_weights()
         tuning = calibrate(model, task, dev, recipe, settings.seed)
-        strangers = [text[: settings.max_bytes] for text in out_of_scope]
-        accuracy = set_threshold(model, task, dev, precision, strangers)
+        off_topic = [text[: settings.max_bytes] for text in out_of_scope]
+        accuracy = set_threshold(model, task, dev, precision, off_topic)
         if is_done and fitting.reads_every_row:
             # What has read the dev rows cannot be tuned on them, so the tuning above stands.
             model.set_weights(last)
             whole = task.whole()
-            none = HeldOut(whole, settings.augment, settings.max_bytes)
+            none = DevSet(whole, settings.augment, settings.max_bytes)
             calibrate(model, whole, none, recipe, settings.seed, tuning)
         _write(model, task, ops, folder)
         return accuracy

@@ -2,14 +2,13 @@
 
 import numbers
 from dataclasses import dataclass
-from typing import Any, Literal, get_args
+from typing import Any
 
 from ondevice.errors import OndeviceError, require_choice
+from ondevice.models.architecture import MODELS, ModelName
 from ondevice.projection import spec
 from ondevice.projection.settings import ProjectionSettings
 
-ModelName = Literal["conv", "proseqo", "sgnn"]
-MODELS: tuple[ModelName, ...] = get_args(ModelName)
 # Training refuses a model whose Keras file would be too large to open, but must build it to know.
 # From these widths on, that could fill the memory.
 _TOO_WIDE = {"conv": 8192, "proseqo": 2600, "sgnn": 8192}

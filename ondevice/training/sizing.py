@@ -1,10 +1,13 @@
-"""How the convolutional model shares out its bytes."""
+"""Chooses a network's sizes, and whether it gets a gram table."""
 
 import math
-from dataclasses import dataclass
 
+from ondevice.models.architecture import Architecture, TableShape
 from ondevice.projection import spec
+from ondevice.training.settings import TrainingSettings
+from ondevice.training.task import Task
 
+_WIDTHS = {"sgnn": 256, "proseqo": 64}
 _WIDTH = 96
 _WEIGHTS = 216_000  # at that width: with the stock-operator projection, a file of under 300 kB
 _FEWEST_FILTERS = 32
@@ -18,42 +21,27 @@ _SPARSE_COLUMNS = 3  # of two bytes each
 _OPENING = 24  # words: a title or a question, which says more than the rest
 
 
-@dataclass(frozen=True)
-class Sizes:
-    width: int
-    filters: int
-    slots: int  # of the gram table, or 0 for none
-    columns: int
-    sparse: bool = False
-    opening: int = 0
-
-
 def _prime_below(limit: int) -> int:
     """A prime count of slots shares no factor with the keys' modulus or the hashes' weights."""
     odd = range(limit - 1 + limit % 2, 1, -2)
     return next(n for n in odd if all(n % k for k in range(3, math.isqrt(n) + 1, 2)))
 
 
-def share_out(
-    *,
-    width: int | None,
-    bits: int,
-    classes: int,
-    multi_label: bool,
-    label_bytes: int,
-    rows: int,
-    words_per_text: float,
-    distinct_words: int = 0,
-) -> Sizes:
+def choose_architecture(settings: TrainingSettings, task: Task) -> Architecture:
     """Every part grows with `width`.
 
     The projection can tell only so many words apart. Long texts, broad classes and large
     vocabularies turn on thousands of rare ones, so there a gram table gets about half of the bytes.
     """
+    projection, width, bits = settings.projection(), settings.width, settings.bits
+    if settings.model != "conv":
+        return Architecture(settings.model, projection, width or _WIDTHS[settings.model])
+    classes, label_bytes = len(task.classes), len("".join(task.classes).encode())
+    words_per_text, distinct_words = task.words_read(settings), task.distinct_words(settings)
     scale = (width or _WIDTH) / _WIDTH
     budget = scale * (_WEIGHTS + _WIDTH * (bits - spec.DEFAULT_BITS)) - label_bytes - 12 * classes
-    columns = 1 if classes == 2 and not multi_label else classes
-    words, is_long = rows * words_per_text, words_per_text >= _LONG_TEXT
+    columns = 1 if classes == 2 and not task.multi_label else classes
+    words, is_long = len(task.rows) * words_per_text, words_per_text >= _LONG_TEXT
     is_broad = (is_long or classes <= _FEW_CLASSES) and words >= _MANY_WORDS
     many = min(max(_DISTINCT_SHARE * words, _FEW_DISTINCT_WORDS), _MANY_DISTINCT_WORDS)
     if (is_broad or distinct_words >= many) and classes <= spec.MAX_OWNERS:
@@ -70,8 +58,10 @@ def share_out(
         slots = min(int(left // slot_bytes), spec.MAX_SLOTS)
         if slots >= _FEWEST_SLOTS:
             slots = min(slots, max(_SLOTS_A_WORD * distinct_words or slots, _FEWEST_SLOTS))
-            columns, opening = _SPARSE_COLUMNS if sparse else columns, _OPENING * is_long
-            return Sizes(narrow, 2 * narrow, _prime_below(slots), columns, sparse, opening)
+            opening = _OPENING if is_long and settings.max_words > _OPENING else 0
+            columns = _SPARSE_COLUMNS if sparse else columns
+            table = TableShape(_prime_below(slots), columns, sparse, opening)
+            return Architecture("conv", projection, narrow, 2 * narrow, table)
     # With many classes the last layer is the largest, and the words make room for it.
     narrow = width or _WIDTH
     while True:
@@ -79,5 +69,5 @@ def share_out(
         if width or filters >= narrow or narrow <= _FEWEST_FILTERS:
             least = min(narrow, _FEWEST_FILTERS)
             most = narrow + math.ceil(scale * classes)  # Filters take most of a prediction's time.
-            return Sizes(narrow, max(min(filters, most), least), 0, columns)
+            return Architecture("conv", projection, narrow, max(min(filters, most), least))
         narrow -= 8

@@ -26,6 +26,12 @@ _SAMPLED_BYTES = 2_000_000
 _MOST_WEIGHT = 50  # for `balanced`: a class of three rows must not drown the others
 
 
+def micro_f1(y_true: Truths, y_pred: Truths, weights: Floats | float = 1.0) -> float:
+    """Of `[rows, classes]` matrices. With one label a row it is the accuracy."""
+    total = (weights * y_pred).sum() + (weights * y_true).sum()
+    return float(2 * (weights * (y_pred & y_true)).sum() / total) if total else 1.0
+
+
 def class_names(store: ExampleStore) -> tuple[str, ...]:
     return tuple(sorted({name for label in store.labels for name in split_labels(label)}))
 

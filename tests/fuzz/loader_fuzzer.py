@@ -17,7 +17,7 @@ import atheris
 with atheris.instrument_imports(include=["ondevice", "flatbuffers"]):
     from ondevice.cli.inspect import command as inspect_command
     from ondevice.errors import OndeviceError
-    from ondevice.keras_archive import screen_keras_file
+    from ondevice.export.keras_files import screen_keras_file
     from ondevice.runtime import Classifier, load
 
 FOLDER = Path(sys.argv[1])

@@ -25,7 +25,8 @@ from ondevice.evaluation.results import ModelResult
 from ondevice.evaluation.testset import add_noise
 from ondevice.export.options import OPS, QUANTIZATIONS, Ops, Quantize
 from ondevice.files import PathLike
-from ondevice.training.settings import MODELS, ModelName, TrainingSettings
+from ondevice.models.architecture import MODELS, ModelName
+from ondevice.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
     from ondevice.evaluation.sweeps.trial import Trial

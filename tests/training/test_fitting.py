@@ -1,9 +1,7 @@
 import random
 
-import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import ondevice
 from ondevice.data.examples import Example
@@ -14,13 +12,11 @@ from ondevice.data.tables import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.export import verification
 from ondevice.export.classifier import ClassifierExporter
-from ondevice.models.bilstm import BiLSTM
 from ondevice.projection import reference
 from ondevice.projection.settings import ProjectionSettings
 from ondevice.training import fitting, recipes
 from ondevice.training import pipeline as training
 from ondevice.training.checkpoint import Checkpoint
-from ondevice.training.schedule import Schedule
 
 QUICK = {"model": "sgnn", "width": 16, "epochs": 2, "ops": "custom", "progress": False}
 
@@ -117,7 +113,7 @@ def test_ctrl_c_keeps_the_best_model_and_the_next_run_goes_on(epochs, stop, tmp_
 def test_rows_held_back_are_learned_in_the_end_but_do_not_flatter_the_dev_figure(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(fitting, "merit", lambda *_: 0.5)  # so that luck cannot stop it early
+    monkeypatch.setattr(fitting, "micro_f1", lambda *_: 0.5)  # so that luck cannot stop it early
     rng = random.Random(0)  # Only memory can tell these rows' labels.
     rows = [("".join(rng.choices("abcdefghijklm", k=9)), label) for label in "abcd" * 50]
     result = ondevice.train(rows, tmp_path, augment=False, epochs=50, width=32, progress=False)
@@ -144,7 +140,7 @@ def test_a_dev_file_is_never_learned_and_an_overfitted_run_has_no_closing_epochs
     ondevice.train(examples[::2], tmp_path, dev=examples[1::2], **options)
     assert read == [100] * 5
     accuracies = iter([0.5, 0.9, 0.9, 0.1])
-    monkeypatch.setattr(fitting, "merit", lambda *_: next(accuracies))
+    monkeypatch.setattr(fitting, "micro_f1", lambda *_: next(accuracies))
     assert ondevice.train(examples, tmp_path, **options).epochs == 4
     assert max(read) < len(examples)
 
@@ -173,47 +169,3 @@ def test_a_failed_export_keeps_the_trained_model(tmp_path, monkeypatch):
     with pytest.raises(ondevice.OndeviceError, match=r"The trained model is in .*unexported"):
         ondevice.train(INTENTS, tmp_path, **QUICK)
     assert [path.name for path in tmp_path.iterdir()] == ["unexported.keras"]
-
-
-def test_a_plateau_stops_training_early_after_annealing():
-    schedule, epoch = Schedule(40, dev_rows=1000), 0
-    while epoch < schedule.epochs:
-        epoch += 1
-        schedule.record(epoch, loss=1.0, accuracy=0.5)
-        assert schedule.rate(epoch - 0.5) > 0
-    assert epoch < 30
-    assert schedule.rate(epoch) == 0
-
-
-def test_later_weights_are_kept_unless_clearly_worse():
-    schedule = Schedule(10, dev_rows=1000)
-    kept = [schedule.record(i, 1.0, accuracy) for i, accuracy in enumerate([0.9, 0.895, 0.88], 1)]
-    assert kept == [True, True, False]
-
-
-@pytest.mark.parametrize("name", ["trained_conv", "trained_proseqo"])
-def test_keras_scores_do_not_depend_on_batch_mates(name, request):
-    model = ondevice.load_keras(request.getfixturevalue(name).keras)
-    alone = model(tf.constant(["play jazz"]))[0]
-    np.testing.assert_allclose(model(tf.constant(["play jazz", "a b " * 9]))[0], alone, atol=1e-6)
-
-
-@pytest.mark.filterwarnings("ignore:Layer .* does not support masking")
-def test_the_fused_lstm_has_the_outputs_and_gradients_of_keras():
-    keras.utils.set_random_seed(0)
-    words, mask = tf.random.normal([3, 5, 7]), tf.sequence_mask([5, 2, 3])
-    weighting = tf.random.normal([3, 5, 8]) * tf.cast(mask, tf.float32)[..., None]
-    fused = BiLSTM(4)
-    plain = keras.layers.Bidirectional(keras.layers.LSTM(4, return_sequences=True))
-    fused.build(words.shape)
-    plain.build(words.shape)
-    plain.set_weights(fused.get_weights())
-
-    def results(layer):
-        with tf.GradientTape() as tape:
-            tape.watch(words)
-            output = layer(words, mask=mask) * weighting
-        return [output, *tape.gradient(output, [words, *layer.trainable_variables])]
-
-    for ours, theirs in zip(results(fused), results(plain), strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-5)

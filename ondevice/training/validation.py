@@ -36,7 +36,7 @@ def scorer(model: keras.Model, layer: str) -> Scorer:
     return score
 
 
-class HeldOut:
+class DevSet:
     """`texts` has the `rows` dev texts as given, then with typos if training adds any."""
 
     def __init__(self, task: Task, augment: bool, max_bytes: int) -> None:
@@ -51,13 +51,7 @@ class HeldOut:
         self.importance = task.importance(self.truths)
 
 
-def merit(said: Truths, truths: Truths, importance: Floats) -> float:
-    """Micro-F1, which for one label a text is the accuracy."""
-    total = (importance * said).sum() + (importance * truths).sum()
-    return float(2 * (importance * (said & truths)).sum() / total) if total else 1.0
-
-
-def answers(scores: Floats, threshold: float | None) -> Truths:
+def predicted(scores: Floats, threshold: float | None) -> Truths:
     """The classes that reach the threshold; without one, each row's top class."""
     if threshold is None:
         return np.asarray(np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None])

@@ -1,79 +1,53 @@
-"""What follows the last epoch: the gram table, calibration and the threshold."""
+"""Picks the threshold from which an answer is `sure`."""
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import keras
 import numpy as np
+from numpy.typing import NDArray
 
-from ondevice.models.gram_table import GramTable
-from ondevice.training.calibration import (
-    DEFAULT_PRECISION,
-    Blend,
-    fit_blend,
-    threshold_for,
-    threshold_for_f1,
-)
-from ondevice.training.held_out import HeldOut, answers, merit, scorer
-from ondevice.training.recipes import Recipe
-from ondevice.training.task import Task
+from ondevice.training.task import Floats, Task, Truths, micro_f1
+from ondevice.training.validation import DevSet, predicted, scorer
+
+_Counts = NDArray[np.int64]
 
 _log = logging.getLogger(__name__)
-_EVEN = np.ones(1, np.float32)
+DEFAULT_PRECISION = 0.95
+_TRUST = 20  # the rows' worth of trust that the scores get against the counted precision
 _SLIGHT_GAIN = 0.1  # of the errors that always answering the largest class makes
 
 
-@dataclass(frozen=True)
-class Tuning:
-    """What the dev rows chose."""
-
-    blend: Blend | None = None
-    cost: float | None = None  # of the gram table's SVM
-
-
-_UNTUNED = Tuning()
+def _best_first(scores: Floats, right: Truths) -> tuple[Floats, _Counts, _Counts]:
+    """Each distinct score, how many answers reach it, and how many of those are right."""
+    order = np.argsort(-scores, kind="stable")
+    last = np.flatnonzero(np.diff(scores[order], append=-1))
+    return scores[order][last], last + 1, np.cumsum(right[order], dtype=np.int64)[last]
 
 
-def calibrate(
-    model: keras.Model,
-    task: Task,
-    dev: HeldOut,
-    recipe: Recipe,
-    seed: int,
-    earlier: Tuning = _UNTUNED,
-) -> Tuning:
-    """Fills the model's table, if it has one, and folds the temperatures into the weights.
+def threshold_for(precision: float, scores: Floats, right: Truths) -> float:
+    """The lowest score from which that share of the answers is right.
 
-    With no dev rows, the `earlier` choices stand.
+    Few answers say little, so their count is steadied by what their calibrated scores promise. If
+    no score will do, the threshold is above them all, and at least the precision itself.
     """
-    parts = [model.get_layer("logits"), *(x for x in model.layers if isinstance(x, GramTable))]
-    network = [scorer(model, "logits")(dev.texts)] if dev.rows else []
-    others = [scorer(model, part.name) for part in parts[1:]]
+    cuts, answers, hits = _best_first(scores, right)
+    promised = np.cumsum(np.sort(scores)[::-1], dtype=np.float64)[answers - 1] / answers
+    enough = (hits + _TRUST * promised) / (answers + _TRUST) >= precision
+    return float(cuts[enough][-1]) if enough.any() else max(precision, (1 + float(cuts[0])) / 2)
 
-    def blend() -> Blend:
-        logits = [*network, *(score(dev.texts) for score in others)]
-        return fit_blend(logits, dev.truths, dev.importance, task.multi_label)
 
-    cost = earlier.cost
-    for table in parts[1:]:
-        from ondevice.training.gram_fitting import fit_table  # scikit-learn is slow to import.
-
-        _log.info("Choosing n-grams from %d rows.", len(task.rows))
-        cost = fit_table(table, task, recipe.noise.noise, seed, lambda: blend().loss, cost)
-    found = blend() if dev.rows else earlier.blend
-    if found:
-        for part, scale in zip(parts, found.scales, strict=True):
-            part.kernel.assign(part.kernel * scale)
-            part.bias.assign(part.bias * scale)
-        parts[0].bias.assign_add(np.full(len(task.classes), found.shift, np.float32))
-    return Tuning(found, cost)
+def threshold_for_f1(scores: Floats, right: Truths) -> float:
+    """The cut with the best micro F1, halfway to the next score below it."""
+    cuts, answers, hits = _best_first(scores, right)
+    best = int(np.argmax(hits / (answers + hits[-1])))
+    return float(cuts[best : best + 2].mean())
 
 
 def set_threshold(
     model: keras.Model,
     task: Task,
-    dev: HeldOut,
+    dev: DevSet,
     precision: float | None,
     out_of_scope: Sequence[str],
 ) -> float | None:
@@ -92,13 +66,13 @@ def set_threshold(
     if task.multi_label:
         scores, right = scores.ravel(), truths.ravel()
     else:
-        scores, right = scores.max(axis=1), truths[answers(scores, None)]
+        scores, right = scores.max(axis=1), truths[predicted(scores, None)]
     if task.multi_label and precision is None:
         labels.threshold = threshold_for_f1(scores, right)
     else:
         labels.threshold = threshold_for(precision or DEFAULT_PRECISION, scores, right)
-    said = answers(by_class[: dev.rows], labels.threshold if task.multi_label else None)
-    accuracy = merit(said, truths[: dev.rows], _EVEN)
+    said = predicted(by_class[: dev.rows], labels.threshold if task.multi_label else None)
+    accuracy = micro_f1(truths[: dev.rows], said)
 
     sure = scores >= labels.threshold
     if not right[sure].any():
@@ -118,12 +92,11 @@ def set_threshold(
     return accuracy
 
 
-def _warn_of_guessing(task: Task, dev: HeldOut, accuracy: float) -> None:
+def _warn_of_guessing(task: Task, dev: DevSet, accuracy: float) -> None:
     largest = int(task.sizes.argmax())
     truths = dev.truths[: dev.rows]
-    guessed = merit(
-        np.broadcast_to(np.arange(len(task.classes)) == largest, truths.shape), truths, _EVEN
-    )
+    always = np.broadcast_to(np.arange(len(task.classes)) == largest, truths.shape)
+    guessed = micro_f1(truths, always)
     if accuracy - guessed < _SLIGHT_GAIN * (1 - guessed):
         _log.warning(
             "The model scores %.1f%% on the dev rows, and always answering %r would score "

@@ -1,0 +1,28 @@
+"""A classifier's kind and sizes. This imports no TensorFlow."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from ondevice.projection.settings import ProjectionSettings
+
+ModelName = Literal["conv", "proseqo", "sgnn"]
+MODELS: tuple[ModelName, ...] = get_args(ModelName)
+
+
+@dataclass(frozen=True)
+class TableShape:
+    """The arguments of `GramTable` that set its size."""
+
+    slots: int
+    columns: int
+    sparse: bool = False
+    opening: int = 0
+
+
+@dataclass(frozen=True)
+class Architecture:
+    model: ModelName
+    projection: ProjectionSettings
+    width: int
+    filters: int = 0  # Only `conv` has filters, or a gram table.
+    table: TableShape | None = None

@@ -1,0 +1,90 @@
+import itertools
+import json
+import random
+
+import numpy as np
+import pytest
+
+import ondevice
+from ondevice.demonstration import INTENTS
+from ondevice.runtime.ensembling import CorrectedClassifier
+from ondevice.training.settings import TrainingSettings
+
+QUICK = {"width": 24, "bits": 280, "ops": "custom", "progress": False}
+
+
+def test_multi_label_data_trains_exports_and_answers_with_sets(tmp_path):
+    rng, colours = random.Random(0), ("blue", "green", "orange")
+    sets = [names for k in range(4) for names in itertools.combinations(colours, k)]
+    rows = [
+        (" ".join([*rng.sample(names, len(names)), rng.choice(["hat", "car"])]), list(names))
+        for names in sets * 30
+    ]
+    result = ondevice.train(rows, tmp_path, multi_label=True, epochs=8, **QUICK)
+    plain = ondevice.load(result.tflite)
+    assert (plain.labels, plain.multi_label) == (colours, True)
+    corrected = CorrectedClassifier(plain, ondevice.load_corrector(), samples=3)
+    for model, names in itertools.product([plain, ondevice.load(result.onnx), corrected], sets):
+        found = model.predict_labels(" ".join([*names, "hat"]))
+        assert tuple(sorted(each.label for each in found)) == names
+
+
+def test_rows_of_no_label_and_odd_held_out_texts_are_welcome(tmp_path):
+    rows = [{"body": f"you {word}", "tags": tags} for word, tags in [("idiot", ["toxic"])] * 30]
+    rows += [{"body": f"thanks for number {i}", "tags": []} for i in range(120)]
+    result = ondevice.train(
+        rows,
+        tmp_path,
+        dev=[*rows, {"body": "thanks \ud83d", "tags": []}],
+        text_column="body",
+        label_column="tags",
+        multi_label=True,
+        out_of_scope=["thanks for half an emoji \ud83d"],
+        epochs=np.int64(4),
+        **QUICK,
+    )
+    assert (result.labels, result.dev_accuracy) == (("toxic",), 1)
+
+
+@pytest.mark.parametrize(
+    ("weights", "share"),
+    [("balanced", 0.5), pytest.param({"rare": 16}, 0.8, marks=pytest.mark.slow)],
+)
+def test_class_weights_move_the_odds(weights, share, tmp_path):
+    rows = [("no telling", label) for label in ["rare"] + ["usual"] * 4] * 100
+    result = ondevice.train(rows, tmp_path, class_weights=weights, dev=rows, epochs=6, **QUICK)
+    assert ondevice.load(result.onnx).scores("no telling")[0] == pytest.approx(share, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--class-weight", "wether=2"], "no example has that label"),
+        (["--class-weight", "weather=nan"], "Use 0.001 to 1000"),
+        (["--class-weight", "weather"], "as in spam=3"),
+        (["--precision", "95"], "such as 0.95"),
+        (["--width", "100000"], "less than 8192"),
+        (["--model", "proseqo", "--width", "3000"], "less than 2600"),
+        pytest.param(["--model", "sgnn", "--width", "8000"], "256 MB", marks=pytest.mark.slow),
+    ],
+)
+def test_bad_options_are_refused_before_training(options, message, cli, tmp_path):
+    result = cli("train", INTENTS, "--out", tmp_path, *options)
+    assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
+    assert message in result.stderr
+
+
+def test_a_dry_run_only_prints_the_summary(cli, tmp_path):
+    result = cli("train", INTENTS, "--dry-run", "--out", tmp_path, "--label-map", "weather=sky")
+    assert "200 rows of 8 classes" in result.stdout
+    assert "sky" in result.stdout
+    assert not list(tmp_path.iterdir())
+
+
+def test_settings_take_any_whole_number_that_a_release_took():
+    settings = TrainingSettings(model="sgnn", width=3000, bits=np.int64(280), epochs=2.0)
+    assert json.dumps([settings.width, settings.bits, settings.epochs]) == "[3000, 280, 2]"
+    with pytest.raises(ondevice.OndeviceError, match="Use a whole number"):
+        TrainingSettings(epochs=2.5)
+    with pytest.raises(ondevice.OndeviceError, match="Use a whole number from 0"):
+        TrainingSettings(seed=10**400)

@@ -12,7 +12,7 @@ import released_files
 
 import ondevice
 from ondevice.data.examples import Example, join_labels
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.export.classifier import ClassifierExporter
 from ondevice.export.corrector.exporter import CorrectorExporter

@@ -20,7 +20,7 @@ from benchmarks.common import (
     work_option,
 )
 from ondevice.data.noise import misspell
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.runtime import load_classifier
 
 RUNS = ("atis:proseqo", "clinc150:proseqo", "atis:sgnn")

@@ -9,7 +9,7 @@ import click
 import numpy as np
 
 from benchmarks.common import data_argument, print_table, split_file, trained_folder, work_option
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.evaluation.conditions import Condition
 from ondevice.evaluation.metrics import calibration_error
 from ondevice.runtime import load_classifier

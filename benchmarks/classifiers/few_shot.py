@@ -15,7 +15,7 @@ from benchmarks.classifiers.versus import exported, figures
 from benchmarks.common import data_argument, print_table, remembered, split_file, work_option
 from benchmarks.peers.static import tuned_static
 from benchmarks.peers.tuning import tuned_fasttext
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 
 SHOTS = 10
 

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 import ondevice
 from benchmarks.common import data_argument, print_table, split_file, work_option
 from benchmarks.peers.classifiers import load_fasttext, train_fasttext
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.evaluation.evaluating import Evaluation
 from ondevice.evaluation.report import plots
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 from benchmarks.common import data_argument, print_table, split_file
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 
 
 def measure(source: Path, times: int, options: tuple[str, ...]) -> list[float]:

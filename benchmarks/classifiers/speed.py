@@ -21,7 +21,7 @@ import psutil
 
 from benchmarks.common import data_argument, print_table, split_file, trained_file, work_option
 from benchmarks.peers import classifiers as peers
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.runtime import load_classifier
 
 Opener = Callable[[], Callable[[Any], object]]

@@ -23,7 +23,7 @@ from benchmarks.common import (
 from benchmarks.peers.tuning import Peer, tuned_fasttext, tuned_linear
 from ondevice.data.examples import Example
 from ondevice.data.noise import load_misspellings
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.evaluation.conditions import Condition
 from ondevice.runtime import load_classifier
 

@@ -30,7 +30,7 @@ from benchmarks.peers.correctors import (
     symspell,
 )
 from ondevice.data import red_noise
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.distillation.pipeline import distill
 from ondevice.export.options import OPS, SUFFIXES
 from ondevice.red import PUBLISHED, DistillSettings, MaskedLM, Red, RedSettings

@@ -16,7 +16,7 @@ import numpy as np
 
 import ondevice
 from benchmarks.common import data_argument, print_table, split_file, trained_file, work_option
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.evaluation.conditions import CLEAN, parse_conditions
 from ondevice.evaluation.gate.baseline import make_baseline
 from ondevice.evaluation.gate.checking import GATE_NOISE, GATE_RUNS

@@ -9,7 +9,7 @@ import click
 
 import ondevice
 from benchmarks.common import data_argument, print_table, split_file, trained_file, work_option
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 
 SET = "banking77"
 LOST = "lost_or_stolen_card"

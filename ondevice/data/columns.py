@@ -41,6 +41,7 @@ class Wanted:
     label: tuple[str, ...] = ()
     labelled: bool = True
     multi_label: bool = False
+    encoding: str | None = None  # None: find it
     # The text and label to take instead, if those above were named for another table than this.
     otherwise: tuple[tuple[str, ...], tuple[str, ...]] | None = None
 

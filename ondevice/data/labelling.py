@@ -8,8 +8,8 @@ from ondevice.data.columns import Wanted
 from ondevice.data.formats import open_table
 from ondevice.data.formats.table import Table
 from ondevice.data.options import Columns, column_names
-from ondevice.data.tables import batches, log_warnings, text_reader
-from ondevice.data.writing import table_format, table_writer
+from ondevice.data.rows import batches, log_warnings, text_reader
+from ondevice.data.table_writer import table_format, table_writer
 from ondevice.files import staged
 
 

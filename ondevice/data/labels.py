@@ -12,13 +12,14 @@ from ondevice.data.cells import MISSING, Row, as_text, getter, leaves
 from ondevice.data.columns import Wanted, bare
 from ondevice.data.examples import join_labels, split_labels
 from ondevice.data.formats import suffix_of
-from ondevice.data.formats.decoding import Text, reading_errors, unpacked
 from ondevice.data.formats.delimited import delimited_rows
 from ondevice.data.formats.rasa import yaml_nodes
 from ondevice.data.formats.table import Table
+from ondevice.data.formats.text_file import TextFile
 from ondevice.data.limits import MOST_CLASSES, MOST_LABEL_CHARACTERS
 from ondevice.data.options import LabelMap
 from ondevice.errors import OndeviceError
+from ondevice.text.decoding import reading_errors
 from ondevice.text.nfc import nfc
 
 SEPARATORS = re.compile("[,;|\n\x1f]")
@@ -145,7 +146,7 @@ def _file_pairs(path: Path) -> Iterator[tuple[Any, Any]]:
         "mapping from old labels to new ones."
     )
     with reading_errors(table.name), path.open("rb") as file:
-        text = Text(unpacked(file, table.name), table)
+        text = TextFile(file, table)
         if suffix_of(path) in (".yml", ".yaml"):
             for node in yaml_nodes(text, table):
                 if node.id != "mapping" or any(n.id != "scalar" for p in node.value for n in p):

@@ -15,11 +15,10 @@ from ondevice.data.formats.memory import sources_of
 from ondevice.data.formats.table import Table
 from ondevice.data.labels import LabelReader, read_label_map, renamed
 from ondevice.data.options import Columns, Data, LabelMap, Reading, column_names, source_name
-from ondevice.data.scratch import scratch_errors, scratch_file
-from ondevice.data.summary import DataSummary
-from ondevice.data.survey import Source, Survey
-from ondevice.data.tables import batches, log_warnings, numbered_pairs, text_reader
+from ondevice.data.rows import batches, log_warnings, numbered_pairs, text_reader
+from ondevice.data.survey import DataSummary, Source, Survey
 from ondevice.errors import OndeviceError
+from ondevice.files import scratch_errors, scratch_file
 from ondevice.projection import spec
 
 _Row = tuple[int, str, str]  # its number, text and label
@@ -128,6 +127,30 @@ def stream_texts(data: Data, text_column: Columns = None, borrowed: bool = False
             read = text_reader(table, table.text)
             yield from filter(None, (read(row, number) for number, row in table.rows))
         log_warnings(table)
+
+
+def read_examples(
+    path: Any,
+    columns: tuple[str, str] = ("text", "label"),
+    otherwise: tuple[str, str] | None = None,
+) -> Iterator[Example]:
+    """Streams two columns of one source. The second may be any text, not only a class's name.
+
+    A source that lacks `columns` is read by the names in `otherwise`.
+    """
+    named = () if columns == ("text", "label") else columns
+    wanted = Wanted(
+        named[:1], named[1:], otherwise=(otherwise[:1], otherwise[1:]) if otherwise else None
+    )
+    with open_table(path, wanted) as table:
+        if wanted.text and not table.columns:
+            raise OndeviceError(
+                f"{table.name} has no columns. Give a table with {columns[0]} and {columns[1]}."
+            )
+        read = text_reader(table, table.label)
+        for _, text, label in numbered_pairs(table, lambda row, at: read(row, at) or None):
+            yield Example(text, label)
+    log_warnings(table)
 
 
 def summarize(

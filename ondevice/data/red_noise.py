@@ -11,8 +11,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ondevice.data.words import WORD
+from ondevice.data.word_edits import WORD
 from ondevice.errors import OndeviceError
+from ondevice.text.decoding import read_text
 
 _EDGE = f"{WORD.pattern[:-1]}|[0-9]"
 _WORD = re.compile(f"(?<!{_EDGE}){WORD.pattern}(?:['’]{WORD.pattern})*(?!{_EDGE})")
@@ -61,14 +62,13 @@ def _hit_words(text: str, rate: float, rng: random.Random, change: Callable[[str
     return _WORD.sub(lambda match: change(match[0]) if rng.random() < rate else match[0], text)
 
 
-def read_misspellings(paths: Iterable[str | Path]) -> dict[str, list[str]]:
+def read_misspellings(
+    paths: Iterable[str | Path], encoding: str | None = None
+) -> dict[str, list[str]]:
     """Maps each word to its one-word misspellings, from `misspelling<TAB>correct` tables."""
     found: dict[str, set[str]] = defaultdict(set)
     for path in paths:
-        try:
-            header, *rows = Path(path).read_text("utf-8-sig").lower().splitlines() or [""]
-        except (OSError, UnicodeDecodeError) as error:
-            raise OndeviceError(f"Cannot read {path}: {error}. Give a UTF-8 table.") from error
+        header, *rows = read_text(path, encoding).lower().splitlines() or [""]
         if header.split("\t")[:2] != ["misspelling", "correct"]:
             raise OndeviceError(
                 f"{path} is not a list of misspellings. "

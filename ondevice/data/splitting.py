@@ -10,11 +10,10 @@ from pathlib import Path
 from ondevice.data.examples import Example, text_key
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.formats.table import counted_rows
-from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct
+from ondevice.data.options import Columns, Data, LabelMap, Reading, parse_share, require_distinct
 from ondevice.data.reading import stream_examples
 from ondevice.data.survey import Survey, some
-from ondevice.data.units import parse_share
-from ondevice.data.writing import TABLE_FORMATS, table_format, table_writer
+from ondevice.data.table_writer import TABLE_FORMATS, table_format, table_writer
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.files import PathLike, staged
 

@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.data.examples import Example, split_labels
-from ondevice.data.scratch import no_room, scratch_errors, scratch_file
 from ondevice.data.survey import TINY_CLASS
 from ondevice.errors import OndeviceError
+from ondevice.files import no_room, scratch_errors, scratch_file
 
 Rows = NDArray[np.int64]
 

@@ -1,5 +1,6 @@
-"""Watches examples go by and makes their summary, for 16 bytes a row."""
+"""The summary of what was read and what is odd about it, gathered for 16 bytes a row."""
 
+import logging
 import re
 import unicodedata
 from array import array
@@ -10,18 +11,77 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.data.examples import Example, folded, show_labels, split_labels, text_key
+from ondevice.data.examples import Example, folded, printable, show_labels, split_labels, text_key
 from ondevice.data.formats.table import Table, counted_rows
 from ondevice.data.labels import SEPARATORS, too_many_classes
 from ondevice.data.limits import MOST_CLASSES
-from ondevice.data.summary import DataSummary, SourceSummary
 from ondevice.projection.cutting import is_cut
+
+_log = logging.getLogger(__name__)
 
 TINY_CLASS = 5  # A smaller class cannot spare a dev row.
 
-_MOST_NAMED = 8
+_MOST_NAMED, _MOST_CLASSES_SHOWN = 8, 30
 _QUOTED_ROWS, _QUOTED_CHARACTERS = 100_000, 50
 _SLIGHT = re.compile(r"[\s_\u200b]|(?<=[^\W\d])(?:-(?=\w)|\.$)")  # between spellings of a label
+
+
+@dataclass(frozen=True)
+class SourceSummary:
+    name: str
+    format: str
+    text_columns: tuple[str, ...]
+    label_columns: tuple[str, ...]
+    rows: int  # that became examples
+    skipped: int
+    replaced: int  # by rows of a later source
+
+    def __str__(self) -> str:
+        text, label = (" + ".join(each) for each in (self.text_columns, self.label_columns))
+        counts = f"{self.rows:,} used, {self.skipped:,} skipped"
+        counts += f", {self.replaced:,} replaced by later rows" * bool(self.replaced)
+        return printable(f"{self.name} ({self.format}; text: {text}; label: {label}): {counts}")
+
+
+@dataclass(frozen=True, repr=False)
+class DataSummary:
+    """Returned by `ondevice.summarize`. `print` shows it."""
+
+    sources: list[SourceSummary]
+    rows: int
+    classes: dict[str, int]  # each one's rows, largest first
+    repeats: int  # rows whose text an earlier row has
+    conflicts: int  # texts with more than one label
+    cut: int  # texts longer than a model reads
+    overlap: dict[str, int]  # for each held-out set, its rows whose text is in the data
+    warnings: list[str]
+
+    def _headline(self) -> str:
+        return (
+            f"{self.rows:,} rows of {len(self.classes):,} classes; {self.repeats:,} repeat a text."
+        )
+
+    def __repr__(self) -> str:
+        from tabulate import tabulate
+
+        table = [
+            (f"{rows:,}", f"{rows / self.rows:.1%}", printable(name))
+            for name, rows in self.classes.items()
+        ]
+        if (hidden := len(table) - _MOST_CLASSES_SHOWN) > 1:
+            half = _MOST_CLASSES_SHOWN // 2
+            table[half:-half] = [("", "", f"... {hidden:,} more")]
+        header, align = ("rows", "share", "class"), ("right", "right") if table else None
+        classes = tabulate(table, header, "plain", colalign=align, disable_numparse=True)
+        overlap = [f"{name}: {rows:,} rows overlap." for name, rows in self.overlap.items()]
+        warnings = [f"Warning: {warning}" for warning in self.warnings]
+        return "\n".join([*map(str, self.sources), self._headline(), classes, *overlap, *warnings])
+
+    def log(self) -> None:
+        for source in self.sources:
+            _log.info("Read %s.", source)
+        for warning in self.warnings:
+            _log.warning("%s", warning)
 
 
 @dataclass

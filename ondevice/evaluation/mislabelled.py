@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ondevice.data.examples import split_labels
-from ondevice.data.writing import table_format, table_writer
+from ondevice.data.table_writer import table_format, table_writer
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.predictors import Predictor
 from ondevice.evaluation.testset import TestRows

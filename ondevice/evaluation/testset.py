@@ -18,8 +18,7 @@ from ondevice.data.formats.memory import sources_of
 from ondevice.data.labels import renamed
 from ondevice.data.noise import load_misspellings
 from ondevice.data.options import Data, Reading, column_names, source_path
-from ondevice.data.reading import Place, stream_placed
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import Place, read_examples, stream_placed
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.conditions import CLEAN, RECORDED, Condition
 from ondevice.files import PathLike

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from ondevice.data.noise.everyday import neighbours
-from ondevice.data.words import WORD
+from ondevice.data.word_edits import WORD
 
 Margin = Callable[[str], float]  # how far the true label leads; negative if another one wins
 

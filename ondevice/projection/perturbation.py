@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.data.noise.typos import TypoKind, typo
-from ondevice.data.words import WORD
+from ondevice.data.word_edits import WORD
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.projection import reference, spec
 from ondevice.projection.settings import ProjectionSettings

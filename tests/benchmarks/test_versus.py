@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from benchmarks.classifiers import versus
 from ondevice.data.examples import Example
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
 
 

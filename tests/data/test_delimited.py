@@ -6,7 +6,7 @@ import random
 import pytest
 
 from ondevice import OndeviceError
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 
 ROWS = [('say "hi", then go', "007"), ("the café is shut", "NA"), ("one more time", "007")]
 BODY = '"say ""hi"", then go",007\nthe café is shut,NA\none more time,007\n'
@@ -160,17 +160,24 @@ def test_a_label_that_is_a_columns_name_makes_no_header(file, read):
     assert read(file("a.csv", "\n".join(map(",".join, rows)))) == rows
 
 
-def test_rows_appended_in_another_encoding(file, read, caplog):
-    content = "text,label\nпривет,a\n".encode() + "„Spaß“ café,b\n".encode("cp1252")
-    assert read(file("a.csv", content)) == [("привет", "a"), ("„Spaß“ café", "b")]
-    assert "read 1 row as Windows-1252, not being UTF-8, on line 3" in caplog.text
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "„Spaß“ im Café, für 5 €"),
+        ("cp1251", "где моя посылка сегодня"),
+        ("cp932", "荷物はどこですか、返金してください"),
+    ],
+)
+def test_a_code_page_is_read_and_named(encoding, text, file, read, caplog):
+    assert read(file("a.csv", f'text,label\n"{text}",a\n'.encode(encoding))) == [(text, "a")]
+    assert f"read as {encoding}, not being UTF-8" in caplog.text
 
 
-def test_many_accents_are_still_western_and_a_word_of_cyrillic_among_ids_is_not(file, read):
-    assert len(read(file("a.csv", ("text,label\n" + "été………,météo\n" * 20).encode("cp1252")))) == 20
-    rows = "id,text,label\n" + "ticket-2024-03-01-000123,спасибо,thanks\n" * 2
-    with pytest.raises(OndeviceError, match="not UTF-8"):
-        read(file("a.csv", rows.encode("cp1251")))
+def test_the_first_letter_beyond_ascii_may_come_late(file, read):
+    start = "text,label\n" + f"{'word ' * 200},a\n" * 1100
+    assert read(file("a.csv", start + "café,b"))[-1] == ("café", "b")
+    with pytest.raises(OndeviceError, match=r"caf\\xe9,b.*--encoding"):
+        read(file("a.csv", (start + "café,b").encode("cp1252")))
 
 
 def test_a_title_does_not_hide_its_body(file, read):
@@ -200,13 +207,12 @@ def test_columns_are_chosen_by_name_or_number_and_joined(file, read):
         ("text,label,\nwell, no,b\n", "line 2: 3 cells"),
         ("text,label\nhalf a\nline,b\n", "line 2: 1 cell"),
         ('text,label\n"open, and,b\nc,d\n', "line 2: 3 cells"),
-        ("text,label\nгде моя посылка сегодня,b\n".encode("cp1251"), "line 2: .* not UTF-8"),
-        (CSV.encode("utf-16")[:-1], "damaged UTF-16"),
+        (CSV.encode("utf-16")[:-1], "is damaged"),
         (gzip.compress(TSV.encode())[:-9], "Cannot read"),
         (b"\xd0\xcf\x11\xe0 and so on", "Save it as plain xlsx"),
         (bytes(5000), "not a text file"),
     ],
-    ids=range(16),
+    ids=range(15),
 )
 def test_bad_tables_name_the_cause(content, message, file, read):
     with pytest.raises(OndeviceError, match=message):

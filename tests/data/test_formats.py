@@ -14,11 +14,11 @@ import pytest
 
 from ondevice import OndeviceError
 from ondevice.data.examples import Example
+from ondevice.data.formats import json_records
 from ondevice.data.labelling import label_table
-from ondevice.data.reading import stream_examples, stream_texts
+from ondevice.data.reading import read_examples, stream_examples, stream_texts
 from ondevice.data.splitting import split
 from ondevice.data.store import ExampleStore
-from ondevice.data.tables import read_examples
 
 ROWS = [("my card, again", "007"), ("the café\nis shut", "NA"), ("one more", "1.0")]
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]
@@ -96,13 +96,26 @@ def test_json_in_its_usual_shapes(content, file, read):
     assert read(file("a.json", content)) == ROWS
 
 
-@pytest.mark.parametrize("indent", [None, 1])
-def test_json_items_may_straddle_the_chunks(indent, file, read):
-    rows = [(f"text {'é' * (i % 997)} {i}", f"c{i % 7}") for i in range(400)] + [
-        ("x" * 200_000, "a")
-    ]
-    records = [{"text": text, "label": label, "n": [1.5, None, True]} for text, label in rows]
-    assert read(file("a.json", json.dumps(records, indent=indent))) == rows
+@pytest.mark.parametrize("form", ["one line", "indented", "lines"])
+def test_json_too_long_to_hold_is_streamed(form, file, read, monkeypatch):
+    monkeypatch.setattr(json_records, "MOST_CHARACTERS", 300_000)
+    rows = [(f"text {'é' * (i % 997)} {i}", f"{i % 7}.5") for i in range(400)]
+    rows.append(("x" * 200_000, "0.5"))
+    records = [{"text": text, "label": float(label), "n": [None, True]} for text, label in rows]
+    content = {
+        "one line": json.dumps(records),
+        "indented": json.dumps(records, indent=1),
+        "lines": "\n".join(map(json.dumps, records)),
+    }[form]
+    assert read(file("a.json", content)) == rows
+    with pytest.raises(OndeviceError, match=r"(item|line) 40[12]: this is not valid JSON"):
+        read(file("a.json", content[:-3]))
+
+
+def test_pythons_nan_is_an_empty_cell(file, read):
+    assert (
+        read(file("a.json", json.dumps([*RECORDS, {"text": "a", "label": float("nan")}]))) == ROWS
+    )
 
 
 def test_json_labels_keep_their_spelling(file, read):
@@ -404,7 +417,7 @@ def test_an_unusable_temporary_folder_is_named(read, tmp_path, monkeypatch):
     ("name", "content", "message"),
     [
         ("a.jsonl", '{"text": "a", "label": 1}\n\n{"text": "b}\n{}\n', "line 3: .* not valid JSON"),
-        ("a.json", json.dumps(RECORDS, indent=1)[:-2], "closing bracket is missing"),
+        ("a.json", json.dumps(RECORDS, indent=1)[:-2], "line 13: this is not valid JSON"),
         ("a.json", "[1, 2]", "1 is not an object"),
         ("a.json", '[{"text": {"en": "a"}, "label": 1}]', r"as in text\.en"),
         ("a.txt", "__label__a x\n__label__a __label__b y\n", "line 2: 2 labels"),

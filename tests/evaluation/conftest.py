@@ -5,7 +5,7 @@ from pathlib import Path
 import onnx
 import pytest
 
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.runtime.metadata import entry_checksum
 
 

@@ -10,7 +10,7 @@ from released_files import unpack
 
 import ondevice
 from ondevice import OndeviceError
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.evaluation.conditions import Condition
 from ondevice.evaluation.evaluating import Evaluation, evaluate

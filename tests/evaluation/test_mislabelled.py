@@ -1,6 +1,6 @@
 import csv
 
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 
 
 def test_swapped_labels_head_the_mislabelled_rows(cli, trained, demo_test, table, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 import ondevice
 from ondevice import OndeviceError
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.evaluation.evaluating import Evaluation, evaluate
 from ondevice.evaluation.metrics import calibration_error
 

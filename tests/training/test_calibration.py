@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 
 import ondevice
 from ondevice import OndeviceError
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.training.calibration import fit_blend
 from ondevice.training.threshold import threshold_for, threshold_for_f1

@@ -7,8 +7,8 @@ import ondevice
 from ondevice.data.examples import Example
 from ondevice.data.noise import misspell
 from ondevice.data.noise.augmentation import Augmentation
+from ondevice.data.reading import read_examples
 from ondevice.data.store import ExampleStore
-from ondevice.data.tables import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.export import verification
 from ondevice.export.classifier import ClassifierExporter

@@ -14,7 +14,6 @@ from typing import Any
 
 from ondevice.data.columns import NoSuchColumnError, Wanted, names_in
 from ondevice.data.formats import plain
-from ondevice.data.formats.decoding import Text, reading_errors, unpacked
 from ondevice.data.formats.delimited import delimited_rows
 from ondevice.data.formats.grid import take_grid
 from ondevice.data.formats.json_records import take_json
@@ -22,10 +21,12 @@ from ondevice.data.formats.memory import take_memory
 from ondevice.data.formats.parquet import take_parquet
 from ondevice.data.formats.rasa import take_rasa
 from ondevice.data.formats.table import Table, peek
+from ondevice.data.formats.text_file import TextFile
 from ondevice.data.formats.workbook import take_workbook
 from ondevice.data.options import source_name, source_path
-from ondevice.data.scratch import scratch_errors
 from ondevice.errors import OndeviceError
+from ondevice.files import scratch_errors
+from ondevice.text.decoding import reading_errors
 
 _UNREAD = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file. Save it as plain xlsx or CSV",
@@ -42,7 +43,7 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _take_text(table: Table, text: Text, suffix: str) -> None:
+def _take_text(table: Table, text: TextFile, suffix: str) -> None:
     if suffix in (".yml", ".yaml"):
         return take_rasa(table, text)
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text.start()):
@@ -68,7 +69,7 @@ def _take_file(table: Table, file: io.BufferedReader, suffix: str) -> None:
     elif start.startswith(b"PAR1\x15") or suffix == ".parquet":
         take_parquet(table, file)
     else:
-        _take_text(table, Text(unpacked(file, table.name), table), suffix)
+        _take_text(table, TextFile(file, table), suffix)
 
 
 @contextlib.contextmanager

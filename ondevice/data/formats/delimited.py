@@ -11,9 +11,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from ondevice.data.columns import names_in
 from ondevice.data.formats.grid import MOST_TITLE_ROWS, Cells
 from ondevice.data.formats.table import Table, peek
+from ondevice.data.formats.text_file import Line
 from ondevice.data.limits import MOST_CHARACTERS, MOST_COLUMNS
-
-Line = tuple[int, str]
 
 # What a spreadsheet would run. Writers put an apostrophe before it, which reading takes off.
 FORMULA = re.compile(r"[\s']*+[=+\-@]")

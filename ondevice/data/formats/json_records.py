@@ -1,103 +1,127 @@
-"""JSON and JSON Lines. A list is read item by item, so it may be of any length."""
+"""JSON and JSON Lines. Lines and lists are read item by item, so they may be of any length."""
 
+import decimal
+import io
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ondevice.data.cells import Row, Shown, as_text
 from ondevice.data.columns import is_label_studio_task, names_in
-from ondevice.data.formats.decoding import Text
 from ondevice.data.formats.grid import take_grid
 from ondevice.data.formats.memory import column_rows
 from ondevice.data.formats.table import Table
+from ondevice.data.formats.text_file import TextFile
 from ondevice.data.limits import MOST_CHARACTERS, too_long
 from ondevice.errors import OndeviceError
 
 Item = tuple[int, Any]
 
 _CHUNK = 1 << 16
-_SPACE = re.compile(r"\s*")
+_VALUE_START = re.compile(r"[^\s,]")
 _DECODER = json.JSONDecoder(parse_float=lambda text: Shown.of(text, float(text)))
 
 
-class _Scanner:
-    def __init__(self, text: Text, table: Table) -> None:
-        self._pieces, self._table = text.pieces(_CHUNK), table
-        self._buffer, self._at, self.line = "", 0, 1
+def _invalid(where: str, cause: object) -> OndeviceError:
+    return OndeviceError(f"{where}: this is not valid JSON ({cause}). Mend it, or export again.")
 
-    def _read(self, least: int) -> bool:
-        parts, size = [self._buffer[self._at :]], 0
-        while size < least and (piece := next(self._pieces, None)) is not None:
-            parts.append(piece)
-            size += len(piece)
-        if size:
-            self._buffer, self._at = "".join(parts), 0
-        return bool(size)
 
-    def _advance(self, to: int) -> None:
-        self.line += self._buffer.count("\n", self._at, to)
-        self._at = to
+def _values(text: str, first_line: int, table: Table) -> Iterator[Item]:
+    """The values in a text, one after another, each with the line that it starts on."""
+    line, start, end = first_line, 0, 0
+    while found := _VALUE_START.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        try:
+            value, end = _DECODER.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            where = table.at(first_line + error.lineno - 1)
+            raise _invalid(where, error.msg.removesuffix(" at")) from None
+        except ValueError:
+            raise _invalid(table.at(line), "a number has too many digits") from None
+        yield line, value
 
-    def next_character(self) -> str:
-        while True:
-            if space := _SPACE.match(self._buffer, self._at):
-                self._advance(space.end())
-            if self._at < len(self._buffer) or not self._read(_CHUNK):
-                return self._buffer[self._at : self._at + 1]
 
-    def skip(self, character: str) -> bool:
-        found = self.next_character() == character
-        self._at += found
-        return found
+def _line_items(pieces: Iterable[str], table: Table) -> Iterator[Item]:
+    number, line = 1, ""
+    for piece in itertools.chain(pieces, ["\n"]):
+        line += piece
+        if len(line) > MOST_CHARACTERS:
+            raise too_long(table.at(number))
+        if line.endswith("\n"):
+            yield from _values(line[:-1], number, table)
+            number, line = number + 1, ""
 
-    def invalid(self, cause: str, lines_on: int = 0) -> OndeviceError:
-        where = self._table.at(self.line + lines_on)
-        return OndeviceError(
-            f"{where}: this is not valid JSON ({cause}). Mend it, or export again."
-        )
 
-    def item(self) -> Item:
-        self.next_character()
-        line = self.line
-        while True:
-            held = len(self._buffer) - self._at
-            try:
-                value, end = _DECODER.raw_decode(self._buffer, self._at)
-            except json.JSONDecodeError as error:
-                # Only an error in the last line can be a value that goes on in the next chunk.
-                if self._buffer.find("\n", error.pos, -1) < 0:
-                    if held > MOST_CHARACTERS:
-                        remedy = "Save the rows as JSON Lines, or as one list."
-                        raise too_long(self._table.at(line), remedy) from None
-                    if self._read(min(max(held, _CHUNK), MOST_CHARACTERS + 1 - held)):
-                        continue
-                lines_on = self._buffer.count("\n", self._at, error.pos)
-                raise self.invalid(error.msg.removesuffix(" at"), lines_on) from None
-            except ValueError:
-                raise self.invalid("a number has too many digits") from None
-            self._advance(end)
-            return line, value
+def _spelt(event: str, value: Any) -> tuple[str, Any]:
+    is_decimal = isinstance(value, decimal.Decimal)
+    return event, Shown.of(str(value), float(value)) if is_decimal else value
 
-    def items(self) -> Iterator[Item]:
-        """Values one after another, and the items of those that are lists of rows."""
-        while first := self.next_character():
-            if first != "[" or not self._opens_rows():
-                yield self.item()
-                self.skip(",")
-                continue
-            self.skip("[")
-            while not self.skip("]"):
-                yield self.item()
-                if not self.skip(",") and self.next_character() != "]":
-                    raise self.invalid("a comma or the closing bracket is missing")
 
-    def _opens_rows(self) -> bool:
-        """In JSON Lines, `["a text", "its label"]` is one row."""
-        if self._table.format != "JSON Lines":
-            return True
-        return bool(re.compile(r"\[\s*[\[{]").match(self._buffer, self._at))
+def _streamed_list(pieces: Iterable[str], table: Table) -> Iterator[Item]:
+    import ijson
+
+    number = held = 0
+
+    def chunks() -> Iterator[bytes]:
+        nonlocal held
+        for piece in filter(None, pieces):
+            held += len(piece)
+            if held > MOST_CHARACTERS:
+                raise too_long(table.at(number + 1))
+            yield piece.encode()
+
+    table.unit = "item"
+    events = itertools.starmap(_spelt, ijson.basic_parse(ijson.from_iter(chunks())))
+    try:
+        for number, item in enumerate(ijson.items(ijson.parse(events), "item"), 1):
+            held = 0
+            yield number, item
+    except ijson.JSONError as error:
+        raise _invalid(table.at(number + 1), str(error).splitlines()[0]) from None
+
+
+def _is_value(line: str) -> bool:
+    try:
+        _DECODER.raw_decode(line.lstrip())
+    except ValueError:
+        return False
+    return True
+
+
+def _items(text: TextFile, table: Table) -> Iterator[Item]:
+    """The rows of a file, whether they stand one after another, in lists or inside an object."""
+    pieces, start = text.pieces(_CHUNK), io.StringIO()
+    while start.tell() <= MOST_CHARACTERS and (piece := next(pieces, None)) is not None:
+        start.write(piece)
+    head = start.getvalue()
+    first_line, _, more = head.lstrip().partition("\n")
+    rest = itertools.chain(iter(lambda: start.readline(_CHUNK), ""), pieces)
+    start.seek(0)
+    if len(head) <= MOST_CHARACTERS:  # `json` also reads NaN, which Python writes.
+        values = _values(head, 1, table)
+    elif more and _is_value(first_line):
+        values = _line_items(rest, table)
+    elif first_line.startswith("["):
+        yield from _streamed_list(rest, table)
+        return
+    else:
+        raise too_long(table.name, "Save the rows as JSON Lines, or as one list.")
+    first = list(itertools.islice(values, 2))
+    if len(first) == 1 and (isinstance(only := first[0][1], dict) or _is_rows(only, table)):
+        table.unit = "item"
+        yield from enumerate(_unwrapped(only, table) if isinstance(only, dict) else only, 1)
+        return
+    for line, value in itertools.chain(first, values):
+        yield from ((line, item) for item in (value if _is_rows(value, table) else [value]))
+
+
+def _is_rows(value: Any, table: Table) -> bool:
+    """In JSON Lines, `["a text", "its label"]` is one row."""
+    if not isinstance(value, list):
+        return False
+    return table.format != "JSON Lines" or any(isinstance(v, list | dict) for v in value[:1])
 
 
 def _lists(value: dict[str, Any], depth: int = 3) -> Iterator[tuple[str, list[Any]]]:
@@ -168,15 +192,10 @@ def _records(items: Iterator[Item], table: Table) -> Iterator[tuple[int, Row]]:
             )
 
 
-def take_json(table: Table, text: Text, lines: bool) -> None:
+def take_json(table: Table, text: TextFile, lines: bool) -> None:
     table.format = "JSON Lines" if lines else "JSON"
-    scanner = _Scanner(text, table)
-    is_object = scanner.next_character() == "{"
-    items = scanner.items()
-    head = list(itertools.islice(items, 2))
-    if is_object and len(head) == 1:
-        table.unit, items = "item", enumerate(_unwrapped(head[0][1], table), 1)
-        head = list(itertools.islice(items, 1))
+    items = _items(text, table)
+    head = list(itertools.islice(items, 1))
     items = itertools.chain(head, items)
     if head and isinstance(head[0][1], list):
         rows = ((number, item if isinstance(item, list) else [item]) for number, item in items)

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ondevice.data.cells import Row
-from ondevice.data.formats.decoding import NotTextError, Text, reading_errors, unpacked
-from ondevice.data.formats.delimited import Line
 from ondevice.data.formats.table import Table
+from ondevice.data.formats.text_file import Line, TextFile
 from ondevice.errors import OndeviceError
+from ondevice.text.decoding import NotTextError, reading_errors
 
 _LABEL = re.compile(r"(?<!\S)__label__(\S+)\s*")
 _DEV_NAMES = frozenset(["dev", "val", "valid", "validation", "eval"])
@@ -59,7 +59,7 @@ def _folder_rows(table: Table, root: Path, classes: Sequence[Path]) -> Iterator[
             own = Table(str(path), table.wanted)
             with reading_errors(own.name), path.open("rb") as file:
                 try:
-                    text = Text(unpacked(file, own.name), own).whole("Shorten it.")
+                    text = TextFile(file, own).whole("Shorten it.")
                 except NotTextError:
                     skipped.append(path)
                     continue
@@ -67,7 +67,7 @@ def _folder_rows(table: Table, root: Path, classes: Sequence[Path]) -> Iterator[
             yield {"file": path.relative_to(root).as_posix(), "text": text, "label": folder.name}
     events = {
         "skipped what is not a text file in a class": skipped,
-        "read as Windows-1252": recoded,
+        "guessed the encoding of what is not UTF-8": recoded,
     }
     for event, paths in events.items():
         if paths:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ondevice.data.cells import Row
-from ondevice.data.formats.decoding import Text
 from ondevice.data.formats.table import Table
+from ondevice.data.formats.text_file import TextFile
 from ondevice.errors import OndeviceError, missing_extra
 
 # [words](entity), [words]{"entity": ...} and [words][{"entity": ...}, ...]
@@ -14,7 +14,7 @@ _ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()]++\)|\{[^{}]++\}|\[\s*\{[^\[\]]+
 _MOST_NODES = 300_000
 
 
-def yaml_nodes(text: Text, table: Table) -> list[Any]:
+def yaml_nodes(text: TextFile, table: Table) -> list[Any]:
     """Each document as nodes, which keep their lines and spelling: the intent `no` is not false."""
     try:
         import yaml
@@ -79,7 +79,7 @@ def _rows(blocks: list[Any], table: Table) -> Iterator[tuple[int, Row]]:
         table.notes.append(f"skipped the synonym, regex and lookup blocks ({others}).")
 
 
-def take_rasa(table: Table, text: Text) -> None:
+def take_rasa(table: Table, text: TextFile) -> None:
     table.format = "Rasa"
     documents = [node.value if node.id == "mapping" else () for node in yaml_nodes(text, table)]
     lists = [v for pairs in documents for k, v in pairs if k.value == "nlu" and v.id == "sequence"]

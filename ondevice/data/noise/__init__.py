@@ -101,10 +101,10 @@ KINDS = {
 }
 
 
-def load_misspellings(path: PathLike | None) -> Misspellings:
+def load_misspellings(path: PathLike | None, encoding: str | None = None) -> Misspellings:
     """A user's table, or else codespell's dictionary."""
     if path is not None:
-        if not (listed := red_noise.read_misspellings([os.fspath(path)])):
+        if not (listed := red_noise.read_misspellings([os.fspath(path)], encoding)):
             raise OndeviceError(f"{path} lists no one-word misspelling. Add some, or leave it out.")
         return listed
     if not importlib.util.find_spec("codespell_lib"):

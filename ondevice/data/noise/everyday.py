@@ -4,7 +4,7 @@ import random
 import re
 import unicodedata
 
-from ondevice.data.words import WORD, change_words, letters_of
+from ondevice.data.word_edits import WORD, change_words, letters_of
 from ondevice.text.keyboards import NEIGHBOURS
 
 # Only after Latin and Greek letters: elsewhere a mark makes another letter, or is a vowel.

@@ -4,7 +4,7 @@ import random
 import string
 from typing import Literal
 
-from ondevice.data.words import change_words
+from ondevice.data.word_edits import change_words
 
 TypoKind = Literal["drop", "add", "swap", "all"]
 

@@ -5,8 +5,15 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from ondevice.data.labels import read_label_map
-from ondevice.data.options import Columns, Data, LabelMap, Reading, source_name
-from ondevice.data.units import parse_share, parse_size
+from ondevice.data.options import (
+    Columns,
+    Data,
+    LabelMap,
+    Reading,
+    parse_share,
+    parse_size,
+    source_name,
+)
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.conditions import CLEAN, CORRECTOR_NOISE, parse_conditions
 from ondevice.evaluation.gate import rules

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from tabulate import tabulate
 
-from ondevice.data.units import show_size
+from ondevice.data.options import show_size
 from ondevice.evaluation.results import ConditionResult, ModelResult, Results, Spread
 
 Table = dict[str, list[str]]  # each column's heading and cells

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 import ondevice
 from ondevice import OndeviceError
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.evaluation.gate.checking import check
 
 # Digits pass through every noise, so a function can tell which row it was given.

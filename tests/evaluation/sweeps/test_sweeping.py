@@ -7,7 +7,7 @@ import pytest
 
 import ondevice
 from ondevice import OndeviceError
-from ondevice.data.tables import read_examples
+from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.evaluation.evaluating import evaluate
 from ondevice.evaluation.sweeps.jobs import run_jobs

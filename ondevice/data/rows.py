@@ -1,13 +1,10 @@
-"""Reads the rows of one source as examples."""
+"""From the rows of one table to their texts and labels."""
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from ondevice.data.cells import Row, as_text, getter, leaves
-from ondevice.data.columns import Wanted
-from ondevice.data.examples import Example
-from ondevice.data.formats import open_table
 from ondevice.data.formats.table import Table
 from ondevice.data.limits import MOST_CHARACTERS, MOST_ROWS, too_long, too_many_rows
 from ondevice.errors import OndeviceError
@@ -87,27 +84,3 @@ def batches(rows: Iterable[_Numbered]) -> Iterator[list[_Numbered]]:
 def log_warnings(table: Table) -> None:
     for warning in table.warnings():
         _log.warning("%s", warning)
-
-
-def read_examples(
-    path: Any,
-    columns: tuple[str, str] = ("text", "label"),
-    otherwise: tuple[str, str] | None = None,
-) -> Iterator[Example]:
-    """Streams two columns of one source. The second may be any text, not only a class's name.
-
-    A source that lacks `columns` is read by the names in `otherwise`.
-    """
-    named = () if columns == ("text", "label") else columns
-    wanted = Wanted(
-        named[:1], named[1:], otherwise=(otherwise[:1], otherwise[1:]) if otherwise else None
-    )
-    with open_table(path, wanted) as table:
-        if wanted.text and not table.columns:
-            raise OndeviceError(
-                f"{table.name} has no columns. Give a table with {columns[0]} and {columns[1]}."
-            )
-        read = text_reader(table, table.label)
-        for _, text, label in numbered_pairs(table, lambda row, at: read(row, at) or None):
-            yield Example(text, label)
-    log_warnings(table)

@@ -1,6 +1,7 @@
 """Writes rows as a table, in the format that the file's name asks for."""
 
 import contextlib
+import csv
 import gzip
 import importlib.util
 import io
@@ -26,7 +27,7 @@ TABLE_FORMATS = ("csv", "tsv", "jsonl", "json", "xlsx", "parquet")
 _PACKAGES = {"xlsx": "openpyxl", "parquet": "pyarrow"}
 _NUMBER = re.compile(r"[-+]?[0-9]+([.,][0-9]+)?([eE][-+]?[0-9]+)?")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f]")
-_BREAK = re.compile("[\t\r\n]")
+_OTHER_SEPARATOR = {",": ";", ";": ",", "\t": ""}
 _LONGEST_SHEET_CELL = 32_767
 _BATCH = 10_000
 
@@ -49,6 +50,10 @@ def _flat(value: Any) -> str:
         if not any(SEPARATORS.search(name) or name[:1] in "[{(" for name in names):
             return ",".join(names)
     return as_text(value)
+
+
+def _is_formula(text: str) -> bool:
+    return bool(FORMULA.match(text)) and not _NUMBER.fullmatch(text)
 
 
 def _encodable(text: str) -> str:
@@ -98,27 +103,29 @@ class TableWriter:
                 # Without the mark, Excel reads anything but ASCII wrongly.
                 is_ascii = all(_flat(cell).isascii() for cells in self._grid() for cell in cells)
                 file.write("" if is_ascii else "\ufeff")
-                file.writelines(self._delimited(";" if delimiter == ";" else ","))
+                self._write_delimited(file, ";" if delimiter == ";" else ",")
+            elif format == "tsv":
+                self._write_delimited(file, "\t")
             else:
-                file.writelines(self._delimited("\t") if format == "tsv" else self._json(format))
+                file.writelines(self._json(format))
         return None
 
-    def _delimited(self, delimiter: str) -> Iterator[str]:
-        special = re.compile('["\t\r\n]' if delimiter == "\t" else '["\t\r\n,;]')
+    def _write_delimited(self, file: IO[str], delimiter: str) -> None:
+        minimal, quoting = (
+            csv.writer(file, delimiter=delimiter, lineterminator="\n", quoting=style)
+            for style in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL)
+        )
+        # A spreadsheet may also cut at the other separator, and find a formula behind it.
+        risky = re.compile(f"[\t\r\n{_OTHER_SEPARATOR[delimiter]}]")
 
-        def cell(text: str) -> str:
-            if FORMULA.match(text) and not _NUMBER.fullmatch(text):
-                text = "'" + text
-            elif not special.search(text):
-                return text
-            return '"' + text.replace('"', '""') + '"'
+        def needs_quotes(cells: list[Any]) -> bool:
+            return any(_is_formula(text) or risky.search(text) for text in map(_flat, cells))
 
-        rows = self._grid()
-        # In TSV, only a quoted header says for certain that a quote may hold a tab or line break.
-        if delimiter == "\t" and any(_BREAK.search(_flat(c)) for row in self._grid() for c in row):
-            names = map(cell, next(rows))
-            yield "\t".join(name if name[:1] == '"' else f'"{name}"' for name in names) + "\n"
-        yield from (delimiter.join(map(cell, map(_flat, cells))) + "\n" for cells in rows)
+        # In TSV, only a quoted header says for certain that quotes are no part of a text.
+        quote_header = delimiter == "\t" and any(map(needs_quotes, self._grid()))
+        for i, cells in enumerate(self._grid()):
+            writer = quoting if (quote_header and not i) or needs_quotes(cells) else minimal
+            writer.writerow("'" * _is_formula(text) + text for text in map(_flat, cells))
 
     def _json(self, format: str) -> Iterator[str]:
         yield "[\n" * (format == "json")

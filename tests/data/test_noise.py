@@ -1,0 +1,65 @@
+import random
+import unicodedata
+
+import pytest
+
+from ondevice.data.noise import KINDS, everyday, load_misspellings
+from ondevice.data.noise.typos import misspell, typo
+
+
+@pytest.mark.parametrize(("kind", "growth"), [("drop", -1), ("add", 1), ("swap", 0)])
+@pytest.mark.parametrize("word", ["weather", "погода", "किताब"])
+def test_a_typo_is_one_internal_edit(kind, growth, word):
+    rng = random.Random(0)
+    for wrong in (typo(word, rng, kind) for _ in range(50)):
+        assert wrong != word
+        assert (wrong[0], wrong[-1], len(wrong)) == (word[0], word[-1], len(word) + growth)
+
+
+def test_the_rate_is_the_share_of_words_that_change():
+    rng = random.Random(0)
+    noisy = misspell("the weather " * 2000, 0.6, rng).split()
+    assert sum(word not in ("the", "weather") for word in noisy) / 4000 == pytest.approx(0.6, 0.05)
+    assert misspell("to be, 12345 👍", 1, rng) == "to be, 12345 👍"
+
+
+def test_neighbours_are_mutual_and_keep_case_and_script():
+    assert set(everyday.neighbours("s")) == set("weadzx")
+    assert set(everyday.neighbours("É")) == set("WRSD")
+    assert set(everyday.neighbours("ы")) == set("цуфвяч")
+    assert everyday.neighbours("한") == ""
+    for letter in "qpazmйъфюςπαζμ":
+        assert all(letter in everyday.neighbours(k) for k in everyday.neighbours(letter))
+
+
+def test_lost_accents_spare_marks_that_make_another_letter():
+    assert everyday.without_accents("Việt Łódź άλφα ёж") == "Viet Lodz αλφα еж"
+    assert everyday.without_accents("мой हिंदी が 한글") == "мой हिंदी が 한글"
+
+
+def test_split_and_join_move_only_spaces():
+    rng, text = random.Random(0), "नमस्कार दुनिया, hello there 42"
+    for _ in range(50):
+        cut = everyday.split(text, 1, rng)
+        assert cut.replace(" ", "") == text.replace(" ", "")
+        assert not any(unicodedata.category(word[0])[0] == "M" for word in cut.split())
+    assert everyday.join(text, 1, rng) == "नमस्कारदुनिया, hellothere 42"
+
+
+def test_misspellings_come_from_codespell_or_a_table(tmp_path):
+    assert "recieve" in load_misspellings(None)["receive"]
+    (tmp_path / "list.tsv").write_text("misspelling\tcorrect\nwether\tweather\n")
+    assert load_misspellings(tmp_path / "list.tsv") == {"weather": ["wether"]}
+
+
+def test_stretch_clip_and_vowels_do_what_they_say():
+    def results(kind, word):
+        rng = random.Random(0)
+        return {KINDS[kind].function()(word, 1, rng) for _ in range(200)}
+
+    assert results("stretch", "no") == {"nnno", "nnnno", "nnnnno", "nooo", "noooo", "nooooo"}
+    assert results("stretch", "कि") == {"कि" * n for n in (3, 4, 5)}
+    assert results("clip", "погода four") == {f"{kept} four" for kept in ("пог", "пого", "погод")}
+    assert results("vowels", "Tomorrow I see καλημέρα, чайник 한국어") == {
+        "Tmrrw I se κλμρα, чйнк 한국어"
+    }

@@ -9,7 +9,7 @@ from ondevice.errors import OndeviceError
 if TYPE_CHECKING:
     from ondevice.data.reading import summarize
     from ondevice.data.splitting import split
-    from ondevice.distillation.pipeline import distill
+    from ondevice.distillation.distilling import distill
     from ondevice.evaluation.evaluating import evaluate
     from ondevice.evaluation.gate.checking import check
     from ondevice.evaluation.sweeps.sweeping import sweep

@@ -112,7 +112,7 @@ def short_training(monkeypatch):
         short = shortened(getattr(ondevice, name), options)
         for module in (f"ondevice.cli.{name}", short.__module__, "ondevice"):
             monkeypatch.setattr(f"{module}.{name}", short, raising=False)
-    monkeypatch.setattr("ondevice.distillation.training._JUDGE_LINES", 200)
+    monkeypatch.setattr("ondevice.distillation.fit_student._JUDGE_LINES", 200)
 
 
 @pytest.mark.slow

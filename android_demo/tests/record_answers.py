@@ -13,7 +13,7 @@ import ondevice
 from ondevice.runtime.classifier import Classifier
 from ondevice.text.casing import restore_case
 
-GOLDEN = json.loads((Path(__file__).parents[2] / "tests/red/golden.json").read_text("utf-8"))
+GOLDEN = json.loads((Path(__file__).parents[2] / "tests/corrector/golden.json").read_text("utf-8"))
 KEEP = ["ISTANBULL", "wi-fie", "Dosn’t", "NAI\u0308VEE"]
 TYPOS = "I siad teh WEATEHR iss nice, dosn't it? Istanbull fie naïvee cafe\u0301 THIGNS. "
 

@@ -45,7 +45,7 @@ build/cases/exported: tests/export_cases.py build/demo/model.tflite build/englis
 	TF_CPP_MIN_LOG_LEVEL=3 PYTHONPATH=../tests $(BIN)/python $< build
 	touch $@
 
-build/cases/expected.json: tests/record_answers.py build/cases/exported ../tests/red/golden.json $(wildcard ../ondevice/runtime/*.py)
+build/cases/expected.json: tests/record_answers.py build/cases/exported ../tests/corrector/golden.json $(wildcard ../ondevice/runtime/*.py)
 	PYTHONPATH=../tests $(BIN)/python $< $(@D) >$@
 
 # ---- Java

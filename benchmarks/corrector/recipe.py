@@ -12,11 +12,11 @@ import click
 
 from benchmarks.common import data_argument
 from benchmarks.peers.correctors import SYMSPELL_WORDS
-from ondevice.distillation.labels import label
-from ondevice.distillation.pipeline import distill
-from ondevice.distillation.sources import read_texts, read_word_lists
+from ondevice.distillation.corpus import read_texts, read_word_lists
+from ondevice.distillation.distilling import distill
+from ondevice.distillation.teacher_targets import predict_masks
 from ondevice.red import DistillSettings
-from ondevice.red.teacher import Teacher
+from ondevice.red.bert import Teacher
 
 # How many lines of each the teacher may be shown: most are of the edited, general sources.
 CORPORA = {
@@ -72,7 +72,7 @@ def main(data: Path, out: Path, scowl: Path, cache: Path | None, no_teacher: boo
     corpus = [data / "corpus" / f"{name}.txt.gz" for name in CORPORA]
     cache = cache or out / "cache"
     if not no_teacher:
-        label(Teacher(), lines_to_label(corpus), POSITIONS, cache)
+        predict_masks(Teacher(), lines_to_label(corpus), POSITIONS, cache)
     result = distill(
         corpus,
         out,

@@ -15,9 +15,9 @@ from safetensors.numpy import save_file
 from tqdm import tqdm
 
 from benchmarks.common import remembered
-from benchmarks.papers.checkpoint import Checkpoint
-from benchmarks.papers.data import Row, read_rows, sample
-from benchmarks.papers.fitting import Adam, batches, padded, tf
+from benchmarks.papers.descent import Adam, batches, padded, tf
+from benchmarks.papers.pretrained import Pretrained
+from benchmarks.papers.rows import Row, read_rows, sample
 
 _BATCH = 16
 _HEAD_SPEED = 10  # The new last layer starts from nothing, and has few steps to learn in.
@@ -35,9 +35,9 @@ class Recipe:
 class Network:
     """BertForSequenceClassification without dropout, which an epoch or two do not need."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint = checkpoint
-        self.weights = {name: tf.Variable(value) for name, value in checkpoint.weights.items()}
+    def __init__(self, pretrained: Pretrained) -> None:
+        self._pretrained = pretrained
+        self.weights = {name: tf.Variable(value) for name, value in pretrained.weights.items()}
 
     def _dense(self, x: Any, name: str) -> Any:
         product = tf.matmul(x, self.weights[f"{name}.weight"], transpose_b=True)
@@ -52,7 +52,7 @@ class Network:
     def logits(self, rows: Any) -> Any:
         """`rows` is [batch, length, (piece, segment)], padded with piece 0."""
         count, length = tf.shape(rows)[0], tf.shape(rows)[1]
-        heads, width = self._checkpoint.heads, self.weights[_WORDS].shape[1]
+        heads, width = self._pretrained.heads, self.weights[_WORDS].shape[1]
 
         def by_head(x: Any) -> Any:
             return tf.transpose(tf.reshape(x, [count, -1, heads, width // heads]), [0, 2, 1, 3])
@@ -62,11 +62,11 @@ class Network:
         x += self.weights["embeddings.position_embeddings.weight"][:length]
         x = self._norm(tf.reshape(x, [-1, width]), "embeddings")
         padding = tf.where(rows[:, None, None, :, 0] == 0, -1e9, 0.0)
-        for layer in range(self._checkpoint.layers):
+        for layer in range(self._pretrained.layers):
             at = f"encoder.layer.{layer}"
             key = by_head(self._dense(x, f"{at}.attention.self.key"))
             value = by_head(self._dense(x, f"{at}.attention.self.value"))
-            if layer == self._checkpoint.layers - 1:
+            if layer == self._pretrained.layers - 1:
                 x = x[::length]  # Only [CLS] is read from here on.
             query = by_head(self._dense(x, f"{at}.attention.self.query"))
             match = tf.matmul(query, key, transpose_b=True) / math.sqrt(width // heads)
@@ -75,7 +75,7 @@ class Network:
             x = self._norm(x, f"{at}.attention.output")
             inner = tf.nn.gelu(self._dense(x, f"{at}.intermediate.dense"))
             x = self._norm(x + self._dense(inner, f"{at}.output.dense"), f"{at}.output")
-        activate = tf.nn.relu if self._checkpoint.distilled else tf.tanh
+        activate = tf.nn.relu if self._pretrained.distilled else tf.tanh
         return self._dense(activate(self._dense(x, "pooler.dense")), "classifier")
 
 
@@ -91,14 +91,14 @@ def capped(rows: Sequence[Row], most: int) -> tuple[list[Row], np.ndarray]:
 
 def fine_tune(model: str, rows: Sequence[Row], recipe: Recipe, out: Path) -> None:
     rows, odds = capped(rows, recipe.most_per_class)
-    checkpoint, labels = Checkpoint(model), sorted({row.label for row in rows})
-    width, draws = checkpoint.weights[_WORDS].shape[1], np.random.default_rng(0)
+    pretrained, labels = Pretrained(model), sorted({row.label for row in rows})
+    width, draws = pretrained.weights[_WORDS].shape[1], np.random.default_rng(0)
     for name, units in (("classifier", len(labels)), ("pooler.dense", width)):
-        if name == "classifier" or f"{name}.bias" not in checkpoint.weights:
-            checkpoint.weights[f"{name}.weight"] = np.float32(draws.normal(0, 0.02, (units, width)))
-            checkpoint.weights[f"{name}.bias"] = np.zeros(units, np.float32)
-    network = Network(checkpoint)
-    encoded, rng = checkpoint.encode([row.texts for row in rows]), random.Random(0)
+        if name == "classifier" or f"{name}.bias" not in pretrained.weights:
+            pretrained.weights[f"{name}.weight"] = np.float32(draws.normal(0, 0.02, (units, width)))
+            pretrained.weights[f"{name}.bias"] = np.zeros(units, np.float32)
+    network = Network(pretrained)
+    encoded, rng = pretrained.encode([row.texts for row in rows]), random.Random(0)
     classes = np.array([labels.index(row.label) for row in rows])
     plan = [
         batch for _ in range(recipe.epochs) for batch in batches([*map(len, encoded)], _BATCH, rng)
@@ -126,8 +126,8 @@ def fine_tune(model: str, rows: Sequence[Row], recipe: Recipe, out: Path) -> Non
         bar.set_postfix(loss=float(loss), refresh=False)
     network.weights["classifier.bias"].assign_add(odds)
     save_file({name: w.numpy() for name, w in network.weights.items()}, out / "model.safetensors")
-    shutil.copyfile(checkpoint.vocabulary, out / "vocab.txt")
-    config = {**checkpoint.config, "id2label": dict(enumerate(labels))}
+    shutil.copyfile(pretrained.vocabulary, out / "vocab.txt")
+    config = {**pretrained.config, "id2label": dict(enumerate(labels))}
     (out / "config.json").write_text(json.dumps(config))
 
 

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.papers.data import Row
-from benchmarks.papers.fitting import Adam, batches, padded, tf
+from benchmarks.papers.descent import Adam, batches, padded, tf
+from benchmarks.papers.rows import Row
 from ondevice.red.posterior import TOKEN
 
 _WIDTH, _UNITS, _RATE = 64, 48, 5e-3

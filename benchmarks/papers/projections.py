@@ -15,7 +15,7 @@ import numpy as np
 
 import ondevice
 from benchmarks.common import data_argument, print_table, remembered, work_option
-from benchmarks.papers.data import Row, answered, read_rows, sample, trained_by_us, with_interval
+from benchmarks.papers.rows import Row, answered, read_rows, sample, trained_by_us, with_interval
 from ondevice.data.examples import Example
 from ondevice.data.noise.augmentation import INNER_TYPOS
 from ondevice.evaluation.conditions import CLEAN, Condition, parse_conditions
@@ -52,7 +52,7 @@ PLANS = {
 
 
 @dataclass(frozen=True)
-class Entrant:
+class Trained:
     folder: Path
     weights: int
     predict: Callable[[Sequence[str]], list[str]]
@@ -64,7 +64,9 @@ def split(data: Path, name: str, part: str, plan: Plan) -> list[Row]:
     return [Row((" ".join(text.split()[: plan.words]),), label) for (text,), label in rows]
 
 
-def enter(data: Path, work: Path, name: str, model: str, plan: Plan, augment: bool) -> Entrant:
+def train_model(
+    data: Path, work: Path, name: str, model: str, plan: Plan, augment: bool
+) -> Trained:
     noise = "typos" if augment else "clean"
     folder = work / "projections" / f"{name}-{model}-{noise}-{plan.epochs}-{plan.words or 'all'}"
     train = split(data, name, "train", plan)
@@ -79,7 +81,7 @@ def enter(data: Path, work: Path, name: str, model: str, plan: Plan, augment: bo
             lambda: ondevice.load_keras(file.with_suffix(".keras")).count_params(),
         )
         ours = ondevice.load(file)
-        return Entrant(folder, count, lambda texts: [ours.predict(t).label for t in texts], file)
+        return Trained(folder, count, lambda texts: [ours.predict(t).label for t in texts], file)
 
     @functools.cache
     def load() -> Callable[[Sequence[str]], list[str]]:
@@ -95,12 +97,12 @@ def enter(data: Path, work: Path, name: str, model: str, plan: Plan, augment: bo
         lookup.save(folder)
         return {"weights": lookup.network.count_params(), "dev accuracy": accuracies}
 
-    return Entrant(folder, remembered(folder / "done.json", fit)["weights"], lambda t: load()(t))
+    return Trained(folder, remembered(folder / "done.json", fit)["weights"], lambda t: load()(t))
 
 
-def enter_bert(data: Path, work: Path, name: str, bert: str, epochs: int) -> Entrant:
-    from benchmarks.papers.encoder import Encoder
+def train_bert(data: Path, work: Path, name: str, bert: str, epochs: int) -> Trained:
     from benchmarks.papers.fine_tuning import Recipe, fine_tuned
+    from benchmarks.papers.pretrained import Encoder
 
     recipe = Recipe(epochs, rate=1e-4, frozen_layers=6, most_per_class=300)
     folder = fine_tuned(data, work, name, bert, recipe)
@@ -109,13 +111,13 @@ def enter_bert(data: Path, work: Path, name: str, bert: str, epochs: int) -> Ent
     def predict(texts: Sequence[str]) -> list[str]:
         return [encoder.labels[np.argmax(row)] for row in encoder.logits([(t,) for t in texts])]
 
-    return Entrant(folder, encoder.size, predict)
+    return Trained(folder, encoder.size, predict)
 
 
-def hits(entrant: Entrant, test_set: TestSet) -> dict[Condition, np.ndarray]:
+def hits(model: Trained, test_set: TestSet) -> dict[Condition, np.ndarray]:
     """For each condition, whether each [run, row] is right."""
     texts = (text for runs in test_set.texts.values() for run in runs for text in run)
-    said = answered(entrant.folder / "said.sqlite", texts, entrant.predict, step=2000)
+    said = answered(model.folder / "said.sqlite", texts, model.predict, step=2000)
     truths = np.char.lower(test_set.truths)
     return {
         condition: np.char.lower([[said[text] for text in run] for run in runs]) == truths
@@ -123,13 +125,13 @@ def hits(entrant: Entrant, test_set: TestSet) -> dict[Condition, np.ndarray]:
     }
 
 
-def report(entrants: dict[str, Entrant], test_set: TestSet) -> None:
+def report(trained: dict[str, Trained], test_set: TestSet) -> None:
     lines = []
-    for name, entrant in entrants.items():
-        right = hits(entrant, test_set)
+    for name, model in trained.items():
+        right = hits(model, test_set)
         clean = right.pop(CLEAN)[0]
-        size = f"{entrant.weights / 1e6:.2f} M"
-        size += f", {entrant.file.stat().st_size / 1000:.0f} kB" if entrant.file else ""
+        size = f"{model.weights / 1e6:.2f} M"
+        size += f", {model.file.stat().st_size / 1000:.0f} kB" if model.file else ""
         drop = with_interval(clean - right[Condition("all", 20)].mean(0))
         by_run = (100 * runs.mean(1) for runs in right.values())
         spreads = (f"{runs.mean():.1f} ({runs.std(ddof=1):.1f})" for runs in by_run)
@@ -170,15 +172,15 @@ def main(
         test_set = add_noise(
             "classifier", [Example(*r.texts, r.label) for r in test], conditions, RUNS
         )
-        entrants = {
-            MODELS[model]: enter(data, work, name, model, plan, augment)
+        trained = {
+            MODELS[model]: train_model(data, work, name, model, plan, augment)
             for model in models or MODELS
             if model != "sgnn" or not plan.words
         }
         if bert:
-            entrants["BERT"] = enter_bert(data, work, name, bert, bert_epochs)
+            trained["BERT"] = train_bert(data, work, name, bert, bert_epochs)
         print(f"{name}: {len(test)} test rows, {plan.epochs} epochs\n")
-        report(entrants, test_set)
+        report(trained, test_set)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from benchmarks.papers.correctors import (
+from benchmarks.papers.baselines import (
     SAMPLES,
     Shortlists,
     is_word,
@@ -15,11 +15,11 @@ from benchmarks.papers.correctors import (
     read_with_bert,
     seed,
 )
-from benchmarks.papers.data import answered, read_corpus, read_rows, sample
+from benchmarks.papers.rows import answered, read_corpus, read_rows, sample
 from benchmarks.peers.correctors import SYMSPELL_WORDS
 from ondevice.red import PUBLISHED, Likelihood, SkipGram
+from ondevice.red.bert import Teacher
 from ondevice.red.posterior import TOKEN
-from ondevice.red.teacher import Teacher
 from ondevice.runtime import ENGLISH_CORRECTOR, load_corrector
 
 Readings = dict[str, list[str]]  # by method: one reading, or an ensemble's samples
@@ -32,7 +32,7 @@ _SKIP_GRAM_LINES, _SKIP_GRAM_STEPS = 200_000, 2000
 
 
 @dataclass(frozen=True)
-class Readers:
+class Methods:
     data: Path
     work: Path
     name: str

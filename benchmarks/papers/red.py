@@ -15,13 +15,13 @@ import click
 import numpy as np
 
 from benchmarks.common import data_argument, print_table, work_option
-from benchmarks.papers.data import Texts, answered, read_rows, sample, trained_by_us, with_interval
-from benchmarks.papers.readings import FAMILIES, Readers
+from benchmarks.papers.readings import FAMILIES, Methods
+from benchmarks.papers.rows import Texts, answered, read_rows, sample, trained_by_us, with_interval
 from benchmarks.peers.correctors import Score, score
 from ondevice.data.red_noise import read_misspellings
 from ondevice.evaluation.conditions import CLEAN, Condition
 from ondevice.red import MaskedLM, Red
-from ondevice.red.settings import DEFAULT_TEACHER
+from ondevice.red.parameters import DEFAULT_TEACHER
 from ondevice.runtime import ENGLISH_CORRECTOR, load_classifier
 
 CONDITIONS = [CLEAN, *(Condition(k, level) for level in (20, 50) for k in ("synthetic", "natural"))]
@@ -48,10 +48,10 @@ def noisy_sample(data: Path, name: str, count: int) -> tuple[list[str], list[lis
     return [row.label for row in rows], [[*zip(*n, strict=True)] for n in (columns, *noisy)]
 
 
-def prepare(readers: Readers, rows: int, families: Sequence[str]) -> tuple[list[str], Inputs]:
-    truths, noisy = noisy_sample(readers.data, readers.name, rows)
+def prepare(methods: Methods, rows: int, families: Sequence[str]) -> tuple[list[str], Inputs]:
+    truths, noisy = noisy_sample(methods.data, methods.name, rows)
     flat = [text for row in zip(*noisy, strict=True) for texts in row for text in texts]
-    found = readers.read(flat, families or FAMILIES)
+    found = methods.read(flat, families or FAMILIES)
     return truths, {
         method: [
             [[*zip(*(found[text][method] for text in texts), strict=True)] for texts in condition]
@@ -114,7 +114,7 @@ def report(
 
 
 def report_encoder(truths: list[str], inputs: Inputs, model: str | Path, work: Path) -> None:
-    from benchmarks.papers.encoder import Encoder
+    from benchmarks.papers.pretrained import Encoder
 
     report_words(inputs)
     encoder, cache = Encoder(model), work / "logits" / f"{Path(model).name}.sqlite"
@@ -148,7 +148,7 @@ def table(name: str) -> Callable[[Callable[..., None]], click.Command]:
             **more: Any,
         ) -> None:
             command(
-                data, work, *prepare(Readers(data, work, name, bert, corrector), rows, only), **more
+                data, work, *prepare(Methods(data, work, name, bert, corrector), rows, only), **more
             )
 
         return run
@@ -202,18 +202,18 @@ def ours(data: Path, work: Path, truths: list[str], inputs: Inputs, epochs: int)
 @click.option("--downstream", default=SENTIMENT)
 def shortcuts(data: Path, work: Path, rows: int, bert: str, downstream: str) -> None:
     """What shared passes cost RED, and what int8 costs the model behind it, on sst2."""
-    from benchmarks.papers.encoder import Encoder
+    from benchmarks.papers.pretrained import Encoder
 
     _, noisy = noisy_sample(data, "sst2", rows)
     synthetic = (noisy[i] for i, c in enumerate(CONDITIONS) if c.kind == "synthetic")
     pairs = [(*a, *b) for texts in synthetic for a, b in zip(texts, noisy[0], strict=True)]
-    texts, readers = [text for text, _ in pairs], Readers(data, work, "sst2", bert)
-    red = Red(readers.words, MaskedLM(bert))
+    texts, methods = [text for text, _ in pairs], Methods(data, work, "sst2", bert)
+    red = Red(methods.words, MaskedLM(bert))
     path = work / "readings" / f"sst2-{Path(bert).name}-unshared.sqlite"
     correctors = {
         "one mask a pass": answered(path, texts, lambda new: map(red.correct, new), step=10),
         "shared passes": {
-            t: r["RED, our settings"][0] for t, r in readers.read(texts, ["bert"]).items()
+            t: r["RED, our settings"][0] for t, r in methods.read(texts, ["bert"]).items()
         },
     }
     print_table(

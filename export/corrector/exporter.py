@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from ondevice.corrector.student import MAX_BYTES, MAX_WORDS, Reading, Student
-from ondevice.distillation.typos import any_typo
+from ondevice.data.red_noise import synthetic_typo
 from ondevice.errors import ExportMismatchError
-from ondevice.export.corrector.graph import ALTERNATIVES, build_corrector
+from ondevice.export.corrector.assembly import ALTERNATIVES, build_corrector
 from ondevice.export.graph.quantization import quantize_matrix
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.options import Ops, Quantize
@@ -56,7 +56,7 @@ class CorrectorExporter:
         weights = np.exp(student.lexicon().log_frequency / 2).tolist()
         made = (
             " ".join(
-                any_typo(word, rng, student.alphabet) if rng.random() < 0.4 else word
+                synthetic_typo(word, rng, student.alphabet) if rng.random() < 0.4 else word
                 for word in rng.choices(self._spellings, weights, k=length)
             )
             for length in (1, 2, 5, 12, 12, 12, 30, MAX_WORDS + 5)

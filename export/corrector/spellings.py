@@ -1,4 +1,4 @@
-"""The vocabulary's letters and spellings inside a graph, and `red/evidence.py` over them.
+"""The vocabulary's letters and spellings inside a graph, and `corrector/evidence.py` over them.
 
 Candidates are rows here: N = T * SHORTLIST.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from ondevice.corrector import evidence
 from ondevice.corrector.lexicon import Lexicon
 from ondevice.export.corrector.operators import affine, column, flat, negation, pick, unequal
-from ondevice.export.corrector.words import Typed
+from ondevice.export.corrector.typed import Typed
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.graph.quantization import Array
 from ondevice.projection.spec import WORD_LENGTH

@@ -6,7 +6,7 @@ import click
 
 from ondevice.cli._lines import text_batches, write_lines
 from ondevice.cli._options import PATH
-from ondevice.distillation.sources import read_lines
+from ondevice.distillation.corpus import read_lines
 from ondevice.runtime import load_corrector
 
 

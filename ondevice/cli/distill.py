@@ -5,9 +5,9 @@ import click
 from ondevice.cli._lines import write_lines
 from ondevice.cli._options import PATH, ops_option, text_column_option
 from ondevice.cli.export import describe
-from ondevice.distillation.pipeline import distill
+from ondevice.distillation.distilling import distill
 from ondevice.export.options import Ops
-from ondevice.red.settings import DEFAULT_TEACHER, DistillSettings
+from ondevice.red.parameters import DEFAULT_TEACHER, DistillSettings
 
 _DEFAULTS = DistillSettings()
 

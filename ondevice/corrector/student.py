@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ondevice.corrector import evidence
 from ondevice.corrector.lexicon import Lexicon
-from ondevice.corrector.networks import EMBEDDING, OFFSETS, RULED_OUT, VECTOR, Judge, Reader
+from ondevice.corrector.scorers import EMBEDDING, OFFSETS, RULED_OUT, VECTOR, Judge, Reader
 from ondevice.corrector.words import Word, guarded, split
 from ondevice.models.projection import Projection
 

@@ -13,7 +13,7 @@ from ondevice.corrector.evidence import ONE_EDIT
 from ondevice.corrector.student import MAX_WORDS, Student
 from ondevice.corrector.words import Word, capitals, split
 from ondevice.data.red_noise import synthetic_typo
-from ondevice.distillation.typos import human_typo
+from ondevice.distillation.misspelling import human_typo
 
 _BATCH = 256
 _EASY_SHARE = 0.25  # of correct vocabulary words, which are most of the text, that are trained on

@@ -2,9 +2,7 @@
 
 import re
 import time
-import zipfile
 import zlib
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -13,38 +11,23 @@ import tensorflow as tf
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from ondevice.corrector.networks import VECTOR
+from ondevice.corrector.scorers import VECTOR
 from ondevice.corrector.student import Student
-from ondevice.distillation.lessons import Batch, Lessons
-from ondevice.files import staged
-from ondevice.red.teacher import Teacher
+from ondevice.distillation.batches import Batch, Batches
+from ondevice.training.checkpoint import Checkpoint
 
 _LINES = 200
 _NEAR_WEIGHT = 4.0  # of telling a word from its spelling neighbours, against from any word
-_MEANING_WIDTH = 256
 _ENDINGS = 4096
 _CHECKPOINT_SECONDS = 30
 
 
-def meanings(teacher: Teacher, keys: list[str]) -> NDArray[np.float32]:
-    """The teacher's word embeddings on their main axes, with a zero row for unknown words.
-
-    Most of the vocabulary is too rare in a small corpus to get a good vector from it. Tied to
-    these, a rare word behaves like the common words that the teacher finds similar, both as a
-    candidate and, through the reader's recall, as context.
-    """
-    rows = np.array([teacher.embeddings[list(ids)].mean(0) for ids in teacher.pieces(keys)])
-    rows -= rows.mean(0)
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9
-    axes = np.linalg.eigh(rows.T @ rows)[1][:, -_MEANING_WIDTH:]
-    reduced = rows @ axes
-    return np.pad(reduced / np.sqrt(reduced.shape[1]) / reduced.std(), ((0, 1), (0, 0)))
-
-
 class _Vectors(keras.layers.Layer):
-    """A word's vector: where it started, its own part, its endings' parts, and its meaning's."""
+    """A word's vector: where it started, its own part, its endings' parts, and the teacher's."""
 
-    def __init__(self, student: Student, meaning: NDArray[np.float32] | None, fresh: bool) -> None:
+    def __init__(
+        self, student: Student, embeddings: NDArray[np.float32] | None, fresh: bool
+    ) -> None:
         super().__init__(name="vectors")
         keys = [*student.lexicon().keys, ""]
         self.start = tf.constant(student.vectors() * (not fresh))
@@ -53,10 +36,10 @@ class _Vectors(keras.layers.Layer):
         small = keras.initializers.RandomNormal(stddev=0.02 * fresh + 1e-9)
         self.own = self.add_weight(shape=(len(keys), VECTOR), initializer=small)
         self.endings = self.add_weight(shape=(_ENDINGS, VECTOR), initializer="zeros")
-        self.own_share = 1.0 if meaning is None else 0.5
-        self.meaning = None if meaning is None else tf.constant(meaning, tf.float32)
-        if meaning is not None:
-            self.turn = self.add_weight(shape=(meaning.shape[1], VECTOR), initializer=small)
+        self.own_share = 1.0 if embeddings is None else 0.5
+        self.embeddings = None if embeddings is None else tf.constant(embeddings, tf.float32)
+        if embeddings is not None:
+            self.turn = self.add_weight(shape=(embeddings.shape[1], VECTOR), initializer=small)
 
     def call(self, ids: Any) -> Any:
         endings = [
@@ -64,9 +47,9 @@ class _Vectors(keras.layers.Layer):
         ]
         own = self.own_share * tf.gather(self.own, ids)
         vectors = tf.gather(self.start, ids) + own + tf.add_n(endings) / len(endings)
-        if self.meaning is None:
+        if self.embeddings is None:
             return vectors
-        return vectors + 3 * tf.gather(self.meaning, ids) @ self.turn
+        return vectors + 3 * tf.gather(self.embeddings, ids) @ self.turn
 
 
 def _loss(student: Student, vectors: _Vectors, batch: Batch) -> Any:
@@ -96,24 +79,16 @@ def _loss(student: Student, vectors: _Vectors, batch: Batch) -> Any:
     return tf.reduce_mean(each) + 0.3 * tf.reduce_mean(oddness)
 
 
-def _read_checkpoint(path: Path) -> list[NDArray[Any]]:
-    try:
-        with path.open("rb") as file, np.load(file) as saved:
-            return [saved[f"arr_{index}"] for index in range(len(saved.files))]
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        return []  # A missing or damaged one costs only the steps, which are taken again.
-
-
 def fit_reader(
     student: Student,
-    lessons: Lessons,
-    meaning: NDArray[np.float32] | None,
+    batches: Batches,
+    embeddings: NDArray[np.float32] | None,
     steps: int,
     fresh: bool,
-    checkpoint: Path,
+    checkpoint: Checkpoint,
 ) -> None:
     """Trains in place, going on from `checkpoint` if an earlier run left one."""
-    reader, vectors = student.reader, _Vectors(student, meaning, fresh)
+    reader, vectors = student.reader, _Vectors(student, embeddings, fresh)
     weights = [*reader.trainable_weights, *vectors.trainable_weights]
     peak, warmup = (6e-3 if fresh else 4e-4), steps // 20 + 1
     rate = keras.optimizers.schedules.CosineDecay(
@@ -133,10 +108,11 @@ def fit_reader(
     )
     optimizer.build(weights)
     state = [*weights, *optimizer.variables]
-    for variable, value in zip(state, _read_checkpoint(checkpoint), strict=False):
-        variable.assign(value)
+    if saved := checkpoint.load(like=state):
+        for variable, value in zip(state, saved[1], strict=True):
+            variable.assign(value)
     signature = tf.nest.map_structure(
-        lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype), lessons.batch(0, 2)
+        lambda array: tf.TensorSpec((None, *array.shape[1:]), array.dtype), batches.batch(0, 2)
     )
 
     @tf.function(input_signature=[signature], autograph=False)
@@ -150,11 +126,10 @@ def fit_reader(
     done, saved_at = int(optimizer.iterations.numpy()), time.monotonic()
     bar = tqdm(range(done, steps), "reader", steps, initial=done, unit="step", mininterval=1)
     for step in bar:
-        loss = train(lessons.batch(step, _LINES))
+        loss = train(batches.batch(step, _LINES))
         bar.set_postfix(loss=f"{float(loss):.3f}", refresh=False)
         if step == steps - 1 or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
-            with staged(checkpoint.parent) as scratch:
-                np.savez(scratch / checkpoint.name, *(variable.numpy() for variable in state))
+            checkpoint.save({}, [variable.numpy() for variable in state])
             saved_at = time.monotonic()
     table = vectors(tf.range(vectors.own.shape[0])).numpy()
     # Only differences between words count. Centred, a fit above 0 means "better than the average

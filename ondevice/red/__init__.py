@@ -3,9 +3,9 @@
 Importing this loads no TensorFlow; building a likelihood does.
 """
 
-from ondevice.red.masked_lm import MaskedLM
+from ondevice.red.bert import MaskedLM
+from ondevice.red.parameters import PUBLISHED, DistillSettings, RedSettings
 from ondevice.red.posterior import Likelihood, Posterior, Red
-from ondevice.red.settings import PUBLISHED, DistillSettings, RedSettings
 from ondevice.red.skip_gram import SkipGram
 from ondevice.runtime.ensembling import ensemble
 

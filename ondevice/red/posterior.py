@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ondevice.errors import OndeviceError, missing_extra
-from ondevice.red.settings import RedSettings
+from ondevice.red.parameters import RedSettings
 from ondevice.text.casing import fold_case, restore_case
 
 TOKEN = re.compile(r"(\w+(?:['’]\w+)*|\S)")

@@ -6,7 +6,7 @@ import numpy as np
 
 from ondevice.corrector import evidence
 from ondevice.corrector.lexicon import FREQUENCY_STEP
-from ondevice.corrector.networks import (
+from ondevice.corrector.scorers import (
     EMBEDDING,
     OFFSETS,
     PAIR_WIDTH,
@@ -21,9 +21,9 @@ from ondevice.corrector.networks import (
 from ondevice.corrector.search import SHORTLIST
 from ondevice.corrector.student import SCALE_STEP, SHORT_WORD, UNKNOWN_LOG_FREQUENCY, Student
 from ondevice.export.corrector.operators import affine, column, flat, negation, pick
-from ondevice.export.corrector.search import find_candidates
+from ondevice.export.corrector.shortlist import find_candidates
 from ondevice.export.corrector.spellings import Compared, Spellings
-from ondevice.export.corrector.words import Typed, read_typed
+from ondevice.export.corrector.typed import Typed, read_typed
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.graph.quantization import quantize_matrix
 from ondevice.export.options import Ops, Quantize

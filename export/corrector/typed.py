@@ -1,4 +1,4 @@
-"""What the corrector's graph knows of each typed word: `red/words.py` in stock operators."""
+"""What the corrector's graph knows of each typed word: `corrector/words.py` in stock operators."""
 
 import string
 from dataclasses import dataclass

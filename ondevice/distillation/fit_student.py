@@ -15,14 +15,15 @@ from numpy.typing import NDArray
 from ondevice.corrector.lexicon import Lexicon
 from ondevice.corrector.student import Student
 from ondevice.distillation import vocabulary
+from ondevice.distillation.batches import Batches
 from ondevice.distillation.corpus import Corpus, short_lines
 from ondevice.distillation.fit_judge import fit_judge
-from ondevice.distillation.fit_reader import fit_reader, meanings
-from ondevice.distillation.labels import label
-from ondevice.distillation.lessons import Answers, Lessons
+from ondevice.distillation.fit_reader import fit_reader
+from ondevice.distillation.teacher_targets import TeacherTargets, predict_masks, teacher_embeddings
 from ondevice.errors import OndeviceError
-from ondevice.red.settings import DistillSettings
-from ondevice.red.teacher import Teacher
+from ondevice.red.bert import Teacher
+from ondevice.red.parameters import DistillSettings
+from ondevice.training.checkpoint import Checkpoint
 
 _log = logging.getLogger(__name__)
 _JUDGE_LINES = 40_000
@@ -30,10 +31,10 @@ _JUDGE_LINES = 40_000
 _CAUTION = (1.0, -2.0, 1.5, -1.5)
 _CONTEXT_GAIN = 1.1
 # Raise it with a change to the training, so that no old checkpoint is resumed.
-_CHECKPOINT_FORMAT = 2
+_CHECKPOINT_FORMAT = 3
 
 
-def _teaching_order(sources: Sequence[Sequence[str]]) -> list[str]:
+def _labelling_order(sources: Sequence[Sequence[str]]) -> list[str]:
     """Full sentences first, and each source in turn, so that none takes all the teacher's time."""
     shuffled = [random.Random(0).sample(lines, len(lines)) for lines in sources]
     mixed = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*shuffled)))
@@ -46,22 +47,22 @@ def _teachers_words(teacher: Teacher) -> set[str]:
     return {piece.lower() for piece in teacher.vocabulary if piece.isalpha() and len(piece) > 2}
 
 
-def _consult(
+def _ask_teacher(
     teacher: Teacher,
     sources: Sequence[Sequence[str]],
     corpus: Corpus,
     lexicon: Lexicon,
     positions: int,
     cache: Path,
-) -> tuple[Answers, NDArray[np.float32]]:
-    labels = label(teacher, _teaching_order(sources), positions, cache)
-    answers = Answers.of(labels, teacher.vocabulary, corpus, lexicon)
-    if not len(answers.tokens):
+) -> tuple[TeacherTargets, NDArray[np.float32]]:
+    predictions = predict_masks(teacher, _labelling_order(sources), positions, cache)
+    targets = TeacherTargets.of(predictions, teacher.vocabulary, corpus, lexicon)
+    if not len(targets.tokens):
         raise OndeviceError(
             "The teacher knows none of the words in this text. "
             "Name a BERT for its language with --teacher, or use --no-teacher."
         )
-    return answers, meanings(teacher, lexicon.keys)
+    return targets, teacher_embeddings(teacher, lexicon.keys)
 
 
 def _inherit(student: Student, start: Student) -> None:
@@ -98,9 +99,11 @@ def train_student(
             "leave out --from and give word lists in that language."
         )
     _log.info("%d lines, %d words in the vocabulary", len(lines), len(lexicon.keys))
-    answers, meaning = None, None
+    targets, embeddings = None, None
     if teacher is not None:
-        answers, meaning = _consult(teacher, sources, corpus, lexicon, settings.positions, cache)
+        targets, embeddings = _ask_teacher(
+            teacher, sources, corpus, lexicon, settings.positions, cache
+        )
         del teacher  # It holds a gigabyte.
 
     keras.utils.set_random_seed(settings.seed)
@@ -112,19 +115,19 @@ def train_student(
     held, seen = order[:spared], np.sort(order[spared:])
     run = hashlib.sha256(repr((_CHECKPOINT_FORMAT, data_hash, settings)).encode())
     run.update(lexicon.rarity.tobytes() + lexicon.filter.tobytes())
-    if answers is not None and meaning is not None:
-        taught = np.searchsorted(corpus.starts, answers.tokens, side="right") - 1
+    if targets is not None and embeddings is not None:
+        taught = np.searchsorted(corpus.starts, targets.tokens, side="right") - 1
         untaught = held[~np.isin(held, taught)]
         held = untaught if 2 * len(untaught) > len(held) else held
-        run.update(answers.cumulative.tobytes())
+        run.update(targets.cumulative.tobytes())
     if start is not None:
         _inherit(student, start)
         run.update(start.codes.numpy().tobytes())
 
     steps = settings.steps or round((5 if start is None else 2) * math.sqrt(len(lines)))
-    checkpoint = cache / f"reader-{run.hexdigest()[:16]}.npz"
-    lessons = Lessons(student, corpus, seen, answers, settings.seed)
-    fit_reader(student, lessons, meaning, steps, start is None, checkpoint)
+    checkpoint = Checkpoint(cache / f"reader-{run.hexdigest()[:16]}.npz")
+    batches = Batches(student, corpus, seen, targets, settings.seed)
+    fit_reader(student, batches, embeddings, steps, start is None, checkpoint)
     if start is None:
         # A small corpus is used several times over, with fresh typos each time.
         copies = np.tile(held if len(held) else seen, 30)[:_JUDGE_LINES]
@@ -134,5 +137,5 @@ def train_student(
         # Without a dictionary, many right words are unknown, and the judge's own doubt must stand.
         if listed:
             student.caution = _CAUTION
-    student.teacher_positions += 0 if answers is None else len(answers.tokens)
+    student.teacher_positions += 0 if targets is None else len(targets.tokens)
     return student

@@ -2,21 +2,20 @@
 
 import math
 import random
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
-from ondevice.corrector import evidence
+from ondevice.corrector import evidence, search
 from ondevice.corrector.lexicon import Lexicon
-from ondevice.corrector.networks import RULED_OUT
+from ondevice.corrector.scorers import RULED_OUT
 from ondevice.corrector.student import MAX_WORDS, Student, surroundings
-from ondevice.corrector.words import split
-from ondevice.distillation.confusions import Confusions
 from ondevice.distillation.corpus import Corpus
-from ondevice.distillation.labels import Labels
-from ondevice.distillation.typos import any_typo
+from ondevice.distillation.misspelling import any_typo
+from ondevice.distillation.teacher_targets import TeacherTargets
 
 _COMMON = 3e-3  # Words commoner than this are skipped as targets now and then.
 _RIVALS = 256
@@ -28,30 +27,36 @@ _WORD_IDS = ("words", "rivals", "near")
 Batch = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Answers:
-    """The teacher's labels in the student's terms."""
+class Confusions:
+    """Draws a word's neighbour by its nearness times the root of its frequency.
 
-    tokens: NDArray[np.int64]  # [n] places in the corpus
-    words: NDArray[np.int32]  # [n, kept] vocabulary ids
-    cumulative: NDArray[np.float32]  # [n, kept] running sums of their probabilities
+    RED uses the likelihood only to choose among words that can be mistyped into the same thing, so
+    these make the reader's hardest and most useful rivals.
 
-    @classmethod
-    def of(cls, labels: Labels, pieces: list[str], corpus: Corpus, lexicon: Lexicon) -> "Answers":
-        line_of = {line: index for index, line in enumerate(corpus.lines)}
-        tokens, sentence, places = np.full(len(labels.sentences), -1), None, {}
-        for row, (text, offset) in enumerate(zip(labels.sentences, labels.offsets, strict=True)):
-            if text != sentence:
-                sentence, first = text, corpus.starts[line_of[text]]
-                places = {
-                    w.start: first + i for i, w in enumerate(split(text.encode())[:MAX_WORDS])
-                }
-            tokens[row] = places.get(len(text[:offset].encode()), -1)
-        words = np.array([lexicon.ids.get(piece, -1) for piece in pieces], np.int32)[labels.pieces]
-        chances = np.exp(labels.log_probabilities.astype(np.float32)) * (words >= 0)
-        good = (tokens >= 0) & (chances.sum(1) > 0.05)
-        cumulative = chances[good].cumsum(1)
-        return cls(tokens[good], np.maximum(words[good], 0), cumulative / cumulative[:, -1:])
+    Arrays have one more row than the vocabulary, for unknown words, which have no neighbours.
+    `bias` is what the draws add to the log-odds of a word being a pair's rival, not its truth.
+    """
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        keys = np.array([*lexicon.keys, ""], object)
+        found = np.minimum(search.shortlist(lexicon, lexicon.letters), len(keys) - 1)
+        pairs = np.repeat(keys[:-1], search.SHORTLIST), keys[found.ravel()]
+        edits = process.cpdist(*pairs, scorer=OSA.distance).reshape(found.shape)
+        lengths = np.array([len(key) for key in keys])
+        # A typo in a long word seldom falls on the one letter that tells it from its neighbour.
+        longer = np.maximum(lengths[:-1, None], lengths[found])
+        nearness = np.select([edits == 1, edits == 2], [1 / longer, 0.5 / longer**2])
+        pull = np.append(np.exp(lexicon.log_frequency / 2), 0)
+        sums = np.pad(nearness * pull[found], ((0, 1), (0, 0))).cumsum(1)
+        self.has_any = sums[:, -1] > 0
+        # A word that never draws rivals says nothing as one: this makes its odds vanish.
+        self.bias = np.log(np.where(self.has_any, pull * sums[:, -1], 1e30))
+        self._found = np.pad(found, ((0, 1), (0, 0)))
+        self._cumulative = sums / np.maximum(sums[:, -1:], 1e-15) + ~self.has_any[:, None]
+
+    def draw(self, words: NDArray[np.int64], marks: NDArray[np.float64]) -> NDArray[np.int32]:
+        """A neighbour for each of `marks` [n, k] in [0, 1); `words` is [n, 1] or [n, k]."""
+        return np.asarray(self._found[words, (self._cumulative[words] <= marks[..., None]).sum(2)])
 
 
 class _Source:
@@ -90,7 +95,7 @@ def _marks(rows: int, count: int, rng: np.random.Generator) -> NDArray[np.float6
     return (np.arange(count) + rng.random((rows, 1))) / (count + 1e-3)
 
 
-class Lessons:
+class Batches:
     """An endless, seeded supply of batches: the same step always gives the same batch."""
 
     def __init__(
@@ -98,11 +103,11 @@ class Lessons:
         student: Student,
         corpus: Corpus,
         lines: NDArray[np.int64],
-        answers: Answers | None,
+        targets: TeacherTargets | None,
         seed: int,
     ) -> None:
         lexicon = student.lexicon()
-        self._corpus, self._lines, self._answers, self._seed = corpus, lines, answers, seed
+        self._corpus, self._lines, self._targets, self._seed = corpus, lines, targets, seed
         # The vocabulary comes first, so a word's id is also its key's.
         index = dict(lexicon.ids)
         key_of = np.array([index.setdefault(form.key, len(index)) for form in corpus.forms])
@@ -129,19 +134,19 @@ class Lessons:
         seen = np.bincount(np.minimum(np.arange(len(keys)), self._size - 1), counts, self._size)
         self._chance = np.minimum(1, np.sqrt(_COMMON * seen.sum() / np.maximum(seen, 1)))
         self._text = _Source(seen * self._chance + 0.3, confusions)
-        if answers is not None:
-            chances = np.diff(answers.cumulative, prepend=0).ravel()
-            said = np.bincount(answers.words.ravel(), chances, self._size)
+        if targets is not None:
+            chances = np.diff(targets.cumulative, prepend=0).ravel()
+            said = np.bincount(targets.words.ravel(), chances, self._size)
             self._teacher = _Source(said, confusions)
-            self._taught_lines = np.unique(np.searchsorted(corpus.starts, answers.tokens, "right"))
+            self._taught_lines = np.unique(np.searchsorted(corpus.starts, targets.tokens, "right"))
             self._taught_lines -= 1
-            self._answer_at = np.full(len(self._tokens), -1, np.int32)
-            self._answer_at[answers.tokens] = np.arange(len(answers.tokens))
+            self._target_at = np.full(len(self._tokens), -1, np.int32)
+            self._target_at[targets.tokens] = np.arange(len(targets.tokens))
 
     def _places(self, count: int, rng: np.random.Generator) -> tuple[NDArray[Any], NDArray[Any]]:
         """The places in the corpus of the words of `count` lines, and the line of each."""
         lines = rng.choice(self._lines, count)
-        if self._answers is not None:
+        if self._targets is not None:
             taught = math.ceil(_TAUGHT_SHARE * count)
             lines[:taught] = rng.choice(self._taught_lines, taught)
         starts = self._corpus.starts[lines]
@@ -160,12 +165,12 @@ class Lessons:
         words = np.minimum(clean, self._size - 1)
         at = np.flatnonzero(self._is_word[clean] & (rng.random(len(clean)) < self._chance[words]))
         tasks = []
-        if self._answers is not None:
-            told = np.flatnonzero(self._answer_at[places] >= 0)
-            answer = self._answer_at[places[told]]
+        if self._targets is not None:
+            told = np.flatnonzero(self._target_at[places] >= 0)
+            answer = self._target_at[places[told]]
             marks = _marks(len(told), _DRAWS, rng)[..., None]
-            picks = (self._answers.cumulative[answer, None] <= marks).sum(2)
-            drawn = self._answers.words[answer[:, None], picks]
+            picks = (self._targets.cumulative[answer, None] <= marks).sum(2)
+            drawn = self._targets.words[answer[:, None], picks]
             tasks.append(self._teacher.task(told, drawn, rng))
             # The teacher's words also stand as context, in sentences that the corpus lacks.
             swap = np.flatnonzero(rng.random(len(told)) < _REWRITTEN_SHARE)

@@ -10,7 +10,7 @@ from rapidfuzz.distance import OSA
 
 import ondevice
 from ondevice.corrector import evidence, search, words
-from ondevice.distillation.typos import human_typo
+from ondevice.distillation.misspelling import human_typo
 from ondevice.errors import ExportMismatchError
 from ondevice.export.corrector.exporter import CorrectorExporter
 from ondevice.export.graph.writing import new_graph, write_graph
@@ -95,7 +95,7 @@ def test_the_bundled_files_are_one_model(student, english, tmp_path):
 
 
 def test_a_wrong_graph_is_not_written(student, tmp_path, monkeypatch):
-    monkeypatch.setattr("ondevice.export.corrector.graph.SCALE", 0.3)
+    monkeypatch.setattr("ondevice.export.corrector.assembly.SCALE", 0.3)
     with pytest.raises(ExportMismatchError, match="probabilities"):
         ondevice.export_model(student, tmp_path / "wrong.onnx")
     assert not list(tmp_path.iterdir())

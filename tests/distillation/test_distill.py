@@ -5,12 +5,10 @@ import pytest
 
 import ondevice
 from ondevice.distillation import vocabulary
-from ondevice.distillation.confusions import Confusions
-from ondevice.distillation.corpus import Corpus
-from ondevice.distillation.labels import Labels
-from ondevice.distillation.lessons import Answers, Lessons
-from ondevice.distillation.pipeline import distill
-from ondevice.distillation.sources import read_texts
+from ondevice.distillation.batches import Batches, Confusions
+from ondevice.distillation.corpus import Corpus, read_texts
+from ondevice.distillation.distilling import distill
+from ondevice.distillation.teacher_targets import MaskPredictions, TeacherTargets
 from ondevice.red import DistillSettings
 
 
@@ -53,13 +51,13 @@ def test_the_teachers_own_words_are_recognized_but_not_suggested(small):
 def test_the_teachers_answers_are_targets_and_context(small):
     line, lexicon = "Zoë’s café, my good friend", small.lexicon()
     chances = np.log([[0.6, 0.1, 0.3]]).astype(np.float16)
-    labels = Labels([line], np.array([line.index("good")]), np.array([[0, 1, 2]]), chances)
+    labels = MaskPredictions([line], np.array([line.index("good")]), np.array([[0, 1, 2]]), chances)
     corpus = Corpus.of(["other words", line])
-    answers = Answers.of(labels, ["best", "##ing", "old"], corpus, lexicon)
-    lessons, shown = Lessons(small, corpus, np.array([0]), answers, 0), set()
+    answers = TeacherTargets.of(labels, ["best", "##ing", "old"], corpus, lexicon)
+    batches, shown = Batches(small, corpus, np.array([0]), answers, 0), set()
     drawn = []
     for step in range(40):
-        batch = lessons.batch(step, 1)
+        batch = batches.batch(step, 1)
         keys = np.array([*lexicon.keys, ""])[batch["ids"]]
         plain, taught = batch["tasks"]
         (at,) = taught["at"]
@@ -114,27 +112,17 @@ def test_a_corpus_may_be_part_of_a_file_or_a_folder_of_classes(tmp_path):
     assert read_texts(folder.parent) == ["my card, please"]
 
 
-def test_a_damaged_checkpoint_is_passed_over(tmp_path):
-    from ondevice.distillation.fit_reader import _read_checkpoint
-
-    np.savez(path := tmp_path / "reader.npz", np.arange(500), np.ones(2))
-    assert [len(array) for array in _read_checkpoint(path)] == [500, 2]
-    for content in (path.read_bytes()[:2000], b"", b"text"):
-        path.write_bytes(content)
-        assert _read_checkpoint(path) == []
-
-
 @pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_corrector(corpus, tiny_bert, tmp_path, monkeypatch):
     options = {"teacher": tiny_bert, "settings": DistillSettings(steps=40)}
-    monkeypatch.setattr("ondevice.distillation.training._JUDGE_LINES", 600)
+    monkeypatch.setattr("ondevice.distillation.fit_student._JUDGE_LINES", 600)
     whole = distill(corpus, tmp_path / "whole", **options)
     assert whole.teacher_positions > 400
     for path in (whole.tflite, whole.onnx):
         corrected = ondevice.load(path).correct("the docter didn't order chiken from the caffe")
         assert corrected == "the doctor didn't order chicken from the café"
 
-    batch, steps = Lessons.batch, []
+    batch, steps = Batches.batch, []
 
     def killed_at_step_30(self, step, *sizes):
         steps.append(step)
@@ -143,10 +131,10 @@ def test_a_killed_run_resumes_to_the_same_corrector(corpus, tiny_bert, tmp_path,
         return batch(self, step, *sizes)
 
     monkeypatch.setattr("ondevice.distillation.fit_reader._CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(Lessons, "batch", killed_at_step_30)
+    monkeypatch.setattr(Batches, "batch", killed_at_step_30)
     with pytest.raises(KeyboardInterrupt):
         distill(corpus, tmp_path / "cut", **options)
-    monkeypatch.setattr("ondevice.red.teacher.Teacher.fill", None)  # Every answer is cached.
+    monkeypatch.setattr("ondevice.red.bert.Teacher.fill", None)  # Every answer is cached.
     resumed = distill(corpus, tmp_path / "cut", **options)
     assert steps.count(29) == 1
     first, second = (ondevice.load_keras(r.keras).reader.get_weights() for r in (whole, resumed))
@@ -156,7 +144,7 @@ def test_a_killed_run_resumes_to_the_same_corrector(corpus, tiny_bert, tmp_path,
 
 @pytest.mark.slow
 def test_another_script_without_a_teacher(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr("ondevice.distillation.training._JUDGE_LINES", 600)
+    monkeypatch.setattr("ondevice.distillation.fit_student._JUDGE_LINES", 600)
     phrases = (
         "какая сегодня погода завтра будет дождь включи музыку поставь будильник утром вечером "
         "расскажи новости сколько времени позвони маме купи молоко ёлка открой окно"

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from ondevice.data.options import Columns
-from ondevice.distillation.sources import read_texts, read_word_lists
+from ondevice.distillation.corpus import read_texts, read_word_lists
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.export.options import OPS, Ops
 from ondevice.files import PathLike, staged
-from ondevice.red.settings import DEFAULT_TEACHER, DistillSettings
+from ondevice.red.parameters import DEFAULT_TEACHER, DistillSettings
 from ondevice.runtime import ENGLISH_CORRECTOR
 from ondevice.stack import load_training_stack
 
@@ -61,7 +61,7 @@ def distill(
             pass
     load_training_stack("Distilling")
     from ondevice.corrector.student import Student
-    from ondevice.distillation.training import train_student
+    from ondevice.distillation.fit_student import train_student
     from ondevice.export.corrector.exporter import CorrectorExporter
     from ondevice.export.keras_files import load_keras
 

@@ -1,6 +1,6 @@
 """The perturbation analysis of Sankar, Ravi and Kozareva. See docs/papers.md.
 
-python -m benchmarks.papers.perturbation DATA_FOLDER
+python -m benchmarks.papers.bit_distances DATA_FOLDER
 """
 
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from benchmarks.common import data_argument, print_table
-from benchmarks.papers.data import read_corpus
+from benchmarks.papers.rows import read_corpus
 from ondevice.projection.perturbation import perturbation
 
 

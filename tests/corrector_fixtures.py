@@ -1,3 +1,5 @@
+"""Fixtures for the tests of RED, the corrector and its distillation."""
+
 import json
 import random
 

@@ -8,8 +8,8 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA, Levenshtein
 
 from ondevice.red import PUBLISHED, Likelihood, Posterior, Red, RedSettings, SkipGram
+from ondevice.red.bert import Teacher
 from ondevice.red.posterior import TOKEN, Vector, log_softmax
-from ondevice.red.teacher import Teacher
 
 SAMPLES = 10
 GAP = 4  # the least distance between tokens that are masked in one pass

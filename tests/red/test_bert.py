@@ -6,9 +6,9 @@ import pytest
 from safetensors.numpy import load_file
 
 from ondevice import OndeviceError
-from ondevice.distillation.labels import label
+from ondevice.distillation.teacher_targets import predict_masks
 from ondevice.red import MaskedLM
-from ondevice.red.teacher import Teacher
+from ondevice.red.bert import Teacher
 
 
 def plain_bert(folder, ids):
@@ -66,9 +66,9 @@ def test_words_of_several_pieces_get_as_many_masks(tiny_bert):
 
 
 def test_labels_are_cached_and_survive_a_kill(tiny_bert, sentences, tmp_path, monkeypatch):
-    monkeypatch.setattr("ondevice.distillation.labels._SHARD_SENTENCES", 20)
+    monkeypatch.setattr("ondevice.distillation.teacher_targets._SHARD_SENTENCES", 20)
     teacher, lines = Teacher(tiny_bert, int8=False), sentences[:60]
-    whole = label(teacher, lines, 10_000, tmp_path / "whole")
+    whole = predict_masks(teacher, lines, 10_000, tmp_path / "whole")
     fill, asked = teacher.fill, []
 
     def killed_in_the_third_shard(questions):
@@ -79,14 +79,14 @@ def test_labels_are_cached_and_survive_a_kill(tiny_bert, sentences, tmp_path, mo
 
     monkeypatch.setattr(teacher, "fill", killed_in_the_third_shard)
     with pytest.raises(KeyboardInterrupt):
-        label(teacher, lines, 10_000, tmp_path / "cut")
-    resumed = label(teacher, lines, 10_000, tmp_path / "cut")
+        predict_masks(teacher, lines, 10_000, tmp_path / "cut")
+    resumed = predict_masks(teacher, lines, 10_000, tmp_path / "cut")
     assert asked == [20] * 4
     assert resumed.sentences == whole.sentences
     assert np.array_equal(resumed.log_probabilities, whole.log_probabilities)
 
     next((tmp_path / "cut").glob("*/*.npz")).write_bytes(b"damaged")
-    assert label(teacher, lines, 10_000, tmp_path / "cut").sentences == whole.sentences
+    assert predict_masks(teacher, lines, 10_000, tmp_path / "cut").sentences == whole.sentences
     assert asked == [20] * 5
 
 

@@ -15,18 +15,23 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
+from ondevice.corrector.lexicon import Lexicon
+from ondevice.corrector.student import MAX_WORDS
+from ondevice.corrector.words import split
+from ondevice.distillation.corpus import Corpus
 from ondevice.files import staged
+from ondevice.red.bert import Teacher
 from ondevice.red.posterior import TOKEN
-from ondevice.red.teacher import Teacher
 
 _KEPT_PIECES = 128
 _SHARD_SENTENCES = 512
 _MASK_GAP = 3
 _MOST_TOKENS = 40
+_EMBEDDING_WIDTH = 256
 
 
 @dataclass(frozen=True)
-class Labels:
+class MaskPredictions:
     """Row i: the likeliest `pieces` for the word at character `offsets[i]` of `sentences[i]`."""
 
     sentences: list[str]
@@ -35,7 +40,9 @@ class Labels:
     log_probabilities: NDArray[np.float16]
 
 
-def label(teacher: Teacher, sentences: Sequence[str], positions: int, cache: Path) -> Labels:
+def predict_masks(
+    teacher: Teacher, sentences: Sequence[str], positions: int, cache: Path
+) -> MaskPredictions:
     """Label `sentences` in order, until the cache holds `positions` answers for them."""
     folder = cache / teacher.fingerprint[:16]
     wanted = set(sentences)
@@ -69,7 +76,7 @@ def _choose_masks(words: list[str], pieces: list[tuple[int, ...]], rng: random.R
     return sorted(chosen)
 
 
-def _ask(teacher: Teacher, sentences: Sequence[str]) -> Labels:
+def _ask(teacher: Teacher, sentences: Sequence[str]) -> MaskPredictions:
     tokens = [list(TOKEN.finditer(sentence)) for sentence in sentences]
     teacher.pieces([match[0] for matches in tokens for match in matches])  # One call for all.
     questions, places = [], []
@@ -90,10 +97,12 @@ def _ask(teacher: Teacher, sentences: Sequence[str]) -> Labels:
         best.append(top.astype(np.int32))
         scores.append(np.take_along_axis(answers, top, 1).astype(np.float16))
     offsets = np.array([offset for _, offset in rows], np.int32)
-    return Labels([text for text, _ in rows], offsets, np.concatenate(best), np.concatenate(scores))
+    return MaskPredictions(
+        [text for text, _ in rows], offsets, np.concatenate(best), np.concatenate(scores)
+    )
 
 
-def _write(folder: Path, shard: Labels) -> None:
+def _write(folder: Path, shard: MaskPredictions) -> None:
     name = hashlib.sha256("\n".join(shard.sentences).encode()).hexdigest()[:16]
     with staged(folder) as scratch:
         np.savez(
@@ -105,25 +114,72 @@ def _write(folder: Path, shard: Labels) -> None:
         )
 
 
-def _read(path: Path, wanted: set[str]) -> Labels | None:
+def _read(path: Path, wanted: set[str]) -> MaskPredictions | None:
     try:
         with np.load(path) as shard:
             sentences = shard["sentences"].tolist()
             rows = [row for row, sentence in enumerate(sentences) if sentence in wanted]
             columns = (shard[name][rows] for name in ("offsets", "pieces", "log_probabilities"))
-            return Labels([sentences[row] for row in rows], *columns)
+            return MaskPredictions([sentences[row] for row in rows], *columns)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         return None  # A damaged shard costs only its own sentences, which are labelled again.
 
 
-def _join(shards: list[Labels]) -> Labels:
+def _join(shards: list[MaskPredictions]) -> MaskPredictions:
     """Sorted, so that a resumed run trains on the same rows in the same order."""
     sentences = [sentence for shard in shards for sentence in shard.sentences]
     offsets = np.concatenate([shard.offsets for shard in shards])
     order = sorted(range(len(sentences)), key=lambda row: (sentences[row], offsets[row]))
-    return Labels(
+    return MaskPredictions(
         [sentences[row] for row in order],
         offsets[order],
         np.concatenate([shard.pieces for shard in shards])[order],
         np.concatenate([shard.log_probabilities for shard in shards])[order],
     )
+
+
+@dataclass(frozen=True)
+class TeacherTargets:
+    """The teacher's predictions, as places in the corpus and words of the vocabulary."""
+
+    tokens: NDArray[np.int64]  # [n] places in the corpus
+    words: NDArray[np.int32]  # [n, kept] vocabulary ids
+    cumulative: NDArray[np.float32]  # [n, kept] running sums of their probabilities
+
+    @classmethod
+    def of(
+        cls, predictions: MaskPredictions, pieces: list[str], corpus: Corpus, lexicon: Lexicon
+    ) -> "TeacherTargets":
+        line_of = {line: index for index, line in enumerate(corpus.lines)}
+        tokens, sentence, places = np.full(len(predictions.sentences), -1), None, {}
+        for row, (text, offset) in enumerate(
+            zip(predictions.sentences, predictions.offsets, strict=True)
+        ):
+            if text != sentence:
+                sentence, first = text, corpus.starts[line_of[text]]
+                places = {
+                    w.start: first + i for i, w in enumerate(split(text.encode())[:MAX_WORDS])
+                }
+            tokens[row] = places.get(len(text[:offset].encode()), -1)
+        words = np.array([lexicon.ids.get(piece, -1) for piece in pieces], np.int32)[
+            predictions.pieces
+        ]
+        chances = np.exp(predictions.log_probabilities.astype(np.float32)) * (words >= 0)
+        good = (tokens >= 0) & (chances.sum(1) > 0.05)
+        cumulative = chances[good].cumsum(1)
+        return cls(tokens[good], np.maximum(words[good], 0), cumulative / cumulative[:, -1:])
+
+
+def teacher_embeddings(teacher: Teacher, keys: list[str]) -> NDArray[np.float32]:
+    """The teacher's word embeddings on their main axes, with a zero row for unknown words.
+
+    Most of the vocabulary is too rare in a small corpus to get a good vector from it. Tied to
+    these, a rare word behaves like the common words that the teacher finds similar, both as a
+    candidate and, through the reader's recall, as context.
+    """
+    rows = np.array([teacher.embeddings[list(ids)].mean(0) for ids in teacher.pieces(keys)])
+    rows -= rows.mean(0)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9
+    axes = np.linalg.eigh(rows.T @ rows)[1][:, -_EMBEDDING_WIDTH:]
+    reduced = rows @ axes
+    return np.pad(reduced / np.sqrt(reduced.shape[1]) / reduced.std(), ((0, 1), (0, 0)))

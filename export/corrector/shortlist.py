@@ -1,4 +1,4 @@
-"""The shortlist of `red/search.py` in a graph: as the custom op, or the same in stock operators."""
+"""The search of `corrector/search.py` in a graph: as the custom op, or in stock operators."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from ondevice.corrector.lexicon import Lexicon
 from ondevice.corrector.search import PARTS, SHORTLIST, TRAIT_VALUES, TRAITS
 from ondevice.export.corrector.operators import affine, flat, pick
 from ondevice.export.corrector.spellings import Compared, Spellings, compare
-from ondevice.export.corrector.words import Typed
+from ondevice.export.corrector.typed import Typed
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.graph.onnx_graph import OnnxGraph
 from ondevice.export.graph.quantization import Array

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 import ondevice
 from ondevice.data.red_noise import synthetic
 from ondevice.red import PUBLISHED, MaskedLM, Red, RedSettings, SkipGram
-from ondevice.red.teacher import Teacher
+from ondevice.red.bert import Teacher
 
 pytestmark = pytest.mark.slow
 
@@ -69,6 +69,8 @@ def test_projections_are_scored_as_evaluate_scores_them(data, work, tiny_bert, t
     table = run("projections", *arguments)
     assert [*table] == ["BiLSTM, words", "BiLSTM, word pieces", "SGNN", "ProSeqo", "BERT"]
     assert table["BiLSTM, words"][1] == table["BiLSTM, word pieces"][1] == 100
+    for _, clean, drop, at_20, *_ in table.values():
+        assert drop == pytest.approx(clean - at_20, abs=0.11)
     (file,) = work.glob("projections/atis-sgnn-*/model.onnx")
     (test := tmp_path / "test.tsv").write_text((data / "atis/test.tsv").read_text().lower())
     (result,) = ondevice.evaluate(file, test, noise="all,drop,add,swap").models
@@ -93,7 +95,8 @@ def test_a_table_of_words_takes_in_the_typos_of_augmentation(data, work):
 
 
 def test_perturbation(data):
-    table = run("perturbation", data)
+    table = run("bit_distances", data)
+    assert table["between different words"] == pytest.approx([420, 490, 560, 630], rel=0.15)
     assert all(np.array(table["20% of words"][1:]) < np.array(table["between different words"]) / 4)
 
 
@@ -106,16 +109,57 @@ def test_red_and_its_baselines(table, data, work, tiny_bert):
     }[table]()
     found = run("red", table, data, "--work", work, "--bert", tiny_bert, "--rows", 8, *options)
     assert len(found) == 9
+    assert found["Naive"][:5] == pytest.approx(uncorrected(table, data, work, tiny_bert), abs=0.051)
     for _, *under_noise, won_back in found.values():
         assert won_back == pytest.approx(
             np.mean(under_noise) - np.mean(found["Naive"][1:5]), abs=0.1
         )
 
 
+def uncorrected(table, data, work, tiny_bert):
+    """The accuracy under each noise, from the downstream model itself."""
+    from benchmarks.papers.fine_tuning import Recipe, fine_tuned
+    from benchmarks.papers.pretrained import Encoder
+    from benchmarks.papers.red import noisy_sample
+
+    truths, noisy = noisy_sample(data, "mrpc" if table == "mrpc" else "sst2", 8)
+    if table == "ours":
+        model = ondevice.load(work / "ours/sst2-typos-8/model.onnx")
+        said = [[model.predict(text).label for (text,) in rows] for rows in noisy]
+    else:
+        model = Encoder(
+            fine_tuned_toy(data, work, tiny_bert)
+            if table == "sst2"
+            else fine_tuned(data, work, "mrpc", str(tiny_bert), Recipe(1, rate=1e-4)),
+            int8=True,
+        )
+        said = [np.take(model.labels, np.argmax(model.logits(rows), 1)) for rows in noisy]
+    return 100 * (np.array(said) == truths).mean(1)
+
+
+def test_words_are_scored_against_the_clean_text(capsys):
+    from benchmarks.papers.red import report_words
+
+    def inputs(clean, noisy):
+        return [[[(text,)]] for text in (clean, *[noisy] * 4)]
+
+    typed = inputs("we saw the old cat", "we swa teh old cat")
+    report_words({"Naive": typed, "ours": inputs("we saw the old cat", "we saw ten old hat")})
+    assert "| ours | 0.0 / 0.00 |" + " 50.0 / 33.33 |" * 4 in capsys.readouterr().out
+
+
 def test_the_check_of_the_shortcuts(data, work, tiny_bert):
     options = ["--bert", tiny_bert, "--downstream", fine_tuned_toy(data, work, tiny_bert)]
     found = run("red", "shortcuts", data, "--work", work, "--rows", 4, *options)
-    assert [*found] == ["one mask a pass", "shared passes"]
+    from benchmarks.papers.readings import Methods
+    from benchmarks.papers.red import noisy_sample
+    from benchmarks.peers.correctors import score
+
+    clean, light, _, heavy, _ = noisy_sample(data, "sst2", 4)[1]
+    pairs = [(*typed, *meant) for typed, meant in zip(light + heavy, clean * 2, strict=True)]
+    red = Red(Methods(data, work, "sst2", tiny_bert).words, MaskedLM(tiny_bert))
+    assert found["one mask a pass"] == pytest.approx([score(red.correct, pairs).fixed], abs=0.051)
+    assert found["shared passes"] == pytest.approx(found["one mask a pass"], abs=15)
 
 
 def fine_tuned_toy(data, work, tiny_bert):
@@ -125,23 +169,22 @@ def fine_tuned_toy(data, work, tiny_bert):
 
 
 def test_fine_tuning_learns_and_onnxruntime_agrees_with_tensorflow(data, work, tiny_bert):
-    from benchmarks.papers.checkpoint import Checkpoint
-    from benchmarks.papers.data import read_rows
-    from benchmarks.papers.encoder import Encoder
+    from benchmarks.papers.descent import padded
     from benchmarks.papers.fine_tuning import Network
-    from benchmarks.papers.fitting import padded
+    from benchmarks.papers.pretrained import Encoder, Pretrained
+    from benchmarks.papers.rows import read_rows
 
     folder, rows = fine_tuned_toy(data, work, tiny_bert), read_rows(data, "sst2", "test")
     texts = [row.texts for row in rows + read_rows(data, "mrpc", "test")]
-    checkpoint, encoder = Checkpoint(folder), Encoder(folder, int8=False)
+    pretrained, encoder = Pretrained(folder), Encoder(folder, int8=False)
     logits = encoder.logits(texts)
-    expected = Network(checkpoint).logits(padded(checkpoint.encode(texts)))
+    expected = Network(pretrained).logits(padded(pretrained.encode(texts)))
     np.testing.assert_allclose(logits, expected, atol=1e-3)
     assert [encoder.labels[i] for i in np.argmax(logits, 1)[: len(rows)]] == [r.label for r in rows]
 
 
 def test_distilbert_loads_under_berts_names():
-    from benchmarks.papers.encoder import Encoder
+    from benchmarks.papers.pretrained import Encoder
     from benchmarks.papers.red import SENTIMENT
 
     encoder = Encoder(SENTIMENT)
@@ -158,7 +201,7 @@ def assert_same(posterior, expected):
 
 
 def test_shortlists_and_the_quick_skip_gram_change_nothing(sentences, words, noisy):
-    from benchmarks.papers.correctors import Shortlists, quick_skip_gram
+    from benchmarks.papers.baselines import Shortlists, quick_skip_gram
 
     rng = np.random.default_rng(0)
     model = SkipGram(tuple(words[3:]), *rng.normal(size=(2, len(words) - 2, 8)).astype(np.float32))
@@ -173,7 +216,7 @@ def test_shortlists_and_the_quick_skip_gram_change_nothing(sentences, words, noi
 
 
 def test_passes_that_share_nothing_are_the_masked_lm(tiny_bert, noisy):
-    from benchmarks.papers.correctors import SharedPasses, Shortlists
+    from benchmarks.papers.baselines import SharedPasses, Shortlists
 
     bert, teacher = MaskedLM(tiny_bert, int8=False), Teacher(tiny_bert, int8=False)
     words = bert.whole_words()
@@ -189,7 +232,7 @@ def test_passes_that_share_nothing_are_the_masked_lm(tiny_bert, noisy):
 
 
 def test_masks_of_one_pass_keep_their_distance():
-    from benchmarks.papers.correctors import pack
+    from benchmarks.papers.baselines import pack
 
     rng = random.Random(0)
     for _ in range(50):
@@ -201,7 +244,7 @@ def test_masks_of_one_pass_keep_their_distance():
 
 
 def test_an_interrupted_run_resumes(tmp_path):
-    from benchmarks.papers.data import answered
+    from benchmarks.papers.rows import answered
 
     asked = []
 

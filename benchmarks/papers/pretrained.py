@@ -1,0 +1,144 @@
+"""A BERT or DistilBERT from Hugging Face's files, and a classifier of it run by onnxruntime."""
+
+import itertools
+import json
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from huggingface_hub import hf_hub_download
+from onnx import TensorProto, helper
+from safetensors.numpy import load_file
+
+from benchmarks.papers.rows import Texts
+from ondevice.red.bert_graph import BertWriter
+from ondevice.runtime.sessions import import_onnxruntime
+from ondevice.stack import load_training_stack
+
+_MOST_PIECES = 128
+_PIECES_PER_PASS = 512
+_CONTRIB = "com.microsoft"
+_RENAMED = {
+    r"^(distil)?bert\.": "",
+    r"\.gamma$": ".weight",
+    r"\.beta$": ".bias",
+    "transformer.layer": "encoder.layer",
+    "attention.q_lin": "attention.self.query",
+    "attention.k_lin": "attention.self.key",
+    "attention.v_lin": "attention.self.value",
+    "attention.out_lin": "attention.output.dense",
+    "sa_layer_norm": "attention.output.LayerNorm",
+    "ffn.lin1": "intermediate.dense",
+    "ffn.lin2": "output.dense",
+    "output_layer_norm": "output.LayerNorm",
+    "pre_classifier": "pooler.dense",
+}
+
+
+def _renamed(name: str) -> str:
+    for old, new in _RENAMED.items():
+        name = re.sub(old, new, name)
+    return name
+
+
+class Pretrained:
+    """`model` is a name on the hub, or a folder with config.json, vocab.txt, model.safetensors."""
+
+    def __init__(self, model: str | Path) -> None:
+        load_training_stack("This benchmark")
+        import tensorflow_text
+
+        def fetch(name: str) -> Path:
+            local = Path(model).is_dir()
+            return Path(model, name) if local else Path(hf_hub_download(str(model), name))
+
+        self.config = json.loads(fetch("config.json").read_text())
+        self.distilled = self.config["model_type"] == "distilbert"
+        self.layers = self.config["n_layers" if self.distilled else "num_hidden_layers"]
+        self.heads = self.config["n_heads" if self.distilled else "num_attention_heads"]
+        self.weights = {
+            _renamed(name): tensor.astype(np.float32)
+            for name, tensor in load_file(fetch("model.safetensors")).items()
+            if not name.startswith("cls.") and not name.endswith("position_ids")
+        }
+        width = self.weights["embeddings.word_embeddings.weight"].shape[1]
+        no_segments = np.zeros((2, width), np.float32)  # as in DistilBERT
+        self.weights.setdefault("embeddings.token_type_embeddings.weight", no_segments)
+        self.vocabulary = fetch("vocab.txt")
+        pieces = self.vocabulary.read_text("utf-8").split("\n")
+        self._start, self._end = pieces.index("[CLS]"), pieces.index("[SEP]")
+        self._tokenizer = tensorflow_text.BertTokenizer(str(self.vocabulary), lower_case=True)
+
+    def encode(self, rows: Sequence[Texts]) -> list[list[tuple[int, int]]]:
+        """For each row, its (piece, segment) pairs."""
+        flat = [text for texts in rows for text in texts]
+        pieces = iter(self._tokenizer.tokenize(flat).merge_dims(1, 2).to_list())
+        most = min(_MOST_PIECES, self.config["max_position_embeddings"])
+        encoded = []
+        for texts in rows:
+            row = [(self._start, 0)]
+            for segment in range(len(texts)):
+                kept = next(pieces)[: (most - 1) // len(texts) - 1]
+                row += [(piece, segment) for piece in (*kept, self._end)]
+            encoded.append(row)
+        return encoded
+
+
+def _graph(pretrained: Pretrained, int8: bool) -> bytes:
+    """From `pieces`, `segments` and `places`, each [B, N] and unpadded, to logits."""
+    w = BertWriter(pretrained.weights, 1e-12, int8)
+    tables = {"pieces": "word", "segments": "token_type", "places": "position"}
+    rows = (
+        w.op("Gather", pretrained.weights[f"embeddings.{table}_embeddings.weight"], name)
+        for name, table in tables.items()
+    )
+    x = w.norm(w.op("Sum", *rows), "embeddings")
+    for layer in range(pretrained.layers):
+        at = f"encoder.layer.{layer}"
+        key, value = (w.dense(x, f"{at}.attention.self.{part}") for part in ("key", "value"))
+        if layer == pretrained.layers - 1:
+            x = w.op("Gather", x, np.array([0]), axis=1)  # Only [CLS] is read from here on.
+        parts = (w.dense(x, f"{at}.attention.self.query"), key, value)
+        seen = w.op("MultiHeadAttention", *parts, domain=_CONTRIB, num_heads=pretrained.heads)
+        seen = w.dense(seen, f"{at}.attention.output.dense")
+        x = w.norm(w.op("Add", x, seen), f"{at}.attention.output")
+        inner = w.op("Gelu", w.dense(x, f"{at}.intermediate.dense"), domain=_CONTRIB)
+        inner = w.dense(inner, f"{at}.output.dense", outliers=True)
+        x = w.norm(w.op("Add", x, inner), f"{at}.output")
+    w.int8 = False  # The head reads one position, and costs nothing.
+    x = w.op("Relu" if pretrained.distilled else "Tanh", w.dense(x, "pooler.dense"))
+    logits = w.op("Flatten", w.dense(x, "classifier"))
+    inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, ["B", "N"]) for name in tables]
+    output = helper.make_tensor_value_info(logits, TensorProto.FLOAT, ["B", "C"])
+    model = helper.make_model(
+        helper.make_graph(w.nodes, "classifier", inputs, [output], w.tensors),
+        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)],
+        ir_version=8,
+    )
+    return model.SerializeToString()
+
+
+class Encoder:
+    def __init__(self, model: str | Path, int8: bool = True) -> None:
+        self._pretrained = pretrained = Pretrained(model)
+        names = pretrained.config["id2label"]
+        self.labels = [names[str(i)].lower() for i in range(len(names))]
+        self.size = sum(tensor.size for tensor in pretrained.weights.values())
+        onnxruntime = import_onnxruntime()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
+        self._session = onnxruntime.InferenceSession(_graph(pretrained, int8), options)
+
+    def logits(self, rows: Sequence[Texts]) -> list[list[float]]:
+        """Rows of one length share a pass."""
+        encoded, found = self._pretrained.encode(rows), {}
+        order = sorted(range(len(rows)), key=lambda i: len(encoded[i]))
+        for length, group in itertools.groupby(order, key=lambda i: len(encoded[i])):
+            while batch := list(itertools.islice(group, max(1, _PIECES_PER_PASS // length))):
+                pieces, segments = np.array([encoded[i] for i in batch]).transpose(2, 0, 1).copy()
+                feed = {"pieces": pieces, "segments": segments}
+                feed["places"] = np.indices(pieces.shape)[1]
+                found |= zip(batch, self._session.run(None, feed)[0].tolist(), strict=True)
+        return [found[i] for i in range(len(rows))]

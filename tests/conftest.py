@@ -13,6 +13,7 @@ from ondevice.stack import load_training_stack
 from ondevice.training import sizing
 
 ROOT = Path(__file__).parent.parent
+pytest_plugins = ["corrector_fixtures"]
 
 load_training_stack("Testing")
 

@@ -6,8 +6,8 @@ import click
 
 from ondevice.cli._lines import text_batches, write_lines
 from ondevice.cli._options import PATH
-from ondevice.distillation.corpus import read_lines
 from ondevice.runtime import load_corrector
+from ondevice.text.decoding import read_text
 
 
 @click.command()
@@ -25,7 +25,9 @@ def command(
 ) -> None:
     """Correct the spelling of each TEXT, or of each line of standard input."""
     corrector = load_corrector(model)
-    kept = frozenset([*keep, *(line for path in keep_file for line in read_lines(path))])
+    kept = frozenset(
+        [*keep, *(line for path in keep_file for line in read_text(path).splitlines())]
+    )
 
     def answer(text: str) -> str:
         corrected = corrector.correct(text, kept)

@@ -181,9 +181,9 @@ def test_adapting_learns_jargon_and_no_rare_name(cli, english, tmp_path):
 @pytest.mark.parametrize(
     ("content", "options", "message"),
     [
-        (None, [], "Cannot read"),
+        (None, [], "does not exist"),
         (b" \n", [], "has no text"),
-        (b"caf\xe9", [], "not UTF-8"),
+        (b"\x1f\x8b cut short", [], "Cannot read"),
         (b"too few words", ["--no-teacher"], "--min-count"),
         (b"12 34", ["--no-teacher"], "--min-count"),
         (b"text", ["--min-count", 0], "at least 1"),

@@ -1,178 +1,127 @@
-"""How often `check` raises a false alarm on clinc150, and how often it misses a real regression.
+"""How often `check` raises a false alarm, and how often it misses a real regression.
 
 python -m benchmarks.gate.false_alarms DATA_FOLDER --work FOLDER
 
-Each model reads the noisy test set once, and every pairing is then judged by the gate's own rules.
+The default model is trained with several seeds, and no teacher, on some classes of clinc150. Each
+reads the noisy test set once, and every pairing is then judged by the gate's own rules.
 """
 
-import itertools
+import dataclasses
+import functools
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
-import numpy as np
 
 import ondevice
-from benchmarks.common import data_argument, print_table, split_file, trained_file, work_option
+from benchmarks.common import data_argument, print_table, split_file, work_option
+from ondevice.data.examples import Example
 from ondevice.data.reading import read_examples
-from ondevice.evaluation.conditions import CLEAN, parse_conditions
+from ondevice.evaluation.conditions import parse_conditions
 from ondevice.evaluation.gate.baseline import make_baseline
 from ondevice.evaluation.gate.checking import GATE_NOISE, GATE_RUNS
-from ondevice.evaluation.gate.figures import watched_figures
-from ondevice.evaluation.gate.rules import judge_against, judge_by_baseline
+from ondevice.evaluation.gate.comparison import judge_against, judge_by_baseline
 from ondevice.evaluation.gate.verdict import Verdict
-from ondevice.evaluation.predictions import ByCondition, Predictions, predict_test_set
-from ondevice.evaluation.predictors import Output, Predictor, open_predictor
-from ondevice.evaluation.testset import TestSet, add_noise
+from ondevice.evaluation.predictions import ModelPredictions, predict_test_set
+from ondevice.evaluation.predictors import Output, open_predictor
+from ondevice.evaluation.testset import TestRows, TestSet, add_noise, read_out_of_scope
 
 SET = "clinc150"
-FILE = "int8-custom.onnx"
-DROP = 0.02
-DAMAGED_SEEDS = 2
-UNAUGMENTED_SEEDS = 1
+CLASSES, FEW_ROWS = 15, 3
+LOST_SHARE = 0.03
 
-Measured = tuple[Predictor, ByCondition]
-Judge = Callable[[Measured], Verdict]
+Judge = Callable[[ModelPredictions], Verdict]
 
 
-def measured(path: Path, test_set: TestSet) -> Measured:
-    predictor = open_predictor(path)
-    return predictor, predict_test_set(predictor, test_set)
+def trained(rows: list[Example], folder: Path, **options: Any) -> Path:
+    if not (folder / "model.tflite").exists():
+        ondevice.train(rows, folder, teacher="none", progress=False, **options)
+    return folder / "model.tflite"
 
 
-def with_rows_lost(model: Measured, seed: int) -> Measured:
-    """Exactly 2 points lower on clean text: some rows that it got right are now always wrong."""
-    predictor, by_condition = model
-    right = by_condition[CLEAN].right[0]
-    lost = set(random.Random(seed).sample(right.nonzero()[0].tolist(), round(DROP * len(right))))
+def measured(path: Path, test_set: TestSet) -> ModelPredictions:
+    model = predict_test_set(open_predictor(path), test_set)
+    return model.without(list(filter(model.cannot_see, model.conditions)))
 
-    def spoil(predictions: Predictions) -> Predictions:
-        outputs = [
-            [Output("") if row in lost else output for row, output in enumerate(run)]
-            for run in predictions.outputs
-        ]
-        return Predictions(predictions.texts, outputs, predictions.truths)
 
-    return predictor, {
-        condition: spoil(predictions) for condition, predictions in by_condition.items()
+def with_rows_lost(model: ModelPredictions, seed: int) -> ModelPredictions:
+    """Some of the rows that it got right are now always wrong."""
+    right = model.clean.right[0]
+    lost = random.Random(seed).sample(right.nonzero()[0].tolist(), round(LOST_SHARE * len(right)))
+
+    def spoil(run: list[Output]) -> list[Output]:
+        return [Output("") if row in lost else output for row, output in enumerate(run)]
+
+    conditions = {
+        condition: dataclasses.replace(each, outputs=list(map(spoil, each.outputs)))
+        for condition, each in model.conditions.items()
     }
+    return dataclasses.replace(model, conditions=conditions)
 
 
-def damaged_file(healthy: Path, dev: Path, seed: int) -> Path:
-    """The model with just enough noise in its last layer to lose 2 points on clean dev text."""
-    path = healthy.parent / "damaged" / FILE
-    if path.exists():
-        return path
-    model = ondevice.load_keras(healthy.with_name("model.keras"))
-    texts, truths = zip(*read_examples(dev), strict=True)
-    labels, kernel = np.array(model.get_layer("labels").labels), model.get_layer("logits").kernel
-    weights = kernel.numpy()
-    noise = np.random.default_rng(seed).normal(0, weights.std(), weights.shape)
-
-    def accuracy(strength: float) -> float:
-        kernel.assign(weights + strength * noise)
-        scores = model.predict(np.array(texts, dtype=object), batch_size=256, verbose=0)
-        return float(np.mean(labels[scores.argmax(axis=1)] == truths))
-
-    target, low, high = accuracy(0) - DROP, 0.0, 2.0
-    for _ in range(8):
-        middle = (low + high) / 2
-        low, high = (middle, high) if accuracy(middle) > target else (low, middle)
-    accuracy(high)
-    return ondevice.export_model(model, path, ops="custom")
-
-
-def unaugmented_file(data: Path, work: Path, seed: int) -> Path:
-    folder = work / f"{SET}-no-augment-{seed}"
-    if not (folder / "model.onnx").exists():
-        train, dev = split_file(data, SET, "train"), split_file(data, SET, "dev")
-        ondevice.train(
-            train,
-            folder,
-            dev=dev,
-            model="proseqo",
-            seed=seed,
-            augment=False,
-            ops="custom",
-            progress=False,
-        )
-    return folder / "model.onnx"
-
-
-def judges(
-    seeds: Sequence[Measured], test_set: TestSet
-) -> Iterator[tuple[str, Sequence[int], Judge]]:
-    """Each mode, with each choice of the seeds that stand for the reference model."""
-    figures = [watched_figures(by_condition, test_set) for _, by_condition in seeds]
-
-    def against(reference: Measured) -> Judge:
-        return lambda new: judge_against(*new, *reference, test_set)
-
-    def by_baseline(chosen: Sequence[int]) -> Judge:
-        stored = make_baseline(
-            test_set, [seeds[i][0] for i in chosen], [figures[i] for i in chosen]
-        )
-        return lambda new: judge_by_baseline(*new, stored, test_set)
-
+def judges(seeds: Sequence[ModelPredictions]) -> Iterator[tuple[str, Sequence[int], Judge]]:
+    """Each mode, with each choice of the seeds that stand for the shipped model."""
     for first, reference in enumerate(seeds):
-        yield "--against", [first], against(reference)
-        yield "--baseline, 1 file", [first], by_baseline([first])
-        three = [(first + i) % len(seeds) for i in range(3)]
-        yield "--baseline, 3 seeds", three, by_baseline(three)
+        yield "--against", [first], functools.partial(judge_against, reference=reference)
+        for count in (1, 3):
+            chosen = [(first + i) % len(seeds) for i in range(count)]
+            stored = make_baseline([seeds[i] for i in chosen])
+            judge = functools.partial(judge_by_baseline, stored=stored)
+            yield f"--baseline of {count}", chosen, judge
+
+
+def report(test_set: TestSet, files: Sequence[Path], worse: dict[str, Path]) -> None:
+    seeds = [measured(path, test_set) for path in files]
+    of_seeds = {
+        "another seed": seeds,
+        f"{LOST_SHARE:.0%} of rows lost": [with_rows_lost(m, i) for i, m in enumerate(seeds)],
+    }
+    others = {name: measured(path, test_set) for name, path in worse.items()}
+    failed: dict[str, dict[str, list[bool]]] = defaultdict(lambda: defaultdict(list))
+    false_alarms: Counter[str] = Counter()
+    for mode, shipped, judge in judges(seeds):
+        for name, models in of_seeds.items():
+            verdicts = [judge(model) for i, model in enumerate(models) if i not in shipped]
+            failed[name][mode] += [not verdict for verdict in verdicts]
+            if models is seeds:
+                false_alarms.update(f.name for verdict in verdicts for f in verdict.failures)
+        for name, model in others.items():
+            failed[name][mode].append(not judge(model))
+    print_table(
+        [f"failed, on {len(test_set.truths)} rows", *failed["another seed"]],
+        [
+            [name, *(f"{sum(f)} of {len(f)}" for f in each.values())]
+            for name, each in failed.items()
+        ],
+    )
+    print("False alarms:", dict(false_alarms), end="\n\n")
 
 
 @click.command(help=__doc__)
 @data_argument
 @work_option
-@click.option("--seeds", "count", default=10)
+@click.option("--seeds", "count", default=6)
 @click.option("--split", default="test", help="Use dev while tuning.")
 def main(data: Path, work: Path, count: int, split: str) -> None:
-    examples = read_examples(split_file(data, SET, split))
-    test_set = add_noise("classifier", examples, parse_conditions(GATE_NOISE), GATE_RUNS)
-    files = [trained_file(data, work, SET, "proseqo", seed, FILE) for seed in range(count)]
-    seeds = [measured(path, test_set) for path in files]
-    dev = split_file(data, SET, "dev")
-    candidates = {
-        "another seed": seeds,
-        "2 points of rows lost": [with_rows_lost(model, i) for i, model in enumerate(seeds)],
-        "2 points by damaged weights": [
-            measured(damaged_file(path, dev, i), test_set)
-            for i, path in enumerate(files[:DAMAGED_SEEDS])
-        ],
-        "--no-augment": [
-            measured(unaugmented_file(data, work, seed), test_set)
-            for seed in range(UNAUGMENTED_SEEDS)
-        ],
+    train, test = (list(read_examples(split_file(data, SET, part))) for part in ("train", split))
+    labels = random.Random(0).sample(sorted({row.label for row in train}), CLASSES)
+    train = [row for row in train if row.label in labels]
+    spared = next(row for row in train if row.label == labels[0])
+    starved = [spared, *(row for row in train if row.label != spared.label)]
+    files = [trained(train, work / f"gate-{seed}", seed=seed) for seed in range(count)]
+    worse = {
+        "`--no-augment`": trained(train, work / "gate-no-augment", augment=False),
+        "a class left with one training row": trained(starved, work / "gate-starved"),
     }
-    rows = []
-    for name, models in candidates.items():
-        clean = [100 * float(by_condition[CLEAN].right.mean()) for _, by_condition in models]
-        overall = [
-            100 * watched_figures(by_condition, test_set)["overall"].value
-            for _, by_condition in models
-        ]
-        rows.append(
-            [name, len(models), *(f"{np.mean(v):.2f} ± {np.std(v):.2f}" for v in (clean, overall))]
-        )
-    print_table(["new model", "models", "clean %", "overall %"], rows)
-
-    failures: dict[str, dict[str, list[list[bool]]]] = {}
-    false_alarms: Counter[str] = Counter()
-    for mode, reference, judge in judges(seeds, test_set):
-        for name, models in candidates.items():
-            verdicts = [judge(model) for i, model in enumerate(models) if i not in reference]
-            failures.setdefault(mode, {}).setdefault(name, []).append([not v for v in verdicts])
-            if models is seeds:
-                false_alarms.update(f.name for v in verdicts for f in v.failures)
-    table = []
-    for mode, by_name in failures.items():
-        pooled = [list(itertools.chain(*by_reference)) for by_reference in by_name.values()]
-        most = max(by_name["another seed"], key=sum)
-        table.append([mode, *(f"{sum(each)} of {len(each)}" for each in [*pooled, most])])
-    print_table(["failed", *candidates, "another seed, unluckiest reference"], table)
-    print("False alarms:", dict(false_alarms))
+    off_topic = read_out_of_scope(split_file(data, SET, f"oos_{split}"), None)
+    by_class = [[row for row in test if row.label == label] for label in labels]
+    for most in (len(test), FEW_ROWS):
+        rows = TestRows("classifier", [row for own in by_class for row in own[:most]])
+        conditions = parse_conditions(GATE_NOISE)
+        report(add_noise(rows, conditions, GATE_RUNS, out_of_scope=off_topic), files, worse)
 
 
 if __name__ == "__main__":

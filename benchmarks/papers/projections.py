@@ -19,7 +19,7 @@ from benchmarks.papers.rows import Row, answered, read_rows, sample, trained_by_
 from ondevice.data.examples import Example
 from ondevice.data.noise.augmentation import INNER_TYPOS
 from ondevice.evaluation.conditions import CLEAN, Condition, parse_conditions
-from ondevice.evaluation.testset import TestSet, add_noise
+from ondevice.evaluation.testset import TestRows, TestSet, add_noise
 
 RUNS = 5
 MODELS = {
@@ -169,9 +169,8 @@ def main(
         test = sample(
             split(data, name, "test", plan), rows or (_BERT_ROWS if bert else plan.test_rows)
         )
-        test_set = add_noise(
-            "classifier", [Example(*r.texts, r.label) for r in test], conditions, RUNS
-        )
+        examples = [Example(*r.texts, r.label) for r in test]
+        test_set = add_noise(TestRows("classifier", examples), conditions, RUNS)
         trained = {
             MODELS[model]: train_model(data, work, name, model, plan, augment)
             for model in models or MODELS

@@ -1,11 +1,8 @@
 """Options that `evaluate`, `check` and `sweep` share."""
 
-from collections.abc import Callable
-from typing import Any
-
 import click
 
-from ondevice.cli._options import PATH, reading_options, threshold_option
+from ondevice.cli._options import PATH
 from ondevice.data.noise import KINDS
 
 data_option = click.option(
@@ -26,16 +23,6 @@ misspellings_option = click.option(
     type=PATH,
     help="A TSV table, misspelling and correct, for natural noise. [default: codespell's]",
 )
-_text_option = click.option(
-    "--no-text",
-    "quote_text",
-    flag_value=False,
-    default=True,
-    show_default=False,
-    help="Quote no sentence of the data.",
+out_of_scope_option = click.option(
+    "--out-of-scope", type=PATH, help="Texts of no class, of which the model should not be sure."
 )
-
-
-def marking_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """How `evaluate` and `check` read the test set, mark the answers and quote them."""
-    return threshold_option(reading_options(_text_option(command)))

@@ -3,14 +3,20 @@ from typing import Any
 
 import click
 
-from ondevice.cli._harness import data_option, marking_options, misspellings_option, noise_option
-from ondevice.cli._options import PATH
+from ondevice.cli._harness import (
+    data_option,
+    misspellings_option,
+    noise_option,
+    out_of_scope_option,
+)
+from ondevice.cli._options import PATH, reading_options, threshold_option
 from ondevice.data.options import require_distinct
 
 
 @click.command()
 @click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE")
 @data_option
+@out_of_scope_option
 @click.option("--baseline", type=PATH, help="Compare with the figures in this JSON file.")
 @click.option("--update", is_flag=True, help="Write the baseline, from FILE or from several seeds.")
 @click.option("--against", type=PATH, help="Compare with this shipped file, row by row.")
@@ -18,13 +24,19 @@ from ondevice.data.options import require_distinct
 @click.option("--max-size", metavar="SIZE", help="As in 300kB. [default: a tenth more than before]")
 @click.option("--min-accuracy", metavar="SHARE", help="On clean text, as in 90%.")
 @click.option("--max-drop", metavar="SHARE", help="From clean text to the worst noise, as in 5%.")
-@click.option("--must-pass", type=PATH, help="A table in which every row must be right.")
+@click.option("--must-pass", type=PATH, help="A table of rows that must be right, or `not sure`.")
 @click.option("--retire", multiple=True, metavar="LABEL", help="A label removed on purpose.")
 @noise_option
 @misspellings_option
 @click.option("--junit", type=PATH, help="Write JUnit XML to this file.")
 @click.option("--markdown", type=PATH, help="Write a Markdown summary to this file.")
-@marking_options
+@click.option(
+    "--quote-text/--no-text",
+    default=None,
+    help="Quote the data's sentences in the reports too, or not even on standard output.",
+)
+@threshold_option
+@reading_options
 def command(
     files: tuple[Path, ...], junit: Path | None, markdown: Path | None, **options: Any
 ) -> None:

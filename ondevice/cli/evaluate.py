@@ -3,14 +3,20 @@ from typing import Any
 
 import click
 
-from ondevice.cli._harness import data_option, marking_options, misspellings_option, noise_option
-from ondevice.cli._options import PATH
+from ondevice.cli._harness import (
+    data_option,
+    misspellings_option,
+    noise_option,
+    out_of_scope_option,
+)
+from ondevice.cli._options import PATH, reading_options, threshold_option
 from ondevice.data.options import require_distinct
 
 
 @click.command()
 @click.argument("files", type=PATH, nargs=-1, required=True)
 @data_option
+@out_of_scope_option
 @click.option("--corrector", type=PATH, help="Also put this file, or `english`, in front.")
 @noise_option
 @click.option("--runs", default=5, help="Noisy copies of the data for each condition.")
@@ -21,7 +27,16 @@ from ondevice.data.options import require_distinct
 @click.option(
     "--mislabelled", type=PATH, help="Write the likeliest mislabelled rows to this table."
 )
-@marking_options
+@click.option(
+    "--no-text",
+    "quote_text",
+    flag_value=False,
+    default=True,
+    show_default=False,
+    help="Quote no sentence of the data, and name no folder.",
+)
+@threshold_option
+@reading_options
 def command(files: tuple[Path, ...], json: Path | None, html: Path | None, **options: Any) -> None:
     """Measure exported FILES: accuracy under every random noise, size and latency."""
     from ondevice.evaluation.evaluating import evaluate

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from ondevice.cli._harness import noise_option
+from ondevice.cli._harness import noise_option, out_of_scope_option
 from ondevice.cli._options import PATH, ops_option, reading_options
 from ondevice.export.options import QUANTIZATIONS
 from ondevice.models.architecture import MODELS
@@ -14,6 +14,7 @@ from ondevice.models.architecture import MODELS
 @click.option("--out", type=PATH, required=True, help="A folder. A sweep resumes from it.")
 @click.option("--dev", type=PATH, help="The table to choose on. [default: a tenth of DATA]")
 @click.option("--test", type=PATH, help="A table to report on, and never to choose on.")
+@out_of_scope_option
 @click.option("--model", "models", type=click.Choice(MODELS), multiple=True, help="[default: all]")
 @click.option(
     "--bits", type=int, multiple=True, help="The projection's size. [default: 280 and 1120]"

@@ -1,16 +1,21 @@
 """The conditions that a model is measured under, and their names: `clean`, `swap-20`, `worst-1`."""
 
+import dataclasses
 import importlib.util
 import logging
 import random
 import re
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 
-from ondevice.data.noise import KINDS, Misspellings
+from ondevice.data.noise import KINDS, Misspellings, NoiseKind
+from ondevice.data.noise.custom import custom_kind
 from ondevice.errors import OndeviceError
 
 _log = logging.getLogger(__name__)
+
+# Names, which may be joined by commas, and the user's own functions.
+NoiseChoice = str | Callable[..., str] | Sequence[str | Callable[..., str]]
 
 LEVELS = {**{name: kind.levels for name, kind in KINDS.items()}, "worst": (1, 2)}
 # A corrector takes ten times as long as a classifier, and has real typos to be measured on.
@@ -23,6 +28,7 @@ _EDITS = {*_INNER, "keyboard"}  # the four edits that `synthetic` is made of
 class Condition:
     kind: str
     level: int = 0  # the percentage of words hit; for `worst`, the number of typos
+    custom: NoiseKind | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:
@@ -45,7 +51,7 @@ class Condition:
     ) -> list[str]:
         # A string seeds through SHA-512, so each condition has its own stream on every machine.
         rng = random.Random(f"{self.name} {seed} {run}")
-        noise = KINDS[self.kind].function(misspellings)
+        noise = (self.custom or KINDS[self.kind]).function(misspellings)
         return [noise(text, self.level / 100, rng) for text in texts]
 
 
@@ -53,23 +59,33 @@ CLEAN = Condition("clean")
 RECORDED = Condition("recorded")  # the `noisy` column of a corrector's test set
 
 
-def parse_conditions(names: str | Iterable[str]) -> list[Condition]:
-    """A kind alone stands for its usual levels. Names may be joined by commas."""
+def _named(name: str) -> list[Condition]:
+    match = re.fullmatch(r"([a-z]+)(?:-([0-9]{1,3}))?", name)
+    if not match or match[1] not in LEVELS:
+        raise OndeviceError(
+            f"There is no noise called {name!r}. Use one of {', '.join(LEVELS)}, alone or with "
+            "a percentage of words, as in swap-30."
+        )
+    kind, most = match[1], 2 if match[1] == "worst" else 100
+    if match[2] and not 1 <= int(match[2]) <= most:
+        raise OndeviceError(f"{name} is out of range. Use {kind}-1 to {kind}-{most}.")
+    return [Condition(kind, level) for level in ([int(match[2])] if match[2] else LEVELS[kind])]
+
+
+def parse_conditions(noise: NoiseChoice) -> list[Condition]:
+    """A kind alone stands for its usual levels."""
     found: list[Condition] = []
-    joined = names if isinstance(names, str) else ",".join(names)
-    for name in joined.lower().replace(",", " ").split():
-        if name == CLEAN.name:
-            continue
-        match = re.fullmatch(r"([a-z]+)(?:-([0-9]{1,3}))?", name)
-        if not match or match[1] not in LEVELS:
-            raise OndeviceError(
-                f"There is no noise called {name!r}. Use one of {', '.join(LEVELS)}, alone or with "
-                "a percentage of words, as in swap-30."
-            )
-        kind, most = match[1], 2 if match[1] == "worst" else 100
-        if match[2] and not 1 <= int(match[2]) <= most:
-            raise OndeviceError(f"{name} is out of range. Use {kind}-1 to {kind}-{most}.")
-        found += [Condition(kind, n) for n in ([int(match[2])] if match[2] else LEVELS[kind])]
+    for each in noise if isinstance(noise, Iterable) and not isinstance(noise, str) else [noise]:
+        if isinstance(each, str):
+            names = each.lower().replace(",", " ").split()
+            found += [c for name in names if name != CLEAN.name for c in _named(name)]
+        elif callable(each):
+            kind = custom_kind(each)
+            while any(condition.kind == kind.name for condition in found):  # as two lambdas are
+                kind = dataclasses.replace(kind, name=f"{kind.name}_2")
+            found += [Condition(kind.name, level, kind) for level in kind.levels]
+        else:
+            raise OndeviceError(f"The noise is {each!r:.40}. Give a kind's name, or a function.")
     return list(dict.fromkeys(found))
 
 

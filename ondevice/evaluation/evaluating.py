@@ -3,13 +3,16 @@
 import logging
 from collections.abc import Sequence
 
-from ondevice.data.examples import Example
 from ondevice.data.labels import read_label_map
 from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct, source_name
-from ondevice.data.store import data_sha256
-from ondevice.evaluation.conditions import CORRECTOR_NOISE, parse_conditions, random_kinds
+from ondevice.evaluation.conditions import (
+    CORRECTOR_NOISE,
+    NoiseChoice,
+    parse_conditions,
+    random_kinds,
+)
 from ondevice.evaluation.documents import read_document, write_document, write_file
-from ondevice.evaluation.mislabelled import require_scores, write_mislabelled
+from ondevice.evaluation.mislabelled import out_of_fold, require_scores, write_mislabelled
 from ondevice.evaluation.predictions import predict_test_set
 from ondevice.evaluation.predictors import (
     Model,
@@ -22,10 +25,10 @@ from ondevice.evaluation.predictors import (
     open_predictors,
 )
 from ondevice.evaluation.report.page import as_html
-from ondevice.evaluation.report.tabulation import as_text
+from ondevice.evaluation.report.tabulation import overlap_note, render_all, report_parts
 from ondevice.evaluation.results import Results
 from ondevice.evaluation.scoring import score
-from ondevice.evaluation.testset import add_noise, read_test_rows
+from ondevice.evaluation.testset import add_noise, file_name, read_out_of_scope, read_test_rows
 from ondevice.files import PathLike
 from ondevice.projection.cutting import is_cut
 
@@ -36,7 +39,10 @@ class Evaluation(Results):
     """Returned by `ondevice.evaluate`. `print` shows it as a table."""
 
     def __repr__(self) -> str:
-        return as_text(self)
+        return render_all(report_parts(self))
+
+    def _repr_html_(self) -> str:
+        return render_all(report_parts(self), "html")
 
     def write_json(self, path: PathLike) -> None:
         write_document(path, "evaluation", self)
@@ -54,7 +60,8 @@ def evaluate(
     data: Data,
     *,
     corrector: Model | None = None,
-    noise: str | Sequence[str] | None = None,
+    out_of_scope: Data | None = None,
+    noise: NoiseChoice | None = None,
     runs: int = 5,
     seed: int = 0,
     misspellings: PathLike | None = None,
@@ -73,49 +80,41 @@ def evaluate(
     both without it and behind it. docs/robustness.md describes the options.
     """
     renames = read_label_map(label_map)
-    predictors = open_predictors(models, PredictorOptions(threshold, renames, multi_label))
+    options = PredictorOptions(threshold, renames, multi_label, show_folders=quote_text)
+    predictors = open_predictors(models, options)
     multi_label = multi_label or any(predictor.multi_label for predictor in predictors)
     if mislabelled is not None:
         require_scores(predictors[0], mislabelled)
-        require_distinct([mislabelled], [models, data, label_map, misspellings])
+        require_distinct([mislabelled], [models, data, out_of_scope, label_map, misspellings])
     if corrector is not None:
         first = open_corrector(corrector)
-        predictors = [
-            each for predictor in predictors for each in (predictor, chain(first, predictor))
-        ]
+        predictors = [each for alone in predictors for each in (alone, chain(first, alone))]
     reading = Reading(text_column, label_column, label_map, multi_label)
     rows = read_test_rows(data, common_task(predictors), reading, renames)
     task, examples = rows.task, rows.examples
     if noise is None and task == "corrector":
         noise = [*CORRECTOR_NOISE, *(["natural-20"] if misspellings else [])]
     conditions = parse_conditions(random_kinds(misspellings) if noise is None else noise)
-    test_set = add_noise(task, examples, conditions, runs, seed, misspellings, multi_label)
+    off_topic = read_out_of_scope(out_of_scope, text_column)
+    test_set = add_noise(rows, conditions, runs, seed, misspellings, multi_label, off_topic)
     _warn_of_cut_texts(predictors, test_set.clean)
-    _warn_of_training_data(predictors, examples)
-    results = [
-        score(s, test_set, predict_test_set(s, test_set, progress), quote_text) for s in predictors
-    ]
+    results = []
+    for predictor in predictors:
+        if trained_share := predictor.trained_share(examples):
+            _log.warning("%s", overlap_note(predictor.name, trained_share))
+        predictions = predict_test_set(predictor, test_set, progress)
+        results.append(score(predictions, quote_text, trained_share))
     if mislabelled is not None:
-        count = write_mislabelled(predictors[0], rows, mislabelled, quote_text)
+        judge = out_of_fold(examples, multi_label) if results[0].trained_share else predictors[0]
+        count = write_mislabelled(judge, rows, mislabelled, quote_text)
         _log.info("Wrote the %d disputed rows to %s, the likeliest first.", count, mislabelled)
-    return Evaluation(task, source_name(data), test_set.sha256, len(examples), runs, seed, results)
-
-
-def _warn_of_training_data(predictors: Sequence[Predictor], examples: Sequence[Example]) -> None:
-    tested = data_sha256(examples)
-    if names := [predictor.name for predictor in predictors if predictor.data_sha256 == tested]:
-        _log.warning(
-            "%s was trained on these very rows, which flatters its figures. "
-            "Keep some apart with `ondevice split`.",
-            names[0],
-        )
+    name = source_name(data) if quote_text else file_name(data)
+    return Evaluation(task, name, test_set.sha256, len(examples), runs, seed, results)
 
 
 def _warn_of_cut_texts(predictors: Sequence[Predictor], texts: Sequence[str]) -> None:
     """Once, for the model that cuts the most."""
-    names = {
-        predictor.limits: predictor.name for predictor in reversed(predictors) if predictor.limits
-    }
+    names = {each.limits: each.name for each in reversed(predictors) if each.limits}
     cut = {limits: sum(is_cut(text, *limits) for text in texts) for limits in names}
     if any(cut.values()):
         max_bytes, max_words = limits = max(cut, key=cut.__getitem__)

@@ -44,6 +44,11 @@ def precision(truths: Sequence[str], predicted: Sequence[str]) -> float | None:
     return hits.total() / guessed.total() if guessed else None
 
 
+def class_precisions(truths: Sequence[str], predicted: Sequence[str]) -> dict[str, float]:
+    _, guessed, hits = _counts(truths, predicted)
+    return {label: hits[label] / count for label, count in guessed.items()}
+
+
 def calibration_error(scores: ArrayLike, right: ArrayLike) -> float:
     """The mean gap between score and accuracy, over bins of equal width weighted by their rows."""
     confidence = np.asarray(scores, np.float64)

@@ -1,15 +1,26 @@
 """The rows that a model disputes most firmly, which are the likeliest to be mislabelled."""
 
+import importlib.util
+import logging
+from collections.abc import Sequence
 from pathlib import Path
 
-from ondevice.data.examples import split_labels
+import numpy as np
+from numpy.typing import NDArray
+
+from ondevice.data.examples import Example, split_labels, text_key
 from ondevice.data.table_writer import table_format, table_writer
-from ondevice.errors import OndeviceError
-from ondevice.evaluation.predictors import Predictor
+from ondevice.errors import OndeviceError, missing_extra
+from ondevice.evaluation.predictors import Predictor, from_scores
 from ondevice.evaluation.testset import TestRows
 from ondevice.files import PathLike, staged
 
+_log = logging.getLogger(__name__)
+
 _COLUMNS = ("text", "label", "prediction", "score", "doubt", "source", "line")
+_FOLDS = 10
+_MANY_FITS = 500_000  # rows times classes, above which fewer folds keep the time in minutes
+_SHARPNESS = 4  # turns an SVM's margins into scores; it hardly changes their order
 
 
 def require_scores(predictor: Predictor, path: PathLike) -> None:
@@ -21,6 +32,45 @@ def require_scores(predictor: Predictor, path: PathLike) -> None:
         )
 
 
+def _out_of_fold_margins(
+    examples: Sequence[Example], classes: Sequence[str]
+) -> NDArray[np.float64]:
+    """`[row, class]`, each from linear SVMs on n-grams that never saw the row's text."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.svm import LinearSVC
+
+    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
+    features = grams.fit_transform([example.text for example in examples])
+    count = _FOLDS if len(examples) * len(classes) < _MANY_FITS else 3
+    # Copies of a text share a fold, or one would vouch for the other's label.
+    folds = np.array([text_key(example.text) % count for example in examples])
+    targets = np.array([[name in e.labels for name in classes] for e in examples])
+    margins = np.zeros(targets.shape)
+    for fold in np.unique(folds):
+        held, seen, unseen = folds == fold, features[folds != fold], features[folds == fold]
+        for index, target in enumerate(targets[~held].T):
+            if target.any() and not target.all():
+                svm = LinearSVC(C=0.5, dual=True, tol=0.01, random_state=0).fit(seen, target)
+                margins[held, index] = svm.decision_function(unseen)
+            else:
+                margins[held, index] = 1 if target.any() else -1
+    return margins
+
+
+def out_of_fold(examples: Sequence[Example], multi_label: bool) -> Predictor:
+    """A judge of these very rows, for a model agrees with the wrong labels that it has learnt."""
+    if not importlib.util.find_spec("sklearn"):
+        raise missing_extra("Finding mislabelled rows in training data", "scikit-learn", "train")
+    from scipy.special import expit, softmax
+
+    _log.info("The model has learnt these rows, so they are judged by cross-validation instead.")
+    classes = sorted({name for example in examples for name in example.labels})
+    logits = _SHARPNESS * _out_of_fold_margins(examples, classes)
+    scores = expit(logits) if multi_label else softmax(logits, axis=1)
+    by_text = {example.text: row for example, row in zip(examples, scores, strict=True)}
+    return from_scores("out-of-fold", by_text.__getitem__, classes, 0.5, multi_label)
+
+
 def write_mislabelled(
     predictor: Predictor, rows: TestRows, path: PathLike, quote_text: bool
 ) -> int:
@@ -28,13 +78,13 @@ def write_mislabelled(
     assert predictor.margin
     known, found = set(predictor.labels or ()), []
     outputs = predictor.predict_batch([example.text for example in rows.examples])
-    for example, output, place in zip(rows.examples, outputs, rows.places, strict=True):
+    for example, output, (source, line) in zip(rows.examples, outputs, rows.places, strict=True):
         if output.label != example.label:
             is_known = known.issuperset(example.labels)
             doubt = round(abs(predictor.margin(*example)), 4) if is_known else None
             labels = example.labels, split_labels(output.label)
             shown = labels if predictor.multi_label else (example.label, output.label)
-            cells = (example.text, *shown, round(output.score, 4), doubt, *place)
+            cells = (example.text, *shown, round(output.score, 4), doubt, source, line)
             found.append((-1 if doubt is None else doubt, dict(zip(_COLUMNS, cells, strict=True))))
     columns, path = _COLUMNS[0 if quote_text else 1 :], Path(path)
     with staged(path.parent) as scratch, table_writer(scratch, columns) as writer:

@@ -1,12 +1,13 @@
 """A model's predictions on a test set, under each condition."""
 
+import dataclasses
 import difflib
 import functools
 import itertools
 import statistics
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,12 +15,14 @@ from numpy.typing import NDArray
 from tqdm import tqdm
 
 from ondevice.data.examples import split_labels
-from ondevice.evaluation.conditions import Condition
+from ondevice.errors import OndeviceError
+from ondevice.evaluation.conditions import CLEAN, Condition
 from ondevice.evaluation.predictors import Output, Predictor
 from ondevice.evaluation.testset import Runs, TestSet
 from ondevice.evaluation.worst_case import worst_texts
 
 _TIMED_TEXTS = 300
+_BARELY_SEEN = 0.05  # of the changed texts: folding has its exceptions, such as ß in capitals
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,37 @@ class Predictions:
         return np.array(counts).transpose(2, 0, 1)
 
 
-ByCondition = dict[Condition, Predictions]
+@dataclass(frozen=True)
+class ModelPredictions:
+    """All that one model predicted on one test set."""
+
+    predictor: Predictor
+    test_set: TestSet
+    conditions: dict[Condition, Predictions]
+    out_of_scope: list[Output]
+
+    @property
+    def clean(self) -> Predictions:
+        return self.conditions[CLEAN]
+
+    def cannot_see(self, condition: Condition) -> bool:
+        """Whether the noise changed no text, or is folded away and so changed no score."""
+        if not condition.is_random:
+            return False
+        noisy, texts, outputs = self.conditions[condition], self.test_set.clean, self.clean.outputs
+        moved = [
+            self.predictor.threshold is None or run_outputs[row] != outputs[0][row]
+            for run, run_outputs in zip(noisy.texts, noisy.outputs, strict=True)
+            for row, text in enumerate(run)
+            if text != texts[row]
+        ]
+        return sum(moved) <= _BARELY_SEEN * len(moved)
+
+    def without(self, left_out: Collection[Condition]) -> "ModelPredictions":
+        texts = {c: runs for c, runs in self.test_set.texts.items() if c not in left_out}
+        test_set = dataclasses.replace(self.test_set, texts=texts)
+        conditions = {condition: self.conditions[condition] for condition in texts}
+        return dataclasses.replace(self, test_set=test_set, conditions=conditions)
 
 
 def matching_words(words: list[str], others: list[str]) -> list[bool]:
@@ -88,8 +121,12 @@ def _search(predictor: Predictor, test_set: TestSet, most: int) -> Iterator[list
 
 def predict_test_set(
     predictor: Predictor, test_set: TestSet, progress: bool = False
-) -> ByCondition:
+) -> ModelPredictions:
     """Asks for each distinct text once: light noise leaves many of them as they were."""
+    if test_set.out_of_scope and predictor.threshold is None:
+        raise OndeviceError(
+            f"{predictor.name} has no scores, so it cannot be unsure. Leave out --out-of-scope."
+        )
     bar = functools.partial(tqdm, leave=False, disable=not (progress and sys.stderr.isatty()))
     most = max((c.level for c in test_set.texts if c.kind == "worst"), default=0)
     searches = _search(predictor, test_set, most) if most else ()
@@ -102,7 +139,8 @@ def predict_test_set(
         known.update(zip(new, predictor.predict_batch(new), strict=True))
         outputs = [[known[text] for text in run] for run in runs]
         by_condition[condition] = Predictions(runs, outputs, test_set.truths)
-    return by_condition
+    out_of_scope = predictor.predict_batch(test_set.out_of_scope)
+    return ModelPredictions(predictor, test_set, by_condition, out_of_scope)
 
 
 def latency_us(predictor: Predictor, test_set: TestSet) -> float:

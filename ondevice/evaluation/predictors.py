@@ -1,6 +1,7 @@
 """One view of everything that can be measured: a file, a chain of two, or a Python function."""
 
 import dataclasses
+import hashlib
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -8,9 +9,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ondevice.data.examples import join_labels, split_labels
+from ondevice.data.examples import Example, join_labels, split_labels
 from ondevice.data.labels import renamed
+from ondevice.data.overlap import overlap
+from ondevice.data.store import data_sha256
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.testset import Task
 from ondevice.files import PathLike
@@ -18,9 +22,12 @@ from ondevice.runtime import ENGLISH_CORRECTOR, inspect, load
 from ondevice.runtime.classifier import Classifier
 from ondevice.runtime.corrector import Corrector
 from ondevice.runtime.ensembling import CorrectedClassifier
+from ondevice.runtime.metadata import damaged
 
 Model = PathLike | Classifier | CorrectedClassifier | Corrector | Callable[[str], Any]
 Models = Model | Sequence[Model] | Mapping[str, Model]
+
+NO_TEACHER = "none"
 
 
 class Output(NamedTuple):
@@ -43,12 +50,24 @@ class Predictor:
     bytes: int | None = None
     labels: tuple[str, ...] | None = None
     trained_noise: frozenset[str] | None = None
-    data_sha256: str | None = None  # of what it was trained on
+    data_sha256: str | None = None  # of the table that it was trained on
+    text_sketch: object = None  # of that table's texts
+    teacher: str | None = None  # its name and revision, or NO_TEACHER
+    identity: object = None  # equal for the very same file or object
     margin: Callable[[str, str], float] | None = None  # (text, true label) to that label's lead
     threshold: float | None = None  # None if it has no scores
     multi_label: bool = False
     is_renamed: bool = False  # whether the label map changes its predictions
     limits: tuple[int, int] | None = None  # the most bytes and words that it reads of a text
+
+    def trained_share(self, examples: Sequence[Example]) -> float:
+        """About what share of these rows' texts it was trained on, as far as its file tells."""
+        if self.text_sketch is None:
+            return float(bool(self.data_sha256) and self.data_sha256 == data_sha256(examples))
+        try:
+            return overlap(self.text_sketch, (example.text for example in examples))
+        except ValueError:
+            raise damaged(self.name, "its sketch of the training texts cannot be read") from None
 
 
 @dataclass(frozen=True)
@@ -56,6 +75,7 @@ class PredictorOptions:
     threshold: float | None = None  # in place of each file's own
     renames: Mapping[str, str] = field(default_factory=dict)
     multi_label: bool = False  # whether a function may return several labels
+    show_folders: bool = True  # whether a file is named by its whole path
 
     def renames_for(self, labels: Collection[str] | None) -> Mapping[str, str]:
         """A model trained with the map has the new names, and must not be renamed twice."""
@@ -69,57 +89,70 @@ class PredictorOptions:
 _DEFAULTS = PredictorOptions()
 
 
-def _from_classifier(
-    name: str, given: Classifier | CorrectedClassifier, options: PredictorOptions
+def from_scores(
+    name: str,
+    scores_of: Callable[[str], NDArray[np.floating[Any]]],
+    classes: Sequence[str],
+    threshold: float,
+    multi_label: bool,
+    renames: Mapping[str, str] = _DEFAULTS.renames,
 ) -> Predictor:
-    """Under its labels' new names. Merged classes have the highest of their scores."""
-    model = given if options.threshold is None else given.with_threshold(options.threshold)
-    renames = options.renames_for(model.labels)
-    names = np.array([renames.get(label, label) for label in model.labels], dtype=object)
+    """Under its classes' new names. Merged classes have the highest of their scores."""
+    names = np.array([renames.get(label, label) for label in classes], dtype=object)
     labels = tuple(filter(None, dict.fromkeys(names)))
     known = frozenset(labels)
 
     def predict(text: str) -> Output:
-        scores = model.scores(text)
+        scores = scores_of(text)
         best = int(scores.argmax())
-        top, score = names[best] or model.labels[best], scores.item(best)
-        if not model.multi_label:
-            return Output(top, top, score, score >= model.threshold)
-        label = join_labels(filter(None, names[scores.astype(np.float64) >= model.threshold]))
+        top, score = names[best] or classes[best], scores.item(best)
+        if not multi_label:
+            return Output(top, top, score, score >= threshold)
+        label = join_labels(filter(None, names[scores.astype(np.float64) >= threshold]))
         return Output(label, top, score, bool(label))
-
-    def predict_batch(texts: Sequence[str]) -> list[Output]:
-        if model.multi_label:
-            return list(map(predict, texts))
-        named = ((renames.get(p.label) or p.label, p) for p in model.predict_batch(texts))
-        return [Output(top, top, p.score, p.sure) for top, p in named]
 
     def margin(text: str, label: str) -> float:
         """How far the prediction is from turning wrong, or if negative from turning right."""
         truths = split_labels(label)
-        if not known.issuperset(truths) or (len(truths) != 1 and not model.multi_label):
+        if not known.issuperset(truths) or (len(truths) != 1 and not multi_label):
             return -1.0
-        scores = model.scores(text)
+        scores = scores_of(text)
         own = [names == truth for truth in truths]
         others = ~np.any(own, axis=0) if own else np.ones(len(scores), bool)
         weakest = min((float(scores[mask].max()) for mask in own), default=1.0)
-        if not model.multi_label:
+        if not multi_label:
             return weakest - float(scores[others].max(initial=0))
         strongest = float(scores[others & (names != "")].max(initial=0))
-        return min(weakest - model.threshold, model.threshold - strongest)
+        return min(weakest - threshold, threshold - strongest)
 
     return Predictor(
         name,
         predict,
-        predict_batch,
+        lambda texts: list(map(predict, texts)),
         task="classifier",
         labels=labels,
         margin=margin,
-        threshold=model.threshold,
-        multi_label=model.multi_label,
+        threshold=threshold,
+        multi_label=multi_label,
         is_renamed=bool(renames),
-        limits=model.limits,
     )
+
+
+def _from_classifier(
+    name: str, given: Classifier | CorrectedClassifier, options: PredictorOptions
+) -> Predictor:
+    model = given if options.threshold is None else given.with_threshold(options.threshold)
+    renames = options.renames_for(model.labels)
+    plain = from_scores(
+        name, model.scores, model.labels, model.threshold, model.multi_label, renames
+    )
+
+    def top_classes(texts: Sequence[str]) -> list[Output]:
+        named = ((renames.get(p.label) or p.label, p) for p in model.predict_batch(texts))
+        return [Output(top, top, p.score, p.sure) for top, p in named]
+
+    predict_batch = plain.predict_batch if model.multi_label else top_classes
+    return dataclasses.replace(plain, predict_batch=predict_batch, limits=model.limits)
 
 
 def _from_function(
@@ -153,13 +186,19 @@ def model_path(given: PathLike) -> Path:
 
 def _from_file(name: str, path: Path, options: PredictorOptions) -> Predictor:
     facts = inspect(path)
-    noise = None
-    match facts:
-        case {"training": {"noise": [*kinds]}}:
-            noise = frozenset(map(str, kinds))
-    predictor = open_predictor(load(path), name, options)
+    training = facts["training"] if isinstance(facts.get("training"), dict) else {}
+    noise, teacher = training.get("noise"), NO_TEACHER
+    match training.get("teacher"):
+        case {"name": str(teacher_name), "revision": revision}:
+            teacher = f"{teacher_name} at {revision}" if revision else teacher_name
     return dataclasses.replace(
-        predictor, bytes=facts["bytes"], trained_noise=noise, data_sha256=facts.get("data_sha256")
+        _open(load(path), name, options),
+        bytes=facts["bytes"],
+        trained_noise=frozenset(map(str, noise)) if isinstance(noise, list) else None,
+        data_sha256=facts.get("data_sha256"),
+        text_sketch=training.get("text_sketch"),
+        teacher=teacher,
+        identity=hashlib.sha256(path.read_bytes()).hexdigest(),
     )
 
 
@@ -167,7 +206,12 @@ def open_predictor(
     model: Model, name: str | None = None, options: PredictorOptions = _DEFAULTS
 ) -> Predictor:
     if isinstance(model, str | os.PathLike):
-        return _from_file(name or os.fspath(model), model_path(model), options)
+        typed = os.fspath(model) if options.show_folders else Path(model).name
+        return _from_file(name or typed, model_path(model), options)
+    return dataclasses.replace(_open(model, name, options), identity=id(model))
+
+
+def _open(model: object, name: str | None, options: PredictorOptions) -> Predictor:
     if isinstance(model, Classifier | CorrectedClassifier):
         return _from_classifier(name or "classifier", model, options)
     if isinstance(model, Corrector):

@@ -1,10 +1,9 @@
 """What an evaluation found. The JSON report has these fields under these names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
-from ondevice.data.noise import KINDS
 from ondevice.evaluation.testset import Task
 
 
@@ -29,6 +28,7 @@ class ConditionResult:
     coverage: Spread | None = None  # the share of texts with a sure label
     precision: Spread | None = None  # the share of sure labels that are right
     calibration_error: Spread | None = None  # of the top class's score
+    folded: bool | None = None  # whether the model cannot see the noise; 0.3.0 did not record it
 
     @property
     def headline(self) -> Spread:
@@ -36,9 +36,15 @@ class ConditionResult:
         return self.micro_f1 or self.accuracy
 
     @property
+    def is_folded(self) -> bool:
+        if self.folded is not None:
+            return self.folded
+        return self.kind in ("case", "accents") and bool(self.coverage)
+
+    @property
     def is_noisy(self) -> bool:
-        """Whether it counts in averages: a search, or noise that found nothing to hit, does not."""
-        return self.changed > 0 and self.kind != "worst"
+        """Whether it counts in averages: a search does not, nor noise that the model cannot see."""
+        return self.changed > 0 and self.kind != "worst" and not self.is_folded
 
 
 @dataclass(frozen=True)
@@ -47,6 +53,7 @@ class ClassResult:
     rows: int
     clean_recall: float
     noisy_recall: float | None
+    clean_precision: float | None = None  # None if the model never predicted it
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,27 @@ class Flip:
 
 
 @dataclass(frozen=True)
+class Mistake:
+    """A clean row that a classifier gets wrong."""
+
+    row: str  # as in "line 12"
+    truth: str
+    said: str
+    score: float | None
+    words: list[tuple[str, float]]  # the text in pieces, each with its weight for `said`
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    """What the top classes would give on clean text at another threshold."""
+
+    threshold: float
+    coverage: float
+    precision: float | None
+    out_of_scope_accepted: float | None
+
+
+@dataclass(frozen=True)
 class ModelResult:
     name: str
     bytes: int | None
@@ -79,6 +107,10 @@ class ModelResult:
     confusions: list[Confusion]  # commonest first
     flips: list[Flip]
     threshold: float | None = None
+    out_of_scope_accepted: float | None = None  # the share of off-topic texts that are sure
+    threshold_curve: list[CurvePoint] = field(default_factory=list)
+    mistakes: list[Mistake] = field(default_factory=list)  # the most confident first
+    trained_share: float = 0.0  # about what share of the test texts it was trained on
 
 
 @dataclass(frozen=True)
@@ -97,25 +129,14 @@ class Results:
     def headline_name(self) -> str:
         return "micro-F1" if self.models[0].conditions["clean"].micro_f1 else "accuracy"
 
-    def is_folded(self, model: ModelResult, name: str) -> bool:
-        """Whether the projection undoes this noise before the model sees it."""
-        result = model.conditions[name]
-        is_ours = self.task == "classifier" and result.trained_on is not None
-        return is_ours and result.kind in KINDS and KINDS[result.kind].folded
-
     def ranking_conditions(self) -> tuple[str, list[str]]:
         """The conditions on which the models are ranked, and a name for them.
 
         They are the same for all, and are noise that none was trained on, if there is any.
         """
-        noisy = [name for name, result in self.models[0].conditions.items() if result.is_noisy]
-        unseen = [
-            name
-            for name in noisy
-            if not any(
-                m.conditions[name].trained_on or self.is_folded(m, name) for m in self.models
-            )
-        ]
+        results = {n: [m.conditions[n] for m in self.models] for n in self.models[0].conditions}
+        noisy = [name for name, each in results.items() if all(c.is_noisy for c in each)]
+        unseen = [name for name in noisy if not any(c.trained_on for c in results[name])]
         if unseen and any(m.conditions["clean"].trained_on is not None for m in self.models):
             return "unseen noise", unseen
         return ("noise", noisy) if noisy else ("clean text", ["clean"])

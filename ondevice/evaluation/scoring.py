@@ -11,20 +11,35 @@ from numpy.typing import NDArray
 
 from ondevice.data.examples import show_labels, split_labels
 from ondevice.evaluation.conditions import CLEAN, Condition
-from ondevice.evaluation.metrics import calibration_error, macro_f1, micro_f1, precision
-from ondevice.evaluation.predictions import ByCondition, Predictions, latency_us, matching_words
+from ondevice.evaluation.metrics import (
+    calibration_error,
+    class_precisions,
+    macro_f1,
+    micro_f1,
+    precision,
+)
+from ondevice.evaluation.predictions import (
+    ModelPredictions,
+    Predictions,
+    latency_us,
+    matching_words,
+)
 from ondevice.evaluation.predictors import Predictor
 from ondevice.evaluation.results import (
     ClassResult,
     ConditionResult,
     Confusion,
+    CurvePoint,
     Flip,
+    Mistake,
     ModelResult,
     Spread,
 )
 from ondevice.evaluation.testset import TestSet
 
 _MOST_CONFUSIONS = _MOST_FLIPS = 20
+_MOST_MISTAKES = 50
+_CURVE_STEPS = 50
 
 
 def _spread(values: Sequence[float]) -> Spread:
@@ -63,10 +78,27 @@ def confidence(predictions: Predictions) -> tuple[Spread, Spread | None, Spread]
     return _spread(covered), _spread(known) if known else None, _spread(errors)
 
 
-def _condition(
-    condition: Condition, by_condition: ByCondition, test_set: TestSet, predictor: Predictor
-) -> ConditionResult:
-    predictions, noise = by_condition[condition], predictor.trained_noise
+def out_of_scope_accepted(model: ModelPredictions) -> float | None:
+    return fmean(output.sure for output in model.out_of_scope) if model.out_of_scope else None
+
+
+def _threshold_curve(model: ModelPredictions) -> list[CurvePoint]:
+    (outputs,), truths = model.clean.outputs, model.test_set.truths
+    scores = np.array([output.score for output in outputs])
+    right = np.array([o.top in split_labels(t) for o, t in zip(outputs, truths, strict=True)])
+    off_topic = np.array([output.score for output in model.out_of_scope])
+    points = []
+    for threshold in (step / _CURVE_STEPS for step in range(_CURVE_STEPS)):
+        sure = scores >= threshold
+        precise = float(right[sure].mean()) if sure.any() else None
+        accepted = float((off_topic >= threshold).mean()) if off_topic.size else None
+        points.append(CurvePoint(threshold, float(sure.mean()), precise, accepted))
+    return points
+
+
+def _condition(condition: Condition, model: ModelPredictions) -> ConditionResult:
+    predictor, test_set = model.predictor, model.test_set
+    predictions, noise = model.conditions[condition], predictor.trained_noise
     spread = headline(predictions, test_set)
     result = ConditionResult(
         condition.kind,
@@ -74,7 +106,8 @@ def _condition(
         trained_on=None if noise is None else condition.is_among(noise),
         changed=fmean(fmean(map(str.__ne__, run, test_set.clean)) for run in predictions.texts),
         accuracy=accuracy(predictions, test_set),
-        drop=headline(by_condition[CLEAN], test_set).mean - spread.mean,
+        drop=headline(model.clean, test_set).mean - spread.mean,
+        folded=model.cannot_see(condition),
     )
     if test_set.task == "classifier":
         scores = [macro_f1(test_set.truths, predicted) for predicted in predictions.labels]
@@ -96,13 +129,13 @@ def _condition(
 
 
 def _classes(test_set: TestSet, clean: Predictions, noisy: list[Predictions]) -> list[ClassResult]:
-    results = []
+    results, precisions = [], class_precisions(test_set.truths, clean.labels[0])
     for label, rows in test_set.classes.items():
         on_clean, *recalls = (float(a.recalled(label, rows).mean()) for a in (clean, *noisy))
         under_noise = (
             float(np.average(recalls, weights=[len(a.labels) for a in noisy])) if noisy else None
         )
-        results.append(ClassResult(label, len(rows), on_clean, under_noise))
+        results.append(ClassResult(label, len(rows), on_clean, under_noise, precisions.get(label)))
     return sorted(results, key=lambda c: (c.noisy_recall or 0, c.clean_recall, -c.rows))
 
 
@@ -113,10 +146,8 @@ def _confusions(clean: Predictions, noisy: list[Predictions]) -> list[Confusion]
         found: Counter[tuple[str, str]] = Counter()
         for pair, rows in Counter(pairs).items():
             true, predicted = (set(split_labels(label)) for label in pair)
-            for missed_and_given in itertools.product(
-                sorted(true - predicted), sorted(predicted - true)
-            ):
-                found[missed_and_given] += rows
+            for wrong in itertools.product(sorted(true - predicted), sorted(predicted - true)):
+                found[wrong] += rows
         return found
 
     runs = [run for predictions in noisy or [clean] for run in predictions.labels]
@@ -127,28 +158,26 @@ def _confusions(clean: Predictions, noisy: list[Predictions]) -> list[Confusion]
     ]
 
 
-def _flips(by_condition: ByCondition, test_set: TestSet) -> list[Flip]:
+def _flips(model: ModelPredictions) -> list[Flip]:
     """The conditions take turns, each with its least changed texts first."""
+    test_set = model.test_set
 
     def of(condition: Condition) -> Iterator[Flip]:
-        predictions = by_condition[condition]
+        predictions = model.conditions[condition]
         texts, predicted = predictions.texts[0], predictions.labels[0]
         # A corrector that changes a clean text has flipped it with no help from the noise.
-        right_before = by_condition[CLEAN].right[0] | (
-            test_set.task == "corrector" and condition == CLEAN
-        )
+        is_unaided = test_set.task == "corrector" and condition == CLEAN
+        flipped = (model.clean.right[0] | is_unaided) & ~predictions.right[0]
 
         def damage(row: int) -> tuple[int, int]:
             words = matching_words(test_set.clean[row].split(), texts[row].split())
             return words.count(False), len(texts[row])
 
-        for row in sorted(
-            np.flatnonzero(right_before & ~predictions.right[0]).tolist(), key=damage
-        ):
+        for row in sorted(np.flatnonzero(flipped).tolist(), key=damage):
             labels = show_labels(test_set.truths[row]), show_labels(predicted[row])
             yield Flip(condition.name, test_set.clean[row], texts[row], *labels)
 
-    mildest_first = sorted(by_condition, key=lambda condition: condition.level)
+    mildest_first = sorted(model.conditions, key=lambda condition: condition.level)
     chosen: dict[str, Flip] = {}
     for flip in itertools.chain.from_iterable(itertools.zip_longest(*map(of, mildest_first))):
         if flip and len(chosen) < _MOST_FLIPS:
@@ -160,16 +189,25 @@ def unseen_labels(predictor: Predictor, test_set: TestSet) -> dict[str, int]:
     if predictor.labels is None:
         return {}
     unseen = test_set.classes.keys() - set(predictor.labels)
-    return dict(
-        Counter({name: len(test_set.classes[name]) for name in sorted(unseen)}).most_common()
-    )
+    rows = Counter({name: len(test_set.classes[name]) for name in sorted(unseen)})
+    return dict(rows.most_common())
 
 
-def score(
-    predictor: Predictor, test_set: TestSet, by_condition: ByCondition, quote_text: bool
-) -> ModelResult:
-    conditions = {c.name: _condition(c, by_condition, test_set, predictor) for c in by_condition}
-    noisy = [predictions for c, predictions in by_condition.items() if conditions[c.name].is_noisy]
+def _mistakes(model: ModelPredictions, quote_text: bool) -> list[Mistake]:
+    (outputs,), test_set, found = model.clean.outputs, model.test_set, []
+    wrong = sorted(np.flatnonzero(~model.clean.right[0]).tolist(), key=lambda i: -outputs[i].score)
+    for row in wrong[:_MOST_MISTAKES]:
+        labels = show_labels(test_set.truths[row]), show_labels(outputs[row].label)
+        top_score = None if model.predictor.threshold is None else outputs[row].score
+        words = [(test_set.clean[row], 0.0)] if quote_text else []
+        found.append(Mistake(test_set.row_names[row], *labels, top_score, words))
+    return found
+
+
+def score(model: ModelPredictions, quote_text: bool, trained_share: float = 0.0) -> ModelResult:
+    predictor, test_set = model.predictor, model.test_set
+    conditions = {c.name: _condition(c, model) for c in model.conditions}
+    noisy = [each for c, each in model.conditions.items() if conditions[c.name].is_noisy]
     has_classes = test_set.task == "classifier"
     return ModelResult(
         predictor.name,
@@ -177,8 +215,12 @@ def score(
         latency_us(predictor, test_set),
         conditions,
         unseen_labels(predictor, test_set),
-        classes=_classes(test_set, by_condition[CLEAN], noisy) if has_classes else [],
-        confusions=_confusions(by_condition[CLEAN], noisy) if has_classes else [],
-        flips=_flips(by_condition, test_set) if quote_text else [],
+        classes=_classes(test_set, model.clean, noisy) if has_classes else [],
+        confusions=_confusions(model.clean, noisy) if has_classes else [],
+        flips=_flips(model) if quote_text else [],
         threshold=predictor.threshold,
+        out_of_scope_accepted=out_of_scope_accepted(model),
+        threshold_curve=[] if predictor.threshold is None else _threshold_curve(model),
+        mistakes=_mistakes(model, quote_text) if has_classes else [],
+        trained_share=trained_share,
     )

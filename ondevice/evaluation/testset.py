@@ -9,6 +9,7 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from ondevice.data.columns import Wanted
@@ -17,8 +18,8 @@ from ondevice.data.formats import open_table
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.labels import renamed
 from ondevice.data.noise import load_misspellings
-from ondevice.data.options import Data, Reading, column_names, source_path
-from ondevice.data.reading import Place, read_examples, stream_placed
+from ondevice.data.options import Columns, Data, Reading, column_names, source_name, source_path
+from ondevice.data.reading import Place, read_examples, stream_placed, stream_texts
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.conditions import CLEAN, RECORDED, Condition
 from ondevice.files import PathLike
@@ -44,8 +45,16 @@ def rows_sha256(examples: Iterable[Example]) -> str:
 class TestRows:
     task: Task
     examples: list[Example]  # For a corrector, the label is the clean text.
-    places: list[Place]  # only a classifier's
-    unmapped: list[Example]  # before the label map
+    places: Sequence[Place] = ()  # only a classifier's
+    unmapped: Sequence[Example] = ()  # before the label map
+
+    def names(self) -> list[str]:
+        """How a report points at each row without quoting it."""
+        if not self.places:
+            return [f"row {number}" for number in range(1, len(self.examples) + 1)]
+        if len({source for source, _ in self.places}) == 1:
+            return [f"line {number}" for _, number in self.places]
+        return [f"line {number} of {Path(source).name}" for source, number in self.places]
 
 
 def _labelled(
@@ -72,7 +81,7 @@ def _pairs(data: Data, reading: Reading) -> TestRows:
         )
     named = (*noisy, "noisy")[0], (*clean, "clean")[0]
     examples = list(read_examples(data, named, _COLUMNS["corrector"] if reading.borrowed else None))
-    return TestRows("corrector", examples, [], examples)
+    return TestRows("corrector", examples)
 
 
 def _holds_pairs(data: Data) -> bool:
@@ -101,6 +110,21 @@ def read_test_rows(
     return _labelled(placed, reading, renames)
 
 
+def read_out_of_scope(data: Data | None, text_column: Columns) -> list[str]:
+    """Texts that belong to no class, in an order that does not depend on the file's."""
+    texts = [] if data is None else sorted(stream_texts(data, text_column, borrowed=True))
+    if data is not None and not texts:
+        raise OndeviceError(f"{source_name(data)} has no text. Add some, or drop --out-of-scope.")
+    return texts
+
+
+def file_name(data: Data) -> str:
+    """Without the folders, which say more about a user's machine than a report should."""
+    if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
+        return source_name([file_name(each) for each in data])
+    return Path(data).name if isinstance(data, str | os.PathLike) else source_name(data)
+
+
 @dataclass(frozen=True)
 class TestSet:
     task: Task
@@ -109,7 +133,9 @@ class TestSet:
     runs: int
     seed: int
     sha256: str  # of the test set, whatever the order of its rows
-    multi_label: bool = False
+    multi_label: bool
+    row_names: list[str]
+    out_of_scope: Sequence[str]
 
     @functools.cached_property
     def classes(self) -> dict[str, list[int]]:
@@ -129,14 +155,15 @@ class TestSet:
 
 
 def add_noise(
-    task: Task,
-    examples: Iterable[Example],
+    test_rows: TestRows,
     conditions: Sequence[Condition],
     runs: int,
     seed: int = 0,
     misspellings: PathLike | None = None,
     multi_label: bool = False,
+    out_of_scope: Sequence[str] = (),
 ) -> TestSet:
+    task = test_rows.task
     if runs < 1:
         raise OndeviceError(f"runs is {runs}. Use 1 or more.")
     kinds = {condition.kind for condition in conditions}
@@ -145,7 +172,9 @@ def add_noise(
     if misspellings is not None and "natural" not in kinds:
         raise OndeviceError(f"No noise would use {misspellings}. Add `natural` to --noise.")
     listed = load_misspellings(misspellings) if "natural" in kinds else {}
-    rows = sorted(examples)  # so that sorting the file changes neither the noise nor the hash
+    # Sorted, so that sorting the file changes neither the noise nor the hash.
+    named = sorted(zip(test_rows.examples, test_rows.names(), strict=True))
+    rows, names = [row for row, _ in named], [name for _, name in named]
     if (copies := len(rows) * runs * len(conditions)) > _MANY_TEXTS:
         message = "This makes %s noisy texts in memory. For fewer, use --runs, --noise or a sample."
         _log.warning(message, f"{copies:,}")
@@ -153,5 +182,8 @@ def add_noise(
     texts = {CLEAN: [given]} if task == "classifier" else {CLEAN: [truths], RECORDED: [given]}
     for condition in conditions:
         count = runs if condition.is_random else 0
-        texts[condition] = [condition.apply(texts[CLEAN][0], seed, i, listed) for i in range(count)]
-    return TestSet(task, truths, texts, runs, seed, rows_sha256(rows), multi_label)
+        # The key leaves a user's function behind, since a sweep sends its test sets to workers.
+        key = Condition(condition.kind, condition.level)
+        texts[key] = [condition.apply(texts[CLEAN][0], seed, i, listed) for i in range(count)]
+    sha256 = rows_sha256(rows)
+    return TestSet(task, truths, texts, runs, seed, sha256, multi_label, names, out_of_scope)

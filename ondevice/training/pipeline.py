@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from ondevice.data.examples import Example
 from ondevice.data.options import Columns, Data, LabelMap, Reading, source_name
+from ondevice.data.overlap import sketch_texts
 from ondevice.data.reading import stream_examples, stream_texts
 from ondevice.data.store import ExampleStore
 from ondevice.data.survey import Survey
@@ -175,6 +176,7 @@ def _fit_and_write(
     keras.utils.set_random_seed(settings.seed)
     recipe, checkpoint = recipe_for(settings, task), Checkpoint(out / checkpoint_name)
     record = {"seed": settings.seed, "noise": list(recipe.noise.kinds)}
+    record["text_sketch"] = sketch_texts(map(task.store.text, task.store.rows()))
     labels = Labels(list(task.classes), task.store.sha256, record, task.multi_label, name="labels")
     model = build_classifier(choose_architecture(settings, task), labels)
     if 4 * model.count_params() + _KERAS_MARGIN > MAX_MODEL_BYTES:

@@ -26,14 +26,24 @@ def table(tmp_path):
 
 
 @pytest.fixture(scope="session")
-def multi_label_file(trained, tmp_path_factory):
-    """The demo's model, declared multi-label, with a threshold that two classes often reach."""
-    model = onnx.load(trained.onnx)
-    (entry,) = model.metadata_props
-    metadata = json.loads(entry.value) | {"multi_label": True, "threshold": 0.1}
-    entry.value = json.dumps(metadata | {"entry_crc32": entry_checksum(metadata)})
-    onnx.save(model, path := tmp_path_factory.mktemp("multi") / "model.onnx")
-    return path
+def with_metadata(trained, tmp_path_factory):
+    """A copy of the demo's model that says other things about itself."""
+
+    def write(**changes):
+        model = onnx.load(trained.onnx)
+        (entry,) = model.metadata_props
+        metadata = json.loads(entry.value) | changes
+        entry.value = json.dumps(metadata | {"entry_crc32": entry_checksum(metadata)})
+        onnx.save(model, path := tmp_path_factory.mktemp("edited") / "model.onnx")
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def multi_label_file(with_metadata):
+    """With a threshold that two classes often reach."""
+    return with_metadata(multi_label=True, threshold=0.1)
 
 
 @pytest.fixture(scope="session")

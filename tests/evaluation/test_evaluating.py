@@ -74,9 +74,9 @@ def test_texts_longer_than_a_model_reads_are_counted_once(tmp_path, caplog):
 
 def test_the_training_data_is_recognized(trained, demo_test, caplog):
     evaluate(trained.onnx, demo_test, noise=[])
-    assert "these very rows" not in caplog.text
-    evaluate(trained.onnx, INTENTS, noise=[])
-    assert "these very rows" in caplog.text
+    assert "was trained on" not in caplog.text
+    evaluate(trained.onnx, list(read_examples(INTENTS))[::20], noise=[])
+    assert "was trained on all of the test texts" in caplog.text
 
 
 def test_one_run_shows_no_deviation_and_one_model_no_empty_column():
@@ -179,7 +179,8 @@ def test_no_text_quotes_none(cli, trained, demo_test, tmp_path):
     options = "--noise", "keyboard-90", "--json", outputs[0], "--html", outputs[1], "--no-text"
     written = cli("evaluate", trained.onnx, "--data", demo_test, *options).output
     written += "".join(path.read_text() for path in outputs)
-    assert "Weakest classes" in written
+    assert "Mistakes on clean text" in written
+    assert demo_test.parent.name + os.sep not in written
     assert not any(row.text in written for row in read_examples(demo_test))
 
 
@@ -196,6 +197,10 @@ def test_a_report_never_replaces_an_input(cli, trained, table):
         ([], {}, "no model"),
         (42, {}, "Cannot measure"),
         (lambda text: [0.1, 0.9], {"noise": []}, "returned a list"),
+        (by_keyword, {"out_of_scope": ["hm"]}, "cannot be unsure"),
+        (by_keyword, {"noise": [42]}, "The noise is 42"),
+        (by_keyword, {"noise": [lambda text: None]}, "returned None"),
+        (by_keyword, {"noise": [lambda: ""]}, "Let it take"),
         (by_keyword, {"runs": 0}, "runs is 0"),
         (by_keyword, {"noise": "swap", "misspellings": "list.tsv"}, "Add `natural`"),
     ],
@@ -208,7 +213,7 @@ def test_bad_input_is_named(table, model, options, message):
 def test_evaluate_and_check_need_only_the_base_install(trained, demo_test):
     program = """if True:
         import sys
-        for name in ("tensorflow", "keras", "matplotlib", "jinja2", "joblib", "codespell_lib"):
+        for name in ("tensorflow", "keras", "matplotlib", "jinja2", "joblib", "sklearn", "codespell_lib"):
             sys.modules[name] = None
         from ondevice import check, evaluate
         model, data = sys.argv[1:]
@@ -218,3 +223,22 @@ def test_evaluate_and_check_need_only_the_base_install(trained, demo_test):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "PASSED" in done.stdout
     assert "Left out natural noise" in done.stderr
+
+
+def test_noise_functions_take_a_text_and_maybe_a_rate_and_a_generator():
+    def swap(text, rate, rng):
+        return text[::-1] if rng.random() < rate else text
+
+    noise = [str.upper, lambda text: text, lambda text, rng: rng.choice(["a", "b"]), swap, "drop-5"]
+    first, again = (evaluate(by_keyword, PETS, noise=noise).models[0].conditions for _ in range(2))
+    names = "clean upper-100 custom-100 custom_2-100 custom_swap-20 custom_swap-50 drop-5"
+    assert list(first) == names.split()
+    assert first == again
+    assert [c.accuracy.mean for c in first.values()][1:4] == pytest.approx([1 / 3, 1, 1 / 3])
+
+
+def test_a_notebook_shows_tables_of_escaped_text():
+    html = evaluate({"<b>": by_keyword}, [("a", "<i>")], noise="all-20")._repr_html_()
+    assert html.count("<table>") == 2
+    assert "&lt;b&gt;" in html
+    assert "<b>" not in html

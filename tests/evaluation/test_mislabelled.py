@@ -1,6 +1,11 @@
 import csv
+import sys
 
+import pytest
+
+from ondevice import OndeviceError, evaluate
 from ondevice.data.reading import read_examples
+from ondevice.demonstration import INTENTS
 
 
 def test_swapped_labels_head_the_mislabelled_rows(cli, trained, demo_test, table, tmp_path):
@@ -16,3 +21,20 @@ def test_swapped_labels_head_the_mislabelled_rows(cli, trained, demo_test, table
     cli(*command, out, "--no-text")
     assert "turn on" not in out.read_text()
     assert cli(*command, data).exit_code == 2
+
+
+@pytest.mark.parametrize("multi_label", [False, True])
+def test_training_rows_are_judged_out_of_fold(with_metadata, tmp_path, multi_label):
+    rows = [*read_examples(INTENTS), *((f"zork zorking {n}", "alarm") for n in range(12))]
+    rows += [("zork zorking", "music"), ("ZORK zorking", "music")]
+    model = with_metadata(multi_label=multi_label)
+    evaluate(model, rows, noise=[], mislabelled=tmp_path / "out.csv")
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
+        first = [(row["text"].lower(), row["prediction"]) for row in csv.DictReader(file)][:12]
+    assert first.count(("zork zorking", "alarm")) == 2
+
+
+def test_the_base_install_says_what_training_rows_need(trained, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn", None)
+    with pytest.raises(OndeviceError, match=r"scikit-learn.*\[train\]"):
+        evaluate(trained.onnx, INTENTS, noise=[], mislabelled=tmp_path / "out.csv")

@@ -96,3 +96,26 @@ def test_noise_that_the_projection_undoes_is_not_counted_as_unseen(trained, demo
     report = evaluate(trained.onnx, demo_test, noise="case,natural-50", runs=1)
     assert report.models[0].conditions["case-50"].drop == 0
     assert report.ranking_conditions() == ("unseen noise", ["natural-50"])
+
+
+def test_the_curve_classes_and_mistakes_equal_plain_loops(trained, demo_test):
+    from sklearn.metrics import precision_score
+
+    model, rows = ondevice.load(trained.onnx), list(read_examples(demo_test))
+    off_topic = [f"the {n}th king of spain" for n in range(9)] + ["play some jazz"]
+    options = {"noise": [], "out_of_scope": off_topic}
+    (result,) = evaluate(trained.onnx, demo_test, **options).models
+    assert result.out_of_scope_accepted == np.mean([model.predict(t).sure for t in off_topic])
+    point = result.threshold_curve[20]
+    (moved,) = evaluate(trained.onnx, demo_test, threshold=point.threshold, **options).models
+    clean = moved.conditions["clean"]
+    expected = clean.coverage.mean, clean.precision.mean, moved.out_of_scope_accepted
+    assert (point.coverage, point.precision, point.out_of_scope_accepted) == pytest.approx(expected)
+
+    truths, predicted = zip(*((label, model.predict(t).label) for t, label in rows), strict=True)
+    labels = [each.label for each in result.classes]
+    precisions = precision_score(truths, predicted, labels=labels, average=None)
+    assert [each.clean_precision for each in result.classes] == pytest.approx(precisions)
+    wrong = {f"line {i + 2}": row.text for i, row in enumerate(rows) if predicted[i] != row.label}
+    assert wrong
+    assert {m.row: "".join(text for text, _ in m.words) for m in result.mistakes} == wrong

@@ -47,6 +47,17 @@ def test_a_baseline_takes_a_label_map_and_refuses_other_rows(models, tmp_path):
         check(model, longer, baseline=baseline)
 
 
+def test_a_baseline_keeps_its_means_until_an_update_drops_the_folded_noise(models, tmp_path):
+    model, baseline = models / "sgnn-int8-builtin.onnx", tmp_path / "baseline.json"
+    baseline.write_bytes((STORED / "classifier.json").read_bytes())
+    verdict = check(model, STORED / "test.csv", baseline=baseline)
+    assert all("+0.00" in f.detail for f in verdict.findings if "points" in f.detail)
+    assert "condition case-50" not in str(verdict)
+    check(model, STORED / "test.csv", baseline=baseline, update=True)
+    assert json.loads(baseline.read_bytes())["left_out"] == ["accents-100", "case-50"]
+    assert check(model, STORED / "test.csv", baseline=baseline)
+
+
 def test_a_report_opens_whole_and_a_newer_one_is_refused(tmp_path):
     def holds(new, old):
         if isinstance(old, dict):
@@ -57,7 +68,7 @@ def test_a_report_opens_whole_and_a_newer_one_is_refused(tmp_path):
 
     stored, again = json.loads((STORED / "report.json").read_bytes()), tmp_path / "report.json"
     report = Evaluation.read_json(STORED / "report.json")
-    assert "all-20" in str(report)
+    assert "folded away" in str(report)
     report.write_json(again)
     assert holds(json.loads(again.read_bytes()), stored)
     again.write_text(json.dumps(stored | {"format_version": 99}))

@@ -3,13 +3,14 @@
 import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.documents import read_document, write_document
-from ondevice.evaluation.gate.figures import Figures, Limit, class_figure_name, seed_limits
-from ondevice.evaluation.predictors import Predictor
-from ondevice.evaluation.testset import Task, TestRows, TestSet, rows_sha256
+from ondevice.evaluation.gate.figures import Limit, class_figure_name, seed_limits, watched_figures
+from ondevice.evaluation.predictions import ModelPredictions
+from ondevice.evaluation.predictors import NO_TEACHER
+from ondevice.evaluation.testset import Task, TestRows, TestSet, digest, rows_sha256
 from ondevice.files import PathLike
 
 _DIGITS = 6
@@ -29,6 +30,9 @@ class Baseline:
     labels: list[str]
     figures: dict[str, Limit]
     multi_label: bool = False  # If so, the overall figure and the conditions are micro-F1.
+    left_out: list[str] = field(default_factory=list)  # noise that the models could not see
+    out_of_scope_sha256: str | None = None
+    teacher: str | None = NO_TEACHER  # None if the figures are a function's
 
     def write(self, path: PathLike) -> None:
         write_document(path, "baseline", self)
@@ -59,23 +63,37 @@ class Baseline:
         return dataclasses.replace(self, data_sha256=sha256, labels=labels, figures=figures)
 
     def require_same(self, test_set: TestSet, path: PathLike, data: str) -> None:
+        renew = (
+            f"To renew it, run the shipped model: ondevice check SHIPPED --data {data} "
+            f"--baseline {path} --update, with your other options. Or use --against SHIPPED."
+        )
         if test_set.multi_label != self.multi_label:
-            raise OndeviceError(
-                f"{path} is from a {'multi' if self.multi_label else 'single'}-label model, and "
-                "this one is not, so the figures do not compare. Use --against, or --update."
-            )
-        if test_set.sha256 != self.data_sha256:
-            raise OndeviceError(
+            kind = "multi" if self.multi_label else "single"
+            cause = f"{path} is from a {kind}-label model, and this one is not."
+        elif test_set.sha256 != self.data_sha256:
+            cause = (
                 f"The test set has changed: {data} ({len(test_set.truths):,} rows) is not the one "
-                f"that {path} was made from ({self.rows:,} rows), so the figures do not compare. "
-                "Use --against with the shipped file, or run that file with --update."
+                f"that {path} was made from ({self.rows:,} rows). If the file is the same, an "
+                "earlier ondevice read it differently."
             )
-        if test_set.noise_sha256() != self.noise_sha256:
-            raise OndeviceError(
-                f"The noise has changed since {path} was made, though the test set has not. Give "
-                "the same --misspellings (or codespell version), or run the shipped file with "
-                "--update."
+        elif test_set.noise_sha256() != self.noise_sha256:
+            cause = (
+                f"The noise has changed since {path} was made, though the test set has not. It "
+                "needs the same --misspellings or codespell version, and a noise function may "
+                "draw only on the `rng` that it is given."
             )
+        elif _out_of_scope_sha256(test_set) != self.out_of_scope_sha256:
+            given = (
+                ("other" if test_set.out_of_scope else "some") if self.out_of_scope_sha256 else "no"
+            )
+            cause = f"{path} was made with {given} --out-of-scope texts, and needs the same now."
+        else:
+            return
+        raise OndeviceError(f"{cause} {renew}")
+
+
+def _out_of_scope_sha256(test_set: TestSet) -> str | None:
+    return digest(test_set.out_of_scope) if test_set.out_of_scope else None
 
 
 def read_baseline(path: PathLike) -> Baseline:
@@ -83,9 +101,8 @@ def read_baseline(path: PathLike) -> Baseline:
     return read_document(path, "baseline", Baseline, remedy)
 
 
-def make_baseline(
-    test_set: TestSet, predictors: Sequence[Predictor], seeds: Sequence[Figures]
-) -> Baseline:
+def make_baseline(seeds: Sequence[ModelPredictions], left_out: Sequence[str] = ()) -> Baseline:
+    test_set, predictors = seeds[0].test_set, [seed.predictor for seed in seeds]
     first = predictors[0]
     for other in predictors:
         if set(other.labels or ()) != set(first.labels or ()):
@@ -106,7 +123,10 @@ def make_baseline(
         list(first.labels or ()),
         {
             name: Limit(round(limit.value, _DIGITS), round(limit.tolerance, _DIGITS))
-            for name, limit in seed_limits(seeds).items()
+            for name, limit in seed_limits(list(map(watched_figures, seeds))).items()
         },
         test_set.multi_label,
+        list(left_out),
+        _out_of_scope_sha256(test_set),
+        first.teacher,
     )

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
+from ondevice.data.examples import Example
 from ondevice.data.labels import read_label_map
 from ondevice.data.options import (
     Columns,
@@ -15,15 +16,21 @@ from ondevice.data.options import (
     source_name,
 )
 from ondevice.errors import OndeviceError
-from ondevice.evaluation.conditions import CLEAN, CORRECTOR_NOISE, parse_conditions
-from ondevice.evaluation.gate import rules
-from ondevice.evaluation.gate.baseline import Baseline, read_baseline
-from ondevice.evaluation.gate.verdict import Verdict
-from ondevice.evaluation.predictions import ByCondition, predict_test_set
+from ondevice.evaluation.conditions import (
+    CORRECTOR_NOISE,
+    LEVELS,
+    Condition,
+    NoiseChoice,
+    parse_conditions,
+)
+from ondevice.evaluation.gate.baseline import Baseline, make_baseline, read_baseline
+from ondevice.evaluation.gate.budgets import Budgets, must_pass_findings, within_budgets
+from ondevice.evaluation.gate.comparison import describe_baseline, judge_against, judge_by_baseline
+from ondevice.evaluation.gate.verdict import Finding, Verdict
+from ondevice.evaluation.predictions import ModelPredictions, predict_test_set
 from ondevice.evaluation.predictors import (
     Model,
     Models,
-    Predictor,
     PredictorOptions,
     chain,
     common_task,
@@ -31,9 +38,15 @@ from ondevice.evaluation.predictors import (
     open_predictor,
     open_predictors,
 )
-from ondevice.evaluation.report.tabulation import unseen_note
-from ondevice.evaluation.scoring import confidence, unseen_labels
-from ondevice.evaluation.testset import TestRows, TestSet, add_noise, read_test_rows
+from ondevice.evaluation.report.tabulation import overlap_note, unseen_note
+from ondevice.evaluation.scoring import confidence, out_of_scope_accepted, unseen_labels
+from ondevice.evaluation.testset import (
+    Task,
+    add_noise,
+    file_name,
+    read_out_of_scope,
+    read_test_rows,
+)
 from ondevice.files import PathLike
 
 # No natural noise: a new release of its list would void every baseline.
@@ -49,19 +62,20 @@ def check(
     update: bool = False,
     against: Model | None = None,
     corrector: Model | None = None,
+    out_of_scope: Data | None = None,
     max_size: int | str | None = None,
     min_accuracy: float | str | None = None,
     max_drop: float | str | None = None,
     must_pass: Data | None = None,
     retire: Collection[str] = (),
-    noise: str | Sequence[str] | None = None,
+    noise: NoiseChoice | None = None,
     misspellings: PathLike | None = None,
     threshold: float | None = None,
     text_column: Columns = None,
     label_column: Columns = None,
     label_map: LabelMap = None,
     multi_label: bool = False,
-    quote_text: bool = True,
+    quote_text: bool | None = None,
     progress: bool = False,
 ) -> Verdict:
     """Holds a model to a `baseline` file or to the shipped model (`against`), and to budgets.
@@ -69,74 +83,73 @@ def check(
     With `update` it writes the baseline, from one model or from a list of seeds, provided that
     they meet the budgets. docs/gate.md describes the options.
     """
-    budgets = rules.Budgets(
+    budgets = Budgets(
         None if max_size is None else parse_size(max_size),
         None if min_accuracy is None else parse_share("min_accuracy", min_accuracy),
         None if max_drop is None else parse_share("max_drop", max_drop),
     )
     renames = read_label_map(label_map)
-    options = PredictorOptions(threshold, renames, multi_label)
-    candidates = open_predictors(model, options)
-    has_rule = must_pass is not None or budgets != rules.Budgets(None, None, None)
-    _require_one_mode(len(candidates), baseline, update, against is not None, has_rule)
-    reference = [] if against is None else [open_predictor(against, None, options)]
+    options = PredictorOptions(threshold, renames, multi_label, show_folders=False)
+    predictors = open_predictors(model, options)
+    has_rule = must_pass is not None or budgets != Budgets()
+    _require_one_mode(len(predictors), baseline, update, against is not None, has_rule)
+    if against is not None:
+        predictors.append(open_predictor(against, None, options))
     if corrector is not None:
         first = open_corrector(corrector)
-        candidates, reference = (
-            [chain(first, s) for s in each] for each in (candidates, reference)
-        )
+        predictors = [chain(first, predictor) for predictor in predictors]
     # Reading it before an update keeps its noise, and keeps a mistyped path from being replaced.
     is_new = baseline is None or (update and not Path(baseline).exists())
     stored = None if is_new or baseline is None else read_baseline(baseline)
-    multi_label = multi_label or any(
-        candidate.multi_label for candidate in [*candidates, *reference]
-    )
+
+    multi_label = multi_label or any(predictor.multi_label for predictor in predictors)
     reading = Reading(text_column, label_column, label_map, multi_label)
-    rows = read_test_rows(data, common_task([*candidates, *reference]), reading, renames)
+    rows = read_test_rows(data, common_task(predictors), reading, renames)
     required = []
     if must_pass is not None:  # It is written by hand, and need not have the test set's columns.
         borrowed = dataclasses.replace(reading, borrowed=True)
         required = read_test_rows(must_pass, rows.task, borrowed, renames).examples
-    test_set = _add_noise(rows, stored, noise, misspellings, multi_label)
+    off_topic = read_out_of_scope(out_of_scope, text_column)
+    conditions = _conditions(rows.task, noise, stored, update)
+    runs, seed = (stored.runs, stored.seed) if stored else (GATE_RUNS, 0)
+    test_set = add_noise(rows, conditions, runs, seed, misspellings, multi_label, off_topic)
     if stored and baseline and not update:
-        if [c.name for c in test_set.texts if c.level] != stored.noise:
-            raise OndeviceError(f"{baseline} has other noise. Leave out --noise, or add --update.")
         stored = stored.renamed(rows, renames)
         stored.require_same(test_set, baseline, source_name(data))
 
-    predicted = [predict_test_set(candidate, test_set, progress) for candidate in candidates]
+    models = [predict_test_set(predictor, test_set, progress) for predictor in predictors]
+    left_out = []
+    if update or not stored:  # A stored baseline's means are over its own conditions.
+        left_out = [c for c in test_set.texts if all(each.cannot_see(c) for each in models)]
+        models = [each.without(left_out) for each in models]
+    candidates = models if update else models[:1]
     retired = [retire] if isinstance(retire, str) else list(retire)
     retired += [old for old, new in renames.items() if not new and old not in test_set.classes]
     former_bytes, fresh = None, None
     if update:
-        fresh, verdict = rules.judge_seeds(candidates, predicted, test_set)
-    elif reference:
-        old = predict_test_set(reference[0], test_set, progress)
-        verdict = rules.judge_against(
-            candidates[0], predicted[0], reference[0], old, test_set, retired
-        )
-        former_bytes = reference[0].bytes
+        fresh = make_baseline(candidates, [condition.name for condition in left_out])
+        verdict = describe_baseline(fresh, candidates)
+    elif against is not None:
+        verdict, former_bytes = judge_against(models[0], models[1], retired), predictors[1].bytes
     elif stored:
-        verdict = rules.judge_by_baseline(candidates[0], predicted[0], stored, test_set, retired)
-        former_bytes = stored.bytes
+        verdict, former_bytes = judge_by_baseline(models[0], stored, retired), stored.bytes
     else:
-        verdict = Verdict(candidates[0].name, [], [], [])
+        verdict = Verdict(predictors[0].name)
 
-    findings, notes = [*verdict.findings], [*_notes(candidates[0], predicted[0], test_set)]
-    for candidate, by_condition in zip(candidates, predicted, strict=True):
-        own = [*rules.within_budgets(candidate, test_set, by_condition, budgets, former_bytes)]
-        own += rules.no_miss(candidate, required, quote_text) if required else ()
-        suffix = f" ({candidate.name})" * (len(candidates) > 1)
-        findings += [dataclasses.replace(finding, name=finding.name + suffix) for finding in own]
+    findings = [*verdict.findings, *_own_rules(candidates, budgets, former_bytes, required)]
+    has_failed = any(finding.outcome == "failed" for finding in findings)
+    if not has_failed:
+        _require_power(verdict.findings, len(test_set.truths))
+    notes = [*filter(None, _notes(models[0], left_out)), *verdict.notes]
     if fresh and baseline:
-        if all(finding.passed for finding in findings):
+        if not has_failed:
             fresh.write(baseline)
-            notes.append(f"Wrote {baseline}.")
-        else:
-            notes.append(f"Did not write {baseline}.")
-    flipped = verdict.flipped if quote_text else []
-    title = f"{verdict.title} on {source_name(data)}"
-    return Verdict(title, findings, [*filter(None, notes), *verdict.notes], flipped)
+        notes.append(f"{'Did not write' if has_failed else 'Wrote'} {file_name(baseline)}.")
+    names = [p.name for p in predictors[: len(candidates)]] + [f"The shipped {predictors[-1].name}"]
+    overlaps = map(overlap_note, names, (p.trained_share(rows.examples) for p in predictors))
+    warnings = [*filter(None, overlaps), *verdict.warnings]
+    title = f"{verdict.title} on {file_name(data)}"
+    return Verdict(title, findings, warnings, notes, verdict.flipped, quote_text)
 
 
 def _require_one_mode(
@@ -152,32 +165,65 @@ def _require_one_mode(
         raise OndeviceError("There is nothing to check. Give --baseline, --against or a budget.")
 
 
-def _notes(candidate: Predictor, by_condition: ByCondition, test_set: TestSet) -> Iterator[str]:
-    yield unseen_note(unseen_labels(candidate, test_set))
-    if test_set.multi_label:
-        yield "The overall figure, the conditions and the budgets are micro-F1."
-    if candidate.is_renamed:
-        yield f"{candidate.name} still has old labels, and the label map renamed its answers."
-    if candidate.threshold:
-        coverage, precision, _ = confidence(by_condition[CLEAN])
-        right = f", with a precision of {precision.mean:.1%}" if precision else ""
-        yield f"Sure of {coverage.mean:.1%} of the clean rows at {candidate.threshold:.3g}{right}."
-
-
-def _add_noise(
-    rows: TestRows,
-    stored: Baseline | None,
-    noise: str | Sequence[str] | None,
-    misspellings: PathLike | None,
-    multi_label: bool,
-) -> TestSet:
-    task = rows.task
-    if stored and stored.task != task:
+def _conditions(
+    task: Task, noise: NoiseChoice | None, stored: Baseline | None, update: bool
+) -> list[Condition]:
+    if stored is None:
+        usual = GATE_NOISE if task == "classifier" else CORRECTOR_NOISE
+        return parse_conditions(usual if noise is None else noise)
+    if stored.task != task:
         raise OndeviceError(f"The baseline is a {stored.task}'s. Give this {task} its own.")
-    usual = GATE_NOISE if task == "classifier" else CORRECTOR_NOISE
-    conditions = parse_conditions(usual if noise is None else noise)
-    # The noise's hash depends on its order, so the same conditions keep the baseline's.
-    if stored and (noise is None or {c.name for c in conditions} == set(stored.noise)):
-        conditions = parse_conditions(stored.noise)
-    runs, seed = (stored.runs, stored.seed) if stored else (GATE_RUNS, 0)
-    return add_noise(task, rows.examples, conditions, runs, seed, misspellings, multi_label)
+    names = [*stored.noise, *stored.left_out]
+    if noise is None and (own := [n for n in names if n.partition("-")[0] not in LEVELS]):
+        raise OndeviceError(
+            f"The baseline has the noise {own[0]!r}, which is not built in. Call ondevice.check "
+            "with the `noise` that made it."
+        )
+    given = {c.name: c for c in parse_conditions(names if noise is None else noise)}
+    if set(stored.noise) <= given.keys() <= set(names):
+        # The noise's hash depends on its order, so the same conditions keep the baseline's.
+        return [given[name] for name in (names if update else stored.noise) if name in given]
+    if not update:
+        raise OndeviceError("The baseline has other noise. Leave out --noise, or add --update.")
+    return list(given.values())
+
+
+def _own_rules(
+    candidates: Sequence[ModelPredictions],
+    budgets: Budgets,
+    former_bytes: int | None,
+    required: Sequence[Example],
+) -> Iterator[Finding]:
+    for candidate in candidates:
+        suffix = f" ({candidate.predictor.name})" * (len(candidates) > 1)
+        for finding in (
+            *within_budgets(candidate, budgets, former_bytes),
+            *must_pass_findings(candidate, required),
+        ):
+            yield dataclasses.replace(finding, name=finding.name + suffix)
+
+
+def _require_power(compared: Sequence[Finding], rows: int) -> None:
+    outcomes = {f.outcome for f in compared if f.name.startswith(("overall", "condition", "class"))}
+    if outcomes == {"skipped"}:
+        raise OndeviceError(
+            f"The comparison cannot fail: so few of the {rows:,} test rows were right before that "
+            "a model which is always wrong would pass. Add test rows, or use --must-pass alone."
+        )
+
+
+def _notes(candidate: ModelPredictions, left_out: Sequence[Condition]) -> Iterator[str]:
+    predictor = candidate.predictor
+    yield unseen_note(unseen_labels(predictor, candidate.test_set))
+    if left_out:
+        yield f"Left out noise that the model cannot see: {', '.join(c.name for c in left_out)}."
+    if candidate.test_set.multi_label:
+        yield "The overall figure, the conditions and the budgets are micro-F1."
+    if predictor.is_renamed:
+        yield f"{predictor.name} still has old labels, and the label map renamed its answers."
+    if predictor.threshold is not None:
+        coverage, precision, _ = confidence(candidate.clean)
+        right = f", with a precision of {precision.mean:.1%}" if precision else ""
+        yield f"Sure of {coverage.mean:.1%} of all test rows at {predictor.threshold:.3g}{right}."
+    if (accepted := out_of_scope_accepted(candidate)) is not None:
+        yield f"Accepts {accepted:.1%} of the {len(candidate.out_of_scope):,} out-of-scope texts."

@@ -6,7 +6,7 @@ docs/gate.md gives the reasoning, and benchmarks/gate/ the rates of alarm that r
 import functools
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist, fmean
 from typing import Literal
@@ -15,11 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.data.examples import split_labels
-from ondevice.evaluation.predictions import ByCondition, Predictions
-from ondevice.evaluation.testset import TestSet
+from ondevice.evaluation.predictions import ModelPredictions, Predictions
 
-Group = Literal["overall", "condition", "class"]
+Group = Literal["overall", "condition", "class", "sure"]
+COVERAGE, PRECISION, REJECTED = "sure coverage", "sure precision", "out-of-scope rejected"
 
+ROUNDING = 1e-6  # A baseline keeps six digits.
 _FALSE_ALARMS = 0.01  # for each group, shared among its figures
 # A new seed moves a figure by 0.4 to 0.7 of its sampling error, on clinc150's dev split.
 _SEED_SHARE = 0.7
@@ -27,8 +28,11 @@ _PRIOR_WEIGHT = 4  # That rule of thumb counts as much as this many seeds.
 _HARMLESS_MORE_ERRORS = 0.05
 # A class's rows rise and fall together from seed to seed, which a test over rows cannot know.
 _HARMLESS_CLASS_FALL = 0.25
-# No test has the power to convict a small class, so its collapse fails by rule.
-_COLLAPSE_FALL, _COLLAPSE_RECALL, _COLLAPSE_ROWS = 0.75, 0.5, 4
+# The threshold is itself an estimate, and moves all the sure answers together from seed to seed.
+_HARMLESS_SURE_FALLS = {COVERAGE: 0.10, PRECISION: 0.02, REJECTED: 0.05}
+# No test has the power to convict a small class, so its loss fails by rule. It needs a recall and
+# a number of right rows to lose: one row alone turns wrong by chance too often.
+_LOST_SHARE, _ENOUGH_TO_LOSE = 0.75, ((0.5, 1.5), (0.25, 4))
 
 
 @dataclass(frozen=True)
@@ -65,32 +69,48 @@ def _f1_terms(predictions: Predictions, counted: set[str] | None) -> NDArray[np.
             true, given = true & counted, given & counted
         return 2 * len(true & given), len(true) + len(given)
 
-    return np.asarray(
-        np.mean([list(map(terms, predictions.truths, run)) for run in predictions.labels], 0).T
-    )
+    runs = [list(map(terms, predictions.truths, run)) for run in predictions.labels]
+    return np.asarray(np.mean(runs, axis=0).T)
 
 
-def _of_classifier(
-    by_condition: ByCondition, test_set: TestSet, labels: tuple[str, ...] | None
-) -> Figures:
+def counted_rows(model: ModelPredictions, labels: Collection[str] | None) -> NDArray[np.bool_]:
+    """Those that have no label but `labels`."""
+    counted = set(labels or model.test_set.classes)
+    return np.array([counted.issuperset(split_labels(truth)) for truth in model.test_set.truths])
+
+
+def _of_sure_answers(model: ModelPredictions, rows: NDArray[np.bool_]) -> Figures:
+    """On clean text. A figure with no chances, such as the precision of no answer, is left out."""
+    pairs = zip(model.test_set.truths, model.clean.outputs[0], strict=True)
+    sets = [({*split_labels(truth)}, {*split_labels(o.label * o.sure)}) for truth, o in pairs]
+    hits, given = np.array([(len(true & sure), len(sure)) for true, sure in sets], float)[rows].T
+    rejected = np.array([not output.sure for output in model.out_of_scope], float)
+    figures = {
+        COVERAGE: Figure("sure", np.minimum(given, 1), np.ones_like(given)),
+        PRECISION: Figure("sure", hits, given),
+        REJECTED: Figure("sure", rejected, np.ones_like(rejected)),
+    }
+    return {name: figure for name, figure in figures.items() if figure.total}
+
+
+def _of_classifier(model: ModelPredictions, labels: Collection[str] | None) -> Figures:
     """Accuracy or micro-F1 overall and by condition, and each class's recall over the conditions.
 
     With `labels`, other classes do not count.
     """
-    counted = set(labels or test_set.classes)
+    test_set, by_condition = model.test_set, model.conditions
+    counted, rows = set(labels or test_set.classes), counted_rows(model, labels)
     if test_set.multi_label:
-        terms = {
-            c: _f1_terms(predictions, counted if labels else None)
-            for c, predictions in by_condition.items()
-        }
+        terms = {c: _f1_terms(p, counted if labels else None) for c, p in by_condition.items()}
     else:
-        rows = [truth in counted for truth in test_set.truths]
         right = {c: predictions.right.mean(axis=0)[rows] for c, predictions in by_condition.items()}
         terms = {c: np.stack([hits, np.ones_like(hits)]) for c, hits in right.items()}
     # Averaging over conditions removes most of the luck of the noise.
     pooled = [c for c in by_condition if c.kind != "worst"]
     figures = {"overall": Figure("overall", *np.mean([terms[c] for c in pooled], axis=0))}
     figures |= {f"condition {c.name}": Figure("condition", *each) for c, each in terms.items()}
+    if model.predictor.threshold is not None:
+        figures |= _of_sure_answers(model, rows)
     for label, own in test_set.classes.items():
         if label in counted:
             hits = np.mean([by_condition[c].recalled(label, own) for c in pooled], axis=0)
@@ -98,12 +118,9 @@ def _of_classifier(
     return figures
 
 
-def _of_corrector(by_condition: ByCondition) -> Figures:
+def _of_corrector(model: ModelPredictions) -> Figures:
     """The shares of misspelled words fixed and of other words kept, overall and by condition."""
-    counts = {
-        f"condition {c.name}": predictions.words.mean(axis=1)
-        for c, predictions in by_condition.items()
-    }
+    counts = {f"condition {c.name}": p.words.mean(axis=1) for c, p in model.conditions.items()}
     figures = {}
     for name, words in {"overall": np.mean([*counts.values()], axis=0), **counts}.items():
         group: Group = "overall" if name == "overall" else "condition"
@@ -113,12 +130,10 @@ def _of_corrector(by_condition: ByCondition) -> Figures:
     return {name: figure for name, figure in figures.items() if figure.total}
 
 
-def watched_figures(
-    by_condition: ByCondition, test_set: TestSet, labels: tuple[str, ...] | None = None
-) -> Figures:
-    if test_set.task == "corrector":
-        return _of_corrector(by_condition)
-    return _of_classifier(by_condition, test_set, labels)
+def watched_figures(model: ModelPredictions, labels: Collection[str] | None = None) -> Figures:
+    if model.test_set.task == "corrector":
+        return _of_corrector(model)
+    return _of_classifier(model, labels)
 
 
 @dataclass(frozen=True)
@@ -126,30 +141,55 @@ class Limit:
     value: float
     tolerance: float  # how far below `value` still passes
 
+    def allows(self, value: float) -> bool:
+        return value >= self.value - self.tolerance - ROUNDING
+
+    @property
+    def can_fail(self) -> bool:
+        return not self.allows(0)
+
+    def for_figure(self, figure: Figure) -> "Limit":
+        """Tightened so that a lost class fails, whatever chance or a stored baseline allows."""
+        value, rows = self.value, self.value * figure.total + ROUNDING
+        if figure.group == "class" and any(value >= a and rows >= b for a, b in _ENOUGH_TO_LOSE):
+            return Limit(value, min(self.tolerance, _LOST_SHARE * value))
+        return self
+
 
 def _deviations_allowed(figures: Figures) -> dict[Group, float]:
     sizes = Counter(figure.group for figure in figures.values())
     return {group: NormalDist().inv_cdf(1 - _FALSE_ALARMS / n) for group, n in sizes.items()}
 
 
-def _limit(figure: Figure, value: float, by_chance: float) -> Limit:
-    if figure.group != "class":
-        return Limit(value, max(by_chance, _HARMLESS_MORE_ERRORS * (1 - value)))
-    tolerance = max(by_chance, _HARMLESS_CLASS_FALL)
-    if value >= _COLLAPSE_RECALL and value * figure.total >= _COLLAPSE_ROWS:
-        tolerance = min(tolerance, _COLLAPSE_FALL * value)
-    return Limit(value, tolerance)
+def _limit(name: str, figure: Figure, value: float, by_chance: float) -> Limit:
+    if figure.group == "class":
+        harmless = _HARMLESS_CLASS_FALL
+    elif figure.group == "sure":
+        harmless = max(_HARMLESS_SURE_FALLS[name], min(value, 1 - value) / 2)
+    else:
+        harmless = _HARMLESS_MORE_ERRORS * (1 - value)
+    return Limit(value, max(by_chance, harmless)).for_figure(figure)
 
 
-def paired_limits(reference: Figures, new: Figures) -> dict[str, Limit]:
-    """A one-sided test on the rows' differences. For plain right and wrong it is McNemar's."""
+def paired_limits(reference: Figures, candidate: Figures) -> dict[str, Limit]:
+    """A one-sided test on the rows' differences. For plain right and wrong it is McNemar's.
+
+    The tolerance depends on the candidate. Where not even one that is always wrong would fail,
+    the limit is that one's, which shows that it cannot fail.
+    """
     allowed = _deviations_allowed(reference)
+
+    def limit(name: str, old: Figure, new: Figure) -> Limit:
+        # In F1 and precision a row's chances depend on the answer. Elsewhere the last term is 0.
+        gaps = new.hits - old.hits - old.value * (new.chances - old.chances)
+        error = float(np.linalg.norm(gaps)) / (new if name == PRECISION else old).total
+        return _limit(name, old, old.value, allowed[old.group] * error)
+
     limits = {}
     for name, old in reference.items():
-        # In F1 a row's chances depend on the answer too. Elsewhere the last term is zero.
-        gaps = new[name].hits - old.hits - old.value * (new[name].chances - old.chances)
-        error = float(np.linalg.norm(gaps)) / old.total
-        limits[name] = _limit(old, old.value, allowed[old.group] * error)
+        loosest = limit(name, old, Figure(old.group, np.zeros_like(old.hits), old.chances))
+        is_judged = loosest.can_fail and name in candidate
+        limits[name] = limit(name, old, candidate[name]) if is_judged else loosest
     return limits
 
 
@@ -164,9 +204,11 @@ def seed_limits(seeds: Sequence[Figures]) -> dict[str, Limit]:
     allowed = _deviations_allowed(seeds[0])
     limits = {}
     for name, first in seeds[0].items():
+        if not all(name in figures for figures in seeds):
+            continue
         values = [figures[name].value for figures in seeds]
         mean, guess = fmean(values), fmean(_guessed_variance(figures[name]) for figures in seeds)
         squares = _PRIOR_WEIGHT * guess + sum((value - mean) ** 2 for value in values)
         variance = squares / (_PRIOR_WEIGHT + len(seeds) - 1) * (1 + 1 / len(seeds))
-        limits[name] = _limit(first, mean, allowed[first.group] * math.sqrt(variance))
+        limits[name] = _limit(name, first, mean, allowed[first.group] * math.sqrt(variance))
     return limits

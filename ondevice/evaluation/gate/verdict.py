@@ -1,30 +1,38 @@
 """What the gate found, and its forms: text, Markdown, JUnit XML and an assertion."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 from xml.etree import ElementTree
 
 from ondevice.data.examples import printable
 from ondevice.evaluation.documents import write_file
 from ondevice.files import PathLike
 
+# A check that could not have failed is skipped, and a new baseline's figures are only recorded.
+Outcome = Literal["passed", "failed", "skipped", "recorded"]
+_HEADINGS: dict[Outcome, str] = {
+    "failed": "Failed",
+    "passed": "Passed",
+    "recorded": "Recorded",
+    "skipped": "Not judged",
+}
+_MOST_CLASSES_NAMED = 10
+
 
 @dataclass(frozen=True)
 class Finding:
     name: str  # "overall", "condition all-60", "class refund", "budget bytes", ...
-    passed: bool
-    detail: str
+    outcome: Outcome
+    detail: str  # It never holds the user's texts.
+    quoted: str = ""  # the same with them
 
+    @property
+    def passed(self) -> bool:
+        return self.outcome == "passed"
 
-@dataclass(frozen=True)
-class Regression:
-    """A text that the shipped model gets right and the new one does not."""
-
-    condition: str
-    text: str
-    truth: str
-    said: str
+    def describe(self, quote_text: bool) -> str:
+        return self.quoted if quote_text and self.quoted else self.detail
 
 
 def _code(text: str) -> str:
@@ -37,14 +45,19 @@ def _code(text: str) -> str:
 class Verdict:
     """Returned by `ondevice.check`. `print` shows what failed."""
 
-    title: str
-    findings: list[Finding]
-    notes: list[str]
-    flipped: list[Regression]
+    title: str = ""
+    findings: list[Finding] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # why it may mean less than it seems to
+    notes: list[str] = field(default_factory=list)
+    flipped: list[Finding] = field(default_factory=list)  # rows that only the reference gets right
+    quote_text: bool | None = None  # None quotes when printed, and not in what CI publishes
+
+    def _with(self, outcome: Outcome) -> list[Finding]:
+        return [finding for finding in self.findings if finding.outcome == outcome]
 
     @property
     def failures(self) -> list[Finding]:
-        return [finding for finding in self.findings if not finding.passed]
+        return self._with("failed")
 
     @property
     def passed(self) -> bool:
@@ -58,51 +71,77 @@ class Verdict:
         """For pytest: raises an AssertionError that names each failure."""
         __tracebackhide__ = True
         if not self.passed:
-            raise AssertionError(str(self))
+            raise AssertionError(repr(self))
 
-    def _sections(self, quote: Callable[[str], str]) -> list[tuple[str, list[str]]]:
-        def line(finding: Finding) -> str:
-            return quote(f"{finding.name}: {finding.detail}")
+    def _sections(self, quote_text: bool) -> dict[str, list[str]]:
+        def lines(findings: list[Finding]) -> list[str]:
+            return [f"{finding.name}: {finding.describe(quote_text)}" for finding in findings]
 
-        passes = [f for f in self.findings if f.passed and not f.name.startswith("class ")]
-        classes = len(self.findings) - len(self.failures) - len(passes)
-        flips = [f"{f.text!r} ({f.condition}): {f.said!r}, not {f.truth!r}" for f in self.flipped]
-        sections = [
-            ("Failed", [*map(line, self.failures)]),
-            ("Passed", [*map(line, passes), *[f"classes: {classes}"] * bool(classes)]),
-            ("Notes", [*map(quote, self.notes)]),
-            ("Right in the shipped model, wrong now", [*map(quote, flips)]),
-        ]
-        return [(heading, lines) for heading, lines in sections if lines]
+        sections = {}
+        for outcome, heading in _HEADINGS.items():
+            findings = self._with(outcome)
+            classes = [finding for finding in findings if finding.name.startswith("class ")]
+            named = {"failed": len(classes), "skipped": _MOST_CLASSES_NAMED}.get(outcome, 0)
+            counted = set(classes[named:])
+            sections[heading] = lines([finding for finding in findings if finding not in counted])
+            if counted:
+                sections[heading].append(f"{'more ' * bool(named)}classes: {len(counted)}")
+        sections["Notes"] = self.notes
+        sections["Right in the shipped model, wrong now"] = lines(self.flipped)
+        sections["Warnings"] = self.warnings
+        return {heading: lines for heading, lines in sections.items() if lines}
 
     def _headline(self) -> str:
-        if self.passed:
-            return f"PASSED all {len(self.findings)} checks"
-        return f"FAILED {len(self.failures)} of {len(self.findings)} checks"
+        failed, passed, recorded, skipped = (len(self._with(outcome)) for outcome in _HEADINGS)
+        parts = []
+        if failed:
+            parts.append(f"FAILED {failed} of {failed + passed} checks")
+        elif passed:
+            parts.append(f"PASSED {'' if skipped else 'all '}{passed} checks")
+        if recorded and not failed:
+            parts.append(f"RECORDED {recorded} figures")
+        if skipped:
+            parts.append(f"{skipped} not judged")
+        if self.warnings:
+            parts.append("with warnings")
+        return ", ".join(parts)
 
-    def __repr__(self) -> str:
+    def _text(self, quote_text: bool) -> str:
         parts = [
-            "\n  ".join([f"{heading}:", *lines]) for heading, lines in self._sections(printable)
+            "\n  ".join([f"{heading}:", *map(printable, lines)])
+            for heading, lines in self._sections(quote_text).items()
         ]
         return "\n".join([*parts, f"{self._headline()}: {printable(self.title)}"])
 
+    def __str__(self) -> str:
+        return self._text(self.quote_text is not False)
+
+    def __repr__(self) -> str:
+        """What a failed assertion shows, and so what a test runner publishes."""
+        return self._text(bool(self.quote_text))
+
     def write_markdown(self, path: PathLike) -> None:
         parts = [
-            "\n- ".join([f"### {heading}\n", *lines]) for heading, lines in self._sections(_code)
+            "\n- ".join([f"### {heading}\n", *map(_code, lines)])
+            for heading, lines in self._sections(bool(self.quote_text)).items()
         ]
         write_file(path, "\n\n".join([f"## {self._headline()}", _code(self.title), *parts]) + "\n")
 
     def write_junit(self, path: PathLike) -> None:
-        counts = {"tests": str(len(self.findings)), "failures": str(len(self.failures))}
+        tests, failures, passed = map(len, (self.findings, self.failures, self._with("passed")))
+        counts = {"tests": str(tests), "failures": str(failures), "errors": "0"}
         root = ElementTree.Element("testsuites", counts)
-        suite = ElementTree.SubElement(root, "testsuite", counts, name=printable(self.title))
+        counts |= {"skipped": str(tests - failures - passed), "name": printable(self.title)}
+        suite = ElementTree.SubElement(root, "testsuite", counts)
         for finding in self.findings:
-            name, detail = printable(finding.name), printable(finding.detail)
+            name = printable(finding.name)
+            detail = printable(finding.describe(bool(self.quote_text)))
             case = ElementTree.SubElement(suite, "testcase", classname="ondevice.check", name=name)
             if finding.passed:
                 ElementTree.SubElement(case, "system-out").text = detail
             else:
-                ElementTree.SubElement(case, "failure", message=detail).text = detail
-        ElementTree.SubElement(suite, "system-out").text = str(self)
+                tag = "failure" if finding.outcome == "failed" else "skipped"
+                ElementTree.SubElement(case, tag, message=detail).text = detail
+        ElementTree.SubElement(suite, "system-out").text = repr(self)
         ElementTree.indent(root)
         write_file(path, ElementTree.tostring(root, "utf-8", xml_declaration=True) + b"\n")

@@ -2,10 +2,14 @@
 
 import base64
 import importlib.resources
+from typing import TYPE_CHECKING
 
 from ondevice.evaluation.predictions import matching_words
 from ondevice.evaluation.report import require_drawing, tabulation
 from ondevice.evaluation.results import Results
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _MOST_LINES = 8
 
@@ -25,11 +29,14 @@ def as_html(results: Results) -> str:
     drawn = results.models
     if len(drawn) > _MOST_LINES:
         drawn = (results.front() or drawn)[-_MOST_LINES:]
-    figures = {"noise": plots.noise_plot(drawn), "frontier": plots.frontier_plot(results)}
+
+    def picture(figure: "Figure | None") -> str:
+        return base64.b64encode(plots.as_svg(figure)).decode() if figure else ""
+
     pictures = {
-        name: base64.b64encode(plots.as_svg(figure)).decode()
-        for name, figure in figures.items()
-        if figure
+        "noise": picture(plots.noise_plot(drawn)),
+        "frontier": picture(plots.frontier_plot(results)) if len(results.models) > 1 else "",
+        "thresholds": {model.name: picture(plots.threshold_plot(model)) for model in drawn},
     }
     source = importlib.resources.files("ondevice.evaluation.report").joinpath("page.html")
     environment = jinja2.Environment(

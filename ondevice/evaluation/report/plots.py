@@ -1,4 +1,4 @@
-"""The two plots: accuracy against noise, and robustness against bytes."""
+"""The plots: accuracy against noise, robustness against bytes, and the threshold curve."""
 
 import io
 import math
@@ -93,19 +93,45 @@ def draw_front(
 
 
 def frontier_plot(results: Results) -> Figure | None:
+    """Every model is numbered, smallest first, and named in the legend."""
     if not (front := results.front()):
         return None
-    figure = Figure((10, max(3.0 + (len(front) > 2), 0.3 * len(front))), layout="constrained")
+    sized = sorted((model for model in results.models if model.bytes), key=lambda m: m.bytes or 0)
+    figure = Figure((10, max(3.0 + (len(sized) > 2), 0.22 * len(sized) + 1)), layout="constrained")
     axes = figure.add_subplot()
     draw_front(axes, results, front, "C0", "o")
-    marks = []
-    for number, model in enumerate(front, 1):
+    marks, names = [], []
+    for number, model in enumerate(sized, 1):
         at = ((model.bytes or 0) / 1000, 100 * results.robustness(model))
-        axes.annotate(str(number), at, (-4, 5), textcoords="offset points", ha="right")
-        marks += axes.plot(*at, "o", color="C0")
+        is_best = model in front
+        offset, side = ((-4, 5), "right") if is_best else ((5, -9), "left")
+        axes.annotate(str(number), at, offset, textcoords="offset points", ha=side)
+        marks += axes.plot(*at, "o", color="C0", markerfacecolor="C0" if is_best else "none")
+        names.append(f"{number}  {_name(model)}")
     low, high = axes.get_xlim()
     axes.set_xlim(low / 1.5, high * 1.5)
     axes.margins(y=0.15)
-    names = [f"{number}  {_name(model)}" for number, model in enumerate(front, 1)]
-    figure.legend(marks, names, loc="outside right upper", title="Pareto front", frameon=False)
+    figure.legend(marks, names, loc="outside right upper", frameon=False)
+    return figure
+
+
+def threshold_plot(model: ModelResult) -> Figure | None:
+    if model.threshold is None or not (points := model.threshold_curve):
+        return None
+    figure = Figure((10, 2.6), layout="constrained")
+    axes = figure.add_subplot()
+    curves: dict[str, Sequence[float | None]] = {
+        "coverage": [point.coverage for point in points],
+        "precision": [point.precision for point in points],
+        "off-topic accepted": [point.out_of_scope_accepted for point in points],
+    }
+    for name, shares in curves.items():
+        if any(share is not None for share in shares):
+            percents = [math.nan if share is None else 100 * share for share in shares]
+            axes.plot([point.threshold for point in points], percents, label=name)
+    label = f"threshold in use, {model.threshold:.3g}"
+    axes.axvline(model.threshold, color="0.4", linestyle=":", label=label)
+    axes.set(xlim=(0, 1), ylim=(-2, 102), xlabel="threshold", ylabel="% on clean text")
+    _tidy(axes)
+    figure.legend(loc="outside right upper", frameon=False)
     return figure

@@ -1,17 +1,32 @@
-"""Results as tables, for the terminal and for the page."""
+"""Results as tables, for the terminal, a notebook and the page."""
 
-from collections.abc import Callable
+import html
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal
 
 from tabulate import tabulate
 
+from ondevice.data.examples import printable
 from ondevice.data.options import show_size
 from ondevice.evaluation.results import ConditionResult, ModelResult, Results, Spread
 
 Table = dict[str, list[str]]  # each column's heading and cells
+Form = Literal["simple", "html"]
 _Cell = Callable[[ConditionResult], str]
 
 _MOST_LABELS_NAMED = 10
-_WORDS = ("model", "condition", "noise", "")  # the columns that hold no figures
+_WORDS = (
+    "model",
+    "condition",
+    "noise",
+    "class",
+    "taken for",
+    "",
+)  # the columns that hold no figures
+
+
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{100 * share:.1f}"
 
 
 def _mean(spread: Spread | None, digits: int = 1) -> str:
@@ -24,14 +39,14 @@ def _mean_and_deviation(spread: Spread | None, digits: int = 1) -> str:
     return f"{_mean(spread, digits)} ± {100 * spread.deviation:.{digits}f}"
 
 
-def _remark(result: ConditionResult, is_folded: bool) -> str:
+def _remark(result: ConditionResult) -> str:
     if not result.level:
         return ""
     if not result.changed:
         return "changed no text"
     if result.kind == "worst":
         return "searched"
-    if is_folded:
+    if result.is_folded:
         return "folded away"
     return {True: "trained on", False: "unseen", None: ""}[result.trained_on]
 
@@ -63,16 +78,49 @@ def condition_table(results: Results, model: ModelResult) -> Table:
         "condition": list(conditions),
         **{name: list(map(cell, conditions.values())) for name, cell in columns.items()},
         "drop": [f"{100 * c.drop:z.1f}" for c in conditions.values()],
-        "noise": [_remark(c, results.is_folded(model, name)) for name, c in conditions.items()],
+        "noise": list(map(_remark, conditions.values())),
+    }
+
+
+def class_table(model: ModelResult) -> Table:
+    classes = [each for each in model.classes if each.label not in model.unseen_labels]
+    return {
+        "class": [each.label for each in classes],
+        "rows": [f"{each.rows:,}" for each in classes],
+        "precision %": [_percent(each.clean_precision) for each in classes],
+        "recall %": [_percent(each.clean_recall) for each in classes],
+        "recall under noise %": [_percent(each.noisy_recall) for each in classes],
+    }
+
+
+def confusion_table(model: ModelResult) -> Table:
+    return {
+        "class": [pair.truth for pair in model.confusions],
+        "taken for": [pair.said for pair in model.confusions],
+        "clean rows": [f"{pair.clean_rows:,}" for pair in model.confusions],
+        "noisy rows": [f"{pair.noisy_rows:,.1f}" for pair in model.confusions],
     }
 
 
 def sure_note(model: ModelResult) -> str:
     if model.threshold is None:
         return ""
-    return (
+    note = (
         f"Coverage and precision are of the sure answers: those that score {model.threshold:.3g} "
         "or more. ECE is the expected calibration error."
+    )
+    if (accepted := model.out_of_scope_accepted) is not None:
+        note += f" It accepts {accepted:.1%} of the out-of-scope texts as sure."
+    return note
+
+
+def overlap_note(name: str, trained_share: float) -> str:
+    if not trained_share:
+        return ""
+    part = "all" if trained_share == 1 else f"about {max(trained_share, 0.01):.0%}"
+    return (
+        f"{name} was trained on {part} of the test texts, and that overlap flatters its figures. "
+        "Keep the test rows apart with `ondevice split`."
     )
 
 
@@ -86,6 +134,9 @@ def summary_table(results: Results) -> Table:
         "clean %": [f"{100 * share:.1f}" for share in clean],
         f"{results.ranking_conditions()[0]} %": [f"{100 * share:.1f}" for share in noisy],
         "drop": [f"{100 * (a - b):z.1f}" for a, b in zip(clean, noisy, strict=True)],
+        "coverage %": [_mean(model.conditions["clean"].coverage) for model in models],
+        "precision %": [_mean(model.conditions["clean"].precision) for model in models],
+        "off-topic accepted %": [_percent(model.out_of_scope_accepted) for model in models],
         "size": [show_size(model.bytes) for model in models],
         "latency": [f"{model.latency_us:,.0f} µs" for model in models],
         "": ["on the front" * (model in front) for model in models],
@@ -103,9 +154,9 @@ def unseen_note(rows_by_label: dict[str, int]) -> str:
     )
 
 
-def render(table: Table, form: str = "simple") -> str:
+def render(table: Table, form: Form = "simple") -> str:
     """Without its empty columns. In HTML, tabulate escapes the cells."""
-    shown = {name: cells for name, cells in table.items() if any(cells)}
+    shown = {name: list(map(printable, cells)) for name, cells in table.items() if any(cells)}
     align = ["left" if name in _WORDS else "right" for name in shown]
     return tabulate(shown, "keys", form, disable_numparse=True, colalign=align)
 
@@ -116,12 +167,21 @@ def method_note(results: Results) -> str:
     return f"{results.rows:,} rows; mean ± deviation over {results.runs} runs of noise."
 
 
-def as_text(results: Results) -> str:
-    parts = []
+def render_all(parts: Iterable[Table | str], form: Form = "simple") -> str:
+    """Tables and paragraphs, for a terminal or a notebook."""
+
+    def paragraph(text: str) -> str:
+        return f"<p>{html.escape(text)}</p>" if form == "html" else printable(text)
+
+    shown = (render(p, form) if isinstance(p, dict) else paragraph(p) for p in parts if p)
+    return "\n\n".join(shown)
+
+
+def report_parts(results: Results) -> Iterator[Table | str]:
     for model in results.models:
-        table = render(condition_table(results, model))
-        parts += [model.name, table, sure_note(model), unseen_note(model.unseen_labels)]
-    method = method_note(results)
+        yield from (model.name, condition_table(results, model), sure_note(model))
+        yield unseen_note(model.unseen_labels)
+    yield summary_table(results)
+    yield method_note(results)
     if results.headline_name != "accuracy":
-        method += f" The summary and the drops are in {results.headline_name}."
-    return "\n\n".join(filter(None, [*parts, render(summary_table(results)), method]))
+        yield f"The summary and the drops are in {results.headline_name}."

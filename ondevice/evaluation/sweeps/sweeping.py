@@ -15,13 +15,13 @@ from ondevice.data.reading import stream_examples
 from ondevice.data.store import ExampleStore
 from ondevice.data.survey import Survey
 from ondevice.errors import OndeviceError, missing_extra, require_choice
-from ondevice.evaluation.conditions import parse_conditions
+from ondevice.evaluation.conditions import NoiseChoice, parse_conditions
 from ondevice.evaluation.documents import read_document, write_file
 from ondevice.evaluation.evaluating import Evaluation
 from ondevice.evaluation.report import require_drawing
-from ondevice.evaluation.report.tabulation import render, summary_table
+from ondevice.evaluation.report.tabulation import Table, render_all, summary_table
 from ondevice.evaluation.results import ModelResult
-from ondevice.evaluation.testset import add_noise
+from ondevice.evaluation.testset import TestRows, add_noise, read_out_of_scope
 from ondevice.export.options import OPS, QUANTIZATIONS, Ops, Quantize
 from ondevice.files import PathLike
 from ondevice.models.architecture import MODELS, ModelName
@@ -33,6 +33,9 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 
 SWEEP_NOISE = "all-60 synthetic-50 keyboard-50 split-20 join-20 stretch-50 clip-50 vowels-50"
+_FORMATS = ("tflite", "onnx")
+_OUTPUTS = [f"best.{suffix}" for suffix in _FORMATS]
+_OUTPUTS += [f"frontier-test.{suffix}" for suffix in ("json", "html", "svg")]
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,13 +47,19 @@ class SweepResult:
     best: str  # the name of the most robust model on dev data that fits
     file: Path  # a copy of it
 
-    def __repr__(self) -> str:
+    def _parts(self) -> list[Table | str]:
         table = summary_table(self.dev)
         if self.test:
             clean, noisy = list(summary_table(self.test).values())[1:3]
             table |= {"test: clean %": clean, "test: noise %": noisy}
             table[""] = table.pop("")  # The remarks stay last.
-        return f"{render(table)}\n\nBest on dev data: {self.best}, in {self.file}"
+        return [table, f"Best on dev data: {self.best}, in {self.file}"]
+
+    def __repr__(self) -> str:
+        return render_all(self._parts())
+
+    def _repr_html_(self) -> str:
+        return render_all(self._parts(), "html")
 
 
 def sweep(
@@ -59,6 +68,7 @@ def sweep(
     *,
     dev: Data | None = None,
     test: Data | None = None,
+    out_of_scope: Data | None = None,
     models: Sequence[ModelName] = MODELS,
     bits: Sequence[int] = (280, 1120),
     widths: Sequence[int] = (32, 96),
@@ -67,7 +77,7 @@ def sweep(
     max_size: int | str | None = None,
     format: str = "tflite",
     ops: Ops = "builtin",
-    noise: str | Sequence[str] = SWEEP_NOISE,
+    noise: NoiseChoice = SWEEP_NOISE,
     runs: int = 2,
     epochs: int | None = None,
     seed: int = 0,
@@ -90,7 +100,7 @@ def sweep(
     for quantization in quantize:
         require_choice("quantize", quantization, QUANTIZATIONS)
     require_choice("ops", ops, OPS)
-    require_choice("format", format, ("tflite", "onnx"))
+    require_choice("format", format, _FORMATS)
     conditions = parse_conditions(noise)
     if not grid or not quantize or jobs == 0:
         raise OndeviceError("The sweep is empty. Give a model, bits, width, quantization and job.")
@@ -105,8 +115,11 @@ def sweep(
     out = Path(out)
     reading = Reading(text_column, label_column, label_map, multi_label)
     train_rows, parts = _read(data, {"dev": dev, "test": test}, reading, seed)
+    off_topic = read_out_of_scope(out_of_scope, text_column)
     test_sets = {
-        part: add_noise("classifier", rows, conditions, runs, multi_label=multi_label)
+        part: add_noise(
+            TestRows("classifier", rows), conditions, runs, 0, None, multi_label, off_topic
+        )
         for part, rows in parts.items()
     }
     write_file(out / "work" / ".gitignore", "*\n")  # An unwritable folder fails before the work.
@@ -138,6 +151,8 @@ def sweep(
         part: Evaluation("classifier", names[part], e.sha256, len(e.truths), runs, 0, found[part])
         for part, e in test_sets.items()
     }
+    for name in _OUTPUTS:  # What an earlier sweep left must not pass for this one's.
+        (out / name).unlink(missing_ok=True)
     _write_reports(reports, out)
     best = _choose(reports["dev"], most)
     write_file(out / f"best.{format}", files[best.name].read_bytes())

@@ -47,7 +47,10 @@ class Plan:
 
     @functools.cached_property
     def test_set_keys(self) -> dict[str, str]:
-        return {part: digest([e.sha256, e.noise_sha256()]) for part, e in self.test_sets.items()}
+        return {
+            part: digest([each.sha256, each.noise_sha256(), each.row_names, each.out_of_scope])
+            for part, each in self.test_sets.items()
+        }
 
 
 @dataclass(frozen=True)
@@ -133,6 +136,6 @@ class Trial:
         predictor, delay = open_predictor(folder / variant.file, variant.name), 0.0
         if variant.corrected and corrections:
             predictor, delay = chain(corrections.predictor(), predictor), corrections.latency_us
-        result = score(predictor, test_set, predict_test_set(predictor, test_set), quote_text=False)
+        result = score(predict_test_set(predictor, test_set), quote_text=False)
         result = dataclasses.replace(result, latency_us=result.latency_us + delay)
         write_document(folder / variant.figures, "sweep point", result)

@@ -2,8 +2,6 @@ import json
 import random
 
 import pytest
-from junitparser import JUnitXml
-from markdown_it import MarkdownIt
 
 import ondevice
 from ondevice import OndeviceError
@@ -69,7 +67,7 @@ def test_a_class_too_small_for_any_test_may_not_collapse(table):
     data = table([row for i, row in enumerate(ROWS) if row[1] != "c7" or i < 500])
     verdict = check(simulated(0, 0, lost="c7"), data, against=simulated(0, 0), noise=[])
     assert failed(verdict) == ["class c7"]
-    assert {flip.truth for flip in verdict.flipped} == {"c7"}
+    assert {flip.detail for flip in verdict.flipped} == {"gave 'other', not 'c7'"}
 
 
 def test_lost_robustness_names_the_condition(table):
@@ -103,7 +101,7 @@ def test_a_changed_test_set_is_refused_but_a_sorted_one_is_not(table, tmp_path):
     model, baseline = simulated(0), tmp_path / "baseline.json"
     check(model, table(FEW), baseline=baseline, update=True)
     assert check(model, table(FEW[::-1]), baseline=baseline)
-    with pytest.raises(OndeviceError, match="test set has changed"):
+    with pytest.raises(OndeviceError, match=r"test set has changed.*read it differently.*--update"):
         check(model, table(FEW[1:]), baseline=baseline)
     with pytest.raises(OndeviceError, match="other noise"):
         check(model, table(FEW), baseline=baseline, noise="swap")
@@ -198,25 +196,6 @@ def test_the_bundled_corrector_is_gated_and_not_mistaken_for_a_classifier(cli, t
     mixed = cli("check", trained.onnx, *options, "--against", "english")
     assert mixed.exit_code == 2
     assert "is a classifier and english a corrector" in mixed.stderr
-
-
-def test_users_text_stays_text_in_every_form(table, tmp_path):
-    label = "``` <b>&amp; [a](b) \x1b[2J\n# ]]> `"
-    data = table([(f"<i>*{n}*</i> `x`", label) for n in range(9)])
-    verdict = check(lambda text: "no", data, against=lambda text: label, noise=[])
-    verdict.write_junit(tmp_path / "junit.xml")
-    verdict.write_markdown(tmp_path / "summary.md")
-    (suite,) = JUnitXml.fromfile(str(tmp_path / "junit.xml"))
-    assert [case.name[:13] for case in suite if not case.is_passed][-1] == "class ``` <b>"
-    assert (suite.tests, suite.failures) == (3, 3)
-    blocks = MarkdownIt().parse((tmp_path / "summary.md").read_text())
-    assert {part.type for block in blocks for part in block.children or ()} == {
-        "text",
-        "code_inline",
-    }
-    with pytest.raises(AssertionError, match="class ```") as caught:
-        verdict.assert_passed()
-    assert "\x1b" not in str(caught.value)
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 from ondevice.evaluation.evaluating import evaluate
+from ondevice.evaluation.report import plots
 
 MARKUP = "<script>document.title='run'</script><img src=x>{{7*7}}"
 NAME = "_<b>$\\broken$ 한글</b>"
@@ -23,7 +24,7 @@ def test_users_text_is_escaped_in_the_page_and_its_plots(page):
     html = page.read_text("utf-8")
     assert "&lt;script&gt;" in html
     assert not re.search("<script|<b>|<u>|<img src=x", html)
-    noise, _frontier = map(base64.b64decode, re.findall('base64,([^"]+)', html))
+    noise, *_ = map(base64.b64decode, re.findall('base64,([^"]+)', html))
     assert NAME in ElementTree.fromstring(noise).itertext()
 
 
@@ -42,7 +43,7 @@ def test_the_page_in_chromium(page):
         assert [url for url in requests if not url.startswith("data:")] == [page.as_uri()]
         assert not complaints
         assert tab.title().startswith("Robustness")
-        assert tab.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True, True]
+        assert tab.evaluate("[...document.images].map(i => i.naturalWidth > 0)") == [True] * 3
         assert f"kitten {MARKUP}" in tab.locator(".flips").first.inner_text()
         assert tab.locator("summary").first.inner_text() == NAME
         assert not tab.locator(".warning").is_visible()
@@ -50,3 +51,12 @@ def test_the_page_in_chromium(page):
         assert MARKUP in tab.locator(".warning").inner_text()
         tab.set_viewport_size({"width": 375, "height": 700})
         assert tab.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_the_frontier_names_every_model(trained, trained_sgnn, demo_test):
+    models = {"a": trained.onnx, "beaten": trained.onnx, "c": trained_sgnn.onnx}
+    report = evaluate(models, demo_test, noise=[])
+    assert len(report.front()) < 3
+    texts = [*ElementTree.fromstring(plots.as_svg(plots.frontier_plot(report))).itertext()]
+    assert {text[3:] for text in texts} >= models.keys()
+    assert {"1", "2", "3"} <= set(texts)

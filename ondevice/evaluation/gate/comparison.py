@@ -1,0 +1,182 @@
+"""A candidate's predictions against a baseline or a reference model's, or as a new baseline."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ondevice.data.examples import show_labels, split_labels
+from ondevice.errors import OndeviceError
+from ondevice.evaluation.gate.baseline import Baseline
+from ondevice.evaluation.gate.figures import (
+    COVERAGE,
+    PRECISION,
+    REJECTED,
+    Figures,
+    Limit,
+    class_figure_name,
+    counted_rows,
+    paired_limits,
+    watched_figures,
+)
+from ondevice.evaluation.gate.verdict import Finding, Verdict
+from ondevice.evaluation.predictions import ModelPredictions
+from ondevice.evaluation.predictors import Predictor
+
+_MOST_FLIPPED = 20
+_SAME_SCORES = 2e-4  # Two exports of one model are each within half of this of its scores.
+_CANNOT_FAIL = "too few right rows for any fall to count"
+
+
+def _compare(limits: Mapping[str, Limit], figures: Figures, rows: str = "") -> Iterator[Finding]:
+    """`rows` says which rows the figures are of, if they are not of all."""
+    for name, given in limits.items():
+        if name in figures:
+            value, limit = figures[name].value, given.for_figure(figures[name])
+            detail = f"{value:.2%}{rows * (name != REJECTED)}, was {limit.value:.2%}"
+            if not limit.can_fail:
+                yield Finding(name, "skipped", f"{detail}: {_CANNOT_FAIL}")
+                continue
+            change = f"{100 * (value - limit.value):+z.2f} points"
+            detail += f" ({change}, tolerance {100 * limit.tolerance:.2f})"
+            yield Finding(name, "passed" if limit.allows(value) else "failed", detail)
+        elif name in (COVERAGE, PRECISION, REJECTED):
+            yield Finding(name, "skipped", "the model gave no sure answer, or has no scores")
+        else:
+            raise OndeviceError(
+                f"The baseline has a figure {name!r}, which its test set does not give. "
+                "Write it again with --update."
+            )
+
+
+def _labels_kept(
+    candidate: Predictor, former: Collection[str], retired: Collection[str]
+) -> Iterator[Finding]:
+    if candidate.labels is None or not former:
+        return
+    vanished = sorted(set(former) - set(candidate.labels) - set(retired))
+    for label in vanished:
+        yield Finding(f"label {label}", "failed", "vanished; if that is meant, give it to --retire")
+    if not vanished:
+        yield Finding("labels", "passed", "none vanished")
+
+
+def _teacher_notes(candidate: Predictor, former: str | None) -> list[str]:
+    if None in (candidate.teacher, former) or candidate.teacher == former:
+        return []
+    return [f"The models differ in their teacher: it was {former}, and is {candidate.teacher}."]
+
+
+def judge_by_baseline(
+    candidate: ModelPredictions, stored: Baseline, retired: Collection[str] = ()
+) -> Verdict:
+    if still_tested := sorted(set(retired) & set(candidate.test_set.classes)):
+        raise OndeviceError(
+            f"The baseline's figures count the retired label {still_tested[0]!r}. "
+            "Use --against with the shipped file, or write a new baseline with --update."
+        )
+    figures, notes = watched_figures(candidate), _teacher_notes(candidate.predictor, stored.teacher)
+    # The means must be over the baseline's own conditions, but these only repeat `clean`.
+    repeats = [f"condition {c.name}" for c in candidate.conditions if candidate.cannot_see(c)]
+    if repeats:
+        notes.append(
+            "The baseline's means count noise that this model cannot see. --update leaves it out."
+        )
+    if COVERAGE in figures and COVERAGE not in stored.figures:
+        notes.append("The baseline does not hold the sure answers to anything. --update adds that.")
+    limits = {n: limit for n, limit in stored.figures.items() if n.split(",")[0] not in repeats}
+    findings = [
+        *_compare(limits, figures),
+        *_labels_kept(candidate.predictor, stored.labels, retired),
+    ]
+    return Verdict(f"{candidate.predictor.name} against its baseline", findings, notes=notes)
+
+
+def _is_same_model(one: ModelPredictions, other: ModelPredictions) -> bool:
+    """The same file or object, or one that gives the same scores, as another format does."""
+    if one.predictor.identity == other.predictor.identity:
+        return True
+    if one.predictor.threshold is None or one.predictor.threshold != other.predictor.threshold:
+        return False
+    pairs = zip(one.clean.outputs[0], other.clean.outputs[0], strict=True)
+    return all(a.top == b.top and abs(a.score - b.score) <= _SAME_SCORES for a, b in pairs)
+
+
+def judge_against(
+    candidate: ModelPredictions, reference: ModelPredictions, retired: Collection[str] = ()
+) -> Verdict:
+    new, old, tested = candidate.predictor, reference.predictor, set(candidate.test_set.classes)
+    # The reference misses every row of a new class, and that gain would hide a loss elsewhere.
+    shared = tested.intersection(old.labels or tested).difference(retired)
+    if not shared:
+        raise OndeviceError(
+            f"{old.name} has none of the test set's labels. Give the model that is replaced."
+        )
+    before, after = (watched_figures(each, shared) for each in (reference, candidate))
+    scope = "" if shared == tested else " on the shared classes"
+    findings = [
+        *_compare(paired_limits(before, after), after, scope),
+        *_labels_kept(new, old.labels or (), retired),
+    ]
+    rows = counted_rows(candidate, shared)
+    was_right, is_right = reference.clean.right[0, rows], candidate.clean.right[0, rows]
+    lost, gained = sum(was_right & ~is_right), sum(is_right & ~was_right)
+    notes = [f"Clean rows{scope}: {lost} lost, {gained} gained.", *_teacher_notes(new, old.teacher)]
+    if added := sorted(tested.difference(shared, retired).intersection(new.labels or tested)):
+        everything = watched_figures(candidate)
+        for label in added:
+            recall = everything[class_figure_name(label)].value
+            notes.append(f"New class {label!r}, left out of the comparison: recall {recall:.1%}.")
+    warnings = []
+    if _is_same_model(candidate, reference):
+        warnings.append("--against is the very same model, so the comparison shows nothing.")
+    failures = {finding.name for finding in findings if finding.outcome == "failed"}
+    failed = {label for label in shared if class_figure_name(label) in failures}
+    flipped = list(_flipped(candidate, reference, rows, failed))
+    return Verdict(f"{new.name} against the shipped {old.name}", findings, warnings, notes, flipped)
+
+
+def _flipped(
+    candidate: ModelPredictions,
+    reference: ModelPredictions,
+    counted: NDArray[np.bool_],
+    failed_labels: set[str],
+) -> Iterator[Finding]:
+    """Failed classes come first, then the rows that are lost under the most conditions."""
+    test_set, new, old = candidate.test_set, candidate.conditions, reference.conditions
+    lost = {c: old[c].right[0] & ~new[c].right[0] for c in new if c.kind != "worst"}
+    losses = {row: [c for c in lost if lost[c][row]] for row in np.flatnonzero(counted).tolist()}
+
+    def rank(row: int) -> tuple[bool, int]:
+        return failed_labels.isdisjoint(split_labels(test_set.truths[row])), -len(losses[row])
+
+    for row in sorted(filter(losses.get, losses), key=rank)[:_MOST_FLIPPED]:
+        predictions = new[condition := losses[row][0]]
+        labels = predictions.labels[0][row], test_set.truths[row]
+        name = f"{test_set.row_names[row]} ({condition.name})"
+        yield wrong_row(name, predictions.texts[0][row], *labels, test_set.task)
+
+
+def wrong_row(name: str, text: str, predicted: str, truth: str, task: str) -> Finding:
+    """A corrector's "labels" are the user's sentences, and so are quoted only with the text."""
+    mistake = f"gave {show_labels(predicted)!r}, not {show_labels(truth)!r}"
+    detail = mistake if task == "classifier" else "came out wrong"
+    return Finding(name, "failed", detail, f"{text!r} {mistake}")
+
+
+def describe_baseline(baseline: Baseline, seeds: Sequence[ModelPredictions]) -> Verdict:
+    """The seeds set its figures, so they neither pass nor fail them."""
+    findings = [
+        Finding(name, "recorded", f"{limit.value:.2%} (tolerance {100 * limit.tolerance:.2f})")
+        if limit.can_fail
+        else Finding(name, "skipped", f"{limit.value:.2%}: {_CANNOT_FAIL}")
+        for name, limit in baseline.figures.items()
+    ]
+    notes = []
+    for seed in seeds:
+        if failures := judge_by_baseline(seed, baseline).failures:
+            names = ", ".join(finding.name for finding in failures)
+            notes.append(
+                f"{seed.predictor.name} is so far behind the others that it would fail: {names}."
+            )
+    return Verdict(", ".join(seed.predictor.name for seed in seeds), findings, notes=notes)

@@ -1,0 +1,76 @@
+import shutil
+from xml.etree import ElementTree
+
+import pytest
+from junitparser import JUnitXml
+from markdown_it import MarkdownIt
+
+from ondevice import check
+
+
+def published(verdict, folder):
+    verdict.write_junit(folder / "junit.xml")
+    verdict.write_markdown(folder / "summary.md")
+    with pytest.raises(AssertionError) as caught:
+        verdict.assert_passed()
+    return [
+        *((folder / name).read_text() for name in ("junit.xml", "summary.md")),
+        str(caught.value),
+    ]
+
+
+@pytest.mark.parametrize("quote_text", [None, True, False])
+@pytest.mark.parametrize("header", [("text", "label"), ("noisy", "clean")])
+def test_what_is_published_quotes_only_on_request(table, tmp_path, header, quote_text):
+    is_corrector = "noisy" in header
+    data = table([("secret", "secret" if is_corrector else "a")] * 9, header=header)
+    shipped = str if is_corrector else lambda text: "a"
+    new = str.title if is_corrector else lambda text: "b"
+    verdict = check(new, data, against=shipped, must_pass=data, noise=[], quote_text=quote_text)
+    for report in published(verdict, tmp_path):
+        assert ("secret" in report.lower()) == bool(quote_text)
+        assert ("row 2 (clean)" if is_corrector else "line 2 (clean)") in report
+        assert tmp_path.name not in report
+    assert ("secret" in str(verdict)) == (quote_text is not False)
+
+
+def test_no_report_names_a_folder(cli, trained, demo_test, tmp_path):
+    (folder := tmp_path / "alice").mkdir()
+    model, data = (shutil.copy(path, folder) for path in (trained.onnx, demo_test))
+    outputs = {flag: folder / flag for flag in ("--baseline", "--junit", "--markdown")}
+    flags = [part for pair in outputs.items() for part in pair]
+    assert (
+        cli("check", model, "--data", data, "--noise", "clean", "--update", *flags).exit_code == 0
+    )
+    assert not any("alice" in path.read_text() for path in outputs.values())
+
+
+def test_junit_counts_every_outcome(tmp_path):
+    rows = [(f"row {n}", "a") for n in range(20)] + [("lone", "b")]
+    verdict = check(lambda text: "a", rows, against=lambda text: "a", min_accuracy="99%", noise=[])
+    verdict.write_junit(tmp_path / "junit.xml")
+    root = ElementTree.parse(tmp_path / "junit.xml").getroot()
+    counts = [root[0].get(name) for name in ("tests", "failures", "errors", "skipped")]
+    assert counts == ["5", "1", "0", "1"]
+    assert root.get("errors") == "0"
+    (suite,) = JUnitXml.fromfile(str(tmp_path / "junit.xml"))
+    assert [case.name for case in suite if case.is_skipped] == ["class b"]
+
+
+def test_users_text_stays_text_in_every_form(tmp_path):
+    label = "``` <b>&amp; [a](b) \x1b[2J\n# ]]> `"
+    data = [(f"<i>*{n}*</i> `x`", label) for n in range(9)]
+    verdict = check(lambda text: "no", data, against=lambda text: label, noise=[], quote_text=True)
+    verdict.write_junit(tmp_path / "junit.xml")
+    verdict.write_markdown(tmp_path / "summary.md")
+    (suite,) = JUnitXml.fromfile(str(tmp_path / "junit.xml"))
+    assert [case.name[:13] for case in suite if not case.is_passed][-1] == "class ``` <b>"
+    assert (suite.tests, suite.failures) == (3, 3)
+    blocks = MarkdownIt().parse((tmp_path / "summary.md").read_text())
+    assert {part.type for block in blocks for part in block.children or ()} == {
+        "text",
+        "code_inline",
+    }
+    with pytest.raises(AssertionError, match="class ```") as caught:
+        verdict.assert_passed()
+    assert "\x1b" not in str(caught.value)

@@ -20,7 +20,6 @@ _log = logging.getLogger(__name__)
 _COLUMNS = ("text", "label", "prediction", "score", "doubt", "source", "line")
 _FOLDS = 10
 _MANY_FITS = 500_000  # rows times classes, above which fewer folds keep the time in minutes
-_SHARPNESS = 4  # turns an SVM's margins into scores; it hardly changes their order
 
 
 def require_scores(predictor: Predictor, path: PathLike) -> None:
@@ -61,12 +60,10 @@ def out_of_fold(examples: Sequence[Example], multi_label: bool) -> Predictor:
     """A judge of these very rows, for a model agrees with the wrong labels that it has learnt."""
     if not importlib.util.find_spec("sklearn"):
         raise missing_extra("Finding mislabelled rows in training data", "scikit-learn", "train")
-    from scipy.special import expit, softmax
-
     _log.info("The model has learnt these rows, so they are judged by cross-validation instead.")
     classes = sorted({name for example in examples for name in example.labels})
-    logits = _SHARPNESS * _out_of_fold_margins(examples, classes)
-    scores = expit(logits) if multi_label else softmax(logits, axis=1)
+    # A softmax would rank worse: it hides how far below the others a row's own label is.
+    scores = 1 / (1 + np.exp(-_out_of_fold_margins(examples, classes)))
     by_text = {example.text: row for example, row in zip(examples, scores, strict=True)}
     return from_scores("out-of-fold", by_text.__getitem__, classes, 0.5, multi_label)
 

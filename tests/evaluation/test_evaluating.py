@@ -213,7 +213,7 @@ def test_bad_input_is_named(table, model, options, message):
 def test_evaluate_and_check_need_only_the_base_install(trained, demo_test):
     program = """if True:
         import sys
-        for name in ("tensorflow", "keras", "matplotlib", "jinja2", "joblib", "sklearn", "codespell_lib"):
+        for name in "tensorflow keras matplotlib jinja2 joblib sklearn codespell_lib".split():
             sys.modules[name] = None
         from ondevice import check, evaluate
         model, data = sys.argv[1:]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import numpy as np
 from ondevice.errors import OndeviceError
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.lowering import Lowering
-from ondevice.export.options import Ops, Quantize
+from ondevice.export.options import SUFFIXES, Ops, Quantize
 from ondevice.export.verification import Verifier
 from ondevice.models.networks import Labels
 from ondevice.models.projection import Projection
@@ -66,6 +67,30 @@ def _describe(model: keras.Model, labels: Sequence[str] | None) -> Metadata:
     }
 
 
+def _write(
+    model: keras.Model, metadata: Metadata, path: Path, quantize: Quantize, ops: Ops
+) -> Lowering:
+    graph = new_graph(path)
+    lowering = Lowering(graph, quantize, ops)
+    scores = lowering.model(model, graph.input("text", "uint8", (1, None)))
+    graph.outputs["scores"] = lowering.floats(scores)
+    write_graph(graph, path, {**metadata, "quantize": quantize, "ops": ops})
+    return lowering
+
+
+def untrained_size(model: keras.Model, quantize: Quantize, ops: Ops) -> int:
+    """The bytes that the larger export will take after training. It overwrites the weights."""
+    rng = np.random.default_rng(0)
+    for weight in model.weights:  # A file stores equal constants, such as new biases, only once.
+        if weight.dtype == "float32":
+            weight.assign(rng.random(weight.shape, np.float32))
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder, f"model{suffix}") for suffix in SUFFIXES]
+        for path in paths:
+            _write(model, _describe(model, None), path, quantize, ops)
+        return max(path.stat().st_size for path in paths)
+
+
 class ClassifierExporter:
     """Writes any number of variants of one model, which Keras then traces only once."""
 
@@ -79,15 +104,11 @@ class ClassifierExporter:
 
     def write(self, path: Path, quantize: Quantize, ops: Ops) -> None:
         """Raises if the file is wrong, so `path` should be in a staged folder."""
-        graph = new_graph(path)
-        lowering = Lowering(graph, quantize, ops)
-        scores = lowering.model(self._model, graph.input("text", "uint8", (1, None)))
-        graph.outputs["scores"] = lowering.floats(scores)
+        lowering = _write(self._model, self._metadata, path, quantize, ops)
         expected = self._verifier.unrounded_scores
         multi_label = self._metadata["multi_label"]
         if not multi_label and (expected.min() < 0 or np.abs(expected.sum(1) - 1).max() > 1e-3):
             raise OndeviceError(
                 "The model's scores are not probabilities that add up to 1. End it with a softmax."
             )
-        write_graph(graph, path, {**self._metadata, "quantize": quantize, "ops": ops})
         self._verifier.check(path, lowering.rounded, quantize)

@@ -2,9 +2,16 @@
 
 from typing import Literal, get_args
 
+from ondevice.errors import OndeviceError
+
 Quantize = Literal["none", "float16", "int8", "int4"]
 Ops = Literal["builtin", "custom"]
 
 QUANTIZATIONS: tuple[Quantize, ...] = get_args(Quantize)
 OPS: tuple[Ops, ...] = get_args(Ops)
 SUFFIXES = (".tflite", ".onnx")
+
+
+def require_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise OndeviceError(f"The threshold is {threshold}. Give a score from 0 to 1.")

@@ -35,8 +35,7 @@ def trained(tmp_path_factory):
 def trained_conv(tmp_path_factory):
     """With a sparse gram table and an opening, which so small a set would not get."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sizing, "_MANY_WORDS", 0)
-        patch.setattr(sizing, "_LONG_TEXT", 0)
+        patch.setattr(sizing, "_FEW_DISTINCT_WORDS", 0)
         patch.setattr(sizing, "_OPENING", 3)
         return ondevice.train(INTENTS, tmp_path_factory.mktemp("conv"), epochs=10, progress=False)
 

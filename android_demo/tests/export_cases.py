@@ -36,13 +36,14 @@ def variants(trained, name, quantizations, out):
 
 
 def multi_label(out):
-    """On enough words for a sparse gram table, which the demo's classifier lacks."""
+    """With a sparse gram table, which the demo's classifier lacks."""
     rows = [(text, RENAMED.get(label, label)) for text, label in read_examples(INTENTS)]
     rng, examples = random.Random(0), [Example(*row) for row in rows]
-    for _ in range(4000):
+    for _ in range(2500):
         texts, labels = zip(*rng.sample(rows, 2), strict=True)
         examples.append(Example(" and ".join(texts), join_labels(labels)))
-    with tempfile.TemporaryDirectory() as work, mock.patch.object(sizing, "_LONG_TEXT", 0):
+    sparse = mock.patch.object(sizing._Designer, "form_by_vocabulary", return_value="sparse")
+    with tempfile.TemporaryDirectory() as work, sparse:
         ondevice.train(examples, work, multi_label=True, epochs=2, progress=False)
         variants(Path(work), "multi-label", (), out)
     operators = ondevice.inspect(out / "multi-label-custom.tflite")["operators"]

@@ -7,6 +7,10 @@ from ondevice.export import export_model
 from ondevice.export.options import QUANTIZATIONS, Ops, Quantize
 from ondevice.runtime import inspect
 
+quantize_option = click.option(
+    "--quantize", type=click.Choice(QUANTIZATIONS), default="int8", help="Weights' type."
+)
+
 
 def describe(path: Path) -> str:
     facts = inspect(path)
@@ -17,7 +21,7 @@ def describe(path: Path) -> str:
 @click.command()
 @click.argument("model", type=PATH)
 @click.option("--out", type=PATH, required=True, help="A .tflite or .onnx file.")
-@click.option("--quantize", type=click.Choice(QUANTIZATIONS), default="int8", help="Weights' type.")
+@quantize_option
 @ops_option
 @click.option("--label", "labels", multiple=True, help="For your own model: once for each score.")
 def command(model: Path, out: Path, quantize: Quantize, ops: Ops, labels: tuple[str, ...]) -> None:

@@ -26,6 +26,8 @@ def command(file: Path, as_json: bool) -> None:
         click.echo(json.dumps(facts))
         return
     parts = facts.pop("bytes_by_part", {})
+    if isinstance(record := facts.get("training"), dict):
+        record.pop("text_sketch", None)  # Only `evaluate` and `check` can make sense of it.
     for name, value in facts.items():
         if _shown(value):
             click.echo(f"{_shown(name).replace('_', ' '):<15} {_shown(value)}")

@@ -4,7 +4,8 @@ from typing import Any
 import click
 
 from ondevice.cli._options import PATH, ops_option, reading_options
-from ondevice.cli.export import describe
+from ondevice.cli.export import describe, quantize_option
+from ondevice.data.noise import KINDS
 from ondevice.data.reading import summarize
 from ondevice.models.architecture import MODELS
 from ondevice.training.pipeline import train
@@ -43,7 +44,11 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
     type=float,
     help="The share of sure answers to be right. [default: 0.95; multi-label, the best F1]",
 )
+@click.option(
+    "--threshold", type=float, help="Set the score from which an answer is sure."
+)
 @click.option("--out-of-scope", type=PATH, help="Texts of no class, on which not to be sure.")
+@click.option("--name", help="Your name or version for the model, which `inspect` shows.")
 @click.option(
     "--model",
     type=click.Choice(MODELS),
@@ -52,11 +57,20 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
 )
 @click.option("--seed", default=_DEFAULTS.seed, help="The same seed gives the same files.")
 @click.option("--augment/--no-augment", default=True, help="Add fresh typos every epoch.")
-@click.option("--bits", default=_DEFAULTS.bits, help="The projection's size, up to 1280.")
+@click.option(
+    "--noise",
+    multiple=True,
+    type=click.Choice(list(KINDS)),
+    metavar="KIND",
+    help="Also train on this kind of noise.",
+)
+@click.option("--bits", type=int, help="The projection's size, up to 1280. [default: 1120]")
 @click.option("--width", type=int, help="Sets the model's size. [default: by model]")
 @click.option("--epochs", type=int, help="The most epochs. [default: by the size of DATA]")
 @click.option("--max-bytes", default=_DEFAULTS.max_bytes, help="Bytes read of each text.")
 @click.option("--max-words", default=_DEFAULTS.max_words, help="Words read of each text.")
+@click.option("--max-size", metavar="SIZE", help="Fit each exported file to this, such as 100kB.")
+@quantize_option
 @ops_option
 def command(data: tuple[Path, ...], out: Path | None, dry_run: bool, **options: Any) -> None:
     """Train a classifier on labelled texts.

@@ -52,6 +52,7 @@ class Fitting:
         dev: DevSet,
         recipe: Recipe,
         settings: TrainingSettings,
+        closing: bool = True,
     ) -> None:
         self._task, self._dev, self._recipe, self._settings = task, dev, recipe, settings
         self._network = keras.Model(model.input, model.get_layer("logits").output)
@@ -59,7 +60,8 @@ class Fitting:
         self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
         self._optimizer.build(self._network.trainable_variables)
         self._score = scorer(model, "logits")
-        self._most_closing = round(_CLOSING_SHARE * recipe.epochs) * task.holds_rows_back
+        closing = closing and task.holds_rows_back
+        self._most_closing = round(_CLOSING_SHARE * recipe.epochs) * closing
         self._schedule = Schedule(recipe.epochs - self._most_closing, min(dev.rows, _SCORED_ROWS))
         self._best: list[Floats] = self._network.get_weights()
         self.epoch = 0
@@ -157,10 +159,10 @@ class Fitting:
         closing = max(epochs - self._schedule.epochs, 0)
         return (epochs - closing) * len(self._task.rows) + closing * len(self._task.store)
 
-    def run(self, checkpoint: Checkpoint, progress: bool) -> None:
+    def run(self, checkpoint: Checkpoint | None, progress: bool) -> None:
         schedule = self._schedule
         variables = [*self._network.variables, *self._optimizer.variables]
-        if saved := checkpoint.load(like=[*variables, *self._best]):
+        if checkpoint and (saved := checkpoint.load(like=[*variables, *self._best])):
             state, arrays = saved
             for variable, value in zip(variables, arrays, strict=False):
                 variable.assign(value)
@@ -190,7 +192,7 @@ class Fitting:
                 bar.total = self._texts_in(epochs)
                 bar.set_description(f"epoch {self.epoch + 1}/{epochs}", refresh=False)
                 self._epoch(step, bar)
-                if time.monotonic() - saved_at >= _CHECKPOINT_SECONDS:
+                if checkpoint and time.monotonic() - saved_at >= _CHECKPOINT_SECONDS:
                     state = {"epoch": self.epoch, "schedule": vars(schedule)}
                     checkpoint.save(state, [*map(np.array, variables), *self._best])
                     saved_at = time.monotonic()

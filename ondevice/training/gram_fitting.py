@@ -142,10 +142,12 @@ def fit_table(
     seed: int,
     dev_loss: Callable[[], float],
     cost: float | None = None,
+    copies: float = _MOST_COPIES,
 ) -> float:
     """Returns how hard the SVM fits: its cost.
 
     `dev_loss` judges the table as it stands, and so chooses that. With no dev rows it is `cost`.
+    The solver reads at most so many noisy `copies` of the rows.
     """
     costs = _COSTS if task.dev else [cost or _COSTS[1]]
     rng = random.Random(seed)
@@ -164,7 +166,7 @@ def fit_table(
     if not probe.nnz:
         return costs[0]
     strengths /= np.sqrt(np.square(strengths[probe.indices]).mean()) or 1
-    count = min(_MOST_HITS * probe.shape[0] // probe.nnz, 2 * _MOST_ROWS, _MOST_COPIES * len(rows))
+    count = min(_MOST_HITS * probe.shape[0] // probe.nnz, 2 * _MOST_ROWS, int(copies * len(rows)))
     copies = max(count / len(rows), 1)
     texts, truths = read(np.resize(rows, count))
     features = _features(table, texts, strengths)

@@ -1,21 +1,32 @@
 """The main job: labelled data in, a Keras model and its two exports out."""
 
+import contextlib
 import hashlib
 import json
 import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from tabulate import tabulate
+
 from ondevice.data.examples import Example
-from ondevice.data.options import Columns, Data, LabelMap, Reading, source_name
+from ondevice.data.options import (
+    Columns,
+    Data,
+    LabelMap,
+    Reading,
+    parse_size,
+    show_size,
+    source_name,
+)
 from ondevice.data.overlap import sketch_texts
 from ondevice.data.reading import stream_examples, stream_texts
 from ondevice.data.store import ExampleStore
 from ondevice.data.survey import Survey
-from ondevice.errors import ExportMismatchError, OndeviceError, require_choice
-from ondevice.export.options import OPS, Ops
+from ondevice.errors import ExportMismatchError, OndeviceError
+from ondevice.export.options import Ops, Quantize, require_threshold
 from ondevice.files import PathLike, staged
 from ondevice.models.architecture import ModelName
 from ondevice.projection import spec
@@ -32,6 +43,7 @@ Row = TypeVar("Row")
 
 _log = logging.getLogger(__name__)
 _VERIFIED_TEXTS = 32
+_LONGEST_NAME = 200
 _KERAS_MARGIN = 1_000_000  # bytes beside the weights
 _MOST_DEV_ROWS = 20_000  # rows of a dev or out-of-scope file; more would only slow every epoch
 
@@ -44,6 +56,26 @@ class TrainingResult:
     labels: tuple[str, ...]
     epochs: int
     dev_accuracy: float | None  # micro-F1 if multi-label; None if no class could spare a dev row
+    name: str | None
+    rows: int
+    multi_label: bool
+    threshold: float
+    sizes: tuple[int, int]  # of the TFLite and the ONNX file, in bytes
+
+    def _repr_html_(self) -> str:
+        figure = "dev micro-F1" if self.multi_label else "dev accuracy"
+        facts = {
+            "name": self.name,
+            "rows": f"{self.rows:,}",
+            "classes": len(self.labels),
+            "epochs": self.epochs,
+            figure: None if self.dev_accuracy is None else f"{self.dev_accuracy:.1%}",
+            "threshold": f"{self.threshold:.3f}",
+            str(self.tflite): show_size(self.sizes[0]),
+            str(self.onnx): show_size(self.sizes[1]),
+        }
+        shown = [fact for fact in facts.items() if fact[1] is not None]
+        return tabulate(shown, tablefmt="html", disable_numparse=True)  # It escapes the cells.
 
 
 def train(
@@ -57,15 +89,20 @@ def train(
     multi_label: bool = False,
     class_weights: ClassWeights = None,
     precision: float | None = None,
+    threshold: float | None = None,
     out_of_scope: Data | None = None,
+    name: str | None = None,
     model: ModelName = "conv",
     seed: int = 0,
     augment: bool = True,
-    bits: int = spec.DEFAULT_BITS,
+    noise: Sequence[str | Callable[..., str]] = (),
+    bits: int | None = None,
     width: int | None = None,
     epochs: int | None = None,
     max_bytes: int = spec.DEFAULT_MAX_BYTES,
     max_words: int = spec.DEFAULT_MAX_WORDS,
+    max_size: int | str | None = None,
+    quantize: Quantize = "int8",
     ops: Ops = "builtin",
     progress: bool = True,
 ) -> TrainingResult:
@@ -78,15 +115,26 @@ def train(
         model=model,
         seed=seed,
         augment=augment,
+        noise=noise,
         bits=bits,
         width=width,
         epochs=epochs,
         max_bytes=max_bytes,
         max_words=max_words,
+        max_size=None if max_size is None else parse_size(max_size),
+        quantize=quantize,
+        ops=ops,
     )
-    require_choice("ops", ops, OPS)
     if precision is not None and not 0 < precision < 1:
         raise OndeviceError(f"precision is {precision}. Give a share below 1, such as 0.95.")
+    require_threshold(threshold)
+    if threshold is not None and precision is not None:
+        raise OndeviceError("precision and threshold both set the threshold. Give one of them.")
+    if name is not None and not (str(name).isprintable() and len(str(name)) <= _LONGEST_NAME):
+        raise OndeviceError(
+            f"name is {name!r:.40}. Use one line, {_LONGEST_NAME} characters at most."
+        )
+    name = None if name is None else str(name)
     reading = Reading(text_column, label_column, label_map, multi_label)
     survey = Survey(settings.max_bytes, settings.max_words)
     with ExampleStore(stream_examples(data, reading, survey)) as store:
@@ -109,11 +157,32 @@ def train(
         if out_of_scope is not None:
             texts = stream_texts(out_of_scope, text_column, borrowed=True)
             off_topic = _sample(texts, out_of_scope)
-        done, accuracy = _fit_and_write(
-            task, settings, precision, off_topic, ops, progress, Path(out)
-        )
-    keras, tflite, onnx = (Path(out, f"model.{suffix}") for suffix in ("keras", "tflite", "onnx"))
-    return TrainingResult(keras, tflite, onnx, labels, done, accuracy)
+        with _reserved(Path(out)):
+            return _fit_and_write(
+                task, settings, precision, threshold, off_topic, name, progress, Path(out)
+            )
+
+
+@contextlib.contextmanager
+def _reserved(out: Path) -> Iterator[None]:
+    """Keeps other trainings out of the folder. The system frees the lock of a killed one."""
+    load_training_stack("Training")
+    import filelock
+
+    with staged(out):  # A folder that cannot be written should not cost a training.
+        pass
+    try:
+        held = filelock.FileLock(out / ".training.lock").acquire(blocking=False)
+    except filelock.Timeout:
+        raise OndeviceError(
+            f"Another training is writing to {out}. Wait for it, or choose another folder."
+        ) from None
+    with held as lock:
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):  # Windows removes it on release instead.
+                Path(lock.lock_file).unlink()
 
 
 def _sample(rows: Iterable[Row], source: Data) -> list[Row]:
@@ -144,7 +213,8 @@ def _known(dev: Sequence[Example], labels: Sequence[str]) -> list[Example]:
 
 def _checkpoint_name(task: Task, settings: TrainingSettings) -> str:
     run = task.store.sha256, task.dev, task.multi_label, task.weights.tolist()
-    digest = hashlib.sha256(json.dumps([*run, repr(settings)]).encode())
+    kinds = [kind.name for kind in settings.noise_kinds()]  # A function's repr has its address.
+    digest = hashlib.sha256(json.dumps([*run, kinds, repr(replace(settings, noise=()))]).encode())
     return f"checkpoint-{digest.hexdigest()[:16]}.npz"
 
 
@@ -152,13 +222,13 @@ def _fit_and_write(
     task: Task,
     settings: TrainingSettings,
     precision: float | None,
+    threshold: float | None,
     out_of_scope: Sequence[str],
-    ops: Ops,
+    name: str | None,
     progress: bool,
     out: Path,
-) -> tuple[int, float | None]:
+) -> TrainingResult:
     checkpoint_name = _checkpoint_name(task, settings)
-    load_training_stack("Training")
     import keras
 
     from ondevice.models.networks import Labels, build_classifier
@@ -169,16 +239,21 @@ def _fit_and_write(
     from ondevice.training.threshold import set_threshold
     from ondevice.training.validation import DevSet
 
-    with staged(out):  # A folder that cannot be written should not cost a training.
-        pass
     message = "Training on %d rows of %d classes, with %d dev rows."
     _log.info(message, len(task.rows), len(task.classes), len(task.dev))
-    keras.utils.set_random_seed(settings.seed)
     recipe, checkpoint = recipe_for(settings, task), Checkpoint(out / checkpoint_name)
-    record = {"seed": settings.seed, "noise": list(recipe.noise.kinds)}
-    record["text_sketch"] = sketch_texts(map(task.store.text, task.store.rows()))
+    record = {
+        **({} if name is None else {"name": name}),
+        "rows": len(task.store),
+        "dev_rows": len(task.dev),
+        "seed": settings.seed,
+        "noise": list(recipe.noise.kinds),
+        "text_sketch": sketch_texts(map(task.store.text, task.store.rows())),
+    }
     labels = Labels(list(task.classes), task.store.sha256, record, task.multi_label, name="labels")
-    model = build_classifier(choose_architecture(settings, task), labels)
+    architecture = choose_architecture(settings, task, labels)
+    keras.utils.set_random_seed(settings.seed)
+    model = build_classifier(architecture, labels)
     if 4 * model.count_params() + _KERAS_MARGIN > MAX_MODEL_BYTES:
         raise OndeviceError(
             f"The Keras file would be over {MAX_MODEL_BYTES // 10**6} MB, the most that ondevice "
@@ -193,14 +268,17 @@ def _fit_and_write(
         last = closed or model.get_weights()
         tuning = calibrate(model, task, dev, recipe, settings.seed)
         off_topic = [text[: settings.max_bytes] for text in out_of_scope]
-        accuracy = set_threshold(model, task, dev, precision, off_topic)
+        accuracy = set_threshold(model, task, dev, precision, off_topic, threshold)
+        if accuracy is not None:
+            figure = "dev_micro_f1" if task.multi_label else "dev_accuracy"
+            labels.training_record[figure] = round(accuracy, 4)
         if is_done and fitting.reads_every_row:
             # What has read the dev rows cannot be tuned on them, so the tuning above stands.
             model.set_weights(last)
             whole = task.whole()
             none = DevSet(whole, settings.augment, settings.max_bytes)
             calibrate(model, whole, none, recipe, settings.seed, tuning)
-        _write(model, task, ops, folder)
+        _write(model, task, settings, folder)
         return accuracy
 
     try:
@@ -219,10 +297,23 @@ def _fit_and_write(
         _log.warning("The epochs are done. Run the same command again to write the model.")
         raise
     checkpoint.path.unlink(missing_ok=True)
-    return fitting.epoch, accuracy
+    tflite, onnx = out / "model.tflite", out / "model.onnx"
+    return TrainingResult(
+        keras=out / "model.keras",
+        tflite=tflite,
+        onnx=onnx,
+        labels=tuple(task.classes),
+        epochs=fitting.epoch,
+        dev_accuracy=accuracy,
+        name=name,
+        rows=len(task.store),
+        multi_label=task.multi_label,
+        threshold=labels.threshold,
+        sizes=(tflite.stat().st_size, onnx.stat().st_size),
+    )
 
 
-def _write(model: "keras.Model", task: Task, ops: Ops, out: Path) -> None:
+def _write(model: "keras.Model", task: Task, settings: TrainingSettings, out: Path) -> None:
     from ondevice.export.classifier import ClassifierExporter
 
     rows = task.rows[:: max(1, len(task.rows) // _VERIFIED_TEXTS)]
@@ -231,7 +322,11 @@ def _write(model: "keras.Model", task: Task, ops: Ops, out: Path) -> None:
         model.save(scratch / "model.keras")
         try:
             for name in ("model.tflite", "model.onnx"):
-                exporter.write(scratch / name, "int8", ops)
+                exporter.write(scratch / name, settings.quantize, settings.ops)
+                if (size := (scratch / name).stat().st_size) > (settings.max_size or size):
+                    raise ExportMismatchError(
+                        f"{name} takes {size:,} bytes, which is over max_size."
+                    )
         except ExportMismatchError as error:
             kept = (scratch / "model.keras").replace(out / "unexported.keras")
             raise ExportMismatchError(f"{error} The trained model is in {kept}.") from None

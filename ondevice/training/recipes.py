@@ -59,7 +59,9 @@ def recipe_for(settings: TrainingSettings, task: Task) -> Recipe:
             learning_rate=1e-2 * max(1, batch_size / 128) ** 0.5,
             batch_size=batch_size,
             epochs=settings.epochs or min(max(round(34 * (125_000 / words) ** 0.8), 2), 60),
-            noise=MIXED_TYPOS if settings.augment else NO_TYPOS,
+            noise=(MIXED_TYPOS if settings.augment else NO_TYPOS).with_kinds(
+                settings.noise_kinds()
+            ),
             part=lambda text, rng: excerpt(
                 text.split()[: settings.max_words], _EXCERPT, dropped, rng
             ),
@@ -69,7 +71,7 @@ def recipe_for(settings: TrainingSettings, task: Task) -> Recipe:
         learning_rate=1e-3 if settings.model == "sgnn" else 1e-2,
         batch_size=16 if rows < 1000 else 32 if rows < 8000 else 64 if rows < 50_000 else 128,
         epochs=settings.epochs or min(max(round(2400 / math.sqrt(rows)), 3), 60),
-        noise=INNER_TYPOS if settings.augment else NO_TYPOS,
+        noise=(INNER_TYPOS if settings.augment else NO_TYPOS).with_kinds(settings.noise_kinds()),
     )
 
 

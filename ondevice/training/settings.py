@@ -1,10 +1,14 @@
 """What a user can choose about training. This imports no TensorFlow."""
 
 import numbers
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ondevice.data.noise import KINDS, NoiseKind
+from ondevice.data.noise.custom import custom_kind
 from ondevice.errors import OndeviceError, require_choice
+from ondevice.export.options import OPS, QUANTIZATIONS, Ops, Quantize
 from ondevice.models.architecture import MODELS, ModelName
 from ondevice.projection import spec
 from ondevice.projection.settings import ProjectionSettings
@@ -16,34 +20,53 @@ _TOO_WIDE = {"conv": 8192, "proseqo": 2600, "sgnn": 8192}
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings:
-    """`width` and `epochs` are chosen from the model and the data where they are `None`."""
+    """`bits`, `width` and `epochs` are chosen for the data and `max_size` where they are `None`."""
 
     model: ModelName = "conv"
     seed: int = 0
     augment: bool = True
-    bits: int = spec.DEFAULT_BITS
+    noise: Sequence[str | Callable[..., str]] = ()  # kinds to train on beside the usual typos
+    bits: int | None = None
     width: int | None = None
     epochs: int | None = None
     max_bytes: int = spec.DEFAULT_MAX_BYTES
     max_words: int = spec.DEFAULT_MAX_WORDS
+    max_size: int | None = None  # of each exported file, in bytes
+    quantize: Quantize = "int8"
+    ops: Ops = "builtin"
 
     def __post_init__(self) -> None:
         require_choice("model", self.model, MODELS)
-        for name in ("seed", "width", "epochs", "bits", "max_bytes", "max_words"):
+        require_choice("quantize", self.quantize, QUANTIZATIONS)
+        require_choice("ops", self.ops, OPS)
+        optional = ("bits", "width", "epochs", "max_size")
+        for name in ("seed", "max_bytes", "max_words", *optional):
             value: Any = getattr(self, name)
             is_number = isinstance(value, numbers.Real)
             if is_number and value % 1 == 0:
                 object.__setattr__(self, name, int(value))  # JSON has no NumPy integers.
-            elif value is not None or name not in ("width", "epochs"):
+            elif value is not None or name not in optional:
                 raise OndeviceError(f"{name} is {value!r}. Use a whole number.")
         if (self.width or 0) >= (limit := _TOO_WIDE[self.model]):
             raise OndeviceError(f"width is {self.width}. Use less than {limit}.")
         if not 0 <= self.seed < 2**32:
             raise OndeviceError(f"seed is {self.seed}. Use a whole number from 0 to {2**32 - 1}.")
-        for name in ("width", "epochs"):
+        for name in ("width", "epochs", "max_size"):
             if (value := getattr(self, name)) is not None and value < 1:
                 raise OndeviceError(f"{name} is {value}. Use 1 or more, or leave it out.")
+        if self.width and self.max_size:
+            raise OndeviceError("width and max_size both set the model's size. Give one of them.")
+        one = isinstance(self.noise, str) or callable(self.noise)
+        object.__setattr__(self, "noise", (self.noise,) if one else tuple(self.noise))
+        self.noise_kinds()
         self.projection()
 
+    def noise_kinds(self) -> list[NoiseKind]:
+        for kind in self.noise:
+            if not callable(kind):
+                require_choice("noise", kind, list(KINDS))
+        return [custom_kind(kind) if callable(kind) else KINDS[kind] for kind in self.noise]
+
     def projection(self) -> ProjectionSettings:
-        return ProjectionSettings(self.bits, self.model != "sgnn", self.max_bytes, self.max_words)
+        bits = spec.DEFAULT_BITS if self.bits is None else self.bits
+        return ProjectionSettings(bits, self.model != "sgnn", self.max_bytes, self.max_words)

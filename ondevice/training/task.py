@@ -21,6 +21,7 @@ Floats = NDArray[np.float32]
 Truths = NDArray[np.bool_]
 ClassWeights = Mapping[str, float] | Literal["balanced"] | None
 
+_FEW_ROWS, _FEW_WORDS = 3000, 60_000
 _SAMPLED_ROWS = 2000
 _SAMPLED_BYTES = 2_000_000
 _MOST_WEIGHT = 50  # for `balanced`: a class of three rows must not drown the others
@@ -87,6 +88,11 @@ class Task:
                 raise OndeviceError(f"The weight of {label!r} is {weight!r}. Use 0.001 to 1000.")
             weights[place] = weight
         return weights
+
+    def is_small(self, settings: TrainingSettings) -> bool:
+        """Whether a tenth of the rows would be too few to choose anything by."""
+        rows = len(self.store)
+        return rows <= _FEW_ROWS and rows * self.words_read(settings) <= _FEW_WORDS
 
     def words_read(self, settings: TrainingSettings) -> float:
         """Of an average text, roughly. Text without spaces has a word for every dozen bytes."""

@@ -50,11 +50,13 @@ def set_threshold(
     dev: DevSet,
     precision: float | None,
     out_of_scope: Sequence[str],
+    given: float | None = None,
 ) -> float | None:
     """Stores the threshold in the model, and returns the clean dev rows' accuracy or micro-F1."""
     labels = model.get_layer("labels")
     if not dev.rows:
-        labels.threshold = precision or (0.5 if task.multi_label else 0.0)
+        usual = precision or (0.5 if task.multi_label else 0.0)
+        labels.threshold = usual if given is None else float(given)
         _log.warning(
             "No class can spare a dev row, so the scores are not calibrated and `sure` says "
             "little. Add examples, or give dev data."
@@ -67,7 +69,9 @@ def set_threshold(
         scores, right = scores.ravel(), truths.ravel()
     else:
         scores, right = scores.max(axis=1), truths[predicted(scores, None)]
-    if task.multi_label and precision is None:
+    if given is not None:
+        labels.threshold = float(given)
+    elif task.multi_label and precision is None:
         labels.threshold = threshold_for_f1(scores, right)
     else:
         labels.threshold = threshold_for(precision or DEFAULT_PRECISION, scores, right)

@@ -45,7 +45,7 @@ def tiny_models(work):
 
     yield trained("proseqo", model="proseqo", width=8, epochs=40)
     yield trained("sgnn", model="sgnn", width=32, epochs=150)
-    with mock.patch.object(sizing, "_MANY_WORDS", 0):  # So small a set would get no gram table.
+    with mock.patch.object(sizing, "_FEW_DISTINCT_WORDS", 0):  # or it would get no gram table
         yield trained("conv", width=24, epochs=10)
         with mock.patch.multiple(sizing, _LONG_TEXT=0, _OPENING=3):
             yield trained("sparse", width=24, epochs=10)

@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 import ondevice
+from ondevice import OndeviceError
+from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.runtime.ensembling import CorrectedClassifier
+from ondevice.training import pipeline
 from ondevice.training.settings import TrainingSettings
 
 QUICK = {"width": 24, "bits": 280, "ops": "custom", "progress": False}
@@ -63,6 +66,11 @@ def test_class_weights_move_the_odds(weights, share, tmp_path):
         (["--class-weight", "weather=nan"], "Use 0.001 to 1000"),
         (["--class-weight", "weather"], "as in spam=3"),
         (["--precision", "95"], "such as 0.95"),
+        (["--threshold", "50"], "from 0 to 1"),
+        (["--threshold", "0.5", "--precision", "0.9"], "Give one of them"),
+        (["--max-size", "100kB", "--width", "32"], "Give one of them"),
+        (["--max-size", "small"], "Write it as 100kB"),
+        (["--name", "two\nlines"], "Use one line"),
         (["--width", "100000"], "less than 8192"),
         (["--model", "proseqo", "--width", "3000"], "less than 2600"),
         pytest.param(["--model", "sgnn", "--width", "8000"], "256 MB", marks=pytest.mark.slow),
@@ -88,3 +96,40 @@ def test_settings_take_any_whole_number_that_a_release_took():
         TrainingSettings(epochs=2.5)
     with pytest.raises(ondevice.OndeviceError, match="Use a whole number from 0"):
         TrainingSettings(seed=10**400)
+
+
+def test_a_second_training_into_one_folder_is_refused(tmp_path, monkeypatch):
+    def second(*_):
+        with pytest.raises(OndeviceError, match="Another training is writing"):
+            ondevice.train(INTENTS, tmp_path / "link")
+        raise KeyboardInterrupt
+
+    (tmp_path / "link").symlink_to(out := tmp_path / "out")
+    monkeypatch.setattr(pipeline, "_fit_and_write", second)
+    for _ in range(2):  # The first has left the folder free.
+        with pytest.raises(KeyboardInterrupt):
+            ondevice.train(INTENTS, out)
+    assert not list(out.iterdir())
+
+
+def test_a_model_records_its_training_and_learns_the_users_noise(tmp_path, cli):
+    def backwards(text):
+        return text[::-1]
+
+    options = {"name": "April <b>", "threshold": 0.25, "noise": [backwards, "keyboard"]}
+    result = ondevice.train(INTENTS, tmp_path, epochs=30, **options, **QUICK)
+    record = ondevice.inspect(result.onnx)["training"]
+    assert (record["name"], record["rows"]) == ("April <b>", 200)
+    assert record["dev_accuracy"] == pytest.approx(result.dev_accuracy, abs=1e-4)
+    assert record["noise"][-2:] == ["backwards", "keyboard"]
+    shown = cli("inspect", result.tflite).stdout
+    assert "name=April <b>, rows=200" in shown
+    assert "sketch" not in shown
+    assert "<td>April &lt;b&gt;" in result._repr_html_()
+
+    model = ondevice.load(result.tflite)
+    assert model.threshold == 0.25
+    right = [
+        model.predict(backwards(text)).label == label for text, label in read_examples(INTENTS)
+    ]
+    assert np.mean(right) > 0.6

@@ -2,11 +2,13 @@
 
 import random
 import string
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ondevice.data.noise import KINDS, Noise
+from ondevice.data.noise import KINDS, Noise, NoiseKind
+from ondevice.text.nfc import nfc
 
+_OTHER_KINDS = 0.5
 _JOINS, _SPLITS, _SLIPS = 0.05, 0.10, 0.25  # where each kind's share of the typos ends
 
 
@@ -18,6 +20,21 @@ class Augmentation:
 
     def __call__(self, text: str, rng: random.Random) -> str:
         return self.noise(text, rng.random() * self.highest_rate, rng)
+
+    def with_kinds(self, kinds: Sequence[NoiseKind]) -> "Augmentation":
+        """Half of the texts then get one of these kinds in place of this noise."""
+        if not kinds:
+            return self
+        others = [kind.function() for kind in kinds]
+
+        def noise(text: str, rate: float, rng: random.Random) -> str:
+            if rng.random() < _OTHER_KINDS:
+                # Compose the text again, as the loaders will when the model meets it.
+                return nfc(rng.choice(others)(text, rate, rng)).encode(errors="ignore").decode()
+            return self.noise(text, rate, rng)
+
+        names = dict.fromkeys([*self.kinds, *(kind.name for kind in kinds)])
+        return Augmentation(tuple(names), noise, self.highest_rate)
 
 
 def _edit(word: str, draw: Callable[[], float], margin: int) -> str:

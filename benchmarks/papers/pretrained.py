@@ -13,9 +13,9 @@ from onnx import TensorProto, helper
 from safetensors.numpy import load_file
 
 from benchmarks.papers.rows import Texts
+from ondevice.red.bert import word_piece_tokenizer
 from ondevice.red.bert_graph import BertWriter
 from ondevice.runtime.sessions import import_onnxruntime
-from ondevice.stack import load_training_stack
 
 _MOST_PIECES = 128
 _PIECES_PER_PASS = 512
@@ -47,9 +47,6 @@ class Pretrained:
     """`model` is a name on the hub, or a folder with config.json, vocab.txt, model.safetensors."""
 
     def __init__(self, model: str | Path) -> None:
-        load_training_stack("This benchmark")
-        import tensorflow_text
-
         def fetch(name: str) -> Path:
             local = Path(model).is_dir()
             return Path(model, name) if local else Path(hf_hub_download(str(model), name))
@@ -69,12 +66,12 @@ class Pretrained:
         self.vocabulary = fetch("vocab.txt")
         pieces = self.vocabulary.read_text("utf-8").split("\n")
         self._start, self._end = pieces.index("[CLS]"), pieces.index("[SEP]")
-        self._tokenizer = tensorflow_text.BertTokenizer(str(self.vocabulary), lower_case=True)
+        self._tokenizer = word_piece_tokenizer(model, {p: i for i, p in enumerate(pieces)})[0]
 
     def encode(self, rows: Sequence[Texts]) -> list[list[tuple[int, int]]]:
         """For each row, its (piece, segment) pairs."""
         flat = [text for texts in rows for text in texts]
-        pieces = iter(self._tokenizer.tokenize(flat).merge_dims(1, 2).to_list())
+        pieces = (encoding.ids for encoding in self._tokenizer.encode_batch(flat))
         most = min(_MOST_PIECES, self.config["max_position_embeddings"])
         encoded = []
         for texts in rows:

@@ -1,7 +1,8 @@
 """The teacher's answers for masked words of a corpus, kept on disk so that no work is repeated.
 
-The cache is a folder of shards, each written whole or not at all. An answer is filed under its
-sentence and its character offset, so it serves any student and any corpus with that sentence.
+The cache is a folder of shards, each written whole or not at all. An answer is filed under a
+hash of its sentence and its character offset, so it serves any student and any corpus with that
+sentence, and the cache holds none of the corpus's text.
 """
 
 import hashlib
@@ -45,7 +46,7 @@ def predict_masks(
 ) -> MaskPredictions:
     """Label `sentences` in order, until the cache holds `positions` answers for them."""
     folder = cache / teacher.fingerprint[:16]
-    wanted = set(sentences)
+    wanted = {_hash(sentence): sentence for sentence in sentences}
     shards = [shard for path in sorted(folder.glob("*.npz")) if (shard := _read(path, wanted))]
     done = {sentence for shard in shards for sentence in shard.sentences}
     todo = [sentence for sentence in dict.fromkeys(sentences) if sentence not in done]
@@ -102,27 +103,32 @@ def _ask(teacher: Teacher, sentences: Sequence[str]) -> MaskPredictions:
     )
 
 
+def _hash(sentence: str) -> int:
+    return int.from_bytes(hashlib.shake_128(sentence.encode()).digest(8))
+
+
 def _write(folder: Path, shard: MaskPredictions) -> None:
     name = hashlib.sha256("\n".join(shard.sentences).encode()).hexdigest()[:16]
     with staged(folder) as scratch:
         np.savez(
             scratch / f"{name}.npz",
-            sentences=np.array(shard.sentences, np.str_),
+            hashes=np.array([*map(_hash, shard.sentences)], np.uint64),
             offsets=shard.offsets,
             pieces=shard.pieces,
             log_probabilities=shard.log_probabilities,
         )
 
 
-def _read(path: Path, wanted: set[str]) -> MaskPredictions | None:
+def _read(path: Path, wanted: dict[int, str]) -> MaskPredictions | None:
     try:
         with np.load(path) as shard:
-            sentences = shard["sentences"].tolist()
-            rows = [row for row, sentence in enumerate(sentences) if sentence in wanted]
+            hashes = shard["hashes"].tolist()
+            rows = [row for row, key in enumerate(hashes) if key in wanted]
             columns = (shard[name][rows] for name in ("offsets", "pieces", "log_probabilities"))
-            return MaskPredictions([sentences[row] for row in rows], *columns)
+            return MaskPredictions([wanted[hashes[row]] for row in rows], *columns)
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        return None  # A damaged shard costs only its own sentences, which are labelled again.
+        path.unlink()  # It costs only its own sentences, which are labelled again.
+        return None
 
 
 def _join(shards: list[MaskPredictions]) -> MaskPredictions:

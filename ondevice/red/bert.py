@@ -16,7 +16,6 @@ from ondevice.errors import OndeviceError, missing_extra
 from ondevice.red.parameters import DEFAULT_TEACHER
 from ondevice.red.posterior import Vector
 from ondevice.runtime.sessions import import_onnxruntime
-from ondevice.stack import load_training_stack
 
 _PIECES_PER_PASS = 512
 _MOST_PIECES = 3
@@ -26,24 +25,23 @@ _CONTEXT_PIECES = 62  # on each side, so a text of any length costs time in prop
 class Teacher:
     """BERT with its masked-LM head, from a Hugging Face name or a folder of the same files.
 
-    The folder holds `config.json`, `vocab.txt` and `model.safetensors`. With `int8` the model
-    runs about twice as fast. `threads=0` uses `OMP_NUM_THREADS`, or else every core.
+    The folder holds `config.json`, `vocab.txt`, `model.safetensors` and maybe
+    `tokenizer_config.json`. With `int8` the model runs about twice as fast.
+    `threads=0` uses `OMP_NUM_THREADS`, or else every core.
     """
 
     def __init__(
         self, model: str | Path = DEFAULT_TEACHER, *, int8: bool = True, threads: int = 0
     ) -> None:
-        load_training_stack("The teacher")
-        for package in ("tensorflow_text", "safetensors", "huggingface_hub"):
+        for package in ("tokenizers", "onnx", "safetensors", "huggingface_hub"):
             if importlib.util.find_spec(package) is None:
                 raise missing_extra("The teacher", package, "train")
         onnxruntime = import_onnxruntime()
-        import tensorflow_text
         from safetensors.numpy import load_file
 
         from ondevice.red.bert_graph import masked_lm_graph
 
-        config = _read(model, "config.json", lambda path: dict(json.loads(path.read_bytes())))
+        config = _read(model, "config.json", _json_object)
         if config.get("model_type") != "bert":
             raise OndeviceError(
                 f"The teacher {model} is of type {config.get('model_type')!r}. "
@@ -61,11 +59,12 @@ class Teacher:
         self.embeddings: NDArray[np.float32] = checkpoint[
             "bert.embeddings.word_embeddings.weight"
         ].astype(np.float32)
-        self.fingerprint = hashlib.sha256(checkpoint["cls.predictions.bias"].tobytes()).hexdigest()
         self.max_pieces: int = config["max_position_embeddings"] - 2
         self.mask = self.ids["[MASK]"]
-        uncased = "A" not in self.ids
-        self._tokenizer = tensorflow_text.BertTokenizer(str(vocabulary_file), lower_case=uncased)
+        self._tokenizer, options_used = word_piece_tokenizer(model, self.ids)
+        # Predictions are cached under this, and they depend on how the text was cut.
+        identity = checkpoint["cls.predictions.bias"].tobytes() + repr(options_used).encode()
+        self.fingerprint = hashlib.sha256(identity).hexdigest()
         self._pieces: dict[str, tuple[int, ...]] = {}
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads or int(os.environ.get("OMP_NUM_THREADS") or 0)
@@ -76,10 +75,11 @@ class Teacher:
     def pieces(self, words: Sequence[str]) -> list[tuple[int, ...]]:
         """The word-piece ids of each word; never empty."""
         if new := list({word for word in words if word not in self._pieces}):
-            encoded = [word.encode("utf-8", "ignore") for word in new]
-            split = self._tokenizer.tokenize(encoded).merge_dims(1, 2).to_list()
-            for word, ids in zip(new, split, strict=True):
-                self._pieces[word] = tuple(ids) or (self.ids["[UNK]"],)
+            encodings = self._tokenizer.encode_batch(
+                [w.encode(errors="ignore").decode() for w in new]
+            )
+            for word, encoding in zip(new, encodings, strict=True):
+                self._pieces[word] = tuple(encoding.ids) or (self.ids["[UNK]"],)
         return [self._pieces[word] for word in words]
 
     def fill(self, sentences: Sequence[Sequence[int]]) -> Iterator[tuple[int, NDArray[np.float32]]]:
@@ -101,6 +101,37 @@ class Teacher:
                 feed = {"pieces": ids, "masked": np.flatnonzero(masked).astype(np.int64)}
                 answers = self._session.run(None, feed)[0]
                 yield from zip(batch, np.split(answers, masked.sum(1).cumsum()[:-1]), strict=True)
+
+
+def word_piece_tokenizer(model: str | Path, ids: dict[str, int]) -> tuple[Any, dict[str, Any]]:
+    """The model's tokenizer, and the options that its `tokenizer_config.json` gave it."""
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+    name = "tokenizer_config.json"
+    # Without the file, or the key, only the vocabulary says whether the model reads capitals.
+    config = {"do_lower_case": "A" not in ids}
+    if not Path(model).is_dir() or Path(model, name).exists():
+        try:
+            config |= _read(model, name, _json_object)
+        except OndeviceError as error:
+            if not isinstance(error.__cause__, RemoteEntryNotFoundError):
+                raise
+    options: dict[str, Any] = {
+        "lowercase": config["do_lower_case"],
+        "strip_accents": config.get("strip_accents"),
+        "handle_chinese_chars": config.get("tokenize_chinese_chars", True),
+    }
+    if not all(isinstance(value, bool | None) for value in options.values()):
+        raise OndeviceError(f"The {name} of {model} is damaged. Download it again.")
+    tokenizer = Tokenizer(models.WordPiece(ids))
+    tokenizer.normalizer = normalizers.BertNormalizer(**options)
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    return tokenizer.compile(), options
+
+
+def _json_object(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_bytes()))
 
 
 def _read(model: str | Path, name: str, parse: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:

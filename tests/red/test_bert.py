@@ -1,3 +1,4 @@
+import json
 import math
 import shutil
 
@@ -90,9 +91,38 @@ def test_labels_are_cached_and_survive_a_kill(tiny_bert, sentences, tmp_path, mo
     assert asked == [20] * 5
 
 
+def test_the_cache_holds_none_of_the_text(tiny_bert, tmp_path):
+    line = "Kowalczyk bought fresh bread"
+    assert line in predict_masks(Teacher(tiny_bert), [line], 10, tmp_path).sentences
+    (shard,) = tmp_path.glob("*/*.npz")
+    for encoding in ("utf-8", "utf-16-le", "utf-32-le"):
+        assert "Kowalczyk".encode(encoding) not in shard.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("config", "known"),
+    [
+        (None, ["bread", "Bread", "bréad"]),
+        ({"do_lower_case": False}, ["bread"]),
+        ({"do_lower_case": True, "strip_accents": False}, ["bread", "Bread"]),
+        ({"do_lower_case": False, "strip_accents": True}, ["bread", "bréad"]),
+    ],
+)
+def test_text_is_cut_as_the_tokenizer_config_says(tiny_bert, tmp_path, config, known):
+    folder = shutil.copytree(tiny_bert, tmp_path / "bert")
+    if config:
+        (folder / "tokenizer_config.json").write_text(json.dumps(config))
+    teacher = Teacher(folder)
+    for word in ("bread", "Bread", "bréad"):
+        assert teacher.pieces([word]) == [(teacher.ids["bread" if word in known else "[UNK]"],)]
+    assert (teacher.fingerprint == Teacher(tiny_bert).fingerprint) == (config is None)
+
+
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
+        ("tokenizer_config.json", "[", "cannot be read"),
+        ("tokenizer_config.json", '{"do_lower_case": "no"}', "damaged"),
         ("vocab.txt", None, "has no vocab.txt"),
         ("config.json", '{"model_type": "gpt2"}', "Use a BERT"),
         ("config.json", "{", "cannot be read"),
@@ -101,7 +131,7 @@ def test_labels_are_cached_and_survive_a_kill(tiny_bert, sentences, tmp_path, mo
 )
 def test_a_bad_teacher_folder(tiny_bert, tmp_path, name, content, message):
     folder = shutil.copytree(tiny_bert, tmp_path / "bert")
-    (folder / name).unlink()
+    (folder / name).unlink(missing_ok=True)
     if content:
         (folder / name).write_text(content)
     with pytest.raises(OndeviceError, match=message):

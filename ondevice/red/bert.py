@@ -105,7 +105,7 @@ class Teacher:
 
 def word_piece_tokenizer(model: str | Path, ids: dict[str, int]) -> tuple[Any, dict[str, Any]]:
     """The model's tokenizer, and the options that its `tokenizer_config.json` gave it."""
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
     name = "tokenizer_config.json"
@@ -115,7 +115,7 @@ def word_piece_tokenizer(model: str | Path, ids: dict[str, int]) -> tuple[Any, d
         try:
             config |= _read(model, name, _json_object)
         except OndeviceError as error:
-            if not isinstance(error.__cause__, RemoteEntryNotFoundError):
+            if not isinstance(error.__cause__, EntryNotFoundError):
                 raise
     options: dict[str, Any] = {
         "lowercase": config["do_lower_case"],

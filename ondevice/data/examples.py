@@ -5,6 +5,18 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ondevice.projection import spec
+from ondevice.projection.spec import Kind
+from ondevice.text.nfc import nfc
+
+_SPACING = {
+    Kind.DROPPED: "",
+    Kind.SPACE: " ",
+    Kind.LETTER: "{}",
+    Kind.SINGLE: " {} ",
+    Kind.OPENER: " {}",
+    Kind.CLOSER: "{} ",
+}
 _JOINER = "\x1f"
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
@@ -36,12 +48,28 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def folded(text: str) -> str:
-    """Without the case and spacing, which no model can see."""
-    return " ".join(text.casefold().split())
+class _Folding(dict[int, str]):
+    """Each character as the projection folds it, with a blank wherever it ends a word."""
+
+    def __missing__(self, code: int) -> str:
+        kind, shift = spec.character(code)
+        self[code] = _SPACING[kind].format(chr(code + shift))
+        return self[code]
+
+
+_folding = _Folding()
+
+
+def seen_words(text: str) -> list[str]:
+    """The words that a model with the default limits reads. Texts with equal words are one text."""
+    text = text[: 4 * spec.DEFAULT_MAX_BYTES]
+    if not text.isascii():
+        text = nfc(text).encode(errors="ignore")[: spec.DEFAULT_MAX_BYTES].decode(errors="ignore")
+    words = text[: spec.DEFAULT_MAX_BYTES].translate(_folding).split()
+    return [word[: spec.WORD_LENGTH] for word in words[: spec.DEFAULT_MAX_WORDS]]
 
 
 def text_key(text: str) -> int:
-    """64 bits that stand for a text. Splits depend on it, so it must never change."""
-    digest = hashlib.blake2b(folded(text).encode(errors="ignore"), digest_size=8).digest()
+    """64 bits for a text as a model sees it. Splits and files keep them, so they never change."""
+    digest = hashlib.blake2b(" ".join(seen_words(text)).encode(), digest_size=8).digest()
     return int.from_bytes(digest, "little")

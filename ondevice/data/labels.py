@@ -139,8 +139,8 @@ class LabelReader:
         )
 
 
-def _file_pairs(path: Path) -> Iterator[tuple[Any, Any]]:
-    table = Table(str(path), Wanted())
+def _file_pairs(path: Path, encoding: str | None) -> Iterator[tuple[Any, Any]]:
+    table = Table(str(path), Wanted(encoding=encoding))
     malformed = OndeviceError(
         f"{path} is not a label map. Give a table of two columns, old and new, or a JSON or YAML "
         "mapping from old labels to new ones."
@@ -169,7 +169,7 @@ def _file_pairs(path: Path) -> Iterator[tuple[Any, Any]]:
                     yield cells[0], cells[1]
 
 
-def read_label_map(label_map: LabelMap) -> dict[str, str]:
+def read_label_map(label_map: LabelMap, encoding: str | None = None) -> dict[str, str]:
     """Old names to new ones. An empty new name drops the label."""
     pairs: list[tuple[Any, Any]] = []
     if isinstance(label_map, Mapping):
@@ -177,7 +177,7 @@ def read_label_map(label_map: LabelMap) -> dict[str, str]:
     else:
         for entry in [label_map] if isinstance(label_map, str | os.PathLike) else label_map or ():
             if not isinstance(entry, str) or os.path.exists(entry):  # noqa: PTH110
-                pairs += _file_pairs(Path(entry))
+                pairs += _file_pairs(Path(entry), encoding)
             elif entry.count("=") == 1:
                 pairs.append(entry.partition("=")[::2])
             else:

@@ -26,6 +26,7 @@ class Reading:
     label_column: Columns = None
     label_map: LabelMap = None
     multi_label: bool = False
+    encoding: str | None = None  # None: find each file's own
     borrowed: bool = False  # The columns are another table's: if this one lacks them, find its own.
 
     def __post_init__(self) -> None:

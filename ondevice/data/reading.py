@@ -1,12 +1,12 @@
-"""Streams the examples of one source or several. Where two have a text, the later one wins."""
+"""Streams the examples of one source or several. A later source may correct an earlier label."""
 
 import itertools
 import pickle
-from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import IO, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ondevice.data.columns import Wanted
 from ondevice.data.examples import Example, text_key
@@ -22,7 +22,10 @@ from ondevice.files import scratch_errors, scratch_file
 from ondevice.projection import spec
 
 _Row = tuple[int, str, str]  # its number, text and label
+_Keys = NDArray[np.uint64]  # two for each row
 Place = tuple[str, int]  # a source's name, and a line or row of it
+
+_AMBIGUOUS_TEXTS, _AMBIGUOUS_SHARE = 5, 0.05
 
 
 def _read(source: Any, wanted: Wanted) -> Iterator[tuple[Table, list[_Row]]]:
@@ -31,53 +34,78 @@ def _read(source: Any, wanted: Wanted) -> Iterator[tuple[Table, list[_Row]]]:
             yield table, batch
 
 
-def _keys(batch: Sequence[_Row]) -> list[int]:
-    return [text_key(text) for _, text, _ in batch]
+def _keys(batch: Sequence[_Row], renames: Mapping[str, str]) -> _Keys:
+    """For each row, the key of its text and a key of that text with its label."""
+    labels = {label: hash(renamed(label, renames)) % 2**64 for label in {row[2] for row in batch}}
+    keys = np.array([(text_key(text), labels[label]) for _, text, label in batch], np.uint64)
+    keys[:, 1] ^= keys[:, 0]
+    return keys
+
+
+def _is_ambiguous(keys: _Keys) -> bool:
+    """Whether a source often gives one text several labels, as a conversation does with "yeah".
+
+    Another label for an earlier source's text is then no correction.
+    """
+    _, first = np.unique(keys[:, 1], return_index=True)
+    texts, labels = np.unique(keys[first, 0], return_counts=True)
+    several = texts[labels > 1]
+    share = float(np.isin(keys[:, 0], several).mean())
+    return len(several) >= _AMBIGUOUS_TEXTS and share >= _AMBIGUOUS_SHARE
+
+
+def _last_owners(owned: Mapping[int, _Keys], column: int) -> Callable[[_Keys], NDArray[Any]]:
+    """Looks up the number of the last source that has each key, or 0."""
+    latest_first = sorted(owned, reverse=True)
+    keys = np.concatenate([*(owned[i][:, column] for i in latest_first), np.zeros(1, np.uint64)])
+    owners = np.repeat([*latest_first, 0], [*(len(owned[i]) for i in latest_first), 1])
+    known, first = np.unique(keys, return_index=True)
+    owners = owners[first]
+
+    def look_up(sought: _Keys) -> NDArray[Any]:
+        at = np.searchsorted(known, sought[:, column]).clip(max=len(known) - 1)
+        return np.where(known[at] == sought[:, column], owners[at], 0)
+
+    return look_up
 
 
 def _latest(
-    sources: Sequence[Any], wanted: Wanted, spool: IO[bytes]
+    sources: Sequence[Any], wanted: Wanted, renames: Mapping[str, str], spool: IO[bytes]
 ) -> Iterator[tuple[Source, list[_Row], list[int]]]:
-    """Batches of the rows whose text no later source has, with their keys.
+    """Batches of the rows that no later source labels otherwise, with the keys of their texts.
 
     The later sources are read first, and wait on disk, as a pipe cannot be read twice.
     """
     waiting: list[tuple[int, Table]] = []
-    keys, owners = array("Q"), array("I")
+    correcting: dict[int, _Keys] = {}
     for i, source in enumerate(sources[1:], 1):
+        parts = []
         for table, batch in _read(source, wanted):
-            own = _keys(batch)
-            keys.extend(own)
-            owners.extend([i] * len(own))
+            parts.append(_keys(batch, renames))
             with scratch_errors():
-                pickle.dump(batch, spool)
-                pickle.dump(own, spool)
+                pickle.dump((batch, parts[-1]), spool)
             waiting.append((i, table))
-    # Of equal keys, `unique` finds the first, so from the end it finds the last source's.
-    known, at = np.unique(np.asarray(keys)[::-1], return_index=True)
-    last_owner = np.asarray(owners)[::-1][at]
-    del keys, owners, at
+        if not _is_ambiguous(keys := np.concatenate(parts)):
+            correcting[i] = keys
+    last_with_text, last_with_label = _last_owners(correcting, 0), _last_owners(correcting, 1)
+    del correcting
     with scratch_errors():
         spool.seek(0)
-    first = ((0, table, batch, _keys(batch)) for table, batch in _read(sources[0], wanted))
-    later = ((i, table, pickle.load(spool), pickle.load(spool)) for i, table in waiting)
+    first = ((0, table, rows, _keys(rows, renames)) for table, rows in _read(sources[0], wanted))
+    later = ((i, table, *pickle.load(spool)) for i, table in waiting)
     current = None
-    for i, table, batch, own in itertools.chain(first, later):
+    for i, table, batch, keys in itertools.chain(first, later):
         if current is None or current.table is not table:
             current = Source(table)
-        if len(known):
-            sought = np.array(own, np.uint64)
-            at = np.searchsorted(known, sought).clip(max=len(known) - 1)
-            kept = ((known[at] != sought) | (last_owner[at] <= i)).tolist()
-            current.replaced += kept.count(False)
-            batch, own = list(itertools.compress(batch, kept)), list(itertools.compress(own, kept))
-        yield current, batch, own
+        kept = last_with_text(keys) <= np.maximum(i, last_with_label(keys))
+        current.replaced += len(batch) - int(kept.sum())
+        yield current, list(itertools.compress(batch, kept.tolist())), keys[kept, 0].tolist()
 
 
 def stream_examples(
     data: Data, reading: Reading | None = None, survey: Survey | None = None
 ) -> Iterator[Example]:
-    """Repeats within one source all stay. Without a `survey`, what was odd is logged at the end."""
+    """Repeated rows all stay. Without a `survey`, what was odd is logged at the end."""
     return (example for _, example in stream_placed(data, reading, survey))
 
 
@@ -87,12 +115,14 @@ def stream_placed(
     reading = reading or Reading()
     columns = column_names(reading.text_column), column_names(reading.label_column)
     otherwise = ((), ()) if reading.borrowed else None
-    wanted = Wanted(*columns, multi_label=reading.multi_label, otherwise=otherwise)
-    renames = read_label_map(reading.label_map)
+    wanted = Wanted(
+        *columns, multi_label=reading.multi_label, encoding=reading.encoding, otherwise=otherwise
+    )
+    renames = read_label_map(reading.label_map, reading.encoding)
     sources: list[Source] = []
     has_examples = False
     with scratch_file() as spool:
-        for source, batch, keys in _latest(sources_of(data), wanted, spool):
+        for source, batch, keys in _latest(sources_of(data), wanted, renames, spool):
             if not sources or sources[-1] is not source:
                 sources.append(source)
                 if survey:
@@ -115,13 +145,17 @@ def stream_placed(
         log_warnings(source.table)
 
 
-def stream_texts(data: Data, text_column: Columns = None, borrowed: bool = False) -> Iterator[str]:
+def stream_texts(
+    data: Data, text_column: Columns = None, borrowed: bool = False, encoding: str | None = None
+) -> Iterator[str]:
     """The texts alone, of sources that need have no labels. A plain file has one text a line.
 
     `borrowed` is as in `Reading`.
     """
     otherwise = ((), ()) if borrowed else None
-    wanted = Wanted(column_names(text_column), labelled=False, otherwise=otherwise)
+    wanted = Wanted(
+        column_names(text_column), labelled=False, encoding=encoding, otherwise=otherwise
+    )
     for source in sources_of(data, labelled=False):
         with open_table(source, wanted) as table:
             read = text_reader(table, table.text)
@@ -133,6 +167,7 @@ def read_examples(
     path: Any,
     columns: tuple[str, str] = ("text", "label"),
     otherwise: tuple[str, str] | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Example]:
     """Streams two columns of one source. The second may be any text, not only a class's name.
 
@@ -140,7 +175,10 @@ def read_examples(
     """
     named = () if columns == ("text", "label") else columns
     wanted = Wanted(
-        named[:1], named[1:], otherwise=(otherwise[:1], otherwise[1:]) if otherwise else None
+        named[:1],
+        named[1:],
+        encoding=encoding,
+        otherwise=(otherwise[:1], otherwise[1:]) if otherwise else None,
     )
     with open_table(path, wanted) as table:
         if wanted.text and not table.columns:
@@ -162,11 +200,12 @@ def summarize(
     label_column: Columns = None,
     label_map: LabelMap = None,
     multi_label: bool = False,
+    encoding: str | None = None,
     max_bytes: int = spec.DEFAULT_MAX_BYTES,
     max_words: int = spec.DEFAULT_MAX_WORDS,
 ) -> DataSummary:
     """Reads `data` as `train` would, and says what is in it. docs/data.md describes the options."""
-    reading = Reading(text_column, label_column, label_map, multi_label)
+    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
     survey = Survey(max_bytes, max_words)
     for _ in stream_examples(data, reading, survey):
         pass

@@ -60,6 +60,7 @@ def split(
     label_column: Columns = None,
     label_map: LabelMap = None,
     multi_label: bool = False,
+    encoding: str | None = None,
 ) -> SplitResult:
     """Writes `train`, `dev` and `test` tables into `out`. A text's hash alone decides its part."""
     shares = {"train": 1.0, "dev": parse_share("dev", dev), "test": parse_share("test", test)}
@@ -71,7 +72,8 @@ def split(
     table_format(paths["train"])
     sources = sources_of(data)
     require_distinct(list(paths.values()), [sources, label_map])
-    reading, survey = Reading(text_column, label_column, label_map, multi_label), Survey()
+    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
+    survey = Survey()
     columns = ("text", "labels" if multi_label else "label")
     classes: dict[str, Counter[str]] = {part: Counter() for part in paths}
     with staged(Path(out)) as scratch, contextlib.ExitStack() as stack:

@@ -3,20 +3,22 @@
 import hashlib
 import json
 import mmap
+import random
 from array import array
 from collections.abc import Iterable
 from types import TracebackType
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.data.examples import Example, split_labels
+from ondevice.data.examples import Example, split_labels, text_key
 from ondevice.data.survey import TINY_CLASS
 from ondevice.errors import OndeviceError
 from ondevice.files import no_room, scratch_errors, scratch_file
 
 Rows = NDArray[np.int64]
+_Item = TypeVar("_Item")
 
 _DEV_SHARE = 0.1
 _MOST_DEV_ROWS = 5000
@@ -32,6 +34,17 @@ def data_sha256(examples: Iterable[Example]) -> str:
     for example in examples:
         digest.update(_hashed(example))
     return digest.hexdigest()
+
+
+def sample(items: Iterable[_Item], most: int) -> list[_Item]:
+    """All of the items, or so many drawn at random, in their order and the same on every run."""
+    rng, kept = random.Random(0), []
+    for i, item in enumerate(items):
+        if i < most:
+            kept.append((i, item))
+        elif (place := rng.randrange(i + 1)) < most:
+            kept[place] = i, item
+    return [item for _, item in sorted(kept, key=lambda pair: pair[0])]
 
 
 class ExampleStore:
@@ -77,22 +90,34 @@ class ExampleStore:
     def rows(self) -> Rows:
         return np.arange(len(self))
 
+    def groups(self) -> Rows:
+        """For each row, the first row that has the same text as a model sees it."""
+        keys = np.fromiter(map(text_key, map(self.text, range(len(self)))), np.uint64, len(self))
+        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        return first[inverse]
+
     def split(self, seed: int) -> tuple[Rows, Rows]:
-        """Training rows and dev rows, with the same share of each class in dev.
+        """Training rows and dev rows that share no text, with about one share of each class in dev.
 
         In multi-label data, sets too rare to spare a row are pooled, or dev would lack them all.
         """
         share = min(_DEV_SHARE, _MOST_DEV_ROWS / len(self))
-        shuffled = np.random.default_rng(seed).permutation(len(self))
         is_set = np.array([len(split_labels(label)) > 1 for label in self.labels])
         pooled = is_set & (np.bincount(self.classes) * share < 1)
+        firsts, text_of, copies = np.unique(self.groups(), return_inverse=True, return_counts=True)
         classes = np.where(pooled[self.classes], len(self.labels), self.classes)
-        by_class = shuffled[np.argsort(classes[shuffled], kind="stable")]
-        is_dev = np.zeros(len(self), dtype=bool)
-        for rows in np.split(by_class, np.cumsum(np.bincount(classes))[:-1]):
-            if len(rows) >= TINY_CLASS:
-                is_dev[rows[: max(1, round(share * len(rows)))]] = True
-        return np.flatnonzero(~is_dev), np.flatnonzero(is_dev)
+        shuffled = np.random.default_rng(seed).permutation(len(firsts))
+        by_class = shuffled[np.argsort(classes[firsts][shuffled], kind="stable")]
+        is_dev = np.zeros(len(firsts), dtype=bool)
+        for texts in np.split(by_class, np.cumsum(np.bincount(classes[firsts]))[:-1]):
+            if len(texts) >= TINY_CLASS:
+                wanted = max(1, round(share * copies[texts].sum()))
+                # A text as common as "yeah" would be all of its class's dev rows.
+                texts = texts[copies[texts] <= max(wanted / 4, copies[texts].min())]
+                is_dev[texts[np.cumsum(copies[texts]) - copies[texts] < wanted]] = True
+        # A text with several labels may have taken the only rows of another class with it.
+        is_dev[text_of[~np.isin(classes, classes[~is_dev[text_of]])]] = False
+        return np.flatnonzero(~is_dev[text_of]), np.flatnonzero(is_dev[text_of])
 
     def __enter__(self) -> Self:
         return self

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.data.examples import Example, folded, printable, show_labels, split_labels, text_key
+from ondevice.data.examples import Example, printable, show_labels, split_labels, text_key
 from ondevice.data.formats.table import Table, counted_rows
 from ondevice.data.labels import SEPARATORS, too_many_classes
 from ondevice.data.limits import MOST_CLASSES
@@ -34,12 +34,12 @@ class SourceSummary:
     label_columns: tuple[str, ...]
     rows: int  # that became examples
     skipped: int
-    replaced: int  # by rows of a later source
+    replaced: int  # by a later source's row with another label
 
     def __str__(self) -> str:
         text, label = (" + ".join(each) for each in (self.text_columns, self.label_columns))
         counts = f"{self.rows:,} used, {self.skipped:,} skipped"
-        counts += f", {self.replaced:,} replaced by later rows" * bool(self.replaced)
+        counts += f", {self.replaced:,} replaced by later labels" * bool(self.replaced)
         return printable(f"{self.name} ({self.format}; text: {text}; label: {label}): {counts}")
 
 
@@ -144,6 +144,12 @@ class Survey:
             classes.update(dict.fromkeys(split_labels(label), rows))
         distinct, conflicts, conflict_warnings = self._conflicts()
         warnings = [warning for source in self._sources for warning in source.table.warnings()]
+        warnings += [
+            f"{source.table.name}: left out {counted_rows(source.replaced)} whose text a later "
+            "source labels otherwise. To keep both labels, join the files into one."
+            for source in self._sources
+            if source.replaced
+        ]
         warnings += [*self._label_warnings(classes, sizes), *conflict_warnings]
         if self._cut:
             warnings.append(
@@ -186,19 +192,17 @@ class Survey:
             return distinct, 0, []
         first = clashes[order[clashes + 1].argmin()]
         one, other = order[first : first + 2].tolist()
-        # Only one source keeps a text, so both rows are in the same.
-        table = self._sources[int(np.searchsorted(self._starts, one, "right")) - 1].table
-        names = list(self._ids)
-        said = [
-            f"{show_labels(names[self._labels[row]])!r} on {table.unit} {self._numbers[row]}"
-            for row in (one, other)
-        ]
         text = repr(self._quotes[one]) if one < len(self._quotes) else "one"
         warning = (
             f"Texts with conflicting labels: {count:,}. All their rows are kept. "
-            f"In {table.name}, {text} is {said[0]} and {said[1]}."
+            f"{text} is {self._said(one)} and {self._said(other)}."
         )
         return distinct, count, [warning]
+
+    def _said(self, row: int) -> str:
+        table = self._sources[int(np.searchsorted(self._starts, row, "right")) - 1].table
+        label = show_labels(list(self._ids)[self._labels[row]])
+        return f"{label!r} in {table.at(self._numbers[row])}"
 
     def _label_warnings(self, classes: Counter[str], sizes: Mapping[str, int]) -> Iterator[str]:
         if tiny := {name: rows for name, rows in classes.items() if rows < TINY_CLASS}:
@@ -208,7 +212,7 @@ class Survey:
             )
         spellings = defaultdict(list)
         for name in classes:
-            spellings[_SLIGHT.sub("", folded(unicodedata.normalize("NFKC", name)))].append(name)
+            spellings[_SLIGHT.sub("", unicodedata.normalize("NFKC", name).casefold())].append(name)
         if alike := [" and ".join(map(repr, names)) for names in spellings.values() if names[1:]]:
             yield (
                 f"Labels that differ only by case or spaces stay apart: {some(alike)}. "

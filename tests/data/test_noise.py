@@ -1,9 +1,10 @@
 import random
+import re
 import unicodedata
 
 import pytest
 
-from ondevice.data.noise import KINDS, everyday, load_misspellings
+from ondevice.data.noise import DISGUISES, KINDS, disguises, everyday, load_misspellings
 from ondevice.data.noise.typos import misspell, typo
 
 
@@ -63,3 +64,38 @@ def test_stretch_clip_and_vowels_do_what_they_say():
     assert results("vowels", "Tomorrow I see καλημέρα, чайник 한국어") == {
         "Tmrrw I se κλμρα, чйнк 한국어"
     }
+
+
+@pytest.mark.parametrize(
+    ("kind", "shape"),
+    [
+        ("lookalike", "fr[eе]{2}"),
+        ("leet", "fr[e3]{2}"),
+        ("spaced", r"f([-. ])r\1e\1e"),
+        ("invisible", r"f\W?r\W?e\W?e"),
+        ("styled", r"[^\0-\x7f]{4}"),
+        ("stretched", "fre{4,12}"),
+    ],
+)
+def test_a_disguise_changes_its_share_of_words_as_it_says(kind, shape):
+    rng = random.Random(0)
+    words = [KINDS[kind].function()("free", 0.6, rng) for _ in range(1000)]
+    changed = [word for word in words if word != "free"]
+    assert len(changed) == pytest.approx(600, abs=50)
+    assert all(re.fullmatch(shape, word) for word in changed)
+    assert kind in DISGUISES
+    assert not KINDS[kind].default
+
+
+def test_styled_and_invisible_change_only_the_looks():
+    rng, text = random.Random(0), "The Quick brown fox jumps over the lazy dog, किताब"
+    for _ in range(30):
+        assert unicodedata.normalize("NFKC", disguises.styled(text, 1, rng)) == text
+        hidden = disguises.invisible(text, 1, rng)
+        assert "".join(c for c in hidden if unicodedata.category(c) != "Cf") == text
+
+
+def test_disguises_take_other_separators_and_tables():
+    rng = random.Random(0)
+    assert disguises.spaced("win किताब", 1, rng, separators=["_"]) == "w_i_n कि_ता_ब"
+    assert disguises.leet("win", 1, rng, table={"w": ["\\/\\/"]}) == "\\/\\/in"

@@ -8,23 +8,33 @@ from ondevice.data.reading import summarize
 TICKETS = [(f"ticket number {i}", f"c{i % 3}") for i in range(600)]
 
 
-def test_a_later_source_wins_and_repeats_within_one_stay(read):
-    march = [("yeah", "agree"), ("yeah", "ack"), ("My  card", "other"), ("my card", "other")]
+def test_only_a_later_different_label_replaces_a_row(read):
+    march = [("yeah", "agree"), ("yeah", "ack"), ("My  card", "other"), ("my card", "fraud")]
     april = [("my card", "billing"), ("my card", "fraud")]
-    assert read([march, april]) == march[:2] + april
-    assert read([march, march]) == march
-    first, second = summarize([march, april]).sources
-    assert (first.rows, first.replaced, second.rows, second.replaced) == (2, 2, 2, 0)
+    assert read([march, april]) == [*march[:2], march[3], *april]
+    assert read([march, march]) == march * 2
+    assert len(read([march, april], label_map="other=billing")) == 6
+    found = summarize([march, april])
+    assert [(source.rows, source.replaced) for source in found.sources] == [(3, 1), (2, 0)]
+    assert "left out 1 row whose text a later source labels otherwise" in str(found)
 
 
-def test_later_rows_win_as_in_a_plain_loop(read):
+def test_later_labels_win_as_in_a_plain_loop(read):
     rng = random.Random(0)
-    sources = [[(f"t{rng.randrange(9000)}", f"c{i}") for _ in range(4200)] for i in range(3)]
-    expected = []
-    for rows in sources:
-        texts = {text for text, _ in rows}
-        expected = [row for row in expected if row[0] not in texts] + rows
-    assert read(sources) == expected
+    sources = [[(f"t{n}", rng.choice("ab")) for n in rng.sample(range(9000), 4200)] for _ in "123"]
+    last = {text: label for rows in sources for text, label in rows}
+    assert read(sources) == [row for rows in sources for row in rows if last[row[0]] == row[1]]
+
+
+def test_shards_of_a_conversation_read_as_the_whole_does(read):
+    rng = random.Random(0)
+    rows = [(f"t{int(rng.paretovariate(0.4))}", rng.choice("aab")) for _ in range(900)]
+    assert read([rows[:300], rows[300:600], rows[600:]]) == rows
+
+
+def test_mrda_in_shards_loses_no_row(datasets, read):
+    rows = read(datasets / "mrda" / "dev.tsv")
+    assert read([rows[:8000], rows[8000:]]) == rows
 
 
 @pytest.mark.parametrize(
@@ -66,7 +76,9 @@ def test_the_summary_hides_nothing(file):
         "skipped 1 row with an empty text or label, on line 3",
         "fewer than 5 rows: 'Greet' (1)",
         "case or spaces stay apart: 'Greet' and 'greet'",
-        "'hi' is 'Greet' on line 2 and 'greet' on line 5",
+        "'hi' is 'Greet' in",
+        "a.csv, line 2 and 'greet' in",
+        "a.csv, line 5",
         "labels of the label map: 'gret'",
         "1 row of the test data (50.0%)",
         "training data lacks: 'taxi' (1)",

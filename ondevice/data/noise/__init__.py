@@ -13,12 +13,20 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ondevice.data import red_noise
-from ondevice.data.noise import everyday
+from ondevice.data.noise import disguises, everyday
 from ondevice.data.noise.typos import TypoKind, misspell
 from ondevice.errors import OndeviceError, missing_extra
 from ondevice.files import PathLike
 
-__all__ = ["KINDS", "Misspellings", "Noise", "NoiseKind", "load_misspellings", "misspell"]
+__all__ = [
+    "DISGUISES",
+    "KINDS",
+    "Misspellings",
+    "Noise",
+    "NoiseKind",
+    "load_misspellings",
+    "misspell",
+]
 
 # A text, the share of its words to change, and the only source of chance.
 Noise = Callable[[str, float, random.Random], str]
@@ -46,6 +54,20 @@ class NoiseKind:
 def _inner(name: TypoKind, description: str) -> NoiseKind:
     return NoiseKind(name, description, functools.partial(misspell, kind=name), (20, 40, 60))
 
+
+def _disguise(change: Noise, description: str) -> NoiseKind:
+    return NoiseKind(change.__name__, description, change, (20, 60), default=False)
+
+
+_DISGUISES = (
+    _disguise(disguises.lookalike, "Letters give way to their Latin, Cyrillic or Greek twins."),
+    _disguise(disguises.leet, 'Digits and signs replace some of its letters: "fr33".'),
+    _disguise(disguises.spaced, 'Dots, dashes or blanks stand between its letters: "f.r.e.e".'),
+    _disguise(disguises.invisible, "Characters of no width stand between its letters."),
+    _disguise(disguises.styled, "Its Latin letters become full-width, circled or mathematical."),
+    _disguise(disguises.stretched, 'Vowels, or its last letter, are drawn out: "freeee".'),
+)
+DISGUISES = tuple(kind.name for kind in _DISGUISES)
 
 KINDS = {
     kind.name: kind
@@ -97,6 +119,7 @@ KINDS = {
             levels=(50,),
             folded=True,
         ),
+        *_DISGUISES,
     )
 }
 

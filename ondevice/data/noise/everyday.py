@@ -23,6 +23,10 @@ def without_accents(text: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_BARE)
 
 
+def is_vowel(letter: str) -> bool:
+    return without_accents(letter.lower()) in _VOWELS
+
+
 def neighbours(letter: str) -> str:
     """The keys around a letter's own, in its case. Empty if it is on no known keyboard."""
     keys = NEIGHBOURS.get(without_accents(letter.lower()), "")
@@ -103,7 +107,7 @@ def vowels(text: str, rate: float, rng: random.Random) -> str:
 
     def shorten(word: str) -> str:
         letters = letters_of(word)
-        inner = [each for each in letters[1:-1] if without_accents(each.lower()) not in _VOWELS]
+        inner = [each for each in letters[1:-1] if not is_vowel(each)]
         return "".join([letters[0], *inner, *letters[1:][-1:]])
 
     return change_words(text, rate, rng, shorten)

@@ -26,9 +26,9 @@ _BOOKKEEPING = re.compile(
     r"(.*_)?(id|idx|index|uuid|date|time|timestamp|at)|no|nr|row|number|unnamed_\d+|"
     r"annotator|comments|split|meta|metadata|"
 )
-_LABEL_STUDIO = "annotations.result.value.choices"
 _ENOUGH_TO_REPEAT = 200  # So many rows with no label twice have no label column.
 _MOST_NAMED = 12
+_FIRST_WORD = " If the first word of each line is its label, put a tab after it."
 
 
 class NoSuchColumnError(OndeviceError):
@@ -62,9 +62,20 @@ def names_in(cells: Sequence[str], wanted: Wanted) -> int:
     )
 
 
-def is_label_studio_task(row: Row) -> bool:
-    """Another table may have columns of these names, with plain cells in them."""
-    return isinstance(row.get("data"), dict) and not isinstance(row.get("annotations", ""), str)
+def last_word(name: str) -> str:
+    return bare(name).rpartition("_")[2]
+
+
+def is_text_name(name: str) -> bool:
+    return last_word(name) in _TEXTS
+
+
+def is_label_name(name: str) -> bool:
+    return bare(name) in _LABELS or last_word(name) in _LABELS
+
+
+def is_bookkeeping(name: str) -> bool:
+    return bool(_BOOKKEEPING.fullmatch(bare(name)))
 
 
 def _listed(columns: Sequence[str]) -> str:
@@ -141,7 +152,7 @@ class Chooser:
         for found in (
             [] if _HEADINGS.issuperset(map(bare, whole)) else whole,  # A title may have a body.
             whole + nested if nested else [],
-            [key for key in named if bare(key).rpartition("_")[2] in names],
+            [key for key in named if last_word(key) in names],
         ):
             if found := [key for key in found if key not in taken]:
                 for key in found:
@@ -165,8 +176,6 @@ class Chooser:
         for name in ("labels", "label") if multi_label else ("label",):
             if found := [key for key in self._named(name) if key not in text]:
                 return found
-        if any(map(is_label_studio_task, self.sample)):
-            return [_LABEL_STUDIO]
         return self._only(self._usual(_LABELS, text), "label", "Choose with --label-column.")
 
     def _only(self, found: list[str], role: str, remedy: str) -> list[str]:
@@ -185,9 +194,7 @@ class Chooser:
         spare = [
             key
             for cell, key in zip(self.header, self.columns, strict=True)
-            if key not in taken
-            and not (has_header and _BOOKKEEPING.fullmatch(bare(cell)))
-            and self._values(key)
+            if key not in taken and not (has_header and is_bookkeeping(cell)) and self._values(key)
         ]
         for key in list(spare):
             values = self._values(key)
@@ -227,7 +234,7 @@ class Chooser:
             raise OndeviceError(
                 f"{self.where}: cannot tell which column is the {role} (there are "
                 f"{_listed(self.columns)}). Name it `{role}` in a header, or give its name or "
-                f"number to --{role}-column."
+                f"number to --{role}-column.{_FIRST_WORD * (labelled and len(self.columns) == 1)}"
             )
         if len(self.columns) > 1:
             also = f" and {_listed(label)} as the label" if labelled else ""

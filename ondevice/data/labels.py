@@ -11,11 +11,10 @@ from typing import Any
 from ondevice.data.cells import MISSING, Row, as_text, getter, leaves
 from ondevice.data.columns import Wanted, bare
 from ondevice.data.examples import join_labels, split_labels
-from ondevice.data.formats import suffix_of
 from ondevice.data.formats.delimited import delimited_rows
 from ondevice.data.formats.rasa import yaml_nodes
 from ondevice.data.formats.table import Table
-from ondevice.data.formats.text_file import TextFile
+from ondevice.data.formats.text_file import TextFile, suffix_of
 from ondevice.data.limits import MOST_CLASSES, MOST_LABEL_CHARACTERS
 from ondevice.data.options import LabelMap
 from ondevice.errors import OndeviceError
@@ -67,6 +66,7 @@ class LabelReader:
     def __init__(self, table: Table) -> None:
         self._table, self._multi = table, table.wanted.multi_label
         self._getters = [getter(column) for column in table.label]
+        self._class_names = table.class_names.get(table.label[0], [])
         self._remembered: dict[str, str | None] = {}
         self._names: set[str] = set()
         if len(table.label) > 1 and not self._multi:
@@ -78,6 +78,8 @@ class LabelReader:
         if len(self._getters) > 1:
             return self._label(self._ticked(row, number), number)
         value = self._getters[0](row)
+        if self._class_names:
+            value = self._named(value, number)
         if type(value) is not str:
             return None if value is MISSING else self._label(self._in(value, number), number)
         if value in self._remembered:
@@ -86,6 +88,18 @@ class LabelReader:
         if len(self._remembered) < _MOST_REMEMBERED and len(value) < MOST_LABEL_CHARACTERS:
             self._remembered[value] = label
         return label
+
+    def _named(self, value: Any, number: int) -> Any:
+        """Hugging Face numbers its classes, and gives -1 to a row that nobody labelled."""
+        numbers, count = list(leaves(value)), len(self._class_names)
+        if numbers in ([-1], [None]):
+            return MISSING
+        if not all(isinstance(n, int) and 0 <= n < count for n in numbers):
+            raise OndeviceError(
+                f"{self._table.at(number)}: the label is {as_text(value)[:40]}, but the file names "
+                f"only the classes 0 to {count - 1}. Export it again."
+            )
+        return [self._class_names[n] for n in numbers]
 
     def _ticked(self, row: Row, number: int) -> Iterator[str]:
         for column, get in zip(self._table.label, self._getters, strict=True):

@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import IO, Any
 
 from ondevice.data.cells import Row, as_text, plain
-from ondevice.data.formats import suffix_of
 from ondevice.data.formats.delimited import FORMULA
+from ondevice.data.formats.text_file import suffix_of
 from ondevice.data.labels import SEPARATORS
 from ondevice.data.limits import MOST_COLUMNS, MOST_SHEET_ROWS
 from ondevice.errors import OndeviceError, missing_extra

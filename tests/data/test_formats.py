@@ -150,10 +150,10 @@ def test_lists_beside_the_rows_are_not_taken_for_them(file, read):
 
 
 def test_a_list_of_texts_is_not_joined_in_silence(file, read, caplog):
-    rows = [{"text": ["good", "day"], "tag": "a"}, {"text": ["bye", "see you"], "tag": "b"}]
-    assert read(file("a.json", json.dumps({"intents": rows}))) == [
+    rows = [{"text": ["good", "day"], "tag": "a"}, {"text": ["bye", "see you"], "tag": "a"}]
+    assert read(file("a.json", json.dumps(rows))) == [
         ("good day", "a"),
-        ("bye see you", "b"),
+        ("bye see you", "a"),
     ]
     assert "several texts into one text in 1 row, on item 2" in caplog.text
 

@@ -13,15 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from ondevice.data.columns import NoSuchColumnError, Wanted, names_in
-from ondevice.data.formats import plain
 from ondevice.data.formats.delimited import delimited_rows
+from ondevice.data.formats.fasttext import is_fasttext, take_fasttext
+from ondevice.data.formats.folders import take_folder
 from ondevice.data.formats.grid import take_grid
 from ondevice.data.formats.json_records import take_json
 from ondevice.data.formats.memory import take_memory
-from ondevice.data.formats.parquet import take_parquet
+from ondevice.data.formats.parquet import ARROW_REMEDY, take_parquet
 from ondevice.data.formats.rasa import take_rasa
 from ondevice.data.formats.table import Table, peek
-from ondevice.data.formats.text_file import TextFile
+from ondevice.data.formats.text_file import TextFile, suffix_of
 from ondevice.data.formats.workbook import take_workbook
 from ondevice.data.options import source_name, source_path
 from ondevice.errors import OndeviceError
@@ -33,14 +34,12 @@ _UNREAD = {
     b"\xfd7zXZ": "packed with xz. Unpack it, or use gzip",
     b"BZh91AY": "packed with bzip2. Unpack it, or use gzip",
     b"\x28\xb5\x2f\xfd": "packed with Zstandard. Unpack it, or use gzip",
+    b"ARROW1": ARROW_REMEDY,
+    b"\xff\xff\xff\xff": ARROW_REMEDY,
     b"%PDF-": "a PDF document. Give a table of texts",
     b"version https://git-lfs": "only a pointer of Git LFS. Fetch the file with `git lfs pull`",
 }
 _JSON_START = re.compile(r'\[?\s*\{\s*("|$)|\[\s*$|\[\s*\[\s*"')
-
-
-def suffix_of(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 def _take_text(table: Table, text: TextFile, suffix: str) -> None:
@@ -50,12 +49,14 @@ def _take_text(table: Table, text: TextFile, suffix: str) -> None:
         return take_json(table, text, lines=suffix in (".jsonl", ".ndjson"))
     head, lines = peek(text.lines())
     is_table = suffix in (".csv", ".tsv")
-    if plain.is_fasttext(head, is_table):
-        return plain.take_fasttext(table, lines)
+    if is_fasttext(head, is_table):
+        return take_fasttext(table, head, lines)
     if not (table.wanted.labelled or is_table or table.wanted.text):
         cells = re.split("[,;\t]", head[0][1], maxsplit=100) if head else []
         if names_in(cells, table.wanted) < 2 and cells != ["text"]:
-            return plain.take_lines(table, lines)
+            table.format, table.text = "lines", ["text"]
+            table.rows = ((number, {"text": line}) for number, line in lines)
+            return None
     return take_grid(table, delimited_rows(table, lines, "," if suffix == ".csv" else "\t"))
 
 
@@ -81,7 +82,7 @@ def _opened(source: Any, table: Table) -> Iterator[Table]:
     with reading_errors(table.name), contextlib.ExitStack() as stack:
         path, table.part = source_path(source)
         if path.is_dir():
-            plain.take_folder(table, path)
+            take_folder(table, path)
         else:
             _take_file(table, stack.enter_context(path.open("rb")), suffix_of(path))
         if table.part is not None:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from ondevice.data.cells import Row
-from ondevice.data.columns import Chooser, bare, names_in
+from ondevice.data.columns import bare, names_in
 from ondevice.data.formats.table import Table, counted_rows, peek
 from ondevice.errors import OndeviceError
 
@@ -107,10 +107,9 @@ def take_grid(table: Table, cells: Iterable[Cells]) -> None:
         table.notes.append(f"found no header, so {table.unit} {number} is an example.")
     table.columns = keys = _keys(names)
     records = [dict(zip(keys, row, strict=False)) for row in below]
-    chooser = Chooser(table.at(number), names, keys, records, table.notes)
-    table.text, table.label = chooser.choose(table.wanted)
     body = itertools.islice(rows, first + has_header, None)
     table.rows = _records(table, body, header if has_header else [], keys)
+    table.choose_columns(table.at(number), names, records)
 
 
 def _records(

@@ -9,11 +9,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ondevice.data.cells import Row, Shown, as_text
-from ondevice.data.columns import is_label_studio_task, names_in
+from ondevice.data.columns import names_in
+from ondevice.data.formats.annotations import is_label_studio_task
 from ondevice.data.formats.grid import take_grid
 from ondevice.data.formats.memory import column_rows
 from ondevice.data.formats.table import Table
 from ondevice.data.formats.text_file import TextFile
+from ondevice.data.formats.utterances import find_intents
 from ondevice.data.limits import MOST_CHARACTERS, too_long
 from ondevice.errors import OndeviceError
 
@@ -151,7 +153,7 @@ def _unwrapped(document: dict[str, Any], table: Table) -> list[Any]:
     lists = dict(_lists(document))
     if table.part is None:
         is_row = is_named and any(isinstance(value, str) for value in values)
-        if is_row and (not lists or table.format == "JSON Lines"):
+        if is_row and (table.format == "JSON Lines" or not (lists or "intents" in document)):
             return [document]
         if is_label_studio_task(document):
             return [document]
@@ -159,8 +161,10 @@ def _unwrapped(document: dict[str, Any], table: Table) -> list[Any]:
             if is_named == 2 or (is_named and _are_columns(document, table)):
                 return list(column_rows(document, table.name))
             if all(isinstance(value, dict) for value in values):
-                return values
+                return find_intents(document) or values
             return [{"text": t, "label": label} for label in document for t in document[label]]
+        if intents := find_intents(document):
+            return intents
         if len(lists) > 1:
             named = {
                 key: rows

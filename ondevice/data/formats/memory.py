@@ -8,6 +8,7 @@ from typing import Any
 
 from ondevice.data.cells import Row
 from ondevice.data.examples import Example
+from ondevice.data.formats.parquet import class_names
 from ondevice.data.formats.table import Table
 from ondevice.errors import OndeviceError
 
@@ -128,7 +129,10 @@ def take_memory(table: Table, data: Any) -> None:
     elif hasattr(data, "iter_rows"):  # Polars
         rows = data.iter_rows(named=True)
     elif hasattr(data, "to_batches"):  # Arrow
+        table.class_names = class_names(data.schema)
         rows = (row for batch in data.to_batches(_BATCH) for row in batch.to_pylist())
+    elif hasattr(data, "features") and hasattr(data, "column_names"):  # Hugging Face
+        table.class_names, rows = class_names(data.features.arrow_schema), data
     elif isinstance(data, Mapping):
         rows = column_rows(data, table.name)
     else:

@@ -1,15 +1,39 @@
-"""Apache Parquet."""
+"""Apache Parquet, and the names that Hugging Face's data sets give their numbered classes."""
 
 import io
+import json
 from collections.abc import Iterator
+from typing import Any
 
 from ondevice.data import limits
 from ondevice.data.cells import Row
 from ondevice.data.formats.table import Table
 from ondevice.errors import OndeviceError, missing_extra
 
+ARROW_REMEDY = "in Arrow's own format. Save it as Parquet, as `Dataset.to_parquet` does"
+
 # A value is stored once however many rows repeat it, so the file's size does not bound a batch's.
 _BATCH = 32
+
+
+def _names(feature: Any) -> list[str] | None:
+    """Of a ClassLabel or a list of them, in each of the ways that `datasets` has written them."""
+    if isinstance(feature, list) and len(feature) == 1:
+        return _names(feature[0])
+    if not isinstance(feature, dict):
+        return None
+    if feature.get("_type") == "ClassLabel" and isinstance(feature.get("names"), list):
+        return list(map(str, feature["names"]))
+    return _names(feature.get("feature"))
+
+
+def class_names(schema: Any) -> dict[str, list[str]]:
+    """For each column of an Arrow schema that holds class numbers, their names."""
+    try:
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"].items()
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return {}
+    return {column: names for column, feature in features if (names := _names(feature))}
 
 
 def _rows(table: Table, file: io.BufferedReader) -> Iterator[Row]:
@@ -21,7 +45,7 @@ def _rows(table: Table, file: io.BufferedReader) -> Iterator[Row]:
     try:
         size = file.seek(0, io.SEEK_END)
         parquet = pyarrow.parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
-        facts = parquet.metadata
+        facts, table.class_names = parquet.metadata, class_names(parquet.schema_arrow)
         groups = map(facts.row_group, range(facts.num_row_groups))
         limits.require_modest(table.name, size, sum(group.total_byte_size for group in groups))
         if facts.num_rows > limits.MOST_ROWS:

@@ -1,16 +1,14 @@
 """Rasa's NLU training data, in YAML."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from ondevice.data.cells import Row
 from ondevice.data.formats.table import Table
 from ondevice.data.formats.text_file import TextFile
+from ondevice.data.formats.utterances import without_markup
 from ondevice.errors import OndeviceError, missing_extra
 
-# [words](entity), [words]{"entity": ...} and [words][{"entity": ...}, ...]
-_ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()]++\)|\{[^{}]++\}|\[\s*\{[^\[\]]++\])")
 _MOST_NODES = 300_000
 
 
@@ -58,7 +56,7 @@ def _texts(examples: Any, table: Table) -> Iterator[tuple[int, str]]:
         yield item.start_mark.line + 1, node.value if node.id == "scalar" else ""
 
 
-def _rows(blocks: list[Any], table: Table) -> Iterator[tuple[int, Row]]:
+def rasa_rows(blocks: list[Any], table: Table) -> Iterator[tuple[int, Row]]:
     read: set[int] = set()
     others = 0
     for block in blocks:
@@ -74,16 +72,19 @@ def _rows(blocks: list[Any], table: Table) -> Iterator[tuple[int, Row]]:
             raise OndeviceError(f"{table.at(line)}: an alias repeats examples. Write them out.")
         read.add(id(examples))
         for number, text in _texts(examples, table):
-            yield number, {"text": _ENTITY.sub(r"\1", text), "label": intent.value}
+            yield number, {"text": without_markup(text), "label": intent.value}
     if others:
         table.notes.append(f"skipped the synonym, regex and lookup blocks ({others}).")
 
 
-def take_rasa(table: Table, text: TextFile) -> None:
-    table.format = "Rasa"
+def nlu_blocks(text: TextFile, table: Table) -> list[Any] | None:
     documents = [node.value if node.id == "mapping" else () for node in yaml_nodes(text, table)]
     lists = [v for pairs in documents for k, v in pairs if k.value == "nlu" and v.id == "sequence"]
-    if not lists:
+    return [block for each in dict.fromkeys(lists) for block in each.value] if lists else None
+
+
+def take_rasa(table: Table, text: TextFile) -> None:
+    table.format = "Rasa"
+    if (blocks := nlu_blocks(text, table)) is None:
         raise OndeviceError(f"{table.name} has no `nlu` list. Give Rasa's NLU training data.")
-    blocks = [block for each in dict.fromkeys(lists) for block in each.value]
-    table.text, table.label, table.rows = ["text"], ["label"], _rows(blocks, table)
+    table.text, table.label, table.rows = ["text"], ["label"], rasa_rows(blocks, table)

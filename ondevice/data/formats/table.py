@@ -1,12 +1,14 @@
 """What every format is read into."""
 
 import itertools
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from ondevice.data.cells import Row
 from ondevice.data.columns import Chooser, Wanted
+from ondevice.data.formats.annotations import Export
+from ondevice.data.formats.utterances import one_row_each, utterance_columns
 from ondevice.data.limits import MOST_COLUMNS
 from ondevice.errors import OndeviceError
 
@@ -28,6 +30,7 @@ class Table:
     columns: list[str] = field(default_factory=list)  # empty if the format has none to choose
     text: list[str] = field(default_factory=list)
     label: list[str] = field(default_factory=list)
+    class_names: dict[str, list[str]] = field(default_factory=dict)  # for columns that number them
     notes: list[str] = field(default_factory=list)
     skipped: int = 0
     _counted: dict[str, list[int]] = field(default_factory=dict)
@@ -60,9 +63,24 @@ class Table:
             raise self.empty()
         columns = list(dict.fromkeys(key for _, row in sample for key in row))
         self.require_narrow(len(columns), sample[0][0])
-        self.columns, rows = columns, [row for _, row in sample]
-        chooser = Chooser(self.at(sample[0][0]), columns, columns, rows, self.notes)
-        self.text, self.label = chooser.choose(self.wanted)
+        where, rows = self.at(sample[0][0]), [row for _, row in sample]
+        self.columns = columns
+        if found := utterance_columns(where, columns, rows, self.wanted):
+            text, label = found
+            self.rows = one_row_each(self.name, self.rows, text)
+            labels = self.wanted.label or ((label,) if label else ())
+            self.wanted = replace(self.wanted, text=(text,), label=labels)
+        self.choose_columns(where, columns, rows)
+
+    def choose_columns(self, where: str, header: Sequence[str], sample: Sequence[Row]) -> None:
+        """Finds the text and the label, and leaves out the rows that an annotator did not label."""
+        chooser = Chooser(where, header, self.columns, sample, self.notes)
+        if not self.wanted.labelled:
+            self.text, self.label = chooser.choose(self.wanted)
+            return
+        export = Export(where, self.columns, sample, self.wanted)
+        self.text, self.label = chooser.choose(export.with_label_column())
+        self.rows = export.reviewed(self.rows, self.text, self.label, self.skip)
 
     def require_narrow(self, columns: int, number: int) -> None:
         if columns > MOST_COLUMNS:

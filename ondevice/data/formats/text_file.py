@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterator
+from pathlib import Path
 
 from ondevice.data.formats.table import Table
 from ondevice.data.limits import MOST_CHARACTERS, require_modest, too_long
@@ -11,6 +12,10 @@ from ondevice.text.decoding import decoded, encoding_warning
 Line = tuple[int, str]  # with its number
 
 _START = 4096
+
+
+def suffix_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
 class TextFile:

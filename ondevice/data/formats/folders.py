@@ -1,0 +1,147 @@
+"""Folders: one for each class, a Rasa project's data, or a Dialogflow agent."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ondevice.data.cells import Row
+from ondevice.data.formats.parquet import ARROW_REMEDY
+from ondevice.data.formats.rasa import nlu_blocks, rasa_rows
+from ondevice.data.formats.table import Table
+from ondevice.data.formats.text_file import TextFile, suffix_of
+from ondevice.data.formats.utterances import is_split_name, one_row_each
+from ondevice.errors import OndeviceError
+from ondevice.text.decoding import NotTextError, reading_errors
+
+_YAML = (".yml", ".yaml")
+_DATA = (*_YAML, ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
+_LABELS_FILE = re.compile(r"(.*[._-])?(labels?|intents?|tags?)(\.txt)?|(labels?|y)[._-].*", re.I)
+_USER_SAYS = re.compile(r"(.+)_usersays_[\w-]+\.json")
+_FEW_FILES = 12
+
+
+def _entries(folder: Path) -> list[Path]:
+    paths = sorted(folder.iterdir())
+    return [p for p in paths if p.name[0] != "." and p.name.lower() not in _SYSTEM_FILES]
+
+
+def _files(folder: Path) -> Iterator[Path]:
+    for path in _entries(folder):
+        if path.is_file():
+            yield path
+        elif path.is_dir() and not path.is_symlink():  # A link may lead back up.
+            yield from _files(path)
+
+
+def _note(table: Table, event: str, paths: Sequence[Path]) -> None:
+    if paths:
+        table.notes.append(f"{event}: {paths[0]}{f' and {len(paths) - 1} more' * bool(paths[1:])}.")
+
+
+def _whole(path: Path, table: Table, guessed: dict[str, list[Path]]) -> str:
+    own = Table(str(path), table.wanted)
+    with reading_errors(own.name), path.open("rb") as file:
+        text = TextFile(file, own).whole("Shorten it.")
+    for warning in own.notes:
+        guessed.setdefault(warning.removesuffix("."), []).append(path)
+    return text
+
+
+def _class_rows(table: Table, root: Path, classes: dict[Path, list[Path]]) -> Iterator[Row]:
+    skipped = [path for path in _entries(root) if not path.is_dir()]
+    events = {"skipped what is not a text file in a class": skipped}
+    for folder, paths in classes.items():
+        for path in paths:
+            if suffix_of(path) in _DATA:
+                skipped.append(path)
+                continue
+            try:
+                text = _whole(path, table, events)
+            except NotTextError:
+                skipped.append(path)
+                continue
+            yield {"file": path.relative_to(root).as_posix(), "text": text, "label": folder.name}
+    for event, paths in events.items():
+        _note(table, event, paths)
+
+
+def _dialogflow_intents(table: Table, paths: Sequence[Path]) -> Iterator[Row]:
+    """An intent's name is in one file, and its utterances in another for each language."""
+    events: dict[str, list[Path]] = {}
+    for path in paths:
+        about = path.with_name(_USER_SAYS.sub(r"\1.json", path.name))
+        texts = [_whole(each, table, events) if each.exists() else "{}" for each in (about, path)]
+        try:
+            name = json.loads(texts[0]).get("name", about.stem)
+            yield {"text": json.loads(texts[1]), "label": name}
+        except (ValueError, AttributeError) as error:
+            raise OndeviceError(f"Cannot read the intent {about}: {error}. Export again.") from None
+    for event, found in events.items():
+        _note(table, event, found)
+
+
+def _rasa_folder_rows(table: Table, root: Path, paths: Sequence[Path]) -> Iterator[Row]:
+    has_nlu = False
+    for path in paths:
+        own = Table(str(path), table.wanted)
+        with reading_errors(own.name), path.open("rb") as file:
+            blocks = nlu_blocks(TextFile(file, own), own)
+            yield from (row for _, row in rasa_rows(blocks or [], own))
+        has_nlu |= blocks is not None
+        table.skipped += own.skipped
+        table.notes += own.warnings()
+    if not has_nlu:
+        raise OndeviceError(f"No YAML file in {root} has an `nlu` list. Give Rasa's NLU data.")
+
+
+def _refuse_data_files(root: Path, folders: dict[Path, list[Path]]) -> None:
+    """A table, or a file with a line for each example, must not pass for one text."""
+    for folder, paths in folders.items():
+        if any(path.suffix == ".arrow" for path in paths):
+            raise OndeviceError(f"{folder} holds a data set {ARROW_REMEDY}.")
+        tables = [path for path in paths if suffix_of(path) in _DATA]
+        if 2 * len(tables) >= len(paths) > 0:
+            raise OndeviceError(
+                f"{root} holds tables or other data files, such as {tables[0]}, not one text a "
+                "file. Name the files themselves, each with a column of labels."
+            )
+        labels = [path for path in paths if _LABELS_FILE.fullmatch(path.name)]
+        if labels and 1 < len(paths) <= _FEW_FILES and len(labels) < len(paths):
+            raise OndeviceError(
+                f"{labels[0]} seems to label a parallel file of texts, line by line. Join the two "
+                "into one table, as `paste TEXTS LABELS > data.tsv` does."
+            )
+
+
+def take_folder(table: Table, root: Path) -> None:
+    table.format, table.unit, table.text, table.label = "folders", "file", ["text"], ["label"]
+    if (root / "domain.yml").exists() and (root / "data").is_dir():  # Rasa's, with tests beside it
+        root = root / "data"
+    classes = {path: list(_files(path)) for path in _entries(root) if path.is_dir()}
+    names = {path.name.lower(): path for path in classes}
+    if "train" in names and (
+        "test" in names or (names.keys() > {"train"} and all(map(is_split_name, names)))
+    ):
+        raise OndeviceError(f"{root} holds a split, not classes. Give {names['train']}.")
+    own = [path for path in _entries(root) if path.is_file()]
+    files = [*own, *(path for paths in classes.values() for path in paths)]
+    yaml = [path for path in files if suffix_of(path) in _YAML]
+    if says := [path for path in files if _USER_SAYS.fullmatch(path.name)]:
+        table.format = "Dialogflow"
+        table.rows = one_row_each(
+            table.name, enumerate(_dialogflow_intents(table, says), 1), "text"
+        )
+    elif 2 * len(yaml) >= len(files) > 0:
+        table.format, table.unit = "Rasa", "example"
+        table.rows = enumerate(_rasa_folder_rows(table, root, yaml), 1)
+        _note(table, "skipped what is not YAML", [path for path in files if path not in yaml])
+    else:
+        _refuse_data_files(root, classes or {root: own})
+        if not classes:
+            raise OndeviceError(
+                f"{root} has no folder in it. Give a folder for each class with a file for each "
+                "text, or name the data files themselves."
+            )
+        table.rows = enumerate(_class_rows(table, root, classes), 1)

@@ -1,0 +1,206 @@
+"""Exports of other tools. Those in exports/ are model-written, in the structure of real ones."""
+
+import json
+from pathlib import Path
+
+import pyarrow.parquet
+import pytest
+
+from ondevice import OndeviceError
+from ondevice.data.reading import stream_texts
+
+EXPORTS = Path(__file__).with_name("exports")
+CASES = json.loads((EXPORTS / "expected.json").read_text("utf-8"))
+REFUSED = ("class-folders-of-tables", "hf-arrow-folder", "parallel-files", "label-first-word")
+INTENTS = {"hello": ["hi", "good day"], "bye": ["see you", "so long"]}
+ROWS = [(text, name) for name, texts in INTENTS.items() for text in texts]
+
+
+def lines(*rows):
+    return "\n".join(map(json.dumps, rows))
+
+
+def labelled(examples):
+    return [(example.text, *example.labels) for example in examples]
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if name not in REFUSED])
+def test_an_export_is_read_right(name, read):
+    case = CASES[name]
+    found = read(EXPORTS / case["path"], **case.get("options", {}))
+    assert sorted([e.text, list(e.labels)] for e in found) == sorted(case["rows"])
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_what_is_not_understood_is_refused_with_its_cause(name, read):
+    path = EXPORTS / CASES[name]["path"]
+    with pytest.raises(OndeviceError) as caught:
+        read(path)
+    assert any(
+        word in str(caught.value).replace(str(path), "") for word in CASES[name]["or_refuse"]
+    )
+
+
+def each(record):
+    return [record(name, texts) for name, texts in INTENTS.items()]
+
+
+def keyed(value):
+    return {name: value(texts) for name, texts in INTENTS.items()}
+
+
+def parts(text):
+    return [{"text": text[:1]}, {"text": text[1:], "entityType": "x"}]
+
+
+SHAPES = {
+    "a bare list": each(lambda n, t: {"intent": n, "examples": t, "response": "Fine, thanks."}),
+    "any name": each(lambda n, t: {"tag": n, "frases": t, "responses": ["Very well."]}),
+    "text": {"intents": each(lambda n, t: {"intent": n, "text": t, "responses": ["I see."]})},
+    "Lex": {
+        "metadata": {"schemaVersion": "1.0"},
+        "resource": {
+            "name": "Bot",
+            "intents": each(lambda n, t: {"name": n, "description": "A b", "sampleUtterances": t}),
+            "slotTypes": [{"name": "x", "enumerationValues": [{"value": "y"}]}],
+        },
+    },
+    "objects": each(lambda n, t: {"name": n, "sampleUtterances": [{"utterance": u} for u in t]}),
+    "Dialogflow's API": {
+        "intents": each(
+            lambda n, t: {
+                "name": f"projects/1/{n}",
+                "displayName": n,
+                "labels": {},
+                "trainingPhrases": [{"parts": parts(u), "repeatCount": 1} for u in t],
+            }
+        )
+    },
+    "languages": each(lambda n, t: {"name": n, "utterances": {"en": t[:1], "en-gb": t[1:]}}),
+    "markup": each(lambda n, t: {"intent": n, "utterances": [f"[{u}](thing)" for u in t]}),
+    "keyed": keyed(lambda t: {"patterns": t, "responses": ["Very well."]}),
+    "keyed inside": {"description": "My bot", "intents": INTENTS},
+    "keyed inside alone": {"intents": keyed(lambda t: {"examples": t})},
+    "keyed objects": keyed(lambda t: [{"text": u} for u in t]),
+    "keyed fragments": keyed(lambda t: [{"data": parts(u)} for u in t]),
+    "counterexamples": {
+        "counterexamples": [{"text": "not this"}],
+        "intents": each(lambda n, t: {"intent": n, "examples": [{"text": u} for u in t]}),
+    },
+    "LUIS": {
+        "intents": each(lambda n, t: {"name": n}),
+        "utterances": [{"text": text, "intent": name, "entities": []} for text, name in ROWS],
+        "patterns": [],
+    },
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_utterance_of_an_intent_is_a_row(shape, file, read):
+    assert read(file("a.json", json.dumps(SHAPES[shape]))) == ROWS
+
+
+def test_intents_come_as_lines_objects_and_by_name_too(file, read):
+    records = SHAPES["a bare list"]
+    assert read(file("a.jsonl", lines(*records))) == read(records) == ROWS
+    assert read(file("one.json", json.dumps(records[0]))) == ROWS[:2]
+    assert list(stream_texts(file("a.json", json.dumps(records)))) == [text for text, _ in ROWS]
+    two = each(lambda n, t: {"intent": n, "fragen": t, "antworten": ["Sehr gut."]})
+    with pytest.raises(OndeviceError, match="any of 'fragen', 'antworten' could be the list"):
+        read(two)
+    assert read(two, text_column="fragen") == ROWS
+
+
+def test_prodigys_questions_about_one_text_are_one_row(file, read, caplog):
+    answers = "a X accept,a Y accept,b X reject,b Y reject,c X reject,d X reject,d Y accept"
+    rows = [
+        dict(zip(("text", "label", "answer"), a.split(), strict=True)) for a in answers.split(",")
+    ]
+    path = file("a.jsonl", lines(*rows))
+    assert labelled(read(path, multi_label=True)) == [("a", "X", "Y"), ("b",), ("d", "Y")]
+    assert "was not asked the others, on line 5" in caplog.text
+    table = "text,label,answer\n" + answers.replace(",", "\n").replace(" ", ",")
+    assert read(file("a.csv", table)) == [("a", "X"), ("a", "Y"), ("d", "Y")]
+    assert len(read(path, label_column="answer")) == 7
+    assert len(list(stream_texts(path))) == 7
+
+
+def test_label_studios_flat_exports(file, read):
+    header = "annotation_id,annotator,created_at,id,{},lead_time,text\n"
+    path = file("a.csv", header.format("topic") + "1,1,x,1,a,2,done\n2,1,x,2,,2,none\n,,,3,,,new")
+    assert labelled(read(path, multi_label=True)) == [("done", "a"), ("none",)]
+    path = file("b.csv", header.format("label,mood") + "1,1,x,1,up,down,2,a\n2,1,x,2,up,up,2,b")
+    with pytest.raises(OndeviceError, match="any of 'label', 'mood' could be the annotator's"):
+        read(path)
+    assert read(path, label_column="mood") == [("a", "down"), ("b", "up")]
+
+
+def test_doccanos_csv_and_spans(file, read):
+    path = file("a.csv", "id,text,label,Comments\n1,x,a#b,[]\n2,y,,[]\n3,z,C#,[]")
+    assert labelled(read(path, multi_label=True)) == [("x", "a", "b"), ("z", "C#")]
+    spans = lines({"id": 1, "text": "in Rome", "label": [[3, 7, "city"]], "Comments": []})
+    with pytest.raises(OndeviceError, match="mark spans"):
+        read(file("a.jsonl", spans), multi_label=True)
+
+
+@pytest.mark.parametrize("wrap", [lambda c: [c], lambda c: {"_type": "Sequence", "feature": c}])
+def test_hugging_faces_lists_of_classes(wrap, tmp_path, read):
+    feature = wrap({"_type": "ClassLabel", "names": ["a", "b"]})
+    about = {"huggingface": json.dumps({"info": {"features": {"labels": feature}}})}
+    table = pyarrow.table({"text": list("xyz"), "labels": [[1, 0], [], [-1]]}, metadata=about)
+    pyarrow.parquet.write_table(table, path := tmp_path / "a.parquet")
+    for source in (table, path):
+        assert labelled(read(source, multi_label=True)) == [("x", "a", "b"), ("y",)]
+    with pytest.raises(OndeviceError, match="only the classes 0 to 1"):
+        read(pyarrow.table({"text": ["x"], "labels": [[2]]}, metadata=about))
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("__label__a, x y\n__label__b, z", [("x y", "a"), ("z", "b")]),
+        ('__label__a,"x, y"\n__label__b,z', [("x, y", "a"), ("z", "b")]),
+        ("__label__a;x y\n__label__b;z", [("x y", "a"), ("z", "b")]),
+        ("__label__a,__label__b x\n__label__a__label__c y", [("x", "a", "b"), ("y", "a", "c")]),
+        ('"__label__a x, ""y"""\n__label__b z', [('x, "y"', "a"), ("z", "b")]),
+        ('__label__a "x\n\ny"\n__label__b "z z"', [("x\n\ny", "a"), ("z z", "b")]),
+        ('__label__a "x\n__label__b y"\n__label__a "z"', [('"x', "a"), ('y"', "b"), ('"z"', "a")]),
+        ("__label__a,b x\n__label__c y\n__label__a,b z", [("x", "a,b"), ("y", "c"), ("z", "a,b")]),
+    ],
+    ids=range(8),
+)
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+def test_fasttext_with_a_tables_marks(name, content, expected, file, read):
+    assert labelled(read(file(name, content), multi_label=True)) == expected
+
+
+def test_a_comma_after_only_some_labels_is_refused(file, read):
+    with pytest.raises(OndeviceError, match="line 2: the label 'a,y' has a comma"):
+        read(file("a.txt", "__label__a x\n__label__a,y z"))
+
+
+def test_a_rasa_projects_tests_are_not_trained_on(file, read, tmp_path):
+    nlu = "nlu:\n- intent: {0}\n  examples: |\n    - {0} there"
+    for name, intent in {"data/nlu.yml": "hi", "tests/nlu.yml": "test"}.items():
+        file(f"bot/{name}", nlu.format(intent))
+    file("bot/domain.yml", "intents: [hi]")
+    assert read(tmp_path / "bot") == read(tmp_path / "bot" / "data") == [("hi there", "hi")]
+
+
+def test_folders_of_parallel_files_are_not_classes(file, read, tmp_path):
+    for task in ("irony", "hate"):
+        file(f"sets/{task}/seq.in", "a\nb")
+        file(f"sets/{task}/label", "1\n0")
+    with pytest.raises(OndeviceError, match="parallel"):
+        read(tmp_path / "sets")
+
+
+def test_a_named_encoding_is_used_and_not_warned_of(file, read, cli, tmp_path, caplog):
+    path = file("a.csv", "text,label\nkız,ş\n".encode("cp857"))
+    renames = file("map.csv", "ş,ğ".encode("cp857"))
+    assert read(path, encoding="cp857", label_map=renames) == [("kız", "ğ")]
+    assert not caplog.text
+    with pytest.raises(OndeviceError, match="no encoding called 'turkish'"):
+        read(path, encoding="turkish")
+    cli("split", path, "--out", tmp_path, "--dev", 0, "--test", 0, "--encoding", "cp857")
+    assert read(tmp_path / "train.csv") == [("kız", "ş")]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.export.options import OPS, QUANTIZATIONS, SUFFIXES, Ops, Quantize
-from ondevice.files import PathLike, staged
+from ondevice.files import PathLike, staged_file
 from ondevice.stack import load_training_stack
 
 if TYPE_CHECKING:
@@ -49,6 +49,6 @@ def export_model(
         if isinstance(model, Student)
         else ClassifierExporter(model, labels)
     )
-    with staged(path.parent) as scratch:
-        exporter.write(scratch / path.name, quantize, ops)
+    with staged_file(path) as scratch:
+        exporter.write(scratch, quantize, ops)
     return path

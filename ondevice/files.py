@@ -4,6 +4,7 @@ import contextlib
 import os
 import platform
 import shutil
+import stat
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -32,13 +33,56 @@ def _remove_abandoned(folder: Path) -> None:
             continue  # another user's process, or not our folder
 
 
+def _is_stream(path: Path) -> bool:
+    """A pipe or a device takes what is written to it, and must not be replaced."""
+    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/"))  # even one that leads to a file
+    return is_descriptor or (path.exists() and not path.is_file() and not path.is_dir())
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _publish(written: Path, path: Path) -> None:
+    if _is_stream(path):
+        with written.open("rb") as source, path.open("ab") as stream:
+            shutil.copyfileobj(source, stream)
+    elif path.is_symlink():  # What it leads to may be on another disk, where a rename cannot go.
+        with staged_file(path) as scratch:
+            shutil.move(written, scratch)
+    else:
+        if path.is_file():
+            old = path.stat()
+            if hasattr(os, "chown"):
+                with contextlib.suppress(OSError):  # Few users may give a file away.
+                    os.chown(written, -1, old.st_gid)
+                    os.chown(written, old.st_uid, -1)
+            written.chmod(stat.S_IMODE(old.st_mode))
+        written.replace(path)
+
+
+@contextlib.contextmanager
+def _writing_errors(place: Path) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # The reader has had enough, which is no fault of the folder.
+    except OSError as error:
+        raise OndeviceError(
+            f"Cannot write to {place}: {error.strerror or error}. "
+            "Choose an output folder that is writable and has free space."
+        ) from error
+
+
 @contextlib.contextmanager
 def staged(folder: Path) -> Iterator[Path]:
     """Yields a scratch folder, whose files are moved into `folder` if the block succeeds.
 
     Each file is flushed and then renamed, so a reader finds the old one or the new one, whole.
+    It keeps the old one's permissions, and goes through a link or into a pipe of its name.
     """
-    try:
+    with _writing_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(folder)
         prefix = f"{_scratch_prefix()}{os.getpid()}-"
@@ -46,15 +90,25 @@ def staged(folder: Path) -> Iterator[Path]:
             yield Path(scratch)
             written = sorted(Path(scratch).iterdir())
             for path in written:
-                with path.open("rb+") as file:
-                    os.fsync(file.fileno())
+                _flush(path)
             for path in written:
-                path.replace(folder / path.name)
-    except OSError as error:
-        raise OndeviceError(
-            f"Cannot write to {folder}: {error.strerror or error}. "
-            "Choose an output folder that is writable and has free space."
-        ) from error
+                _publish(path, folder / path.name)
+
+
+@contextlib.contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """As `staged`, for one file. The scratch file has the same name, which may tell its format."""
+    if _is_stream(path):  # Its folder, such as /dev, may take no files.
+        with _writing_errors(path), tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, path.name)
+            _publish(Path(folder, path.name), path)
+        return
+    target = Path(os.path.realpath(path)) if path.is_symlink() else path
+    if target.is_symlink():
+        raise OndeviceError(f"{path} is a link that leads round in a circle. Remove it.")
+    with staged(target.parent) as scratch:
+        yield scratch / path.name
+        (scratch / path.name).rename(scratch / target.name)
 
 
 def no_room(error: OSError) -> OndeviceError:

@@ -5,17 +5,19 @@ disk, or, with the signal's default action, kills the process in the middle of t
 """
 
 import contextlib
+import os
 import resource
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from released_files import unpack
 
 import ondevice
 from ondevice.demonstration import INTENTS
-from ondevice.files import staged
+from ondevice.files import staged, staged_file
 
 KILLED_AT_LIMIT = """
 import resource, signal, sys
@@ -71,6 +73,38 @@ def test_a_killed_writer_changes_nothing_and_the_next_one_clears_up(out):
         assert running.exists()
         assert not abandoned.exists()
     assert not list(out.glob(".*"))
+
+
+def write_in_folder(path, text):
+    with staged(path.parent) as scratch:
+        (scratch / path.name).write_text(text)
+
+
+def write_alone(path, text):
+    with staged_file(path) as scratch:
+        scratch.write_text(text)
+
+
+@pytest.mark.parametrize("write", [write_in_folder, write_alone])
+def test_an_output_stays_a_link_a_pipe_or_private(write, out, tmp_path):
+    (private := out / "model.onnx").chmod(0o600)
+    (link := tmp_path / "latest.onnx").symlink_to(private)
+    for path in (private, link):
+        write(path, path.name)
+        assert (private.read_text(), private.stat().st_mode & 0o777) == (path.name, 0o600)
+    assert link.is_symlink()
+
+    (dangling := tmp_path / "next.onnx").symlink_to("out/next.onnx")
+    write(dangling, "new")
+    assert (out / "next.onnx").read_text() == "new"
+
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor() as pool:
+        received = pool.submit(pipe.read_text)
+        write(pipe, "through")
+        assert received.result() == "through"
+    assert pipe.is_fifo()
+    assert not list(tmp_path.rglob(".*"))
 
 
 def test_exporting_to_a_full_disk(out, tmp_path, cli):

@@ -19,6 +19,7 @@ import click
 import ondevice
 from benchmarks.common import data_argument, print_table, split_file, work_option
 from ondevice.data.examples import Example
+from ondevice.data.options import Reading
 from ondevice.data.reading import read_examples
 from ondevice.evaluation.conditions import parse_conditions
 from ondevice.evaluation.gate.baseline import make_baseline
@@ -116,7 +117,7 @@ def main(data: Path, work: Path, count: int, split: str) -> None:
         "`--no-augment`": trained(train, work / "gate-no-augment", augment=False),
         "a class left with one training row": trained(starved, work / "gate-starved"),
     }
-    off_topic = read_out_of_scope(split_file(data, SET, f"oos_{split}"), None)
+    off_topic = read_out_of_scope(split_file(data, SET, f"oos_{split}"), Reading())
     by_class = [[row for row in test if row.label == label] for label in labels]
     for most in (len(test), FEW_ROWS):
         rows = TestRows("classifier", [row for own in by_class for row in own[:most]])

@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import io
 import logging
 import pkgutil
 import signal
@@ -23,6 +24,12 @@ def _summary(name: str) -> str:
 
 class _Commands(click.Group):
     """Imports only the command that runs, so that `predict` starts fast."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # A console that lacks a character shows its escape, as standard error does anyway.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **options)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.commands:

@@ -1,5 +1,6 @@
 """The input and output rule of commands that answer one text a line."""
 
+import codecs
 import io
 import logging
 import os
@@ -7,13 +8,16 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from ondevice.errors import OndeviceError
+from ondevice.text.decoding import UNICODE, detect_encoding, reading_errors, require_encoding
 
 _log = logging.getLogger(__name__)
 _READ_BYTES = 1 << 16
 _LONGEST_LINE = 40_000_000
 
 
-def text_batches(arguments: Sequence[str], *, may_cut: bool = False) -> Iterator[list[str]]:
+def text_batches(
+    arguments: Sequence[str], encoding: str | None = None, *, may_cut: bool = False
+) -> Iterator[list[str]]:
     """The arguments or, without any, standard input's lines in batches, as soon as they arrive.
 
     A line too long to hold is refused, or with `may_cut` loses its end.
@@ -28,24 +32,38 @@ def text_batches(arguments: Sequence[str], *, may_cut: bool = False) -> Iterator
         return
     if not sys.stdin:
         raise OndeviceError("Standard input is closed. Pipe text in, or give it as arguments.")
+    unfinished = ""
+    with reading_errors("Standard input"):
+        for piece in _pieces(encoding):
+            whole, newline, rest = piece.rpartition("\n")
+            if newline:
+                yield _split(unfinished + whole)
+                unfinished = ""
+            if len(unfinished) <= _LONGEST_LINE:
+                unfinished += rest
+            elif not may_cut:
+                raise OndeviceError(
+                    f"A line has more than {_LONGEST_LINE:,} characters. Break it up."
+                )
+    if unfinished:
+        yield _split(unfinished)
+
+
+def _pieces(encoding: str | None) -> Iterator[str]:
     stream = sys.stdin.buffer
     read = stream.read1 if isinstance(stream, io.BufferedIOBase) else stream.read
-    unfinished = bytearray()
-    while chunk := read(_READ_BYTES):
-        whole, newline, rest = chunk.rpartition(b"\n")
-        if newline:
-            yield _decode(unfinished + whole)
-            unfinished.clear()
-        if len(unfinished) <= _LONGEST_LINE:
-            unfinished += rest
-        elif not may_cut:
-            raise OndeviceError(f"A line has more than {_LONGEST_LINE:,} bytes. Break it up.")
-    if unfinished:
-        yield _decode(unfinished)
+    chunk = read(_READ_BYTES)
+    # One line may be all that has come, which is too little to tell code pages apart by.
+    encoding = encoding or detect_encoding(chunk, "Standard input", among=UNICODE)
+    decoder = codecs.getincrementaldecoder(require_encoding(encoding))("surrogateescape")
+    while chunk:
+        yield decoder.decode(chunk)
+        chunk = read(_READ_BYTES)
+    yield decoder.decode(b"", final=True)
 
 
-def _decode(lines: bytearray) -> list[str]:
-    return [line.removesuffix("\r") for line in lines.decode(errors="surrogateescape").split("\n")]
+def _split(lines: str) -> list[str]:
+    return [line.removesuffix("\r") for line in lines.split("\n")]
 
 
 def write_lines(lines: Iterable[str]) -> None:

@@ -39,8 +39,12 @@ _label_map_option = _repeatable(
 _multi_label_option = click.option(
     "--multi-label", is_flag=True, help="A text may have several labels, or none."
 )
+encoding_option = click.option(
+    "--encoding", metavar="NAME", help="Of the input, such as cp1254.  [default: detected]"
+)
 
 
 def reading_options(command: _Command) -> _Command:
     """The fields of `ondevice.data.options.Reading`, for every command that reads labelled data."""
-    return text_column_option(_label_column_option(_label_map_option(_multi_label_option(command))))
+    command = _label_map_option(_multi_label_option(encoding_option(command)))
+    return text_column_option(_label_column_option(command))

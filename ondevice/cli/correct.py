@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from ondevice.cli._lines import text_batches, write_lines
-from ondevice.cli._options import PATH
+from ondevice.cli._options import PATH, encoding_option
 from ondevice.runtime import load_corrector
 from ondevice.text.decoding import read_text
 
@@ -16,17 +16,19 @@ from ondevice.text.decoding import read_text
 @click.option("--keep", multiple=True, metavar="WORD", help="A word to leave as it is typed.")
 @click.option("--keep-file", type=PATH, multiple=True, help="A file of such words, one a line.")
 @click.option("--json", "as_json", is_flag=True, help="Add spans, alternatives and probabilities.")
+@encoding_option
 def command(
     texts: tuple[str, ...],
     model: Path | None,
     keep: tuple[str, ...],
     keep_file: tuple[Path, ...],
     as_json: bool,
+    encoding: str | None,
 ) -> None:
     """Correct the spelling of each TEXT, or of each line of standard input."""
     corrector = load_corrector(model)
     kept = frozenset(
-        [*keep, *(line for path in keep_file for line in read_text(path).splitlines())]
+        [*keep, *(line for path in keep_file for line in read_text(path, encoding).splitlines())]
     )
 
     def answer(text: str) -> str:
@@ -36,5 +38,5 @@ def command(
         words = [dataclasses.asdict(word) for word in corrector.posterior(text, kept)]
         return json.dumps({"text": corrected, "words": words})
 
-    for batch in text_batches(texts):
+    for batch in text_batches(texts, encoding):
         write_lines(map(answer, batch))

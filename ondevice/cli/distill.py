@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from ondevice.cli._lines import write_lines
-from ondevice.cli._options import PATH, ops_option, text_column_option
+from ondevice.cli._options import PATH, encoding_option, ops_option, text_column_option
 from ondevice.cli.export import describe
 from ondevice.distillation.distilling import distill
 from ondevice.export.options import Ops
@@ -33,6 +33,7 @@ _DEFAULTS = DistillSettings()
 @click.option("--seed", default=_DEFAULTS.seed)
 @click.option("--cache", type=PATH, help="Where a stopped run goes on from.  [default: OUT/cache]")
 @text_column_option
+@encoding_option
 @ops_option
 def command(
     corpus: tuple[Path, ...],
@@ -43,6 +44,7 @@ def command(
     no_teacher: bool,
     cache: Path | None,
     text_column: tuple[str, ...],
+    encoding: str | None,
     ops: Ops,
     **settings: int,
 ) -> None:
@@ -59,6 +61,7 @@ def command(
         ops=ops,
         cache=cache,
         text_column=text_column,
+        encoding=encoding,
     )
     words_line = f"{len(result.new_words):,} words, {result.teacher_positions:,} teacher positions"
     if start is not None:

@@ -4,8 +4,8 @@ from pathlib import Path
 import click
 
 from ondevice.cli._options import PATH
-from ondevice.data.examples import printable
 from ondevice.runtime import inspect
+from ondevice.text.printing import printable
 
 
 def _shown(value: object) -> str:

@@ -1,6 +1,7 @@
 import contextlib
 import json
 import logging
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -8,24 +9,30 @@ from typing import Any
 import click
 
 from ondevice.cli._lines import text_batches, write_lines
-from ondevice.cli._options import PATH, text_column_option, threshold_option
+from ondevice.cli._options import PATH, encoding_option, text_column_option, threshold_option
 from ondevice.projection.cutting import is_cut
 from ondevice.runtime import load_classifier, load_corrector
 from ondevice.runtime.classifier import Classifier, Prediction
 from ondevice.runtime.ensembling import CorrectedClassifier
 from ondevice.text.nfc import nfc
+from ondevice.text.printing import printable
 
 _log = logging.getLogger(__name__)
 _QUOTED_CHARACTERS = 40
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @contextlib.contextmanager
-def _watching_lengths(max_bytes: int, max_words: int) -> Iterator[Callable[[list[str]], list[str]]]:
-    """Yields a function that passes batches through. One warning covers them, however they end."""
-    count, first = 0, ""
+def _watching(max_bytes: int, max_words: int) -> Iterator[Callable[[list[str]], list[str]]]:
+    """Yields a function that passes batches through, and warns once of each kind of loss."""
+    count, first, has_warned = 0, "", False
 
     def watch(texts: list[str]) -> list[str]:
-        nonlocal count, first
+        nonlocal count, first, has_warned
+        if not has_warned and (damaged := next(filter(_UNDECODED.search, texts), None)):
+            has_warned = True
+            message = "Ignored bytes that are not UTF-8, first in %r. Give --encoding."
+            _log.warning(message, damaged[:_QUOTED_CHARACTERS])
         for text in texts:
             if is_cut(nfc(text[: 4 * max_bytes]), max_bytes, max_words):
                 count, first = count + 1, first or text[:_QUOTED_CHARACTERS]
@@ -67,7 +74,7 @@ class _Answers:
     def lines(self, texts: list[str]) -> list[str]:
         def pair(found: Prediction) -> str:
             label = " ".join(found.label.replace("\t", " ").splitlines())
-            return f"{label}\t{found.score:.4f}"
+            return f"{printable(label)}\t{found.score:.4f}"
 
         return ["\t".join(map(pair, self._shown(ranked))) for ranked in self._ranked(texts)]
 
@@ -103,6 +110,7 @@ class _Answers:
 @click.option("--input", "source", type=PATH, help="Label every row of this table.")
 @click.option("--output", type=PATH, help="Write the table here, with the labels beside it.")
 @text_column_option
+@encoding_option
 @click.option(
     "--corrector", type=PATH, help="Correct the text first, with this file or with 'english'."
 )
@@ -116,6 +124,7 @@ def command(
     source: Path | None,
     output: Path | None,
     text_column: tuple[str, ...],
+    encoding: str | None,
     corrector: Path | None,
     samples: int,
 ) -> None:
@@ -137,8 +146,9 @@ def command(
     plain = plain if threshold is None else plain.with_threshold(threshold)
     model = CorrectedClassifier(plain, load_corrector(corrector), samples) if corrector else plain
     answers = _Answers(model, top_k, only_sure=threshold is not None)
-    batches = text_batches(texts, may_cut=corrector is None)  # A classifier reads only the start.
-    with _watching_lengths(*model.limits) as watch:
+    # A classifier reads only the start of a line.
+    batches = text_batches(texts, encoding, may_cut=corrector is None)
+    with _watching(*model.limits) as watch:
         if source:
             from ondevice.data.formats.table import counted_rows
             from ondevice.data.labelling import label_table, table_texts
@@ -146,9 +156,11 @@ def command(
 
             if output:
                 require_distinct([output], [source, file, corrector])
-                rows = label_table(source, output, text_column, lambda t: answers.columns(watch(t)))
+                rows = label_table(
+                    source, output, text_column, lambda t: answers.columns(watch(t)), encoding
+                )
                 click.echo(f"{output}\t{counted_rows(rows)}")
                 return
-            batches = table_texts(source, text_column)
+            batches = table_texts(source, text_column, encoding)
         for batch in map(watch, batches):
             write_lines(answers.json_lines(batch) if as_json else answers.lines(batch))

@@ -13,7 +13,7 @@ from ondevice.training.settings import TrainingSettings
 from ondevice.training.task import ClassWeights
 
 _DEFAULTS = TrainingSettings()
-_SUMMARIZED = ("dev", "text_column", "label_column", "label_map", "multi_label")
+_SUMMARIZED = ("dev", "text_column", "label_column", "label_map", "multi_label", "encoding")
 
 
 def _class_weights(_context: object, _option: object, given: tuple[str, ...]) -> ClassWeights:
@@ -44,9 +44,7 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
     type=float,
     help="The share of sure answers to be right. [default: 0.95; multi-label, the best F1]",
 )
-@click.option(
-    "--threshold", type=float, help="Set the score from which an answer is sure."
-)
+@click.option("--threshold", type=float, help="Set the score from which an answer is sure.")
 @click.option("--out-of-scope", type=PATH, help="Texts of no class, on which not to be sure.")
 @click.option("--name", help="Your name or version for the model, which `inspect` shows.")
 @click.option(
@@ -76,7 +74,7 @@ def command(data: tuple[Path, ...], out: Path | None, dry_run: bool, **options: 
     """Train a classifier on labelled texts.
 
     DATA is a table of texts and labels (CSV, TSV, xlsx, JSON, Parquet), a fastText or Rasa file, or
-    a folder with a folder for each class. Where files share a text, the later one wins.
+    a folder with a folder for each class. A later file's label replaces an earlier one's.
     """
     if dry_run:
         wanted = {name: options[name] for name in (*_SUMMARIZED, "max_bytes", "max_words")}

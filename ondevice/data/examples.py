@@ -1,7 +1,6 @@
 """A labelled text, and what makes two texts the same."""
 
 import hashlib
-import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -18,7 +17,6 @@ _SPACING = {
     Kind.CLOSER: "{} ",
 }
 _JOINER = "\x1f"
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
 class Example(NamedTuple):
@@ -41,11 +39,6 @@ def split_labels(label: str) -> tuple[str, ...]:
 
 def show_labels(label: str) -> str:
     return ", ".join(split_labels(label))
-
-
-def printable(text: str) -> str:
-    """One line that XML can hold and that cannot steer a terminal."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 class _Folding(dict[int, str]):

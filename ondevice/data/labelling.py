@@ -7,17 +7,19 @@ from ondevice.data.cells import Row
 from ondevice.data.columns import Wanted
 from ondevice.data.formats import open_table
 from ondevice.data.formats.table import Table
+from ondevice.data.limits import require_shallow
 from ondevice.data.options import Columns, column_names
 from ondevice.data.rows import batches, log_warnings, text_reader
 from ondevice.data.table_writer import table_format, table_writer
-from ondevice.files import staged
+from ondevice.files import staged_file
 
 
 def _batches(
-    source: Path, text_column: Columns
+    source: Path, text_column: Columns, encoding: str | None
 ) -> Iterator[tuple[Table, list[tuple[int, str, Row]]]]:
     """At least one. As a generator, it keeps the caller's failures from being blamed on reading."""
-    with open_table(source, Wanted(column_names(text_column), labelled=False)) as table:
+    wanted = Wanted(column_names(text_column), labelled=False, encoding=encoding)
+    with open_table(source, wanted) as table:
         read = text_reader(table, table.text)
         found = batches((number, read(row, number), row) for number, row in table.rows)
         yield table, next(found, [])
@@ -25,21 +27,29 @@ def _batches(
     log_warnings(table)
 
 
-def table_texts(source: Path, text_column: Columns) -> Iterator[list[str]]:
+def table_texts(
+    source: Path, text_column: Columns, encoding: str | None = None
+) -> Iterator[list[str]]:
     """Every row's text, empty ones too, in batches."""
-    return ([text for _, text, _ in batch] for _, batch in _batches(source, text_column) if batch)
+    found = _batches(source, text_column, encoding)
+    return ([text for _, text, _ in batch] for _, batch in found if batch)
 
 
 def label_table(
-    source: Path, out: Path, text_column: Columns, answer: Callable[[list[str]], Sequence[Row]]
+    source: Path,
+    out: Path,
+    text_column: Columns,
+    answer: Callable[[list[str]], Sequence[Row]],
+    encoding: str | None = None,
 ) -> int:
     """`answer` gives the new columns for each text. They stay empty in a row with no text."""
     table_format(out)
     added = list(answer([""])[0])
-    with staged(out.parent) as scratch, table_writer(scratch) as writer:
-        for table, batch in _batches(source, text_column):
+    with staged_file(out) as scratch, table_writer(scratch.parent) as writer:
+        for table, batch in _batches(source, text_column, encoding):
             answers = iter(answer([text for _, text, _ in batch if text]))
             for number, text, row in batch:
+                require_shallow(table.at(number), row)
                 if not text:
                     table.count("gave no label to {rows} with no text", number)
                 prefix = ""
@@ -49,5 +59,5 @@ def label_table(
                 writer.add(row | {prefix + name: value for name, value in found.items()})
         if not writer.count:
             writer.add_columns([*table.columns, *added])
-        writer.write(scratch / out.name, table.delimiter)
+        writer.write(scratch, table.delimiter)
     return writer.count

@@ -1,5 +1,7 @@
 """The limits of reading. Each is far above real use, and keeps a hostile file out of memory."""
 
+from typing import Any
+
 from ondevice.errors import OndeviceError
 
 MOST_CHARACTERS = 10_000_000  # in a row, and so in a text; also in what has to be parsed whole
@@ -7,6 +9,7 @@ MOST_COLUMNS = 16_384  # as in Excel
 MOST_ROWS = 50_000_000
 MOST_CLASSES = 10_000
 MOST_LABEL_CHARACTERS = 500
+MOST_DEPTH = 50  # of lists and objects in a row that is written out again
 MOST_SHEET_ROWS = 1_048_576
 MOST_UNPACKED_BYTES = 1_000_000_000  # of a part that a library holds whole
 
@@ -23,6 +26,15 @@ def too_long(where: str, remedy: str = "Shorten it, or check the kind of file.")
 
 def too_many_rows(name: str) -> OndeviceError:
     return OndeviceError(f"{name} has more than {MOST_ROWS:,} rows. Give a sample of them.")
+
+
+def require_shallow(where: str, row: dict[str, Any]) -> None:
+    level: list[Any] = [row]
+    for _ in range(MOST_DEPTH):
+        inside = (v for each in level for v in (each.values() if isinstance(each, dict) else each))
+        if not (level := [value for value in inside if isinstance(value, dict | list)]):
+            return
+    raise OndeviceError(f"{where} is nested too deeply (over {MOST_DEPTH} levels). Flatten it.")
 
 
 def require_modest(name: str, packed: int, unpacked: int) -> None:

@@ -60,16 +60,26 @@ def source_path(source: PathLike) -> tuple[Path, str | None]:
     return path, None
 
 
+def _identity(path: Path) -> object:
+    """The system's own, as one file may have several names: by links, or in another case."""
+    try:
+        found = path.stat()
+    except OSError:
+        return os.path.normcase(os.path.realpath(path))
+    return found.st_dev, found.st_ino
+
+
 def require_distinct(outputs: Sequence[PathLike | None], inputs: Sequence[object]) -> None:
     """Refuses, before the work is done, an output that is a folder or another file in use."""
     flat = [one for each in inputs for one in (each if isinstance(each, list | tuple) else [each])]
-    taken = {source_path(path)[0].resolve() for path in flat if isinstance(path, str | os.PathLike)}
-    for output in filter(None, outputs):
-        if (path := Path(output).resolve()).is_dir():
+    taken = {_identity(source_path(p)[0]) for p in flat if isinstance(p, str | os.PathLike)}
+    for output in map(Path, filter(None, outputs)):
+        if output.is_dir():
             raise OndeviceError(f"{output} is a folder. Name a file to write.")
-        if path in taken:
+        # A terminal may be both read and written, and /dev/null takes any number of outputs.
+        if _identity(output) in taken and not output.is_char_device():
             raise OndeviceError(f"{output} is in use as an input or output. Name another file.")
-        taken.add(path)
+        taken.add(_identity(output))
 
 
 def parse_size(size: int | str) -> int:

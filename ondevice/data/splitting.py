@@ -1,6 +1,7 @@
 """`ondevice.split`: train, dev and test sets that stay put as the data grows."""
 
 import contextlib
+import itertools
 import logging
 from collections import Counter
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from ondevice.data.examples import Example, text_key
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.formats.table import counted_rows
 from ondevice.data.options import Columns, Data, LabelMap, Reading, parse_share, require_distinct
-from ondevice.data.reading import stream_examples
+from ondevice.data.reading import stream_examples, stream_texts
 from ondevice.data.survey import Survey, some
 from ondevice.data.table_writer import TABLE_FORMATS, table_format, table_writer
 from ondevice.errors import OndeviceError, require_choice
@@ -49,6 +50,23 @@ def _apart_from_writing(examples: Iterator[Example]) -> Iterator[Example]:
         raise OndeviceError(f"Cannot read the rows: {error}. Mend what yields them.") from error
 
 
+def _retire(path: Path, survey: Survey) -> None:
+    """An earlier split's part must not pass for this one's. A user's own test set may stay."""
+    try:
+        shared = survey.has(stream_texts(path)) if path.is_file() else []
+    except OndeviceError:  # Then no split wrote it.
+        return
+    if not any(shared):
+        return
+    if all(shared):
+        path.unlink()
+        _log.warning("Removed %s, as the new parts have all of its texts.", path)
+        return
+    names = (path.with_name(f"{path.name}.old{n or ''}") for n in itertools.count())
+    kept = path.rename(next(name for name in names if not name.exists()))
+    _log.warning("Renamed %s to %s, as it shares texts with the new parts.", path, kept.name)
+
+
 def split(
     data: Data,
     out: PathLike,
@@ -71,7 +89,8 @@ def split(
     paths = {part: Path(out, f"{part}.{format}") for part, share in shares.items() if share}
     table_format(paths["train"])
     sources = sources_of(data)
-    require_distinct(list(paths.values()), [sources, label_map])
+    unwanted = [Path(out, f"{part}.{format}") for part in shares if part not in paths]
+    require_distinct([*paths.values(), *filter(Path.is_file, unwanted)], [sources, label_map])
     reading = Reading(text_column, label_column, label_map, multi_label, encoding)
     survey = Survey()
     columns = ("text", "labels" if multi_label else "label")
@@ -96,8 +115,7 @@ def split(
     for part, counts in classes.items():
         if absent := [repr(name) for name in summary.classes if name not in counts]:
             _log.warning("No row of these classes falls into %s: %s.", part, some(absent))
-    for part in shares.keys() - paths.keys():
-        if (stale := Path(out, f"{part}.{format}")).exists():
-            _log.warning("%s is from an earlier split, and may overlap with this one.", stale)
+    for path in unwanted:
+        _retire(path, survey)
     rows = {part: writer.count for part, writer in writers.items()}
     return SplitResult(paths["train"], paths.get("dev"), paths.get("test"), rows)

@@ -11,11 +11,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.data.examples import Example, printable, show_labels, split_labels, text_key
+from ondevice.data.examples import Example, show_labels, split_labels, text_key
 from ondevice.data.formats.table import Table, counted_rows
 from ondevice.data.labels import SEPARATORS, too_many_classes
 from ondevice.data.limits import MOST_CLASSES
 from ondevice.projection.cutting import is_cut
+from ondevice.text.printing import printable
 
 _log = logging.getLogger(__name__)
 
@@ -135,6 +136,10 @@ class Survey:
         if len(self._quotes) < _QUOTED_ROWS:
             self._quotes.append(text[:_QUOTED_CHARACTERS])
         self._cut += is_cut(text, self._max_bytes, self._max_words)
+
+    def has(self, texts: Iterable[str]) -> list[bool]:
+        keys = np.fromiter(map(text_key, texts), np.uint64)
+        return [bool(found) for found in np.isin(keys, np.asarray(self._keys))]
 
     def summary(self, **held_out: Iterable[Example] | None) -> DataSummary:
         """Each keyword names a set of examples that should not overlap with the data."""

@@ -21,25 +21,26 @@ _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 _TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet", ".yml", ".yaml"}
 
 
-def read_texts(path: Path, text_column: Columns = None) -> list[str]:
+def read_texts(path: Path, text_column: Columns = None, encoding: str | None = None) -> list[str]:
     """The distinct lines of a text file, or the distinct texts of a table, labelled or not."""
     file = source_path(path)[0]
     if file.is_dir() or _TABLES & {suffix.lower() for suffix in file.suffixes[-2:]}:
         # JSON can hold half an emoji, which is not UTF-8.
-        texts = [text.encode(errors="ignore").decode() for text in stream_texts(path, text_column)]
+        found = stream_texts(path, text_column, encoding=encoding)
+        texts = [text.encode(errors="ignore").decode() for text in found]
     else:
-        texts = nfc(read_text(path)).splitlines()
+        texts = nfc(read_text(path, encoding)).splitlines()
     distinct = dict.fromkeys(filter(None, (" ".join(text.split()) for text in texts)))
     if not distinct:
         raise OndeviceError(f"{path} has no text. Give a file with one sentence a line.")
     return list(distinct)
 
 
-def read_word_lists(paths: Iterable[Path]) -> dict[str, float]:
+def read_word_lists(paths: Iterable[Path], encoding: str | None = None) -> dict[str, float]:
     """Each line is a word and, if its frequency is known, a count."""
     counts: dict[str, float] = {}
     for path in paths:
-        for number, line in enumerate(nfc(read_text(path)).splitlines(), 1):
+        for number, line in enumerate(nfc(read_text(path, encoding)).splitlines(), 1):
             if not (cells := line.split()):
                 continue
             try:

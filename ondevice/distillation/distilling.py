@@ -40,6 +40,7 @@ def distill(
     ops: Ops = "builtin",
     cache: PathLike | None = None,
     text_column: Columns = None,
+    encoding: str | None = None,
 ) -> Distilled:
     """Trains a corrector and writes `corrector.keras`, `.tflite` and `.onnx` in the folder `out`.
 
@@ -52,8 +53,8 @@ def distill(
     require_choice("ops", ops, OPS)
     if not (paths := _paths(corpus)):
         raise OndeviceError("There is no corpus. Give at least one file of sentences.")
-    sources = [read_texts(path, text_column) for path in paths]
-    listed = read_word_lists(_paths(words))
+    sources = [read_texts(path, text_column, encoding) for path in paths]
+    listed = read_word_lists(_paths(words), encoding)
     folder = Path(out)
     cache_folder = folder / "cache" if cache is None else Path(cache)
     for writable in (folder, cache_folder):

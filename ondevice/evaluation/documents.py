@@ -6,17 +6,16 @@ from typing import TypeVar
 import msgspec
 
 from ondevice.errors import OndeviceError
-from ondevice.files import PathLike, staged
+from ondevice.files import PathLike, staged_file
 
 _VERSION = 1
 _Document = TypeVar("_Document")
 
 
 def write_file(path: PathLike, content: str | bytes) -> None:
-    path = Path(path)
     data = content.encode(errors="replace") if isinstance(content, str) else content
-    with staged(path.parent) as scratch:
-        (scratch / path.name).write_bytes(data)
+    with staged_file(Path(path)) as scratch:
+        scratch.write_bytes(data)
 
 
 def write_document(path: PathLike, kind: str, document: object) -> None:

@@ -71,6 +71,7 @@ def evaluate(
     label_column: Columns = None,
     label_map: LabelMap = None,
     multi_label: bool = False,
+    encoding: str | None = None,
     quote_text: bool = True,
     progress: bool = False,
 ) -> Evaluation:
@@ -79,7 +80,7 @@ def evaluate(
     `models` is one, a list, or a dict by name. Given a `corrector`, each classifier is measured
     both without it and behind it. docs/robustness.md describes the options.
     """
-    renames = read_label_map(label_map)
+    renames = read_label_map(label_map, encoding)
     options = PredictorOptions(threshold, renames, multi_label, show_folders=quote_text)
     predictors = open_predictors(models, options)
     multi_label = multi_label or any(predictor.multi_label for predictor in predictors)
@@ -89,14 +90,16 @@ def evaluate(
     if corrector is not None:
         first = open_corrector(corrector)
         predictors = [each for alone in predictors for each in (alone, chain(first, alone))]
-    reading = Reading(text_column, label_column, label_map, multi_label)
+    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
     rows = read_test_rows(data, common_task(predictors), reading, renames)
     task, examples = rows.task, rows.examples
     if noise is None and task == "corrector":
         noise = [*CORRECTOR_NOISE, *(["natural-20"] if misspellings else [])]
     conditions = parse_conditions(random_kinds(misspellings) if noise is None else noise)
-    off_topic = read_out_of_scope(out_of_scope, text_column)
-    test_set = add_noise(rows, conditions, runs, seed, misspellings, multi_label, off_topic)
+    off_topic = read_out_of_scope(out_of_scope, reading)
+    test_set = add_noise(
+        rows, conditions, runs, seed, misspellings, multi_label, off_topic, encoding
+    )
     _warn_of_cut_texts(predictors, test_set.clean)
     results = []
     for predictor in predictors:

@@ -13,7 +13,7 @@ from ondevice.data.table_writer import table_format, table_writer
 from ondevice.errors import OndeviceError, missing_extra
 from ondevice.evaluation.predictors import Predictor, from_scores
 from ondevice.evaluation.testset import TestRows
-from ondevice.files import PathLike, staged
+from ondevice.files import PathLike, staged_file
 
 _log = logging.getLogger(__name__)
 
@@ -84,8 +84,8 @@ def write_mislabelled(
             cells = (example.text, *shown, round(output.score, 4), doubt, source, line)
             found.append((-1 if doubt is None else doubt, dict(zip(_COLUMNS, cells, strict=True))))
     columns, path = _COLUMNS[0 if quote_text else 1 :], Path(path)
-    with staged(path.parent) as scratch, table_writer(scratch, columns) as writer:
+    with staged_file(path) as scratch, table_writer(scratch.parent, columns) as writer:
         for _, row in sorted(found, key=lambda pair: -pair[0]):
             writer.add({column: row[column] for column in columns})
-        writer.write(scratch / path.name)
+        writer.write(scratch)
     return len(found)

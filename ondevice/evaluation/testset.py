@@ -18,7 +18,7 @@ from ondevice.data.formats import open_table
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.labels import renamed
 from ondevice.data.noise import load_misspellings
-from ondevice.data.options import Columns, Data, Reading, column_names, source_name, source_path
+from ondevice.data.options import Data, Reading, column_names, source_name, source_path
 from ondevice.data.reading import Place, read_examples, stream_placed, stream_texts
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.conditions import CLEAN, RECORDED, Condition
@@ -80,11 +80,11 @@ def _pairs(data: Data, reading: Reading) -> TestRows:
             "Leave out --label-map and --multi-label, and name each column once."
         )
     named = (*noisy, "noisy")[0], (*clean, "clean")[0]
-    examples = list(read_examples(data, named, _COLUMNS["corrector"] if reading.borrowed else None))
-    return TestRows("corrector", examples)
+    otherwise = _COLUMNS["corrector"] if reading.borrowed else None
+    return TestRows("corrector", list(read_examples(data, named, otherwise, reading.encoding)))
 
 
-def _holds_pairs(data: Data) -> bool:
+def _holds_pairs(data: Data, encoding: str | None) -> bool:
     """It looks only at what can be read twice, which a pipe or a generator cannot."""
     if isinstance(data, str | os.PathLike):
         can_reread = source_path(data)[0].is_file()
@@ -93,7 +93,7 @@ def _holds_pairs(data: Data) -> bool:
     if not can_reread:
         return False
     try:
-        with open_table(data, Wanted(("noisy",), ("clean",))) as table:
+        with open_table(data, Wanted(("noisy",), ("clean",), encoding=encoding)) as table:
             names = {column.casefold() for column in table.columns}
     except OndeviceError:
         return False
@@ -104,16 +104,19 @@ def read_test_rows(
     data: Data, task: Task | None, reading: Reading, renames: Mapping[str, str]
 ) -> TestRows:
     """With no task, as for a function, `text` and `label` come first, then `noisy` and `clean`."""
-    if task == "corrector" or (task is None and reading == Reading() and _holds_pairs(data)):
+    is_open = task is None and reading == Reading(encoding=reading.encoding)
+    if task == "corrector" or (is_open and _holds_pairs(data, reading.encoding)):
         return _pairs(data, reading)
     placed = list(stream_placed(data, dataclasses.replace(reading, label_map=None)))
     return _labelled(placed, reading, renames)
 
 
-def read_out_of_scope(data: Data | None, text_column: Columns) -> list[str]:
+def read_out_of_scope(data: Data | None, reading: Reading) -> list[str]:
     """Texts that belong to no class, in an order that does not depend on the file's."""
-    texts = [] if data is None else sorted(stream_texts(data, text_column, borrowed=True))
-    if data is not None and not texts:
+    if data is None:
+        return []
+    found = stream_texts(data, reading.text_column, borrowed=True, encoding=reading.encoding)
+    if not (texts := sorted(found)):
         raise OndeviceError(f"{source_name(data)} has no text. Add some, or drop --out-of-scope.")
     return texts
 
@@ -162,6 +165,7 @@ def add_noise(
     misspellings: PathLike | None = None,
     multi_label: bool = False,
     out_of_scope: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> TestSet:
     task = test_rows.task
     if runs < 1:
@@ -171,7 +175,7 @@ def add_noise(
         raise OndeviceError("The worst-case search is for classifiers. Leave `worst` out.")
     if misspellings is not None and "natural" not in kinds:
         raise OndeviceError(f"No noise would use {misspellings}. Add `natural` to --noise.")
-    listed = load_misspellings(misspellings) if "natural" in kinds else {}
+    listed = load_misspellings(misspellings, encoding) if "natural" in kinds else {}
     # Sorted, so that sorting the file changes neither the noise nor the hash.
     named = sorted(zip(test_rows.examples, test_rows.names(), strict=True))
     rows, names = [row for row, _ in named], [name for _, name in named]

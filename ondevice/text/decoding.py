@@ -6,7 +6,7 @@ import gzip
 import io
 import logging
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,8 @@ from ondevice.errors import OndeviceError
 from ondevice.files import PathLike
 
 _log = logging.getLogger(__name__)
+
+UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 
 _SAMPLE_BYTES = 1 << 20
 _REMEDY = "Save it as UTF-8 ('CSV UTF-8' in Excel), or name its encoding with --encoding."
@@ -23,18 +25,21 @@ class NotTextError(OndeviceError):
     """The bytes are no text in any encoding."""
 
 
-def detect_encoding(sample: bytes, name: str) -> str:
+def detect_encoding(sample: bytes, name: str, among: Iterable[str] | None = None) -> str:
     import chardet  # A twentieth of a second that `predict TEXT` need not spend.
 
     found = chardet.detect(
         sample,
         max_bytes=_SAMPLE_BYTES,
         compat_names=False,
+        include_encodings=among,
         exclude_encodings=("utf-7", "hz"),  # Plain ASCII can pass for these.
+        no_match_encoding="utf-8",
     )["encoding"]
-    if found is None:
+    if found is None and b"\0" in sample:
         raise NotTextError(f"{name} is not a text file. {_REMEDY}")
-    return "utf-8" if found == "ascii" else found  # What follows the sample need not be ASCII.
+    # What follows an ASCII sample need not be ASCII, and a log with colour codes gets no name.
+    return "utf-8" if found in ("ascii", None) else str(found)
 
 
 def require_encoding(encoding: str) -> str:

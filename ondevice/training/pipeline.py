@@ -4,10 +4,10 @@ import contextlib
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from tabulate import tabulate
 
@@ -19,11 +19,10 @@ from ondevice.data.options import (
     Reading,
     parse_size,
     show_size,
-    source_name,
 )
 from ondevice.data.overlap import sketch_texts
 from ondevice.data.reading import stream_examples, stream_texts
-from ondevice.data.store import ExampleStore
+from ondevice.data.store import ExampleStore, sample
 from ondevice.data.survey import Survey
 from ondevice.errors import ExportMismatchError, OndeviceError
 from ondevice.export.options import Ops, Quantize, require_threshold
@@ -39,7 +38,6 @@ from ondevice.training.task import ClassWeights, Task, class_names
 if TYPE_CHECKING:
     import keras
 
-Row = TypeVar("Row")
 
 _log = logging.getLogger(__name__)
 _VERIFIED_TEXTS = 32
@@ -87,6 +85,7 @@ def train(
     label_column: Columns = None,
     label_map: LabelMap = None,
     multi_label: bool = False,
+    encoding: str | None = None,
     class_weights: ClassWeights = None,
     precision: float | None = None,
     threshold: float | None = None,
@@ -135,7 +134,7 @@ def train(
             f"name is {name!r:.40}. Use one line, {_LONGEST_NAME} characters at most."
         )
     name = None if name is None else str(name)
-    reading = Reading(text_column, label_column, label_map, multi_label)
+    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
     survey = Survey(settings.max_bytes, settings.max_words)
     with ExampleStore(stream_examples(data, reading, survey)) as store:
         if not (labels := class_names(store)):
@@ -145,7 +144,7 @@ def train(
                 f"Every example has the label {store.labels[0]!r}. A classifier needs at least two "
                 "classes: add examples of another."
             )
-        given = None if dev is None else _sample(stream_examples(dev, reading), dev)
+        given = None if dev is None else sample(stream_examples(dev, reading), _MOST_DEV_ROWS)
         survey.summary(dev=given).log()
         del survey  # It holds a key for every row.
         if given is None:
@@ -155,8 +154,8 @@ def train(
             task = Task(store, store.rows(), _known(given, labels), multi_label, class_weights)
         off_topic = []
         if out_of_scope is not None:
-            texts = stream_texts(out_of_scope, text_column, borrowed=True)
-            off_topic = _sample(texts, out_of_scope)
+            texts = stream_texts(out_of_scope, text_column, borrowed=True, encoding=encoding)
+            off_topic = sample(texts, _MOST_DEV_ROWS)
         with _reserved(Path(out)):
             return _fit_and_write(
                 task, settings, precision, threshold, off_topic, name, progress, Path(out)
@@ -183,20 +182,6 @@ def _reserved(out: Path) -> Iterator[None]:
         finally:
             with contextlib.suppress(OSError):  # Windows removes it on release instead.
                 Path(lock.lock_file).unlink()
-
-
-def _sample(rows: Iterable[Row], source: Data) -> list[Row]:
-    """All of the rows, or an even spread of them if they are very many."""
-    kept: list[Row] = []
-    stride = 1
-    for i, row in enumerate(rows):
-        if i % stride == 0:
-            kept.append(row)
-        if len(kept) > _MOST_DEV_ROWS:
-            kept, stride = kept[::2], 2 * stride
-    if stride > 1:
-        _log.info("%s: one row in %d is enough here.", source_name(source), stride)
-    return kept
 
 
 def _known(dev: Sequence[Example], labels: Sequence[str]) -> list[Example]:

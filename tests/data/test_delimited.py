@@ -173,6 +173,10 @@ def test_a_code_page_is_read_and_named(encoding, text, file, read, caplog):
     assert f"read as {encoding}, not being UTF-8" in caplog.text
 
 
+def test_colour_codes_are_text(file, read):
+    assert read(file("a.csv", "text,label\n" + "\x1b[31mred\x1b[0m,a\n" * 9))[0].text[0] == "\x1b"
+
+
 def test_the_first_letter_beyond_ascii_may_come_late(file, read):
     start = "text,label\n" + f"{'word ' * 200},a\n" * 1100
     assert read(file("a.csv", start + "café,b"))[-1] == ("café", "b")

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import json
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pandas
 import pytest
 
 import ondevice
+from ondevice.runtime.classifier import Classifier
 
 TEXTS = ["turn on the lights", "=HYPERLINK(1) will it rain", "", "wake me up, café"]
 TABLE = "id;Message;note\n" + "".join(f"00{i};{text};-5\n" for i, text in enumerate(TEXTS))
@@ -129,3 +131,34 @@ def test_predicting_from_arguments_loads_no_reader(trained):
         assert not [name for name in sys.modules if name.startswith("ondevice.data")]
     """
     subprocess.run([sys.executable, "-c", program, trained.onnx], check=True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-8-sig", "utf-32", "cp1252"])
+def test_standard_input_in_another_encoding(encoding, cli, trained):
+    stdin = "\r\n".join(TEXTS * 900)  # longer than one read
+    expected = cli("predict", trained.onnx, stdin=stdin.encode()).stdout
+    options = ["--encoding", encoding] if encoding == "cp1252" else []
+    done = cli("predict", trained.onnx, *options, stdin=stdin.encode(encoding))
+    assert (done.stdout, done.stderr) == (expected, "")
+
+
+def test_standard_input_that_cannot_be_decoded_is_named(cli, trained):
+    done = cli("predict", trained.onnx, stdin="café\nthé\n".encode("cp1252"))
+    assert done.stderr.count("not UTF-8, first in 'caf") == 1
+    done = cli("predict", trained.onnx, stdin="hello".encode("utf-16")[:-1])
+    assert done.exit_code == 2
+    assert "Standard input is damaged" in done.stderr
+
+
+def test_a_label_cannot_steer_the_terminal(cli, trained, monkeypatch):
+    found = dataclasses.replace(ondevice.load(trained.onnx).predict("hi"), label="\x1b[2J\x9ba\tb")
+    monkeypatch.setattr(Classifier, "predict_batch", lambda _, texts: [found])
+    assert cli("predict", trained.onnx, "hi").stdout.startswith("\\x1b[2J\\x9ba b\t")
+
+
+@pytest.mark.parametrize("depth", [60, 600, 6000])
+def test_deeply_nested_rows_are_refused(depth, cli, trained, file, tmp_path):
+    source = file("a.jsonl", f'{{"text": "hi", "x": {"[" * depth}{"]" * depth}}}')
+    done = cli("predict", trained.onnx, "--input", source, "--output", tmp_path / "b.json")
+    assert done.exit_code == 2
+    assert "nested too deeply" in done.stderr

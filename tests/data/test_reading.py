@@ -1,4 +1,7 @@
+import os
 import random
+import subprocess
+import sys
 
 import pytest
 
@@ -91,3 +94,11 @@ def test_clean_data_has_no_warning_and_lists_have_one():
     assert "add --multi-label" in str(summarize([*TICKETS, ("both", "c0,c1")]))
     both = summarize([*TICKETS, ("both", "c0,c1")], multi_label=True)
     assert (both.classes, both.warnings) == ({"c0": 201, "c1": 201, "c2": 200}, [])
+
+
+@pytest.mark.parametrize("console", ["cp1252", "cp932", "ascii"])
+def test_a_console_that_lacks_a_character_still_gets_the_report(console, file):
+    data = file("données.csv", "text,label\nhi,인사\nbye,é±")
+    command = [sys.executable, "-m", "ondevice", "train", data, "--dry-run"]
+    said = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": console})
+    assert b"2 rows of 2 classes" in said

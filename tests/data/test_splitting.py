@@ -71,3 +71,34 @@ def test_a_split_that_cannot_be_made_says_why(tmp_path):
         split(TICKETS, tmp_path, format="excel")
     with pytest.raises(OndeviceError, match="part of an earlier split"):
         split(split(TICKETS, tmp_path).train, tmp_path / "again")
+
+
+def test_texts_that_a_model_cannot_tell_apart_fall_into_one_part(tmp_path, read):
+    rows = [(f"it doesn{mark}t open {i}", "a") for i in range(100) for mark in "'’"]
+    made = split(rows, tmp_path)
+    numbers = [{text.split()[-1] for text, _ in read(p)} for p in (made.train, made.dev, made.test)]
+    assert sum(map(len, numbers)) == 100
+
+
+def test_an_earlier_test_set_is_not_left_to_overlap(tmp_path, file, read):
+    split(TICKETS, tmp_path)
+    split(TICKETS, tmp_path, test=0)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["dev.csv", "train.csv"]
+
+    earlier = read(split(TICKETS, tmp_path).test)
+    split(TICKETS[:300], tmp_path, test=0)
+    assert not (tmp_path / "test.csv").exists()
+    assert read(tmp_path / "test.csv.old") == earlier
+
+    own = file("test.csv", "text,label\nwritten by hand,c0\n")
+    split(TICKETS, tmp_path, test=0)
+    assert read(own) == [("written by hand", "c0")]
+    with pytest.raises(OndeviceError, match="in use as an input"):
+        split([own, TICKETS], tmp_path, test=0)
+
+
+def test_an_input_is_known_by_any_of_its_names(tmp_path, file):
+    data = file("Tickets.csv", "text,label\nhi,a\n")
+    (tmp_path / "train.csv").hardlink_to(data)  # as on a disk that ignores case
+    with pytest.raises(OndeviceError, match="in use as an input"):
+        split(data, tmp_path, dev=0, test=0)

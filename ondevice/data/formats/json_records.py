@@ -153,7 +153,9 @@ def _unwrapped(document: dict[str, Any], table: Table) -> list[Any]:
     lists = dict(_lists(document))
     if table.part is None:
         is_row = is_named and any(isinstance(value, str) for value in values)
-        if is_row and (table.format == "JSON Lines" or not (lists or "intents" in document)):
+        if "intents" in document and (intents := find_intents(document)):
+            return intents
+        if is_row and (not lists or table.format == "JSON Lines"):
             return [document]
         if is_label_studio_task(document):
             return [document]

@@ -39,7 +39,6 @@ class NoiseKind:
     description: str  # what happens to a word
     change: Callable[..., str]
     levels: tuple[int, ...] = (20, 50)  # the usual percentages of words
-    folded: bool = False  # The projection undoes it, so it tests nothing of our own models.
     default: bool = True  # It is measured when no kind is named.
     needs_misspellings: bool = False
 
@@ -110,14 +109,12 @@ KINDS = {
             "Latin and Greek accents are lost, and ё becomes е. Other scripts keep their marks.",
             everyday.accents,
             levels=(100,),
-            folded=True,
         ),
         NoiseKind(
             "case",
             "It changes to lower case, capitals or one capital.",
             everyday.case,
             levels=(50,),
-            folded=True,
         ),
         *_DISGUISES,
     )

@@ -75,6 +75,7 @@ def check(
     label_column: Columns = None,
     label_map: LabelMap = None,
     multi_label: bool = False,
+    encoding: str | None = None,
     quote_text: bool | None = None,
     progress: bool = False,
 ) -> Verdict:
@@ -88,7 +89,7 @@ def check(
         None if min_accuracy is None else parse_share("min_accuracy", min_accuracy),
         None if max_drop is None else parse_share("max_drop", max_drop),
     )
-    renames = read_label_map(label_map)
+    renames = read_label_map(label_map, encoding)
     options = PredictorOptions(threshold, renames, multi_label, show_folders=False)
     predictors = open_predictors(model, options)
     has_rule = must_pass is not None or budgets != Budgets()
@@ -103,16 +104,18 @@ def check(
     stored = None if is_new or baseline is None else read_baseline(baseline)
 
     multi_label = multi_label or any(predictor.multi_label for predictor in predictors)
-    reading = Reading(text_column, label_column, label_map, multi_label)
+    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
     rows = read_test_rows(data, common_task(predictors), reading, renames)
     required = []
     if must_pass is not None:  # It is written by hand, and need not have the test set's columns.
         borrowed = dataclasses.replace(reading, borrowed=True)
         required = read_test_rows(must_pass, rows.task, borrowed, renames).examples
-    off_topic = read_out_of_scope(out_of_scope, text_column)
+    off_topic = read_out_of_scope(out_of_scope, reading)
     conditions = _conditions(rows.task, noise, stored, update)
     runs, seed = (stored.runs, stored.seed) if stored else (GATE_RUNS, 0)
-    test_set = add_noise(rows, conditions, runs, seed, misspellings, multi_label, off_topic)
+    test_set = add_noise(
+        rows, conditions, runs, seed, misspellings, multi_label, off_topic, encoding
+    )
     if stored and baseline and not update:
         stored = stored.renamed(rows, renames)
         stored.require_same(test_set, baseline, source_name(data))

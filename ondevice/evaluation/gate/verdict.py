@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 from xml.etree import ElementTree
 
-from ondevice.data.examples import printable
 from ondevice.evaluation.documents import write_file
 from ondevice.files import PathLike
+from ondevice.text.printing import printable
 
 # A check that could not have failed is skipped, and a new baseline's figures are only recorded.
 Outcome = Literal["passed", "failed", "skipped", "recorded"]

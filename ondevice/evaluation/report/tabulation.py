@@ -6,9 +6,9 @@ from typing import Literal
 
 from tabulate import tabulate
 
-from ondevice.data.examples import printable
 from ondevice.data.options import show_size
 from ondevice.evaluation.results import ConditionResult, ModelResult, Results, Spread
+from ondevice.text.printing import printable
 
 Table = dict[str, list[str]]  # each column's heading and cells
 Form = Literal["simple", "html"]

@@ -86,6 +86,7 @@ def sweep(
     label_column: Columns = None,
     label_map: LabelMap = None,
     multi_label: bool = False,
+    encoding: str | None = None,
 ) -> SweepResult:
     """Trains, exports and measures every combination, and writes the frontier into `out`.
 
@@ -113,9 +114,9 @@ def sweep(
     from ondevice.evaluation.sweeps.trial import Plan, Trial
 
     out = Path(out)
-    reading = Reading(text_column, label_column, label_map, multi_label)
+    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
     train_rows, parts = _read(data, {"dev": dev, "test": test}, reading, seed)
-    off_topic = read_out_of_scope(out_of_scope, text_column)
+    off_topic = read_out_of_scope(out_of_scope, reading)
     test_sets = {
         part: add_noise(
             TestRows("classifier", rows), conditions, runs, 0, None, multi_label, off_topic

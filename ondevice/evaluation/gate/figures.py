@@ -174,8 +174,8 @@ def _limit(name: str, figure: Figure, value: float, by_chance: float) -> Limit:
 def paired_limits(reference: Figures, candidate: Figures) -> dict[str, Limit]:
     """A one-sided test on the rows' differences. For plain right and wrong it is McNemar's.
 
-    The tolerance depends on the candidate. Where not even one that is always wrong would fail,
-    the limit is that one's, which shows that it cannot fail.
+    The tolerance depends on the candidate. So whether a figure that did not fail could have is
+    told by the limit of a candidate that is always wrong.
     """
     allowed = _deviations_allowed(reference)
 
@@ -187,9 +187,11 @@ def paired_limits(reference: Figures, candidate: Figures) -> dict[str, Limit]:
 
     limits = {}
     for name, old in reference.items():
-        loosest = limit(name, old, Figure(old.group, np.zeros_like(old.hits), old.chances))
-        is_judged = loosest.can_fail and name in candidate
-        limits[name] = limit(name, old, candidate[name]) if is_judged else loosest
+        worst = limit(name, old, Figure(old.group, np.zeros_like(old.hits), old.chances))
+        new = candidate.get(name, old)
+        own = limit(name, old, new)
+        is_judged = not own.allows(new.value) or (own.can_fail and worst.can_fail)
+        limits[name] = own if is_judged else worst
     return limits
 
 

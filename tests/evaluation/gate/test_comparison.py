@@ -178,3 +178,12 @@ def test_a_noise_function_is_gated_and_its_baseline_asks_for_it(tmp_path):
     assert "condition shout-100" in failed(check(fragile, noise=[shout], **options))
     with pytest.raises(OndeviceError, match="'shout-100', which is not built in"):
         check(fragile, **options)
+
+
+def test_many_wrong_sure_answers_fail_though_the_shipped_model_had_few(trained, demo_test):
+    model = ondevice.load(trained.onnx)
+    rows = [*read_examples(demo_test), *((text, "music") for text in OFF_TOPIC)]
+    rows += [(text, "alarm") for text in OFF_TOPIC]
+    timid = model.with_threshold(sorted(model.predict(text).score for text, _ in rows)[-3])
+    verdict = check(model.with_threshold(0), rows, against=timid, noise=[])
+    assert failed(verdict) == ["sure precision"]

@@ -26,7 +26,7 @@ from ondevice.models.architecture import MODELS
     "--quantize", type=click.Choice(QUANTIZATIONS), multiple=True, help="[default: int8 and int4]"
 )
 @click.option("--corrector", type=PATH, help="Also try each model behind this file, or `english`.")
-@click.option("--max-size", metavar="SIZE", help="Pick the best model that fits, as in 100kB.")
+@click.option("--max-size", metavar="SIZE", help="Also fit models to it, and pick the best.")
 @click.option("--format", type=click.Choice(["tflite", "onnx"]), default="tflite")
 @ops_option
 @noise_option

@@ -1,5 +1,6 @@
 """`ondevice.sweep`: robustness against size, over a grid of models."""
 
+import dataclasses
 import functools
 import importlib.util
 import itertools
@@ -102,6 +103,10 @@ def sweep(
         require_choice("quantize", quantization, QUANTIZATIONS)
     require_choice("ops", ops, OPS)
     require_choice("format", format, _FORMATS)
+    if most is not None and grid:  # A grid seldom lands just under a budget, as `train` can.
+        base = dataclasses.replace(grid[0], bits=None, width=None, max_size=most, ops=ops)
+        pairs = dict.fromkeys(itertools.product(models, quantize))
+        grid += [dataclasses.replace(base, model=model, quantize=each) for model, each in pairs]
     conditions = parse_conditions(noise)
     if not grid or not quantize or jobs == 0:
         raise OndeviceError("The sweep is empty. Give a model, bits, width, quantization and job.")
@@ -155,7 +160,7 @@ def sweep(
     for name in _OUTPUTS:  # What an earlier sweep left must not pass for this one's.
         (out / name).unlink(missing_ok=True)
     _write_reports(reports, out)
-    best = _choose(reports["dev"], most)
+    best = _choose(reports["dev"], most, [t.smallest_size(at) for at, t in trials.items()])
     write_file(out / f"best.{format}", files[best.name].read_bytes())
     return SweepResult(reports["dev"], reports.get("test"), best.name, out / f"best.{format}")
 
@@ -206,7 +211,7 @@ def _collect(trials: dict[Path, "Trial"]) -> tuple[dict[str, list[ModelResult]],
     found: dict[str, list[ModelResult]] = {}
     files = {}
     for folder, trial in trials.items():
-        for variant in trial.variants():
+        for variant in () if trial.smallest_size(folder) else trial.variants():
             remedy = "Delete it, and run the sweep again."
             result = read_document(folder / variant.figures, "sweep point", ModelResult, remedy)
             found.setdefault(variant.part, []).append(result)
@@ -224,11 +229,13 @@ def _write_reports(reports: dict[str, Evaluation], out: Path) -> None:
             write_file(out / f"frontier-{part}.svg", plots.as_svg(figure))
 
 
-def _choose(dev: Evaluation, most: int | None) -> ModelResult:
+def _choose(dev: Evaluation, most: int | None, untrained: list[int | None]) -> ModelResult:
+    """`untrained` has the least sizes of the models that `train` could not fit."""
     front = dev.front()
     if fitting := [model for model in front if most is None or (model.bytes or 0) <= most]:
         return fitting[-1]
     raise OndeviceError(
-        f"No model fits in {most:,} bytes: the smallest, {front[0].name}, has {front[0].bytes:,}. "
-        "Run it again with smaller --bits or --width, or --ops custom; finished work is kept."
+        f"No model fits in {most:,} bytes: the smallest takes "
+        f"{min(filter(None, [front[0].bytes, *untrained])):,}. Allow more, or use --ops custom or "
+        "--quantize int4; finished work is kept."
     )

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import importlib.metadata
+import shutil
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
@@ -21,8 +22,10 @@ from ondevice.export import export_model
 from ondevice.export.options import Ops, Quantize
 from ondevice.training.pipeline import train
 from ondevice.training.settings import TrainingSettings
+from ondevice.training.sizing import BudgetError
 
 _KERAS = "model.keras"
+_TOO_LARGE = "smallest.txt"  # in place of all the files, if no model of this kind fits the budget
 _ONE_TRAINING = threading.Lock()  # Keras has one seed a process, and Dask may run many threads.
 
 
@@ -74,6 +77,8 @@ class Trial:
 
     @property
     def name(self) -> str:
+        if self.settings.max_size:
+            return f"{self.settings.model}-fitted"
         return f"{self.settings.model}-k{self.settings.bits}-w{self.settings.width}"
 
     @property
@@ -82,7 +87,8 @@ class Trial:
 
     def variants(self) -> Iterator[Variant]:
         correctors = [None, self.plan.corrections.sha256] if self.plan.corrections else [None]
-        for quantize in self.plan.quantizations:
+        is_fitted = bool(self.settings.max_size)  # to the bytes of one quantization
+        for quantize in [self.settings.quantize] if is_fitted else self.plan.quantizations:
             file = f"{quantize}-{self.plan.ops}{self.plan.suffix}"
             for corrector in correctors:
                 for part, key in self.plan.test_set_keys.items():
@@ -90,8 +96,13 @@ class Trial:
                     name = f"{self.name}-{quantize}"
                     yield Variant(name, quantize, bool(corrector), part, file, figures)
 
+    @staticmethod
+    def smallest_size(folder: Path) -> int | None:
+        """If it found the budget too small, and so trained nothing."""
+        return int((folder / _TOO_LARGE).read_text()) if (folder / _TOO_LARGE).exists() else None
+
     def is_done(self, folder: Path) -> bool:
-        return all(
+        return bool(self.smallest_size(folder)) or all(
             (folder / v.file).exists() and (folder / v.figures).exists() for v in self.variants()
         )
 
@@ -108,7 +119,10 @@ class Trial:
             for name, content in earlier.items():
                 (folder / name).write_bytes(content)
             if _KERAS not in earlier:
-                self._train(folder)
+                try:
+                    self._train(folder)
+                except BudgetError as error:
+                    return {_TOO_LARGE: str(error.smallest).encode()}
             for variant in self.variants():
                 if not (file := folder / variant.file).exists():
                     export_model(
@@ -126,10 +140,9 @@ class Trial:
         options["multi_label"] = self.plan.multi_label
         result = train(self.plan.train, work, dev=self.plan.dev, **options)
         result.keras.rename(folder / _KERAS)
-        if "int8" in self.plan.quantizations:
-            (work / f"model{self.plan.suffix}").rename(
-                folder / f"int8-{self.plan.ops}{self.plan.suffix}"
-            )
+        for variant in self.variants():
+            if variant.quantize == self.settings.quantize:
+                shutil.copy(work / f"model{self.plan.suffix}", folder / variant.file)
 
     def _measure(self, variant: Variant, folder: Path) -> None:
         test_set, corrections = self.plan.test_sets[variant.part], self.plan.corrections

@@ -13,6 +13,7 @@ from ondevice.evaluation.evaluating import evaluate
 from ondevice.evaluation.sweeps.jobs import run_jobs
 from ondevice.evaluation.sweeps.sweeping import SWEEP_NOISE, sweep
 
+NOISE = ["keyboard-50", "leet-50", lambda text: text[1:]]
 GRID = {"models": ["sgnn"], "bits": [280], "widths": [8, 64], "epochs": 20, "ops": "custom"}
 
 
@@ -68,19 +69,26 @@ def test_a_killed_sweep_resumes_and_picks_on_dev_data(tmp_path, demo_test, table
     rows = list(read_examples(demo_test))
     misleading = table([(row.text, rows[i - 10].label) for i, row in enumerate(rows)])
     assert sweep(INTENTS, out, dev=demo_test, test=misleading, **GRID).best == result.best
-    smallest = result.dev.models[0]
-    assert smallest.name != result.best
-    small = sweep(INTENTS, out, dev=demo_test, max_size=smallest.bytes, **GRID)
-    assert small.file.stat().st_size == smallest.bytes
+    assert "<table>" in result._repr_html_()
+
+    budget = result.dev.models[-1].bytes // 2
+    options = GRID | {"quantize": ["int8"], "out_of_scope": ["who was the king of spain"]}
+    small = sweep(INTENTS, out, dev=demo_test, max_size=budget, **options)
+    (fitted,) = [model for model in small.dev.models if model.name == "sgnn-fitted-int8"]
+    assert 0.7 * budget < fitted.bytes <= budget
+    assert fitted.out_of_scope_accepted in (0, 1)
+    assert small.file.stat().st_size <= budget
+    assert not list(out.glob("frontier-test.*"))
     with pytest.raises(OndeviceError, match="No model fits in 1,000 bytes"):
-        sweep(INTENTS, out, dev=demo_test, max_size="1kB", **GRID)
+        sweep(INTENTS, out, dev=demo_test, max_size="1kB", **options)
+    assert not small.file.exists()
 
 
 @pytest.mark.slow
 def test_a_dask_cluster_does_the_work(tmp_path, demo_test):
     from distributed import Client
 
-    options = {**GRID, "widths": [16], "quantize": ["int8"], "noise": "keyboard-50"}
+    options = {**GRID, "widths": [16], "quantize": ["int8"], "noise": NOISE}
     cluster = Client(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
     with cluster, joblib.parallel_config(backend="dask"):
         result = sweep(INTENTS, tmp_path, dev=demo_test, corrector="english", **options)
@@ -90,7 +98,7 @@ def test_a_dask_cluster_does_the_work(tmp_path, demo_test):
         next(tmp_path.glob("work/sgnn*/*.tflite")),
         demo_test,
         corrector="english",
-        noise="keyboard-50",
+        noise=NOISE,
         runs=2,
     )
     assert [(m.bytes, m.conditions) for m in direct.models] == [

@@ -37,7 +37,7 @@ def planted_table(examples: list[Example], seed: int) -> tuple[list[Example], se
 
 def found(examples: list[Example], wrong: set[int]) -> int:
     """The list does not depend on the trained model, so none is trained."""
-    rows = TestRows("classifier", examples, [("table", row) for row in range(len(examples))])
+    rows = TestRows("classifier", examples, [("table", "row", row) for row in range(len(examples))])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "doubtful.csv")
         write_mislabelled(out_of_fold(examples, multi_label=False), rows, path, quote_text=False)

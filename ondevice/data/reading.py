@@ -23,7 +23,7 @@ from ondevice.projection import spec
 
 _Row = tuple[int, str, str]  # its number, text and label
 _Keys = NDArray[np.uint64]  # two for each row
-Place = tuple[str, int]  # a source's name, and a line or row of it
+Place = tuple[str, str, int]  # a source's name, what it counts in (line, row, item) and a number
 
 _AMBIGUOUS_TEXTS, _AMBIGUOUS_SHARE = 5, 0.05
 
@@ -138,7 +138,7 @@ def stream_placed(
                 if survey:
                     survey.add(number, text, label, key)
                 has_examples = True
-                yield (source.table.name, number), Example(text, label)
+                yield (source.table.name, source.table.unit, number), Example(text, label)
     if not has_examples:
         raise OndeviceError(f"The label map drops every row of {source_name(data)}. Keep some.")
     for source in () if survey else sources:

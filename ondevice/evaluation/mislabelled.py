@@ -75,7 +75,7 @@ def write_mislabelled(
     assert predictor.margin
     known, found = set(predictor.labels or ()), []
     outputs = predictor.predict_batch([example.text for example in rows.examples])
-    for example, output, (source, line) in zip(rows.examples, outputs, rows.places, strict=True):
+    for example, output, (source, _, line) in zip(rows.examples, outputs, rows.places, strict=True):
         if output.label != example.label:
             is_known = known.issuperset(example.labels)
             doubt = round(abs(predictor.margin(*example)), 4) if is_known else None

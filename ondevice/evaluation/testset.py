@@ -52,9 +52,9 @@ class TestRows:
         """How a report points at each row without quoting it."""
         if not self.places:
             return [f"row {number}" for number in range(1, len(self.examples) + 1)]
-        if len({source for source, _ in self.places}) == 1:
-            return [f"line {number}" for _, number in self.places]
-        return [f"line {number} of {Path(source).name}" for source, number in self.places]
+        if len({source for source, _, _ in self.places}) == 1:
+            return [f"{unit} {number}" for _, unit, number in self.places]
+        return [f"{unit} {number} of {Path(source).name}" for source, unit, number in self.places]
 
 
 def _labelled(

@@ -9,10 +9,11 @@ import pytest
 from released_files import unpack
 
 import ondevice
-from ondevice import OndeviceError
+from ondevice import OndeviceError, check
+from ondevice.data.noise import DISGUISES
 from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
-from ondevice.evaluation.conditions import Condition
+from ondevice.evaluation.conditions import Condition, random_kinds
 from ondevice.evaluation.evaluating import Evaluation, evaluate
 from ondevice.evaluation.metrics import macro_f1
 from ondevice.evaluation.results import pareto_front
@@ -242,3 +243,10 @@ def test_a_notebook_shows_tables_of_escaped_text():
     assert html.count("<table>") == 2
     assert "&lt;b&gt;" in html
     assert "<b>" not in html
+
+
+def test_disguises_are_measured_on_request_only(trained, demo_test):
+    named = evaluate(trained.onnx, demo_test, noise=DISGUISES, runs=1).models[0].conditions
+    assert {c.kind for c in named.values() if c.changed} == set(DISGUISES)
+    assert not set(DISGUISES) & set(random_kinds(None))
+    assert not check(trained.onnx, demo_test, noise=DISGUISES, max_drop="1%")

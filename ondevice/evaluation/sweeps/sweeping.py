@@ -35,8 +35,6 @@ _log = logging.getLogger(__name__)
 
 SWEEP_NOISE = "all-60 synthetic-50 keyboard-50 split-20 join-20 stretch-50 clip-50 vowels-50"
 _FORMATS = ("tflite", "onnx")
-_OUTPUTS = [f"best.{suffix}" for suffix in _FORMATS]
-_OUTPUTS += [f"frontier-test.{suffix}" for suffix in ("json", "html", "svg")]
 
 
 @dataclass(frozen=True, repr=False)
@@ -157,10 +155,20 @@ def sweep(
         part: Evaluation("classifier", names[part], e.sha256, len(e.truths), runs, 0, found[part])
         for part, e in test_sets.items()
     }
-    for name in _OUTPUTS:  # What an earlier sweep left must not pass for this one's.
-        (out / name).unlink(missing_ok=True)
     _write_reports(reports, out)
-    best = _choose(reports["dev"], most, [t.smallest_size(at) for at, t in trials.items()])
+    fitting = [m for m in reports["dev"].front() if most is None or (m.bytes or 0) <= most]
+    # What an earlier sweep left must not pass for this one's.
+    stale = [f"best.{suffix}" for suffix in _FORMATS if suffix != format or not fitting]
+    stale += [f"frontier-test.{suffix}" for suffix in ("json", "html", "svg") if test is None]
+    for name in stale:
+        (out / name).unlink(missing_ok=True)
+    if not fitting:
+        sizes = [found["dev"][0].bytes, *map(Trial.smallest_size, trials)]
+        raise OndeviceError(
+            f"No model fits in {most:,} bytes: the smallest takes {min(filter(None, sizes)):,}. "
+            "Allow more, or use --ops custom or --quantize int4; finished work is kept."
+        )
+    best = fitting[-1]
     write_file(out / f"best.{format}", files[best.name].read_bytes())
     return SweepResult(reports["dev"], reports.get("test"), best.name, out / f"best.{format}")
 
@@ -227,15 +235,3 @@ def _write_reports(reports: dict[str, Evaluation], out: Path) -> None:
         report.write_html(out / f"frontier-{part}.html")
         if figure := plots.frontier_plot(report):
             write_file(out / f"frontier-{part}.svg", plots.as_svg(figure))
-
-
-def _choose(dev: Evaluation, most: int | None, untrained: list[int | None]) -> ModelResult:
-    """`untrained` has the least sizes of the models that `train` could not fit."""
-    front = dev.front()
-    if fitting := [model for model in front if most is None or (model.bytes or 0) <= most]:
-        return fitting[-1]
-    raise OndeviceError(
-        f"No model fits in {most:,} bytes: the smallest takes "
-        f"{min(filter(None, [front[0].bytes, *untrained])):,}. Allow more, or use --ops custom or "
-        "--quantize int4; finished work is kept."
-    )

@@ -1,4 +1,7 @@
+import os
 import shutil
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import pytest
@@ -74,3 +77,16 @@ def test_users_text_stays_text_in_every_form(tmp_path):
     with pytest.raises(AssertionError, match="class ```") as caught:
         verdict.assert_passed()
     assert "\x1b" not in str(caught.value)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp932"])
+def test_a_console_that_is_not_utf8_shows_the_reports(trained, demo_test, table, encoding):
+    data = table([("play jazz", "music"), ("will it rain", "weather"), ("x", "날씨 👍")])
+    for command in (["check", "--min-accuracy", "1%"], ["evaluate", "--runs", "2"]):
+        arguments = [*command, trained.onnx, "--data", data, "--noise", "all-20"]
+        environment = os.environ | {"PYTHONIOENCODING": encoding}
+        done = subprocess.run(
+            [sys.executable, "-m", "ondevice", *arguments], env=environment, capture_output=True
+        )
+        assert done.returncode == 0, done.stderr
+        assert b"never saw" in done.stdout

@@ -7,23 +7,34 @@ from ondevice.runtime import load_classifier, load_corrector
 from ondevice.training.pipeline import train
 
 INTENTS = Path(__file__).parent / "assets" / "intents.csv"
-SENTENCES = (
-    "waht is the waether forcast for tomorow",
-    "plese set an alram for seven in the mornig",
-    "trun off the ligths in the kitchn",
-)
+SENTENCES = {
+    "misspelled": (
+        "waht is the waether forcast for tomorow",
+        "plese set an alram for seven in the mornig",
+        "trun off the ligths in the kitchn",
+    ),
+    "with words that no example has": (
+        "will there be a blizzard tonight",
+        "put on some reggae",
+        "we need more yogurt and onions",
+    ),
+    "of no class": ("who won the world cup", "explain quantum physics", "sdkfj qpwoe zmxn"),
+}
 
 
 def demo(out: PathLike) -> str:
-    """Trains into `out`, and returns a report of what each exported file makes of some typos."""
+    """Trains into `out`, and returns a report of what the exported files make of some sentences."""
     result = train(INTENTS, out)
-    lines = []
-    for path in (result.tflite, result.onnx):
-        lines.append(f"{path} ({path.stat().st_size / 1000:.0f} kB)")
-        answers = load_classifier(path).predict_batch(SENTENCES)
-        for sentence, answer in zip(SENTENCES, answers, strict=True):
-            lines.append(f"  {sentence:<44} -> {answer.label} ({answer.score:.2f})")
+    files = (result.tflite, result.onnx)
+    lines = [f"{path} ({path.stat().st_size / 1000:.0f} kB)" for path in files]
+    models = list(map(load_classifier, files))
+    for heading, sentences in SENTENCES.items():
+        lines.append(f"{'sentences ' + heading:<50}{'TFLite':<20}ONNX")
+        for sentence in sentences:
+            answers = (model.predict(sentence) for model in models)
+            shown = (f"{a.label if a.sure else 'not sure'} ({a.score:.2f})" for a in answers)
+            lines.append("  {:<44} -> {:<20}{}".format(sentence, *shown))
     corrector = load_corrector()
     lines.append("the bundled spelling corrector")
-    lines += [f"  {sentence:<44} -> {corrector.correct(sentence)}" for sentence in SENTENCES]
+    lines += [f"  {text:<44} -> {corrector.correct(text)}" for text in SENTENCES["misspelled"]]
     return "\n".join(lines)

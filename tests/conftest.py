@@ -18,6 +18,15 @@ pytest_plugins = ["corrector_fixtures"]
 load_training_stack("Testing")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _no_default_teacher(tmp_path_factory):
+    """`auto` is left with a name that the hub's client refuses, and the cache with a new folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ondevice.training.sentence_encoder.ENGLISH", "none in tests")
+        patch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path_factory.mktemp("cache"))
+        yield
+
+
 @pytest.fixture(scope="session")
 def datasets():
     folder = Path(os.environ.get("ONDEVICE_DATASETS", ROOT.parent / "shared" / "datasets"))

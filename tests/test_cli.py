@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import zipfile
@@ -35,11 +36,15 @@ def test_train_then_export_then_predict(cli, tmp_path):
     assert cli("predict", out, "will it rain tomorow").stdout.startswith("weather\t0.")
 
 
-def test_the_demo_labels_misspelled_sentences_in_both_formats(cli, tmp_path):
+@pytest.mark.slow
+def test_the_demo_knows_typos_new_words_and_its_limits(cli, tmp_path, monkeypatch):
+    """This is the one test that downloads the real teacher."""
+    name = "sentence-transformers/all-MiniLM-L6-v2"
+    monkeypatch.setattr("ondevice.training.sentence_encoder.ENGLISH", name)
     report = cli("demo", "--out", tmp_path).stdout
-    for name in ("model.tflite", "model.onnx"):
-        shown = report.split(name)[1].splitlines()[1:4]
-        assert [line.split("-> ")[1].split()[0] for line in shown] == ["weather", "alarm", "lights"]
+    assert ondevice.inspect(tmp_path / "model.onnx")["training"]["teacher"]["name"] == name
+    expected = ["weather", "alarm", "lights", "weather", "music", "shopping", *["not sure"] * 3]
+    assert re.findall(r"-> ([a-z ]+) \(.*?\) +([a-z ]+) \(", report) == [(x, x) for x in expected]
 
 
 def test_predict_gives_one_line_for_each_line(cli, trained):

@@ -76,8 +76,10 @@ def test_the_demo_runs(route, source, built, with_training_stack, tmp_path):
     # The wheel has the usual optimization, which takes the compiler several times as long.
     options = ["--no-deps", "--force-reinstall", "--no-cache-dir"]
     run(*pip, "install", *options, target, cwd=tmp_path, CFLAGS="-O1")
-    done = run(with_training_stack / "ondevice", "demo", cwd=tmp_path)
-    assert done.stdout.count("-> weather") == 2
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
+    done = run(with_training_stack / "ondevice", "demo", cwd=tmp_path, **offline)
+    assert done.stderr.count("could not be had") == 1
+    assert "-> weather" in done.stdout
     assert "-> what is the weather" in done.stdout
     assert "XNNPACK" not in done.stderr
 

@@ -46,6 +46,18 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
 )
 @click.option("--threshold", type=float, help="Set the score from which an answer is sure.")
 @click.option("--out-of-scope", type=PATH, help="Texts of no class, on which not to be sure.")
+@click.option("--unlabelled", type=PATH, help="Texts such as the app's logs, for the teacher.")
+@click.option(
+    "--teacher",
+    default=_DEFAULTS.teacher,
+    metavar="auto|none|NAME|FOLDER",
+    help="The sentence encoder that teaches a small set. auto may download one.",
+)
+@click.option(
+    "--negatives/--no-negatives",
+    default=None,
+    help="Invent off-topic texts, not to be sure of. [default: unless every text has a class]",
+)
 @click.option("--name", help="Your name or version for the model, which `inspect` shows.")
 @click.option(
     "--model",

@@ -1,8 +1,6 @@
-"""BERT's masked-LM forward pass as an ONNX graph, written from a checkpoint's tensors.
+"""BERT's forward pass as an ONNX graph, written from a checkpoint's tensors.
 
-Inputs are `pieces` int64 [B, N], unpadded, and `masked` int64 [M], indices into the flattened
-B x N positions. The output is `log_probabilities` float32 [M, pieces]. Whatever follows the last
-attention runs at the masked positions only.
+The input `pieces` is int64 [B, N], unpadded.
 """
 
 from collections.abc import Mapping
@@ -59,26 +57,31 @@ class BertWriter:
         return self.op("LayerNormalization", x, gain, shift, epsilon=self.epsilon)
 
 
-def masked_lm_graph(
+def _writer(
     checkpoint: Mapping[str, NDArray[Any]], config: Mapping[str, Any], int8: bool
-) -> bytes:
-    """Serialize the model; `checkpoint` has the tensor names of Hugging Face's BertForMaskedLM."""
+) -> BertWriter:
     weights = {
-        name.replace(".gamma", ".weight").replace(".beta", ".bias"): tensor.astype(np.float32)
+        name.removeprefix("bert.").replace(".gamma", ".weight").replace(".beta", ".bias"): (
+            tensor.astype(np.float32, copy=False)
+        )
         for name, tensor in checkpoint.items()
     }
-    w = BertWriter(weights, config.get("layer_norm_eps", 1e-12), int8)
-    table = weights["bert.embeddings.word_embeddings.weight"]
+    return BertWriter(weights, config.get("layer_norm_eps", 1e-12), int8)
+
+
+def _encode(w: BertWriter, config: Mapping[str, Any], only: str | None = None) -> str:
+    """Each piece's vector. With `only`, the last layer's output is cut down to those positions."""
+    table = w.weights["embeddings.word_embeddings.weight"]
     places = (
-        weights["bert.embeddings.position_embeddings.weight"]
-        + weights["bert.embeddings.token_type_embeddings.weight"][0]
+        w.weights["embeddings.position_embeddings.weight"]
+        + w.weights["embeddings.token_type_embeddings.weight"][0]
     )
     length = w.op("Shape", "pieces", start=1)
     x = w.op("Add", w.op("Gather", table, "pieces"), w.op("Slice", places, np.array([0]), length))
-    x = w.norm(x, "bert.embeddings")
+    x = w.norm(x, "embeddings")
     layers = config["num_hidden_layers"]
     for index in range(layers):
-        at = f"bert.encoder.layer.{index}"
+        at = f"encoder.layer.{index}"
         names = (f"{at}.attention.self.{part}" for part in ("query", "key", "value"))
         packed = w.dense(x, *names)
         width = table.shape[1]
@@ -88,26 +91,47 @@ def masked_lm_graph(
         ]
         heads = config["num_attention_heads"]
         seen = w.op("MultiHeadAttention", *parts, domain=_CONTRIB, num_heads=heads)
-        if index == layers - 1:
-            x, seen = (w.op("Gather", w.op("Flatten", t, axis=2), "masked") for t in (x, seen))
+        if only and index == layers - 1:
+            x, seen = (w.op("Gather", w.op("Flatten", t, axis=2), only) for t in (x, seen))
         x = w.op("Add", x, w.dense(seen, f"{at}.attention.output.dense"))
         x = w.norm(x, f"{at}.attention.output")
         inner = w.op("Gelu", w.dense(x, f"{at}.intermediate.dense"), domain=_CONTRIB)
         x = w.op("Add", x, w.dense(inner, f"{at}.output.dense", outliers=True))
         x = w.norm(x, f"{at}.output")
-    x = w.op("Gelu", w.dense(x, "cls.predictions.transform.dense"), domain=_CONTRIB)
-    x = w.norm(x, "cls.predictions.transform")
-    logits = w.linear(x, table, weights["cls.predictions.bias"], outliers=False)
-    w.nodes.append(helper.make_node("LogSoftmax", [logits], ["log_probabilities"], axis=-1))
+    return x
+
+
+def _serialized(w: BertWriter, inputs: Mapping[str, list[str]], output: str) -> bytes:
     graph = helper.make_graph(
         w.nodes,
-        "masked_lm",
-        [
-            helper.make_tensor_value_info("pieces", TensorProto.INT64, ["B", "N"]),
-            helper.make_tensor_value_info("masked", TensorProto.INT64, ["M"]),
-        ],
-        [helper.make_tensor_value_info("log_probabilities", TensorProto.FLOAT, ["M", len(table)])],
+        "bert",
+        [helper.make_tensor_value_info(k, TensorProto.INT64, shape) for k, shape in inputs.items()],
+        [helper.make_tensor_value_info(output, TensorProto.FLOAT, [None, None])],
         w.tensors,
     )
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
     return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
+
+
+def masked_lm_graph(
+    checkpoint: Mapping[str, NDArray[Any]], config: Mapping[str, Any], int8: bool
+) -> bytes:
+    """From the tensors of Hugging Face's BertForMaskedLM.
+
+    The second input, `masked` int64 [M], holds indices into the flattened B x N positions. The
+    output is their log-probabilities, float32 [M, pieces].
+    """
+    w = _writer(checkpoint, config, int8)
+    x = _encode(w, config, only="masked")
+    x = w.op("Gelu", w.dense(x, "cls.predictions.transform.dense"), domain=_CONTRIB)
+    x = w.norm(x, "cls.predictions.transform")
+    table, bias = w.weights["embeddings.word_embeddings.weight"], w.weights["cls.predictions.bias"]
+    output = w.op("LogSoftmax", w.linear(x, table, bias, outliers=False), axis=-1)
+    return _serialized(w, {"pieces": ["B", "N"], "masked": ["M"]}, output)
+
+
+def sentence_graph(checkpoint: Mapping[str, NDArray[Any]], config: Mapping[str, Any]) -> bytes:
+    """From the tensors of BertModel, in int8. The output is the mean of the pieces' vectors."""
+    w = _writer(checkpoint, config, int8=True)
+    output = w.op("ReduceMean", _encode(w, config), axes=[1], keepdims=0)
+    return _serialized(w, {"pieces": ["B", "N"]}, output)

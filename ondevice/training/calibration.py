@@ -1,6 +1,6 @@
 """Turns logits into scores that mean what they say."""
 
-import logging
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,11 +11,9 @@ from scipy.optimize import minimize
 from scipy.special import expit, log_expit, log_softmax, softmax
 
 from ondevice.models.gram_table import GramTable
-from ondevice.training.recipes import Recipe
 from ondevice.training.task import Floats, Task, Truths
-from ondevice.training.validation import DevSet, scorer
+from ondevice.training.validation import Kind, Predictions
 
-_log = logging.getLogger(__name__)
 _DOUBT = 2  # made-up wrong rows, so that a small dev set with no error cannot ask for certainty
 _SCALES = (1e-2, 30.0)
 
@@ -27,6 +25,10 @@ class Blend:
     scales: tuple[float, ...]
     shift: float
     loss: float
+
+    def scores(self, parts: Floats, multi_label: bool) -> Floats:
+        logits = np.tensordot(np.array(self.scales, np.float32), parts, 1) + np.float32(self.shift)
+        return _probabilities(logits, multi_label)
 
 
 def _probabilities(logits: Floats, multi_label: bool) -> Floats:
@@ -56,47 +58,23 @@ def fit_blend(
     return Blend(tuple(map(float, found.x[:-1])), float(found.x[-1]), float(found.fun))
 
 
-@dataclass(frozen=True)
-class Tuning:
-    """What the dev rows chose."""
-
-    blend: Blend | None = None
-    cost: float | None = None  # of the gram table's SVM
+def parts_of(model: keras.Model) -> list[keras.Layer]:
+    """The layers whose logits are added up: the network's last, and any gram table."""
+    return [model.get_layer("logits"), *(x for x in model.layers if isinstance(x, GramTable))]
 
 
-_UNTUNED = Tuning()
+def calibrate(predictions: Predictions, task: Task) -> Blend:
+    """On the rows, clean and misspelled. Without any, the logits stay as they are."""
+    rows = predictions.only(Kind.CLEAN, Kind.MISSPELLED)
+    if not len(rows.truths):
+        return Blend((1.0,) * len(rows.logits), 0.0, math.inf)
+    return fit_blend([*rows.logits], rows.truths, task.importance(rows.truths), task.multi_label)
 
 
-def calibrate(
-    model: keras.Model,
-    task: Task,
-    dev: DevSet,
-    recipe: Recipe,
-    seed: int,
-    earlier: Tuning = _UNTUNED,
-) -> Tuning:
-    """Fills the model's table, if it has one, and folds the temperatures into the weights.
-
-    With no dev rows, the `earlier` choices stand.
-    """
-    parts = [model.get_layer("logits"), *(x for x in model.layers if isinstance(x, GramTable))]
-    network = [scorer(model, "logits")(dev.texts)] if dev.rows else []
-    others = [scorer(model, part.name) for part in parts[1:]]
-
-    def blend() -> Blend:
-        logits = [*network, *(score(dev.texts) for score in others)]
-        return fit_blend(logits, dev.truths, dev.importance, task.multi_label)
-
-    cost = earlier.cost
-    for table in parts[1:]:
-        from ondevice.training.gram_fitting import fit_table  # scikit-learn is slow to import.
-
-        _log.info("Choosing n-grams from %d rows.", len(task.rows))
-        cost = fit_table(table, task, recipe.noise.noise, seed, lambda: blend().loss, cost)
-    found = blend() if dev.rows else earlier.blend
-    if found:
-        for part, scale in zip(parts, found.scales, strict=True):
-            part.kernel.assign(part.kernel * scale)
-            part.bias.assign(part.bias * scale)
-        parts[0].bias.assign_add(np.full(len(task.classes), found.shift, np.float32))
-    return Tuning(found, cost)
+def fold_in(blend: Blend, model: keras.Model) -> None:
+    """Changes the weights, so that the model gives the blend's scores."""
+    parts = parts_of(model)
+    for part, scale in zip(parts, blend.scales, strict=True):
+        part.kernel.assign(part.kernel * scale)
+        part.bias.assign(part.bias * scale)
+    parts[0].bias.assign(parts[0].bias + blend.shift)

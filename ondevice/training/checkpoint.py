@@ -26,7 +26,13 @@ class Checkpoint:
         with staged(self.path.parent) as scratch:
             np.savez(scratch / self.path.name, *arrays, state=json.dumps(state))
 
-    def load(self, like: Sequence[Any]) -> tuple[dict[str, Any], list[NDArray[Any]]] | None:
+    def of_folds(self) -> "Checkpoint":
+        """Another, for the cross-validation that comes before the run."""
+        return Checkpoint(self.path.with_suffix(".folds.npz"))
+
+    def load(
+        self, like: Sequence[Any] | None = None
+    ) -> tuple[dict[str, Any], list[NDArray[Any]]] | None:
         """What `save` was given, if there is a whole checkpoint with arrays of these shapes."""
         if not self.path.exists():
             return None
@@ -34,7 +40,7 @@ class Checkpoint:
             with np.load(self.path, allow_pickle=False) as file:
                 state = json.loads(file["state"].item())
                 arrays = [file[f"arr_{i}"] for i in range(len(file) - 1)]
-            if [a.shape for a in arrays] == [tuple(a.shape) for a in like]:
+            if like is None or [a.shape for a in arrays] == [tuple(a.shape) for a in like]:
                 return state, arrays
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             pass

@@ -5,7 +5,7 @@ import math
 import random
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import keras
@@ -19,7 +19,8 @@ from ondevice.projection.cutting import is_cut
 from ondevice.training.checkpoint import Checkpoint
 from ondevice.training.recipes import Recipe, Schedule
 from ondevice.training.settings import TrainingSettings
-from ondevice.training.task import Floats, Task, micro_f1
+from ondevice.training.supplement import Pool
+from ondevice.training.task import Floats, Task, Truths, micro_f1
 from ondevice.training.validation import DevSet, predicted, scorer
 
 _log = logging.getLogger(__name__)
@@ -38,8 +39,45 @@ def _within(text: str, words: int) -> str:
     return text
 
 
+class Step:
+    """One step of the optimizer on a model's layers up to `logits`. It is compiled only once."""
+
+    def __init__(self, model: keras.Model, task: Task, recipe: Recipe) -> None:
+        self._multi_label = task.multi_label
+        self.network = keras.Model(model.input, model.get_layer("logits").output)
+        self.score = scorer(model, "logits")
+        self._optimizer = recipe.optimizer()
+        self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+        self._optimizer.build(self.network.trainable_variables)
+        if task.multi_label:  # Most answers are no, which would otherwise take epochs to learn.
+            odds = (task.sizes + 1) / (len(task.rows) - task.sizes + 1)
+            model.get_layer("logits").bias.assign(np.log(odds))
+        self.variables = [*self.network.variables, *self._optimizer.variables]
+        self.untrained = list(map(np.array, self.variables))
+        self.take = tf.function(self._take, autograph=False).get_concrete_function(
+            tf.TensorSpec([None], tf.string),
+            tf.TensorSpec([None, len(task.classes)]),
+            tf.TensorSpec([None, None]),
+            tf.TensorSpec([]),
+        )
+
+    def loss(self, logits: Any, targets: Any, importance: Any) -> tf.Tensor:
+        if self._multi_label:
+            losses = tf.nn.sigmoid_cross_entropy_with_logits(targets, logits)
+        else:
+            losses = -targets * tf.nn.log_softmax(logits)
+        return tf.reduce_mean(tf.reduce_sum(losses * importance, axis=1))
+
+    def _take(self, texts: Any, targets: Any, importance: Any, rate: Any) -> None:
+        self._optimizer.learning_rate = rate
+        with tf.GradientTape() as tape:
+            loss = self.loss(self.network(texts, training=True), targets, importance)
+        weights = self.network.trainable_variables
+        self._optimizer.apply(tape.gradient(loss, weights), weights)
+
+
 class Fitting:
-    """Trains a model's layers up to `logits`. If `run` is interrupted, `keep_best` still works.
+    """Trains a network from its start. If `run` is interrupted, `keep_best` still works.
 
     Where the dev rows were held back from the training data, the closing epochs read those rows
     too. `keep_best` goes back to before them.
@@ -47,28 +85,22 @@ class Fitting:
 
     def __init__(
         self,
-        model: keras.Model,
+        step: Step,
         task: Task,
         dev: DevSet,
         recipe: Recipe,
         settings: TrainingSettings,
+        pools: Sequence[Pool] = (),
         closing: bool = True,
     ) -> None:
         self._task, self._dev, self._recipe, self._settings = task, dev, recipe, settings
-        self._network = keras.Model(model.input, model.get_layer("logits").output)
-        self._optimizer = recipe.optimizer()
-        self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
-        self._optimizer.build(self._network.trainable_variables)
-        self._score = scorer(model, "logits")
+        self._step, self._network, self._pools = step, step.network, pools
         closing = closing and task.holds_rows_back
         self._most_closing = round(_CLOSING_SHARE * recipe.epochs) * closing
         self._schedule = Schedule(recipe.epochs - self._most_closing, min(dev.rows, _SCORED_ROWS))
         self._best: list[Floats] = self._network.get_weights()
         self.epoch = 0
         self.has_begun = False
-        if task.multi_label:  # Most answers are no, which would otherwise take epochs to learn.
-            odds = (task.sizes + 1) / (len(task.rows) - task.sizes + 1)
-            model.get_layer("logits").bias.assign(np.log(odds))
 
     @property
     def closing_epochs(self) -> int:
@@ -83,60 +115,60 @@ class Fitting:
         """Whether the run is meant to end on the held-back rows too."""
         return self._most_closing > 0
 
-    def _loss(self, logits: Any, truths: Any, importance: Any) -> tf.Tensor:
-        targets = tf.cast(truths, tf.float32)
-        if self._task.multi_label:
-            losses = tf.nn.sigmoid_cross_entropy_with_logits(targets, logits)
-        else:
-            targets = targets * (1 - _LABEL_SMOOTHING) + _LABEL_SMOOTHING / logits.shape[-1]
-            losses = -targets * tf.nn.log_softmax(logits)
-        return tf.reduce_mean(tf.reduce_sum(losses * importance, axis=1))
+    def _smoothed(self, truths: Truths) -> Floats:
+        share = 0 if self._task.multi_label else _LABEL_SMOOTHING
+        return np.asarray(truths * (1 - share) + share * self._task.no_class, np.float32)
 
-    def _step(self, texts: Any, truths: Any, importance: Any, rate: Any) -> None:
-        self._optimizer.learning_rate = rate
-        with tf.GradientTape() as tape:
-            loss = self._loss(self._network(texts, training=True), truths, importance)
-        weights = self._network.trainable_variables
-        self._optimizer.apply(tape.gradient(loss, weights), weights)
+    def _batches(self, rows: Rows) -> Iterator[tuple[int, list[str], Floats, Floats]]:
+        """Each batch's count of rows, and its texts with their targets and importance.
 
-    def _batches(self, rows: Rows) -> Iterator[tuple[Rows, list[str]]]:
-        """An epoch has random streams of its own, so a resumed run equals an unbroken one."""
-        store, recipe, seed = self._task.store, self._recipe, self._settings.seed
+        An epoch has random streams of its own, so a resumed run equals an unbroken one.
+        """
+        task, recipe, seed = self._task, self._recipe, self._settings.seed
         order = np.random.default_rng([seed, self.epoch])
         typos = random.Random(f"{seed} {self.epoch}")
 
-        def read(row: int) -> str:
-            text = store.text(row)[: self._settings.max_bytes]
-            return recipe.noise(recipe.part(text, typos), typos)
+        def read(text: str) -> str:
+            return recipe.noise(recipe.part(text[: self._settings.max_bytes], typos), typos)
 
         shuffled, pooled = order.permutation(rows), recipe.batch_size * _SORTED_BATCHES
         for first in range(0, len(shuffled), pooled):
             pool = shuffled[first : first + pooled]
-            pool = pool[np.argsort(store.lengths[pool], kind="stable")]
+            pool = pool[np.argsort(task.store.lengths[pool], kind="stable")]
             batches = np.array_split(pool, math.ceil(len(pool) / recipe.batch_size))
             for i in order.permutation(len(batches)):
-                texts = [read(row) for row in batches[i].tolist()]
+                texts = [read(task.store.text(row)) for row in batches[i].tolist()]
+                truths = task.targets(task.labels_of(batches[i]))
+                targets, importance = [self._smoothed(truths)], [task.importance(truths)]
+                for other in self._pools:
+                    count = int(other.share * recipe.batch_size + order.random())
+                    drawn = order.integers(len(other.texts), size=count)
+                    texts += [read(other.texts[j]) for j in drawn]
+                    targets.append(other.targets[drawn])
+                    importance.append(task.importance(targets[-1]))
                 if (most := _BATCH_WORDS // len(texts)) < self._settings.max_words:
                     texts = [_within(text, most) for text in texts]
-                yield batches[i], texts
+                yield len(truths), texts, np.vstack(targets), np.vstack(importance)
 
     def _validate(self) -> float:
         """Records the epoch's dev figures, and returns the accuracy or F1, typos included."""
         dev, some = self._dev, slice(None, None, math.ceil(self._dev.rows / _SCORED_ROWS))
         logits, truths, importance = (
-            self._score(dev.texts[some]),
+            self._step.score(dev.texts[some]),
             dev.truths[some],
             dev.importance[some],
         )
         y_pred = predicted(logits, 0 if self._task.multi_label else None)
         accuracy = micro_f1(truths, y_pred, importance)
         if self._schedule.record(
-            self.epoch + 1, float(self._loss(logits, truths, importance)), accuracy
+            self.epoch + 1,
+            float(self._step.loss(logits, self._smoothed(truths), importance)),
+            accuracy,
         ):
             self._best = self._network.get_weights()
         return accuracy
 
-    def _epoch(self, step: Any, bar: Any) -> None:
+    def _epoch(self, bar: Any) -> None:
         task, schedule = self._task, self._schedule
         rows, epoch, peak = task.rows, self.epoch, self._recipe.learning_rate
         is_closing = epoch >= schedule.epochs
@@ -144,13 +176,12 @@ class Fitting:
             rows, epoch, peak = task.store.rows(), epoch - schedule.epochs, peak * _CLOSING_RATE
             schedule = Schedule(self.closing_epochs, dev_rows=0)
         seen = epoch * len(rows)
-        for batch, texts in self._batches(rows):
-            truths = task.targets(task.labels_of(batch))
-            rate = np.float32(peak * schedule.rate((seen + len(batch) / 2) / len(rows)))
-            step(*map(tf.constant, (texts, truths, task.importance(truths), rate)))
+        for count, *batch in self._batches(rows):
+            rate = np.float32(peak * schedule.rate((seen + count / 2) / len(rows)))
+            self._step.take(*map(tf.constant, (*batch, rate)))
             self.has_begun = True
-            seen += len(batch)
-            bar.update(len(batch))
+            seen += count
+            bar.update(count)
         if self._dev.rows and not is_closing:
             bar.set_postfix_str(f"dev {self._validate():.1%}", refresh=False)
         self.epoch += 1
@@ -159,24 +190,19 @@ class Fitting:
         closing = max(epochs - self._schedule.epochs, 0)
         return (epochs - closing) * len(self._task.rows) + closing * len(self._task.store)
 
-    def run(self, checkpoint: Checkpoint | None, progress: bool) -> None:
-        schedule = self._schedule
-        variables = [*self._network.variables, *self._optimizer.variables]
-        if checkpoint and (saved := checkpoint.load(like=[*variables, *self._best])):
+    def run(self, checkpoint: Checkpoint | None, progress: bool, title: str = "") -> None:
+        schedule, variables = self._schedule, self._step.variables
+        saved = checkpoint.load(like=[*variables, *self._best]) if checkpoint else None
+        values = saved[1] if saved else self._step.untrained
+        for variable, value in zip(variables, values, strict=False):
+            variable.assign(value)
+        if checkpoint and saved:
             state, arrays = saved
-            for variable, value in zip(variables, arrays, strict=False):
-                variable.assign(value)
             self._best, self.epoch = arrays[len(variables) :], state["epoch"]
             vars(schedule).update(state["schedule"])
             self.has_begun = True
             _log.info("Going on after epoch %d, from %s.", self.epoch, checkpoint.path)
 
-        step = tf.function(self._step, autograph=False).get_concrete_function(
-            tf.TensorSpec([None], tf.string),
-            tf.TensorSpec([None, len(self._task.classes)], tf.bool),
-            tf.TensorSpec([None, None]),
-            tf.TensorSpec([]),
-        )
         saved_at = time.monotonic()
         seconds = 1 if sys.stderr and sys.stderr.isatty() else 10  # A log keeps every frame.
         bar = tqdm(
@@ -190,8 +216,8 @@ class Fitting:
         with bar:
             while self.epoch < (epochs := schedule.epochs + self.closing_epochs):
                 bar.total = self._texts_in(epochs)
-                bar.set_description(f"epoch {self.epoch + 1}/{epochs}", refresh=False)
-                self._epoch(step, bar)
+                bar.set_description(f"{title}epoch {self.epoch + 1}/{epochs}", refresh=False)
+                self._epoch(bar)
                 if checkpoint and time.monotonic() - saved_at >= _CHECKPOINT_SECONDS:
                     state = {"epoch": self.epoch, "schedule": vars(schedule)}
                     checkpoint.save(state, [*map(np.array, variables), *self._best])

@@ -12,7 +12,7 @@ import numpy as np
 from ondevice.models.architecture import Architecture
 from ondevice.models.networks import Labels, build_classifier
 from ondevice.training.calibration import fit_blend
-from ondevice.training.fitting import Fitting
+from ondevice.training.fitting import Fitting, Step
 from ondevice.training.gram_fitting import fit_table
 from ondevice.training.recipes import recipe_for
 from ondevice.training.settings import TrainingSettings
@@ -66,8 +66,9 @@ def best_candidate(
     best = int(np.argmin(losses))
     model = build(replace(candidates[best], table=None))
     unwatched = DevSet(rows_alone, settings.augment, settings.max_bytes)
-    Fitting(model, rows_alone, unwatched, recipe, settings, closing=False).run(None, progress=False)
-    network, table = accuracy(scorer(model, "logits")(dev.texts)), accuracy(tables[best])
+    step = Step(model, rows_alone, recipe)
+    Fitting(step, rows_alone, unwatched, recipe, settings, closing=False).run(None, progress=False)
+    network, table = accuracy(step.score(dev.texts)), accuracy(tables[best])
     is_behind = network - table > math.sqrt(network * (1 - network) / dev.rows)
     message = "The table scores %.1f%% and the network %.1f%%, so the model gets %s."
     _log.info(message, 100 * table, 100 * network, "no table" if is_behind else "both")

@@ -33,6 +33,7 @@ from ondevice.runtime.container import MAX_MODEL_BYTES
 from ondevice.stack import load_training_stack
 from ondevice.training.settings import TrainingSettings
 from ondevice.training.sizing import choose_architecture
+from ondevice.training.supplement import Supplement
 from ondevice.training.task import ClassWeights, Task, class_names
 
 if TYPE_CHECKING:
@@ -90,6 +91,9 @@ def train(
     precision: float | None = None,
     threshold: float | None = None,
     out_of_scope: Data | None = None,
+    unlabelled: Data | None = None,
+    teacher: PathLike = "auto",
+    negatives: bool | None = None,
     name: str | None = None,
     model: ModelName = "conv",
     seed: int = 0,
@@ -115,6 +119,8 @@ def train(
         seed=seed,
         augment=augment,
         noise=noise,
+        teacher=teacher,  # type: ignore[arg-type]  # It becomes a str.
+        negatives=negatives,
         bits=bits,
         width=width,
         epochs=epochs,
@@ -129,6 +135,8 @@ def train(
     require_threshold(threshold)
     if threshold is not None and precision is not None:
         raise OndeviceError("precision and threshold both set the threshold. Give one of them.")
+    if unlabelled is not None and teacher == "none":
+        raise OndeviceError("Only a teacher can label unlabelled texts. Leave out one of the two.")
     if name is not None and not (str(name).isprintable() and len(str(name)) <= _LONGEST_NAME):
         raise OndeviceError(
             f"name is {name!r:.40}. Use one line, {_LONGEST_NAME} characters at most."
@@ -147,18 +155,25 @@ def train(
         given = None if dev is None else sample(stream_examples(dev, reading), _MOST_DEV_ROWS)
         survey.summary(dev=given).log()
         del survey  # It holds a key for every row.
-        if given is None:
+        task = Task(store, store.rows(), [], multi_label, class_weights)
+        if given is not None:
+            task = replace(task, dev=_known(given, labels))
+        elif not task.is_cross_validated(settings):
             rows, dev_rows = store.split(settings.seed)
-            task = Task(store, rows, list(map(store.example, dev_rows)), multi_label, class_weights)
-        else:
-            task = Task(store, store.rows(), _known(given, labels), multi_label, class_weights)
-        off_topic = []
-        if out_of_scope is not None:
-            texts = stream_texts(out_of_scope, text_column, borrowed=True, encoding=encoding)
-            off_topic = sample(texts, _MOST_DEV_ROWS)
+            task = replace(task, rows=rows, dev=list(map(store.example, dev_rows)))
+
+        def texts_of(source: Data | None) -> list[str]:
+            if source is None:
+                return []
+            texts = stream_texts(source, text_column, borrowed=True, encoding=encoding)
+            whole = (text.encode(errors="ignore").decode() for text in texts)  # no half emoji
+            return sample((text[: settings.max_bytes] for text in whole), _MOST_DEV_ROWS)
+
+        others = texts_of(out_of_scope), texts_of(unlabelled)
         with _reserved(Path(out)):
+            supplement = Supplement(task, settings, *others, progress)
             return _fit_and_write(
-                task, settings, precision, threshold, off_topic, name, progress, Path(out)
+                task, supplement, settings, precision, threshold, name, progress, Path(out)
             )
 
 
@@ -196,8 +211,8 @@ def _known(dev: Sequence[Example], labels: Sequence[str]) -> list[Example]:
     return known
 
 
-def _checkpoint_name(task: Task, settings: TrainingSettings) -> str:
-    run = task.store.sha256, task.dev, task.multi_label, task.weights.tolist()
+def _checkpoint_name(task: Task, supplement: Supplement, settings: TrainingSettings) -> str:
+    run = task.store.sha256, task.dev, task.multi_label, task.weights.tolist(), supplement.inputs
     kinds = [kind.name for kind in settings.noise_kinds()]  # A function's repr has its address.
     digest = hashlib.sha256(json.dumps([*run, kinds, repr(replace(settings, noise=()))]).encode())
     return f"checkpoint-{digest.hexdigest()[:16]}.npz"
@@ -205,38 +220,35 @@ def _checkpoint_name(task: Task, settings: TrainingSettings) -> str:
 
 def _fit_and_write(
     task: Task,
+    supplement: Supplement,
     settings: TrainingSettings,
     precision: float | None,
     threshold: float | None,
-    out_of_scope: Sequence[str],
     name: str | None,
     progress: bool,
     out: Path,
 ) -> TrainingResult:
-    checkpoint_name = _checkpoint_name(task, settings)
     import keras
 
     from ondevice.models.networks import Labels, build_classifier
-    from ondevice.training.calibration import calibrate
     from ondevice.training.checkpoint import Checkpoint
-    from ondevice.training.fitting import Fitting
     from ondevice.training.recipes import recipe_for
-    from ondevice.training.threshold import set_threshold
-    from ondevice.training.validation import DevSet
+    from ondevice.training.trainer import Trainer
 
-    message = "Training on %d rows of %d classes, with %d dev rows."
-    _log.info(message, len(task.rows), len(task.classes), len(task.dev))
-    recipe, checkpoint = recipe_for(settings, task), Checkpoint(out / checkpoint_name)
+    with_dev = f", with {len(task.dev)} dev rows" if task.dev else ""
+    _log.info("Training on %d rows of %d classes%s.", len(task.rows), len(task.classes), with_dev)
+    checkpoint = Checkpoint(out / _checkpoint_name(task, supplement, settings))
     record = {
         **({} if name is None else {"name": name}),
         "rows": len(task.store),
         "dev_rows": len(task.dev),
         "seed": settings.seed,
-        "noise": list(recipe.noise.kinds),
+        "noise": list(recipe_for(settings, task).noise.kinds),
+        **supplement.record,
         "text_sketch": sketch_texts(map(task.store.text, task.store.rows())),
     }
     labels = Labels(list(task.classes), task.store.sha256, record, task.multi_label, name="labels")
-    architecture = choose_architecture(settings, task, labels)
+    architecture = choose_architecture(settings, task, labels, table=not supplement.is_taught)
     keras.utils.set_random_seed(settings.seed)
     model = build_classifier(architecture, labels)
     if 4 * model.count_params() + _KERAS_MARGIN > MAX_MODEL_BYTES:
@@ -244,32 +256,20 @@ def _fit_and_write(
             f"The Keras file would be over {MAX_MODEL_BYTES // 10**6} MB, the most that ondevice "
             "opens. Use a smaller width."
         )
-    dev = DevSet(task, settings.augment, settings.max_bytes)
-    fitting = Fitting(model, task, dev, recipe, settings)
+    trainer = Trainer(model, task, supplement, settings)
 
     def finish(folder: Path, is_done: bool) -> float | None:
-        closed = model.get_weights() if fitting.closing_epochs else None
-        fitting.keep_best()
-        last = closed or model.get_weights()
-        tuning = calibrate(model, task, dev, recipe, settings.seed)
-        off_topic = [text[: settings.max_bytes] for text in out_of_scope]
-        accuracy = set_threshold(model, task, dev, precision, off_topic, threshold)
+        accuracy = trainer.finish(precision, threshold, is_done)
         if accuracy is not None:
             figure = "dev_micro_f1" if task.multi_label else "dev_accuracy"
             labels.training_record[figure] = round(accuracy, 4)
-        if is_done and fitting.reads_every_row:
-            # What has read the dev rows cannot be tuned on them, so the tuning above stands.
-            model.set_weights(last)
-            whole = task.whole()
-            none = DevSet(whole, settings.augment, settings.max_bytes)
-            calibrate(model, whole, none, recipe, settings.seed, tuning)
         _write(model, task, settings, folder)
         return accuracy
 
     try:
-        fitting.run(checkpoint, progress)
+        trainer.fit(checkpoint, progress)
     except KeyboardInterrupt:
-        if fitting.has_begun:
+        if trainer.has_begun:
             message = (
                 "Saving the best model so far in %s; Ctrl-C again skips that. Run again to go on."
             )
@@ -281,14 +281,15 @@ def _fit_and_write(
     except KeyboardInterrupt:
         _log.warning("The epochs are done. Run the same command again to write the model.")
         raise
-    checkpoint.path.unlink(missing_ok=True)
+    for each in (checkpoint, checkpoint.of_folds()):
+        each.path.unlink(missing_ok=True)
     tflite, onnx = out / "model.tflite", out / "model.onnx"
     return TrainingResult(
         keras=out / "model.keras",
         tflite=tflite,
         onnx=onnx,
         labels=tuple(task.classes),
-        epochs=fitting.epoch,
+        epochs=trainer.epochs,
         dev_accuracy=accuracy,
         name=name,
         rows=len(task.store),

@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import keras
 
@@ -19,6 +19,7 @@ from ondevice.training.task import Task
 
 _EXCERPT = 96  # words
 _DROPPED_WORDS = 0.04
+_TAUGHT_BATCH, _FEWEST_STEPS, _MOST_STEPS = 32, 400, 1500
 _WARM_UP = 0.15  # of the epochs
 
 
@@ -46,7 +47,7 @@ def _muon() -> keras.Optimizer:
     )
 
 
-def recipe_for(settings: TrainingSettings, task: Task) -> Recipe:
+def _plain_recipe(settings: TrainingSettings, task: Task) -> Recipe:
     """Small sets need many passes, each with fresh typos; large ones repeat their words anyway."""
     rows = len(task.rows)
     if settings.model == "conv":
@@ -73,6 +74,16 @@ def recipe_for(settings: TrainingSettings, task: Task) -> Recipe:
         epochs=settings.epochs or min(max(round(2400 / math.sqrt(rows)), 3), 60),
         noise=(INNER_TYPOS if settings.augment else NO_TYPOS).with_kinds(settings.noise_kinds()),
     )
+
+
+def recipe_for(settings: TrainingSettings, task: Task, is_taught: bool = False) -> Recipe:
+    """A teacher's texts are most of what a small set learns from, so its run is set in steps."""
+    recipe, rows = _plain_recipe(settings, task), len(task.rows)
+    if not (is_taught and task.is_cross_validated(settings)):
+        return recipe
+    steps = min(_FEWEST_STEPS + rows, _MOST_STEPS)
+    epochs = round(steps / math.ceil(rows / _TAUGHT_BATCH))
+    return replace(recipe, batch_size=_TAUGHT_BATCH, epochs=epochs)
 
 
 class Schedule:

@@ -1,6 +1,7 @@
 """What a user can choose about training. This imports no TensorFlow."""
 
 import numbers
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +27,8 @@ class TrainingSettings:
     seed: int = 0
     augment: bool = True
     noise: Sequence[str | Callable[..., str]] = ()  # kinds to train on beside the usual typos
+    teacher: str = "auto"  # or "none", a name on the Hugging Face hub, or a folder
+    negatives: bool | None = None  # By default, the classes' names decide.
     bits: int | None = None
     width: int | None = None
     epochs: int | None = None
@@ -56,6 +59,11 @@ class TrainingSettings:
                 raise OndeviceError(f"{name} is {value}. Use 1 or more, or leave it out.")
         if self.width and self.max_size:
             raise OndeviceError("width and max_size both set the model's size. Give one of them.")
+        if not isinstance(self.teacher, str | os.PathLike) or not os.fspath(self.teacher):
+            raise OndeviceError(
+                f"teacher is {self.teacher!r}. Use 'auto', 'none', a model's name or a folder."
+            )
+        object.__setattr__(self, "teacher", os.fspath(self.teacher))
         one = isinstance(self.noise, str) or callable(self.noise)
         object.__setattr__(self, "noise", (self.noise,) if one else tuple(self.noise))
         self.noise_kinds()

@@ -89,6 +89,15 @@ class Task:
             weights[place] = weight
         return weights
 
+    @property
+    def no_class(self) -> float:
+        """Every class's target for a text that belongs to none."""
+        return 0.0 if self.multi_label else 1 / len(self.classes)
+
+    def is_cross_validated(self, settings: TrainingSettings) -> bool:
+        """A given number of epochs asks for one plain run."""
+        return settings.epochs is None and self.is_small(settings)
+
     def is_small(self, settings: TrainingSettings) -> bool:
         """Whether a tenth of the rows would be too few to choose anything by."""
         rows = len(self.store)
@@ -118,8 +127,8 @@ class Task:
             row[[self.classes[name] for name in split_labels(label) if name in self.classes]] = True
         return targets
 
-    def importance(self, targets: Truths) -> Floats:
+    def importance(self, targets: Truths | Floats) -> Floats:
         """Each row's weight `[rows, 1]`; in multi-label data, each answer's `[rows, classes]`."""
         if self.multi_label:
-            return np.where(targets, self.weights, np.float32(1))
+            return np.asarray(1 + targets * (self.weights - 1), np.float32)
         return np.asarray(targets @ self.weights[:, None], np.float32)

@@ -1,20 +1,23 @@
 """Picks the threshold from which an answer is `sure`."""
 
 import logging
-from collections.abc import Sequence
 
-import keras
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import binomtest
 
+from ondevice.training.calibration import Blend
 from ondevice.training.task import Floats, Task, Truths, micro_f1
-from ondevice.training.validation import DevSet, predicted, scorer
+from ondevice.training.validation import Kind, Predictions, predicted
 
 _Counts = NDArray[np.int64]
 
 _log = logging.getLogger(__name__)
 DEFAULT_PRECISION = 0.95
 _TRUST = 20  # the rows' worth of trust that the scores get against the counted precision
+# The threshold lets this share of the negatives pass, if that costs no more than this of the rows.
+_NEGATIVES_ACCEPTED, _ROWS_GIVEN_UP = 0.01, 0.2
+_SHORTFALL, _LEAST_COVERAGE = 0.05, 0.5  # Beyond these, training warns.
 _SLIGHT_GAIN = 0.1  # of the errors that always answering the largest class makes
 
 
@@ -44,69 +47,113 @@ def threshold_for_f1(scores: Floats, right: Truths) -> float:
     return float(cuts[best : best + 2].mean())
 
 
-def set_threshold(
-    model: keras.Model,
-    task: Task,
-    dev: DevSet,
-    precision: float | None,
-    out_of_scope: Sequence[str],
-    given: float | None = None,
-) -> float | None:
-    """Stores the threshold in the model, and returns the clean dev rows' accuracy or micro-F1."""
-    labels = model.get_layer("labels")
-    if not dev.rows:
-        usual = precision or (0.5 if task.multi_label else 0.0)
-        labels.threshold = usual if given is None else float(given)
+def _share(hits: Truths) -> str:
+    """With Wilson's 95% interval."""
+    low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
+    return f"{hits.mean():.0%} ({100 * low:.0f} to {100 * high:.0f})"
+
+
+class Outcomes:
+    """Calibrated scores of texts that the model has not learned from."""
+
+    def __init__(self, predictions: Predictions, blend: Blend, task: Task) -> None:
+        self._task = task
+        scores = blend.scores(predictions.logits, task.multi_label)
+        is_row = predictions.kinds == Kind.CLEAN
+        self._scores, self._truths = scores[is_row], predictions.truths[is_row]
+        self._out_of_scope = scores[predictions.kinds == Kind.OUT_OF_SCOPE]
+        self._negatives = scores[predictions.kinds == Kind.NEGATIVE].max(axis=1)
+
+    def _answers(self) -> tuple[Floats, Truths]:
+        """Each answer's score, and whether it is right. No answer to an out-of-scope text is."""
+        scores = np.vstack([self._scores, self._out_of_scope])
+        truths = np.pad(self._truths, ((0, len(self._out_of_scope)), (0, 0)))
+        if self._task.multi_label:
+            return scores.ravel(), truths.ravel()
+        return scores.max(axis=1), truths[predicted(scores, None)]
+
+    def threshold(self, precision: float | None) -> float:
+        """The lowest that gives the precision, and also turns away nearly all of the negatives."""
+        if self._task.multi_label:
+            if not len(self._scores):
+                return precision or 0.5
+            answers = self._answers()
+            return threshold_for(precision, *answers) if precision else threshold_for_f1(*answers)
+        lowest = precision or 0.0
+        if len(self._scores):
+            lowest = threshold_for(precision or DEFAULT_PRECISION, *self._answers())
+        if not len(self._negatives):
+            return lowest
+        wary = np.quantile(self._negatives, 1 - _NEGATIVES_ACCEPTED)
+        if len(self._scores):  # Some negatives belong to a class by chance, and score as high.
+            wary = min(wary, np.quantile(self._scores.max(axis=1), _ROWS_GIVEN_UP))
+        return max(lowest, float(wary))
+
+    def accuracy(self, threshold: float) -> float | None:
+        """Of the clean rows, or their micro-F1."""
+        if not len(self._scores):
+            return None
+        said = predicted(self._scores, threshold if self._task.multi_label else None)
+        return micro_f1(self._truths, said)
+
+    def report(self, threshold: float, precision: float | None) -> None:
+        """Logs what to expect of `sure`, and warns where the rows cannot support the precision."""
+        if (accuracy := self.accuracy(threshold)) is None:
+            _log.warning(
+                "No class can spare a dev row, so the scores are not calibrated and `sure` says "
+                "little. Add examples, or give dev data."
+            )
+            return
+        scores, right = self._answers()
+        sure, rows = scores >= threshold, len(self._scores)
+        if not right[sure].any():
+            _log.warning(
+                "No dev answer is sure and right. Add examples, or ask for less precision."
+            )
+        elif self._task.multi_label:
+            message = "From a score of %.3f, expect %s of labels to be found, and %s to be right."
+            _log.info(message, threshold, _share(sure[right]), _share(right[sure]))
+        else:
+            _log.info(
+                "From a score of %.3f an answer is sure. By %d held-out rows, expect %s of texts "
+                "to be sure, and %s of those to be right.",
+                threshold,
+                rows,
+                _share(sure[:rows]),
+                _share(right[sure]),
+            )
+            _warn_of_doubt(right[sure], sure[:rows].mean(), precision or DEFAULT_PRECISION)
+        if len(self._out_of_scope):
+            refused = self._out_of_scope.max(axis=1) < threshold
+            _log.info("Expect %s of out-of-scope texts not to be sure.", _share(refused))
+        self._warn_of_guessing(accuracy)
+
+    def _warn_of_guessing(self, accuracy: float) -> None:
+        task, largest = self._task, int(self._task.sizes.argmax())
+        always = np.broadcast_to(np.arange(len(task.classes)) == largest, self._truths.shape)
+        guessed = micro_f1(self._truths, always)
+        if accuracy - guessed < _SLIGHT_GAIN * (1 - guessed):
+            _log.warning(
+                "The model scores %.1f%% on the dev rows, and always answering %r would score "
+                "%.1f%%. Unless training was cut short, check the text and label columns, and "
+                "look for mislabelled rows.",
+                100 * accuracy,
+                list(task.classes)[largest],
+                100 * guessed,
+            )
+
+
+def _warn_of_doubt(right: Truths, coverage: float, precision: float) -> None:
+    low = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson").low
+    if low < precision - _SHORTFALL:
         _log.warning(
-            "No class can spare a dev row, so the scores are not calibrated and `sure` says "
-            "little. Add examples, or give dev data."
+            "The data cannot promise that %.0f%% of sure answers are right: it may be only %.0f%%. "
+            "Add examples, or give more dev data.",
+            100 * precision,
+            100 * low,
         )
-        return None
-    scores = scorer(model, labels.name)([*dev.texts[: dev.rows], *out_of_scope])
-    truths = np.pad(dev.truths[: dev.rows], ((0, len(out_of_scope)), (0, 0)))
-    by_class = scores
-    if task.multi_label:
-        scores, right = scores.ravel(), truths.ravel()
-    else:
-        scores, right = scores.max(axis=1), truths[predicted(scores, None)]
-    if given is not None:
-        labels.threshold = float(given)
-    elif task.multi_label and precision is None:
-        labels.threshold = threshold_for_f1(scores, right)
-    else:
-        labels.threshold = threshold_for(precision or DEFAULT_PRECISION, scores, right)
-    said = predicted(by_class[: dev.rows], labels.threshold if task.multi_label else None)
-    accuracy = micro_f1(truths[: dev.rows], said)
-
-    sure = scores >= labels.threshold
-    if not right[sure].any():
-        _log.warning("No dev answer is sure and right. Add examples, or ask for a lower precision.")
-    elif task.multi_label:
-        message = "From a score of %.3f, %.1f%% of the dev labels are found, and %.1f%% are right."
-        _log.info(message, labels.threshold, 100 * sure[right].mean(), 100 * right[sure].mean())
-    else:
-        message = "From a score of %.3f, %.1f%% of the dev answers are sure, and %.1f%% are right."
-        _log.info(
-            message, labels.threshold, 100 * sure[: dev.rows].mean(), 100 * right[sure].mean()
-        )
-    if out_of_scope:
-        answered = sure.reshape(len(truths), -1)[dev.rows :].any(axis=1)
-        _log.info("%.1f%% of the out-of-scope texts are not sure.", 100 - 100 * answered.mean())
-    _warn_of_guessing(task, dev, accuracy)
-    return accuracy
-
-
-def _warn_of_guessing(task: Task, dev: DevSet, accuracy: float) -> None:
-    largest = int(task.sizes.argmax())
-    truths = dev.truths[: dev.rows]
-    always = np.broadcast_to(np.arange(len(task.classes)) == largest, truths.shape)
-    guessed = micro_f1(truths, always)
-    if accuracy - guessed < _SLIGHT_GAIN * (1 - guessed):
+    if coverage < _LEAST_COVERAGE:
         _log.warning(
-            "The model scores %.1f%% on the dev rows, and always answering %r would score "
-            "%.1f%%. Unless training was cut short, check the text and label columns, and look "
-            "for mislabelled rows.",
-            100 * accuracy,
-            list(task.classes)[largest],
-            100 * guessed,
+            "Most answers will not be sure. Add examples, merge classes that overlap, or ask for "
+            "less precision."
         )

@@ -1,12 +1,15 @@
-"""The dev rows, clean and misspelled, and a model's logits on them."""
+"""Texts that a model has not learned from, and its logits on them."""
 
+import enum
 import math
 import random
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import keras
 import numpy as np
 import tensorflow as tf
+from numpy.typing import NDArray
 
 from ondevice.data.noise import misspell
 from ondevice.training.task import Floats, Task, Truths
@@ -49,6 +52,47 @@ class DevSet:
             self.texts += [misspell(text, _TYPO_RATE, rng) for text in self.texts]
         self.truths = task.targets([example.label for example in dev] * (1 + augment))
         self.importance = task.importance(self.truths)
+
+
+class Kind(enum.IntEnum):
+    CLEAN = 0
+    MISSPELLED = 1
+    OUT_OF_SCOPE = 2  # the user's
+    NEGATIVE = 3  # invented
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The logits of the network and of any gram table, `[parts, texts, classes]`."""
+
+    logits: Floats
+    truths: Truths
+    kinds: NDArray[np.int8]
+
+    @classmethod
+    def of(
+        cls,
+        parts: Sequence[Scorer],
+        dev: DevSet,
+        out_of_scope: Sequence[str] = (),
+        negatives: Sequence[str] = (),
+    ) -> "Predictions":
+        texts = [*dev.texts, *out_of_scope, *negatives]
+        counts = dev.rows, len(dev.texts) - dev.rows, len(out_of_scope), len(negatives)
+        truths = np.pad(dev.truths, ((0, len(texts) - len(dev.texts)), (0, 0)))
+        logits = [score(texts) if texts else truths.astype(np.float32) for score in parts]
+        return cls(np.stack(logits), truths, np.array(list(Kind), np.int8).repeat(counts))
+
+    def __add__(self, other: "Predictions") -> "Predictions":
+        return Predictions(
+            np.hstack([self.logits, other.logits]),
+            np.vstack([self.truths, other.truths]),
+            np.hstack([self.kinds, other.kinds]),
+        )
+
+    def only(self, *kinds: Kind) -> "Predictions":
+        kept = np.isin(self.kinds, kinds)
+        return Predictions(self.logits[:, kept], self.truths[kept], self.kinds[kept])
 
 
 def predicted(scores: Floats, threshold: float | None) -> Truths:

@@ -15,7 +15,6 @@ from ondevice.export.classifier import ClassifierExporter
 from ondevice.projection import reference
 from ondevice.projection.settings import ProjectionSettings
 from ondevice.training import fitting, recipes
-from ondevice.training import pipeline as training
 from ondevice.training.checkpoint import Checkpoint
 
 QUICK = {"model": "sgnn", "width": 16, "epochs": 2, "ops": "custom", "progress": False}
@@ -135,7 +134,6 @@ def test_a_dev_file_is_never_learned_and_an_overfitted_run_has_no_closing_epochs
         return batches(self, rows)
 
     monkeypatch.setattr(fitting.Fitting, "_batches", watched)
-    monkeypatch.setattr(training, "_write", lambda *_: None)
     examples, options = list(read_examples(INTENTS)), {**QUICK, "epochs": 5}
     ondevice.train(examples[::2], tmp_path, dev=examples[1::2], **options)
     assert read == [100] * 5

@@ -1,0 +1,70 @@
+"""A classifier on texts' vectors, which is cheap enough to cross-validate on every row."""
+
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+from scipy.optimize import minimize_scalar
+from scipy.special import softmax
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.metrics.pairwise import linear_kernel
+
+from ondevice.training.task import Floats, Truths
+
+_GAMMA, _RIDGE = 2.5, 0.2
+_WRONG_LABELS = 0.03  # the share of rows that is taken to have a label at random
+_SCALES = (1, 16)
+_BATCH = 4096
+
+
+def letter_vectors(texts: list[str]) -> Any:
+    """Unit vectors of character n-grams: what can be known of texts without a teacher."""
+    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
+    return grams.fit_transform(f"{text} ." for text in texts).astype(np.float32)
+
+
+class Head:
+    """Kernel ridge regression from unit vectors to classes.
+
+    `left_out` has each row's probabilities by a head that was fitted to all the other rows. Far
+    from every row, the answer fades to no class.
+    """
+
+    def __init__(self, vectors: Any, truths: Truths, multi_label: bool) -> None:
+        self._vectors, self._truths, self._multi_label = vectors, truths, multi_label
+        kernel = self._kernel(vectors)
+        kernel[np.diag_indices_from(kernel)] += _RIDGE
+        inverse = linalg.inv(kernel, overwrite_a=True)
+        self._weights = inverse @ truths
+        left_out = truths - self._weights / np.diag(inverse)[:, None]
+        self._by_chance = _WRONG_LABELS / truths.shape[1]
+
+        def loss(scale: float) -> float:
+            return float(-np.log(softmax(scale * left_out, 1)[truths] + self._by_chance).sum())
+
+        self._scale = float(minimize_scalar(loss, bounds=_SCALES).x)
+        self.left_out = self._probabilities(left_out)
+
+    def _kernel(self, vectors: Any) -> Floats:
+        return np.asarray(np.exp(_GAMMA * (linear_kernel(vectors, self._vectors) - 1)))
+
+    def _probabilities(self, values: Floats) -> Floats:
+        found = np.clip(values, 0, 1) if self._multi_label else softmax(self._scale * values, 1)
+        return np.asarray(found, np.float32)
+
+    def __call__(self, vectors: Floats) -> Floats:
+        batches = (vectors[first : first + _BATCH] for first in range(0, len(vectors), _BATCH))
+        return self._probabilities(np.vstack([self._kernel(b) @ self._weights for b in batches]))
+
+    def is_right(self) -> Truths:
+        """For each row, whether its top class is one of its own when it is left out."""
+        return np.asarray(self._truths[np.arange(len(self._truths)), self.left_out.argmax(axis=1)])
+
+    def is_doubtful(self) -> Truths:
+        """For each row, whether its label is likelier a slip than an error of the head's."""
+        if self._multi_label:
+            return np.zeros(len(self._truths), bool)
+        has_peers = self._truths.sum(axis=0) > 2
+        return np.asarray(
+            (self._truths & has_peers & (self.left_out < self._by_chance)).any(axis=1)
+        )

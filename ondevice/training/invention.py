@@ -1,0 +1,158 @@
+"""Texts that training makes up from the rows: variants of them, and negatives, of no class."""
+
+import functools
+import itertools
+import json
+import random
+import re
+import zipfile
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from importlib import resources
+
+from ondevice.data.examples import Example
+from ondevice.data.noise.augmentation import excerpt
+from ondevice.data.word_edits import WORD
+
+VOCABULARY = 10_000  # words
+_FUNCTION_WORDS = 100  # the commonest of a language
+_LONGEST = 32  # words of a row that one invented text draws on
+_PUNCTUATION = ".,?!:;\"'()"
+_ENGLISH_SHARE = 0.5  # of the rows' words
+
+# Of the negatives. The rest are rows whose content words have been replaced.
+_GIBBERISH, _WORD_SALAD = 0.2, 0.4
+# Of the variants, and of those spliced.
+_SPLICED, _SAME_CLASS = 0.5, 0.7
+# Of a variant's words, and then of its content words.
+_DROPPED, _SWAPPED, _STRAY = 0.12, 0.3, 0.05
+
+_CATCH_ALL = re.compile(
+    r"(others?|none|unknown|misc|miscellaneous|neutral|oos|ood|out ?of ?(scope|domain)|off ?topic"
+    r"|(default |nlu )?fallback( intent)?|irrelevant|unrelated|no intent|ham"
+    r"|(very )?(positive|negative)|pos|neg)"
+)
+_VERDICT = re.compile(r"true|false|yes|no|good|bad|(label )?-?[0-5](\.0)?( stars?)?")
+
+
+def covers_all_text(classes: Collection[str]) -> bool:
+    """Whether the names say that any text has a class: a catch-all, sentiment, or a rating."""
+    names = {re.sub(r"[\W_]+", " ", name).strip().lower() for name in classes}
+    opposed = any(f"{no} {name}" in names for name in names for no in ("not", "non"))
+    return (
+        any(map(_CATCH_ALL.fullmatch, names))
+        or all(map(_VERDICT.fullmatch, names))
+        or (opposed and len(names) == 2)
+    )
+
+
+@functools.cache
+def english_words() -> tuple[str, ...]:
+    """The start of the bundled corrector's vocabulary, commonest first."""
+    path = resources.files("ondevice") / "assets" / "corrector.keras"
+    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+        spellings = json.loads(archive.read("config.json"))["config"]["spellings"]
+    return tuple(spellings.split()[:VOCABULARY])
+
+
+def _bare(word: str) -> str:
+    return word.strip(_PUNCTUATION)
+
+
+class Inventor:
+    """Each call goes on in the random stream of `seed`."""
+
+    def __init__(self, examples: Sequence[Example], seed: int) -> None:
+        self._rng = random.Random(f"invention {seed}")
+        self._labels = [example.label for example in examples]
+        self._rows = [example.text.lower().split() or [""] for example in examples]
+        self._by_label: dict[str, list[int]] = defaultdict(list)
+        labels_with: dict[str, set[str]] = defaultdict(set)
+        for row, (words, label) in enumerate(zip(self._rows, self._labels, strict=True)):
+            self._by_label[label].append(row)
+            for word in words:
+                labels_with[_bare(word)].add(label)
+        every = [_bare(word) for words in self._rows for word in words]
+        english = set(english_words())
+        self.is_english = sum(word in english for word in every) >= _ENGLISH_SHARE * len(every)
+        self._spellings = [word for word in labels_with if WORD.fullmatch(word)] or ["abc"]
+        self.letters = "".join(self._spellings)
+        if self.is_english:
+            self._function_words = set(english_words()[:_FUNCTION_WORDS])
+        else:  # In any language, a word that many classes use says little about each.
+            many = max(2, len(self._by_label) // 4)
+            self._function_words = {w for w, labels in labels_with.items() if len(labels) > many}
+        self.content_words = [w for w in labels_with if w and w not in self._function_words]
+        self._used = labels_with.keys()
+
+    def _words(self, row: int) -> list[str]:
+        return excerpt(self._rows[row], _LONGEST, 0, self._rng).split() or [""]
+
+    def _gibberish(self) -> str:
+        rng = self._rng
+        letters = rng.choice(
+            [self.letters, "abcdefghijklmnopqrstuvwxyz", "asdfghjkl", "0123456789"]
+        )
+        lengths = rng.choices(range(2, 11), k=rng.randint(1, 6))
+        return " ".join("".join(rng.choices(letters, k=length)) for length in lengths)
+
+    def _unknown_word(self, vocabulary: Sequence[str]) -> str:
+        """One that no row has. Without a vocabulary it is pieced together from the rows' words."""
+        rng = self._rng
+        for _ in range(3):
+            if vocabulary:
+                word = vocabulary[int(rng.random() ** 2 * len(vocabulary))]
+            else:
+                parts = rng.choices(self._spellings, k=3)
+                word = parts[0][:2] + parts[1][1:4] + parts[2][-2:]
+            if word not in self._used:
+                break
+        return word
+
+    def negatives(self, count: int, vocabulary: Sequence[str]) -> list[str]:
+        """`vocabulary` has the words of the rows' language, commonest first, if they are known."""
+        rng, found = self._rng, []
+        common = vocabulary or english_words()
+        zipf = list(itertools.accumulate(1 / (rank + 3) for rank in range(len(common))))
+        rare = vocabulary[_FUNCTION_WORDS:]
+        for _ in range(count):
+            kind, words = rng.random(), self._words(rng.randrange(len(self._rows)))
+            kept = [_bare(word) in self._function_words for word in words]
+            if kind < _GIBBERISH:
+                found.append(self._gibberish())
+            elif kind < _GIBBERISH + _WORD_SALAD or all(kept):
+                found.append(" ".join(rng.choices(common, cum_weights=zipf, k=len(words) + 1)))
+            else:
+                pairs = zip(words, kept, strict=True)
+                found.append(" ".join(w if keep else self._unknown_word(rare) for w, keep in pairs))
+        return found
+
+    def variants(
+        self, count: int, vocabulary: Sequence[str], neighbours: Mapping[str, Sequence[str]]
+    ) -> tuple[list[str], list[tuple[int, int]]]:
+        """Texts near the rows, and the two rows that each draws on. Only a teacher can label them.
+
+        `neighbours` has the words that are like each of `content_words`, the likest first.
+        """
+        rng, texts, sources = self._rng, [], []
+        order = rng.sample(range(len(self._rows)), len(self._rows))
+        for row in itertools.islice(itertools.cycle(order), count):
+            words, other = self._words(row), row
+            if rng.random() < _SPLICED:
+                is_alike = rng.random() < _SAME_CLASS
+                other = rng.choice(self._by_label[self._labels[row]] if is_alike else order)
+                end = self._words(other)
+                words = words[: rng.randint(1, len(words))] + end[rng.randrange(len(end)) :]
+            changed = []
+            for word in words:
+                if rng.random() < _DROPPED:
+                    continue
+                if near := neighbours.get(_bare(word)):
+                    if (kind := rng.random()) < _SWAPPED:
+                        word = rng.choice(near)
+                    elif kind < _SWAPPED + _STRAY:
+                        word = rng.choice(vocabulary or near)
+                changed.append(word)
+            texts.append(" ".join(changed or words))
+            sources.append((row, other))
+        return texts, sources

@@ -1,0 +1,187 @@
+"""What a model learns from beside its rows: negatives, and whatever a teacher labels."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ondevice.data.examples import Example, text_key
+from ondevice.data.store import Rows
+from ondevice.errors import OndeviceError
+from ondevice.training.invention import Inventor, covers_all_text, english_words
+from ondevice.training.settings import TrainingSettings
+from ondevice.training.task import Floats, Task
+
+if TYPE_CHECKING:
+    from ondevice.training.teacher import Teacher
+
+_log = logging.getLogger(__name__)
+_MOST_ROWS = 5000  # to invent from, and for a head
+_VARIANTS_A_ROW, _FEWEST_VARIANTS, _MOST_VARIANTS = 30, 4000, 16_000
+_VARIANT_WORDS = 10  # Longer texts get fewer variants.
+_NEGATIVES, _TAUGHT_NEGATIVES, _PROBES = 8000, 2500, 400
+_NO_ROWS: Rows = np.zeros(0, np.int64)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Texts of which a batch gets `share` times as many as the recipe gives it rows."""
+
+    texts: Sequence[str]
+    targets: Floats  # [texts, classes]
+    share: float
+
+
+class Supplement:
+    """Chooses the teacher, and invents the texts.
+
+    `probes` are negatives that no model learns from. `doubtful` are the rows of a small set whose
+    labels are probably wrong.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        settings: TrainingSettings,
+        out_of_scope: Sequence[str] = (),
+        unlabelled: Sequence[str] = (),
+        progress: bool = False,
+    ) -> None:
+        self._task, self._settings = task, settings
+        self._is_small = task.is_cross_validated(settings)
+        self.out_of_scope = out_of_scope
+        rows = np.intersect1d(task.rows, task.store.groups()) if self._is_small else task.rows
+        self._rows = np.sort(np.random.default_rng(settings.seed).permutation(rows)[:_MOST_ROWS])
+        self._texts = [task.store.text(row)[: settings.max_bytes] for row in self._rows]
+        examples = list(map(Example, self._texts, task.labels_of(self._rows)))
+        inventor = Inventor(examples, settings.seed)
+
+        self.doubtful = _NO_ROWS
+        self.teacher = self._choose_teacher(bool(unlabelled), progress)
+        if self.teacher:
+            vocabulary = self.teacher.vocabulary(inventor)
+        else:
+            vocabulary = english_words() if inventor.is_english else ()
+            if unlabelled:
+                _log.warning("Only a teacher can label the unlabelled texts, so they are not used.")
+
+        self.has_negatives = settings.negatives is not False
+        if settings.negatives is None and covers_all_text(task.classes):
+            self.has_negatives = False
+            _log.info(
+                "The classes' names say that every text has one, so no off-topic texts are "
+                "invented. --negatives would invent them."
+            )
+        count = _TAUGHT_NEGATIVES if self.teacher else _NEGATIVES
+        self._negatives = inventor.negatives(count * self.has_negatives, vocabulary)
+        self.probes = inventor.negatives(_PROBES * self.has_negatives, vocabulary)
+        if self.teacher:
+            self._consult(self.teacher, inventor, vocabulary, unlabelled)
+        self.inputs = [self.record, out_of_scope, unlabelled]  # which a checkpoint depends on
+
+    @property
+    def is_taught(self) -> bool:
+        """Whether the teacher's texts outweigh the rows."""
+        return self.teacher is not None and self._task.is_small(self._settings)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """For the model's metadata."""
+        encoder = self.teacher.encoder if self.teacher else None
+        teacher = encoder and {"name": encoder.name, "revision": encoder.revision}
+        return {"teacher": teacher, "negatives": self.has_negatives}
+
+    def _choose_teacher(self, has_unlabelled: bool, progress: bool) -> "Teacher | None":
+        task, wanted = self._task, self._settings.teacher
+        is_worthwhile = (self._is_small and not task.multi_label) or has_unlabelled
+        if wanted == "auto" and not is_worthwhile:
+            wanted = "none"
+        if wanted == "none" and not self._is_small:
+            return None
+        # These import scikit-learn and the hub's client, which takes a second.
+        from ondevice.training.head import Head, letter_vectors
+        from ondevice.training.sentence_encoder import ENGLISH, MULTILINGUAL, SentenceEncoder
+        from ondevice.training.teacher import Teacher
+
+        truths = task.targets(task.labels_of(self._rows))
+        letters = Head(letter_vectors(self._texts), truths, task.multi_label)
+        self.doubtful = self._rows[letters.is_doubtful()]
+        if wanted == "none":
+            return None
+        try:
+            encoder = SentenceEncoder(ENGLISH if wanted == "auto" else wanted, progress)
+        except OndeviceError:
+            if wanted != "auto":
+                raise
+            _log.warning(
+                "The teacher %s could not be had, so training goes on without it, and the model "
+                "will know fewer words.",
+                ENGLISH,
+            )
+            return None
+        teacher = Teacher(encoder, task, self._rows, self._texts)
+        with_it, without = teacher.head.is_right(), letters.is_right()
+        message = "In cross-validation the teacher %s scores %.1f%%, and the rows' letters %.1f%%."
+        _log.info(message, encoder.name, 100 * with_it.mean(), 100 * without.mean())
+        # Where the two are about level, the teacher still brings the words that the rows lack.
+        is_behind = without.sum() - with_it.sum() > np.sqrt((with_it != without).sum())
+        if wanted == "auto" and is_behind:
+            _log.info(
+                "So it is not used. For a language other than English, try --teacher %s.",
+                MULTILINGUAL,
+            )
+            return None
+        self.doubtful = self._rows[teacher.head.is_doubtful()]
+        return teacher
+
+    def _consult(
+        self,
+        teacher: "Teacher",
+        inventor: Inventor,
+        vocabulary: Sequence[str],
+        unlabelled: Sequence[str],
+    ) -> None:
+        task, settings = self._task, self._settings
+        most = _MOST_VARIANTS * min(max(_VARIANT_WORDS / task.words_read(settings), 0.3), 1)
+        count = int(np.clip(_VARIANTS_A_ROW * len(self._rows), _FEWEST_VARIANTS, most))
+        if settings.epochs:  # A short run would not get through them.
+            count = min(count, settings.epochs * len(self._rows))
+        neighbours = teacher.neighbours(inventor.content_words, vocabulary)
+        variants, sources = inventor.variants(count, vocabulary, neighbours)
+        self._sources = self._rows[np.array(sources)]
+        # Logs hold the labelled texts too, and a held-out row must not come back this way.
+        own = map(task.store.text, task.store.rows())
+        seen = set(map(text_key, [*own, *(example.text for example in task.dev)]))
+        others = {text_key(text): text for text in unlabelled}
+        self._taught = {
+            "variants": variants,
+            "negatives": self._negatives,
+            "unlabelled": [text for key, text in others.items() if key not in seen],
+        }
+        message = "The teacher labels %d invented and %d unlabelled texts."
+        _log.info(message, len(variants) + len(self._negatives), len(self._taught["unlabelled"]))
+        self._vectors = {k: teacher.encoder(texts) for k, texts in self._taught.items() if texts}
+
+    def pools(self, out_of_scope: Sequence[str], without: Rows = _NO_ROWS) -> list[Pool]:
+        """For a model that learns these out-of-scope texts, and nothing of the rows `without`."""
+
+        def of_no_class(texts: Sequence[str], share: float) -> Pool:
+            shape = len(texts), len(self._task.classes)
+            return Pool(texts, np.broadcast_to(np.float32(self._task.no_class), shape), share)
+
+        # A few such texts should not come up much more often than a row does.
+        pools = [of_no_class(out_of_scope, min(2 * len(out_of_scope) / len(self._task.rows), 0.5))]
+        if not self.teacher:
+            pools.append(of_no_class(self._negatives, 0.5 if self._is_small else 0.125))
+            return [pool for pool in pools if pool.texts]
+        shares = {"variants": 2.0, "negatives": 1.0, "unlabelled": 2.0}
+        for kind, vectors in self._vectors.items():
+            texts, kept = self._taught[kind], np.arange(len(vectors))
+            if kind == "variants":
+                kept = kept[~np.isin(self._sources, without).any(axis=1)]
+            if len(kept):
+                targets = self.teacher.targets(vectors[kept], without, fade=self.has_negatives)
+                pools.append(Pool([texts[i] for i in kept], targets, shares[kind]))
+        return [pool for pool in pools if pool.texts]

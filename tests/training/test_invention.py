@@ -1,0 +1,56 @@
+import pytest
+
+from ondevice.data.examples import Example
+from ondevice.data.reading import read_examples
+from ondevice.demonstration import INTENTS
+from ondevice.training.invention import Inventor, covers_all_text, english_words
+
+ROWS = list(read_examples(INTENTS))
+
+
+@pytest.mark.parametrize(
+    ("names", "covered"),
+    [
+        ("billing shipping Other", True),
+        ("greet out_of_scope", True),
+        ("greet nlu_fallback", True),
+        ("positive negative", True),
+        ("0 1", True),
+        ("1_star 2_stars 3_stars", True),
+        ("toxic non-toxic", True),
+        ("lights_on lights_off", False),
+        ("yes no book_table", False),
+        ("card_working card_not_working other_card", False),
+        ("0 1 2 3 4 5 6 7", False),
+    ],
+)
+def test_the_names_say_whether_every_text_has_a_class(names, covered):
+    assert covers_all_text(names.split()) == covered
+
+
+def test_negatives_keep_the_rows_wording_but_not_their_topics():
+    negatives = Inventor(ROWS, seed=0).negatives(1000, english_words())
+    assert negatives == Inventor(ROWS, seed=0).negatives(1000, english_words())
+    assert negatives != Inventor(ROWS, seed=1).negatives(1000, english_words())
+    assert not set(negatives) & {text.lower() for text, _ in ROWS}
+    assert sum(text.startswith(("how ", "what's ", "will ")) for text in negatives) > 15
+    assert sum(bool({"weather", "alarm", "lights"} & {*text.split()}) for text in negatives) < 10
+
+
+def test_another_language_gets_negatives_in_its_own_letters():
+    topics = {"погода": "a", "музыка": "b", "будильник": "c"}
+    inventor = Inventor([Example(f"мне нужна {word}", label) for word, label in topics.items()], 0)
+    assert not inventor.is_english
+    worded = [text for text in inventor.negatives(100, ()) if text.startswith("мне нужна ")]
+    assert len(worded) > 20
+    assert not any(text.split()[2].isascii() or text.split()[2] in topics for text in worded)
+
+
+def test_a_variant_draws_only_on_the_rows_that_it_names():
+    inventor = Inventor(ROWS, seed=0)
+    texts, sources = inventor.variants(2000, ["stray"], {"weather": ["climate"]})
+    for text, rows in zip(texts, sources, strict=True):
+        known = {word for row in rows for word in ROWS[row].text.lower().split()}
+        assert set(text.split()) <= known | {"climate", "stray"}
+    assert len(set(texts)) > 1200
+    assert any("climate" in text for text in texts)

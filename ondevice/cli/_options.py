@@ -18,6 +18,13 @@ ops_option = click.option(
     help="builtin runs in any stock runtime; custom is faster and smaller, and needs our op.",
 )
 
+teacher_option = click.option(
+    "--teacher",
+    default="auto",
+    metavar="auto|none|NAME|FOLDER",
+    help="The sentence encoder that teaches a small set. auto may download one.",
+)
+
 threshold_option = click.option(
     "--threshold", type=float, help="The score from which a label is sure. [default: the file's]"
 )

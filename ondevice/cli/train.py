@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from ondevice.cli._options import PATH, ops_option, reading_options
+from ondevice.cli._options import PATH, ops_option, reading_options, teacher_option
 from ondevice.cli.export import describe, quantize_option
 from ondevice.data.noise import KINDS
 from ondevice.data.reading import summarize
@@ -47,12 +47,7 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
 @click.option("--threshold", type=float, help="Set the score from which an answer is sure.")
 @click.option("--out-of-scope", type=PATH, help="Texts of no class, on which not to be sure.")
 @click.option("--unlabelled", type=PATH, help="Texts such as the app's logs, for the teacher.")
-@click.option(
-    "--teacher",
-    default=_DEFAULTS.teacher,
-    metavar="auto|none|NAME|FOLDER",
-    help="The sentence encoder that teaches a small set. auto may download one.",
-)
+@teacher_option
 @click.option(
     "--negatives/--no-negatives",
     default=None,

@@ -5,6 +5,7 @@ import functools
 import importlib.util
 import itertools
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,6 +81,7 @@ def sweep(
     runs: int = 2,
     epochs: int | None = None,
     seed: int = 0,
+    teacher: PathLike = "auto",
     jobs: int | None = None,
     text_column: Columns = None,
     label_column: Columns = None,
@@ -93,16 +95,17 @@ def sweep(
     joblib's current backend. docs/frontier.md describes the options.
     """
     most = None if max_size is None else parse_size(max_size)
+    shared = TrainingSettings(epochs=epochs, seed=seed, teacher=os.fspath(teacher))
     grid = [
-        TrainingSettings(model=model, bits=k, width=width, epochs=epochs, seed=seed)
+        dataclasses.replace(shared, model=model, bits=k, width=width)
         for model, k, width in dict.fromkeys(itertools.product(models, bits, widths))
     ]
     for quantization in quantize:
         require_choice("quantize", quantization, QUANTIZATIONS)
     require_choice("ops", ops, OPS)
     require_choice("format", format, _FORMATS)
-    if most is not None and grid:  # A grid seldom lands just under a budget, as `train` can.
-        base = dataclasses.replace(grid[0], bits=None, width=None, max_size=most, ops=ops)
+    if most is not None:  # A grid seldom lands just under a budget, as `train` can.
+        base = dataclasses.replace(shared, max_size=most, ops=ops)
         pairs = dict.fromkeys(itertools.product(models, quantize))
         grid += [dataclasses.replace(base, model=model, quantize=each) for model, each in pairs]
     conditions = parse_conditions(noise)

@@ -112,3 +112,9 @@ def test_a_multi_label_sweep(two_intents, tmp_path):
     result = sweep(two_intents, tmp_path, dev=two_intents, multi_label=True, runs=1, **grid)
     assert ondevice.load(result.file).multi_label
     assert result.dev.models[0].conditions["clean"].micro_f1.mean > 0.5
+
+
+def test_the_teacher_is_passed_on_to_training(tmp_path):
+    (tmp_path / "no-encoder").mkdir()
+    with pytest.raises(OndeviceError, match="no-encoder"):
+        sweep(INTENTS, tmp_path / "out", teacher=tmp_path / "no-encoder", **GRID)

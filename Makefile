@@ -2,8 +2,8 @@ PYTHON ?= python3
 FUZZ_SECONDS ?= 300
 BIN := .venv/bin
 STAGED := build/staged
-OPS_SOURCES := $(wildcard ondevice/ops/*.[ch]) ondevice/ops/tables.py \
-	ondevice/projection/spec.py ondevice/projection/characters.txt
+C_SOURCES := $(wildcard ondevice/ops/*.[ch] ondevice/engine/*.[ch] ondevice/engine/include/*.h) \
+	ondevice/ops/tables.py ondevice/projection/spec.py $(wildcard ondevice/projection/*.txt)
 
 .PHONY: demo test test-slow lint gate sanitize fuzz runtimes apk test-android
 
@@ -42,7 +42,7 @@ test-android: .venv/installed
 runtimes: .runtimes/installed
 
 # It looks for pip, since a venv that failed for want of Debian's python3-venv has a python.
-.venv/installed: pyproject.toml setup.py $(OPS_SOURCES)
+.venv/installed: pyproject.toml setup.py $(C_SOURCES)
 	@test -x $(BIN)/pip || $(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit(\
 	"This needs Python 3.11. Name it, as in: make demo PYTHON=python3.11")'
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

@@ -1,4 +1,4 @@
-"""Builds the custom ops. Everything else is in pyproject.toml."""
+"""Builds the engine and the custom ops. Everything else is in pyproject.toml."""
 
 import os
 import sys
@@ -7,17 +7,20 @@ from pathlib import Path
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-OPS = Path("ondevice/ops")
+OPS, ENGINE = Path("ondevice/ops"), Path("ondevice/engine")
 KERNELS = sorted(str(path) for path in OPS.glob("*.c") if not path.stem.endswith("_adapter"))
-OPTIMIZE = [] if "-O" in os.environ.get("CFLAGS", "") else ["-O3", "-g0"]
+ENGINE_SOURCES = [
+    os.path.normpath(ENGINE / name) for name in (ENGINE / "sources.txt").read_text().split()
+]
+OPTIMIZE = [] if "-O" in os.environ.get("CFLAGS", "") else ["-O2", "-ftree-vectorize", "-g0"]
 TABLE_SOURCES = [
     "ondevice/ops/tables.py",
     "ondevice/projection/spec.py",
-    "ondevice/projection/characters.txt",
+    *map(str, Path("ondevice/projection").glob("*.txt")),
 ]
 
 
-class BuildOps(build_ext):
+class BuildLibraries(build_ext):
     def run(self) -> None:
         sys.path.insert(0, str(Path(__file__).parent))
         from ondevice.ops.tables import header
@@ -28,20 +31,33 @@ class BuildOps(build_ext):
         super().run()
 
 
+def library(name: str, sources: list[str], standard: str, libraries: list[str]) -> Extension:
+    """A plain shared library, which ctypes or a runtime loads and Python never imports."""
+    included = [*OPS.glob("*.[ch]"), *ENGINE.rglob("*.[ch]")]
+    return Extension(
+        name,
+        sources=sources,
+        depends=[*map(str, included), *TABLE_SOURCES],
+        extra_compile_args=[f"-std={standard}", "-fvisibility=hidden", *OPTIMIZE],
+        libraries=libraries,
+        optional=True,  # Without a compiler the package still runs builtin files.
+        py_limited_api=True,
+    )
+
+
 setup(
-    cmdclass={"build_ext": BuildOps},
+    cmdclass={"build_ext": BuildLibraries},
     options={"bdist_wheel": {"py_limited_api": "cp311"}},  # One wheel serves every Python.
-    # These are plain shared libraries, which the runtimes load and Python never imports.
     ext_modules=[
-        Extension(
-            f"ondevice.ops._{runtime}",
-            sources=[str(OPS / f"{runtime}_adapter.c"), *KERNELS],
-            depends=[*map(str, OPS.glob("*.h")), *TABLE_SOURCES],
-            extra_compile_args=["-std=c11", "-fvisibility=hidden", *OPTIMIZE],
-            libraries=["dl"] if runtime == "tensorflow" else [],
-            optional=True,  # Without a compiler the package still runs builtin files.
-            py_limited_api=True,
-        )
-        for runtime in ("tensorflow", "tflite", "onnxruntime")
+        library("ondevice.engine._engine", ENGINE_SOURCES, "c99", ["m"]),
+        *(
+            library(
+                f"ondevice.ops._{runtime}",
+                [str(OPS / f"{runtime}_adapter.c"), *KERNELS],
+                "c11",
+                ["dl"] if runtime == "tensorflow" else [],
+            )
+            for runtime in ("tensorflow", "tflite", "onnxruntime")
+        ),
     ],
 )

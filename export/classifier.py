@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 from ondevice.errors import OndeviceError
+from ondevice.export.engine_contents import engine_contents
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.lowering import Lowering
 from ondevice.export.options import SUFFIXES, Ops, Quantize
@@ -74,7 +75,12 @@ def _write(
     lowering = Lowering(graph, quantize, ops)
     scores = lowering.model(model, graph.input("text", "uint8", (1, None)))
     graph.outputs["scores"] = lowering.floats(scores)
-    write_graph(graph, path, {**metadata, "quantize": quantize, "ops": ops})
+    write_graph(
+        graph,
+        path,
+        {**metadata, "quantize": quantize, "ops": ops},
+        engine_contents(model, lowering),
+    )
     return lowering
 
 

@@ -91,6 +91,7 @@ class Lowering:
         self._reader = TextReader(graph, ops)
         # What each rounded variable is worth in the file, by the variable's `id`.
         self.rounded: dict[int, Array] = {}
+        self._matrices: dict[int, Matrix] = {}
         self._handlers: dict[type, Callable[..., Value]] = {
             Projection: lambda layer, text: Bits(self._reader.bits(text, layer.settings)),
             GramTable: self._gram_table,
@@ -114,10 +115,12 @@ class Lowering:
         }
 
     def matrix(self, variable: Any) -> Matrix:
-        weights = np.array(variable)
-        matrix = quantize_matrix(weights.reshape(-1, weights.shape[-1]), self.quantize)
-        self.rounded[id(variable)] = matrix.restored().reshape(weights.shape)
-        return matrix
+        if id(variable) not in self._matrices:
+            weights = np.array(variable)
+            matrix = quantize_matrix(weights.reshape(-1, weights.shape[-1]), self.quantize)
+            self._matrices[id(variable)] = matrix
+            self.rounded[id(variable)] = matrix.restored().reshape(weights.shape)
+        return self._matrices[id(variable)]
 
     def floats(self, x: Value) -> Tensor:
         if isinstance(x, Tensor):
@@ -187,11 +190,9 @@ class Lowering:
         answers = self._dense(layer.filters, g.windows(words, reach=2, before=1))
         both = g.concat([answers, words], axis=1)
         squares = g.multiply(both, both)
-        sums = g.reduce("sum", squares, 0)
-        if layer.places:
-            extra = g.constant(np.array(layer.place_weights())[:, None] - 1, "float32")
-            first = g.multiply(g.slice(squares, 0, layer.places), g.slice(extra, 0, g.length(both)))
-            sums = g.add(sums, g.reduce("sum", first, 0))
+        extra = g.constant(np.array(layer.place_weights())[:, None] - 1, "float32")
+        first = g.multiply(g.slice(squares, 0, layer.places), g.slice(extra, 0, g.length(both)))
+        sums = g.add(g.reduce("sum", squares, 0), g.reduce("sum", first, 0))
         return g.apply("sqrt", g.add(sums, POOLING_FLOOR))
 
     def _gram_table(self, layer: Any, text: Tensor) -> Tensor:

@@ -13,8 +13,9 @@ from ondevice.data.noise import misspell
 from ondevice.errors import ExportMismatchError
 from ondevice.export.graph.quantization import Array
 from ondevice.export.options import Quantize
+from ondevice.runtime.choice import Runtime, stock_runtime
+from ondevice.runtime.classifier import Classifier
 from ondevice.runtime.container import read_model_file
-from ondevice.runtime.sessions import open_session
 from ondevice.text.nfc import nfc
 
 TOLERANCE = 1e-4
@@ -50,7 +51,7 @@ class Verifier:
         rng = random.Random(0)
         clean = [nfc(text) for text in (*_PROBES, *texts)]
         noisy = [misspell(text, 0.6, rng) for text in clean]
-        self._texts = [text.encode(errors="ignore") for text in clean + noisy]
+        self._texts = [nfc(text.encode(errors="ignore").decode()) for text in clean + noisy]
         self._variables = model.variables
 
         def run(text: tf.Tensor, values: list[tf.Tensor]) -> tf.Tensor:
@@ -72,16 +73,20 @@ class Verifier:
 
     def check(self, path: Path, rounded: Mapping[int, Array], quantize: Quantize) -> None:
         """The file must equal Keras with the same rounded weights, and stay near Keras without."""
-        session = open_session(read_model_file(path))
-        scores = np.concatenate([session(text)[0] for text in self._texts])
-        errors = np.abs(scores - self._keras_scores(rounded)).max(axis=1)
-        if not errors.max() <= TOLERANCE:
-            text = self._texts[errors.argmax()].decode()[:80]
-            raise ExportMismatchError(
-                f"{path.name} differs from the Keras model by {errors.max():.2g} on {text!r}, so "
-                "it was not written. Check the model for infinite or huge weights; if it has none, "
-                "report this as a bug."
-            )
+        file, expected = read_model_file(path), self._keras_scores(rounded)
+        runtimes: list[Runtime] = [stock_runtime(file)]
+        if "engine" in file.metadata:
+            runtimes.append("engine")
+        for runtime in runtimes:
+            scores = Classifier(file, runtime).scores_batch(self._texts, cores=1)
+            errors = np.abs(scores - expected).max(axis=1)
+            if not errors.max() <= TOLERANCE:
+                raise ExportMismatchError(
+                    f"{path.name} differs from the Keras model by {errors.max():.2g} on "
+                    f"{self._texts[errors.argmax()][:80]!r}, under the runtime {runtime}, so it "
+                    "was not written. Check the model for infinite or huge weights; if it has "
+                    "none, report this as a bug."
+                )
         # Independent scores may add up to more than one label's worth.
         worth = np.maximum(scores.sum(axis=1, keepdims=True), 1)
         require_little_moved((scores - self.unrounded_scores) / worth, path, quantize)

@@ -107,15 +107,23 @@ def test_a_tflite_file_cannot_call_tensorflow(files, tmp_path):
         ondevice.load(edited_tflite(files / "sgnn-int8-custom.tflite", tmp_path / "a", rename))
 
 
-def test_an_onnx_file_cannot_read_other_files(files, tmp_path, monkeypatch):
+@pytest.mark.parametrize("place", ["initializer", "constant", "branch", "sparse"])
+def test_an_onnx_file_cannot_read_other_files(place, files, tmp_path):
     def move_out(graph):
-        weights = max(graph.initializer, key=lambda tensor: len(tensor.raw_data))
-        (tmp_path / "private").write_bytes(weights.raw_data)
+        weights = onnx.numpy_helper.from_array(np.zeros(2, np.float32), "outside")
         onnx.external_data_helper.set_external_data(weights, "private")
         weights.ClearField("raw_data")
+        if place == "initializer":
+            graph.initializer.append(weights)
+        elif place == "sparse":
+            graph.sparse_initializer.add().values.CopyFrom(weights)
+        else:
+            branch = onnx.helper.make_graph([], "branch", [], [], [weights])
+            held = weights if place == "constant" else branch
+            graph.node.append(onnx.helper.make_node("Constant", [], ["x"], value=held))
 
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(OndeviceError, match="cannot load"):
+    # The refusal is ours, since onnxruntime 1.16 to 1.20 read such a file whatever their settings.
+    with pytest.raises(OndeviceError, match="takes weights from another file"):
         ondevice.load(edited_onnx(files / "sgnn-int8-custom.onnx", tmp_path / "a", move_out))
 
 

@@ -23,7 +23,7 @@ from ondevice.projection.settings import ProjectionSettings, TableSettings
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 
-TABLES = [TableSettings(version=1), TableSettings(opening=3), TableSettings(50, 7)]
+TABLES = [TableSettings(opening=3), TableSettings(50, 7)]
 IMPLEMENTATIONS = ["tensorflow", "custom.tflite", "custom.onnx", "builtin.tflite", "builtin.onnx"]
 SETTINGS = [
     ProjectionSettings(1120, True),

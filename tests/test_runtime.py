@@ -11,15 +11,17 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import onnx
 import pandas
+import pyarrow
 import pytest
+from released_files import unpack
 from samples import SENTENCES
 
 import ondevice
 from ondevice import OndeviceError
+from ondevice.runtime.batches import Processes
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.ensembling import CorrectedClassifier
 from ondevice.runtime.sessions import open_session
-from ondevice.runtime.workers import Workers
 
 FILES = list(
     itertools.product(("proseqo", "sgnn"), ["int8"], ("builtin", "custom"), ("tflite", "onnx"))
@@ -31,13 +33,22 @@ def path(request, variants):
     return variants[request.param]
 
 
-def test_the_same_text_gets_the_same_scores(path):
-    classifier = ondevice.load(path)
+def stock(path):
+    return ondevice.load(path, "litert" if path.suffix == ".tflite" else "onnxruntime")
+
+
+@pytest.fixture(params=[ondevice.load, stock], ids=["engine", "stock"])
+def load(request):
+    return request.param
+
+
+def test_the_same_text_gets_the_same_scores(path, load):
+    classifier = load(path)
     first = [classifier.scores(text) for text in SENTENCES]
     for text, expected in reversed(list(zip(SENTENCES, first, strict=True))):
         assert np.array_equal(classifier.scores(text), expected)
     assert classifier.predict_batch(SENTENCES) == [
-        ondevice.load(path).predict(t) for t in SENTENCES
+        load(path).predict(t) for t in SENTENCES
     ]
 
 
@@ -49,8 +60,8 @@ def test_zero_padding_changes_nothing(path):
             assert np.array_equal(session(text.ljust(size, b"\0"))[0], expected)
 
 
-def test_eight_threads_equal_the_serial_run(path):
-    classifier, texts = ondevice.load(path), SENTENCES * 40
+def test_eight_threads_equal_the_serial_run(path, load):
+    classifier, texts = load(path), SENTENCES * 40
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(classifier.predict, texts)) == [*map(classifier.predict, texts)]
 
@@ -60,8 +71,8 @@ def test_eight_threads_equal_the_serial_run(path):
     ["", " \t", "👍🏽🎉", "\ud800", "word " * 200_000, "x" * 10**6, "a" + "\u0301\u0316" * 250_000],
     ids=range(7),
 )
-def test_odd_text_gets_probabilities(path, text):
-    assert ondevice.load(path).scores(text).sum() == pytest.approx(1, abs=1e-5)
+def test_odd_text_gets_probabilities(path, text, load):
+    assert load(path).scores(text).sum() == pytest.approx(1, abs=1e-5)
 
 
 def test_decomposed_text_is_composed_first(trained):
@@ -69,11 +80,18 @@ def test_decomposed_text_is_composed_first(trained):
     assert classifier.predict("мои\u0306") == classifier.predict("мой") != classifier.predict("мои")
 
 
-def test_a_large_batch_equals_the_serial_run(trained):
-    classifier = ondevice.load(trained.tflite)
+@pytest.mark.parametrize("runtime", ["engine", "litert"])
+def test_a_large_batch_equals_the_serial_run(runtime, trained):
+    classifier = ondevice.load(trained.tflite, runtime)
     texts = [f"{text} {i}" for i in range(1000) for text in SENTENCES[:4]]
     assert classifier.predict_batch(texts, cores=2) == classifier.predict_batch(texts, cores=1)
-    assert pickle.loads(pickle.dumps(classifier)).predict("hi") == classifier.predict("hi")
+    scores = classifier.scores_batch(texts, cores=2)
+    assert np.array_equal(scores[::97], [classifier.scores(text) for text in texts[::97]])
+    assert scores.shape == (len(texts), len(classifier.labels))
+    assert classifier.scores_batch([]).shape == (0, len(classifier.labels))
+    assert (classifier._processes is None) == (runtime == "engine")
+    unpickled = pickle.loads(pickle.dumps(classifier))
+    assert (unpickled.predict("hi"), unpickled.runtime) == (classifier.predict("hi"), runtime)
 
 
 def test_workers_share_the_work_in_order_and_may_die(trained):
@@ -81,7 +99,7 @@ def test_workers_share_the_work_in_order_and_may_die(trained):
         time.sleep(0.002)
         return [(model.predict(text), os.getpid()) for text in texts]
 
-    classifier, workers = ondevice.load(trained.onnx), Workers()
+    classifier, workers = ondevice.load(trained.onnx), Processes()
     texts = [f"alarm {i}" for i in range(600)]
     expected = tuple(map(classifier.predict, texts))
     for _ in range(2):
@@ -100,8 +118,14 @@ def test_wrong_arguments_get_a_remedy(trained):
     for model in (classifier, CorrectedClassifier(classifier, ondevice.load_corrector())):
         with pytest.raises(OndeviceError, match="use predict"):
             model.predict_batch("one text")
-        with pytest.raises(OndeviceError, match="one column of a table"):
-            model.predict_batch(table)
+        for whole in (table, pyarrow.table(table), {"text": ["jazz"]}):
+            with pytest.raises(OndeviceError, match="one column of a table"):
+                model.predict_batch(whole)
+        with pytest.raises(OndeviceError, match="index 1 is None"):
+            model.predict_batch(pyarrow.table(table)["text"])
+        for column in (pyarrow.array(["jazz"]), pyarrow.chunked_array([["jazz"]])):
+            assert model.predict_batch(column) == [model.predict("jazz")]
+        assert np.array_equal(model.scores_batch(["jazz"]), [model.scores("jazz")])
         with pytest.raises(OndeviceError, match="index 1 is nan"):
             model.predict_batch(table["text"])
         assert model.limits == (4096, 1024)
@@ -135,10 +159,46 @@ def test_a_damaged_file_is_refused_or_unharmed(suffix, trained, tmp_path):
     assert refused > 280
 
 
-def test_prediction_never_imports_the_training_stack(variants):
-    files = [variants["proseqo", "int8", "custom", suffix] for suffix in ("tflite", "onnx")]
+def test_a_file_opens_from_its_bytes(trained):
+    content, expected = trained.tflite.read_bytes(), ondevice.load(trained.tflite).predict("jazz")
+    for source in (content, bytearray(content), memoryview(content)):
+        assert ondevice.load(source).predict("jazz") == expected
+    with pytest.raises(OndeviceError, match="The model in memory is damaged"):
+        ondevice.load(content[:1000])
+    with pytest.raises(OndeviceError, match="Give a file's path, or its content"):
+        ondevice.load(7)
+
+
+def test_auto_prefers_the_engine_and_a_named_runtime_says_why_not(trained, tmp_path):
+    assert {ondevice.load(path).runtime for path in (trained.tflite, trained.onnx)} == {"engine"}
+    assert [stock(trained.tflite).runtime, stock(trained.onnx).runtime] == ["litert", "onnxruntime"]
+    released = unpack(tmp_path) / "conv-int8-builtin.onnx"
+    assert ondevice.load(released).runtime == "onnxruntime"
+    for path, runtime, cause in [
+        (released, "engine", "has no index of its weights"),
+        (trained.onnx, "litert", "which is a .onnx file"),
+        (trained.tflite, "onnxruntime", "which is a .tflite file"),
+        (trained.tflite, "gpu", "Use one of: auto, engine"),
+    ]:
+        with pytest.raises(OndeviceError, match=cause):
+            ondevice.load(path, runtime)
+
+
+@pytest.mark.parametrize(
+    ("runtime", "suffix", "imported"),
+    [
+        ("auto", "tflite", []),
+        ("auto", "onnx", []),
+        ("litert", "tflite", ["numpy", "ai_edge_litert"]),
+        ("onnxruntime", "onnx", ["numpy", "onnxruntime"]),
+    ],
+)
+def test_prediction_imports_only_the_runtime_that_it_uses(runtime, suffix, imported, variants):
+    watched = ("tensorflow", "keras", "onnx", "numpy", "ai_edge_litert", "onnxruntime")
     program = (
-        "import sys, ondevice; [ondevice.load(f).predict('hi') for f in sys.argv[1:]];"
-        "print([name for name in ('tensorflow', 'keras', 'onnx') if name in sys.modules])"
+        "import sys, ondevice; ondevice.load(*sys.argv[1:]).predict_batch(['hi']);"
+        f"print(*(name for name in {watched} if name in sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", program, *files], text=True) == "[]\n"
+    path = variants["proseqo", "int8", "custom", suffix]
+    said = subprocess.check_output([sys.executable, "-c", program, path, runtime], text=True)
+    assert said.split() == imported

@@ -280,11 +280,9 @@ class Graph(abc.ABC):
 
     def dense_bits(self, bits: Tensor, kernel: Matrix, bias: Array) -> Tensor:
         """`(2 * bits - 1) @ kernel + bias`. On inputs of 0 and 1, integer arithmetic is exact."""
-        bias = bias - kernel.restored().sum(axis=0, dtype=np.float64)
+        doubled, bias = kernel.for_bits(bias)
         if kernel.mode in ("int8", "int4"):
-            return self._dense_integers(
-                bits, Matrix(kernel.mode, kernel.values, 2 * kernel.scale), bias
-            )
+            return self._dense_integers(bits, doubled, bias)
         return self.dense(self.multiply(self.cast(bits, "float32"), 2), kernel, bias)
 
     @abc.abstractmethod

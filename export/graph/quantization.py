@@ -10,6 +10,7 @@ from ondevice.export.options import Quantize
 
 Array = NDArray[Any]
 
+INT4_ROW = 32  # TFLite 2.14 misreads int4 rows of some other lengths, or writes past its buffer.
 # Shares of a column's largest weight to try as int4's range: clipping a few buys finer steps.
 _CLIPS = np.linspace(0.4, 1.0, 25)
 
@@ -27,6 +28,11 @@ class Matrix:
 
     def transposed(self) -> "Matrix":
         return Matrix(self.mode, self.values.T, self.scale.T)
+
+    def for_bits(self, bias: Array) -> tuple["Matrix", Array]:
+        """The kernel and bias that do for inputs of 0 and 1 what these do for -1 and +1."""
+        folded = bias - self.restored().sum(axis=0, dtype=np.float64)
+        return Matrix(self.mode, self.values, 2 * self.scale), folded.astype(np.float32)
 
 
 def quantize_matrix(weights: Array, mode: Quantize) -> Matrix:

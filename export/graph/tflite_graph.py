@@ -17,10 +17,9 @@ from ondevice.export.graph.builder import (
     reduced,
 )
 from ondevice.export.graph.flatbuffer import Quantized, State
-from ondevice.export.graph.quantization import Array, Matrix
+from ondevice.export.graph.quantization import INT4_ROW, Array, Matrix
 
 _REDUCTIONS = {"sum": "SUM", "max": "REDUCE_MAX", "mean": "MEAN"}
-_INT4_ROW = 32  # TFLite 2.14 misreads int4 rows of some other lengths, or writes past its buffer.
 
 
 class TfliteGraph(Graph):
@@ -105,7 +104,7 @@ class TfliteGraph(Graph):
         x, values = self.cast(bits, "float32"), kernel.values.T
         if kernel.mode == "int8":
             return self._fully_connected(x, self._stored(values, float(kernel.scale)), bias)
-        if extra := -values.shape[1] % _INT4_ROW:
+        if extra := -values.shape[1] % INT4_ROW:
             margins = [[0, 0], [0, extra]]
             values = np.pad(values, margins)
             shape = (x.shape[0], values.shape[1])

@@ -25,6 +25,7 @@ def command(file: Path, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(facts))
         return
+    facts["engine"] = "runs it" if facts.pop("engine", None) else "does not run it"
     parts = facts.pop("bytes_by_part", {})
     if isinstance(record := facts.get("training"), dict):
         record.pop("text_sketch", None)  # Only `evaluate` and `check` can make sense of it.

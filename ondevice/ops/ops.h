@@ -5,7 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "words.h"
+
 #define OD_EXPORT __attribute__((visibility("default")))
+#define OD_NO_TEXT \
+  "the text must have the shape [batch, n], with n >= 1: pass a zero byte for no text"
 
 enum { OD_MAX_RANK = 4, OD_MAX_TENSORS = 8, OD_MAX_OPS = 4 };
 
@@ -16,6 +20,12 @@ typedef struct {
   int rank;
   int64_t dims[OD_MAX_RANK];
 } od_tensor;
+
+/* Opens one of the texts in a uint8 tensor [batch, n]. */
+static inline od_reader od_open_row(const od_tensor *texts, int64_t row, const od_reading *how) {
+  int64_t width = texts->dims[1];
+  return od_open_text((const uint8_t *)texts->data + row * width, (size_t)width, how);
+}
 
 /* One run of an op. The adapter has checked the inputs' count and types, and nothing else. */
 typedef struct od_call {

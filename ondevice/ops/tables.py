@@ -1,6 +1,12 @@
-"""Writes the projection's constants as a C header. The build runs this, before NumPy exists."""
+"""Writes the projection's constants as a C header: `python -m ondevice.ops.tables tables.h`.
 
+Builds run this with the standard library alone.
+"""
+
+import sys
+import tomllib
 from collections.abc import Sequence
+from pathlib import Path
 
 from ondevice.projection import spec
 from ondevice.projection.spec import Kind
@@ -24,6 +30,7 @@ def _negatives(signs: Sequence[int]) -> int:
 
 
 def header() -> str:
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
     leaves: dict[tuple[tuple[int, int], ...], int] = {}
     blocks = []
     for first in range(0, spec.CHARACTERS_END + 1, _BLOCK):
@@ -37,9 +44,13 @@ def header() -> str:
     numbers |= {"OUTLINES": len(spec.OUTLINES), "OUTLINE_SPAN": len(spec.OUTLINES[0])}
     a = [[0xFF * (sign < 0) for sign in row] for row in spec.A]
     b = [[_negatives(row[i : i + 8]) for i in range(0, len(row), 8)] for row in spec.B]
-    tables = {
+    large = {
         "uint8_t od_blocks[]": blocks,
         "od_character od_characters[][OD_BLOCK]": list(leaves),
+        "uint8_t od_a[][OD_A_COLUMNS]": [*a, [0]],
+        "uint32_t od_b[][OD_B_COLUMNS / 8]": [*b, [0]],
+    }
+    small = {  # Each file gets its own copy, whose numbers the compiler writes into the code.
         f"uint8_t od_joins[][{len(Kind)}]": [[spec.joins(x, y) for y in Kind] for x in Kind],
         "int od_gram_sizes[]": [len(weights) for weights in spec.GRAMS],
         "int32_t od_grams[][4]": spec.GRAMS,
@@ -47,15 +58,22 @@ def header() -> str:
         "int32_t od_outlines[][OD_OUTLINE_SPAN]": spec.OUTLINES,
         "int32_t od_pair_first[]": spec.PAIR_FIRST,
         "int32_t od_pair_second[]": spec.PAIR_SECOND,
-        "_Alignas(32) uint8_t od_a[][OD_A_COLUMNS]": [*a, [0]],
-        "uint32_t od_b[][OD_B_COLUMNS / 8]": [*b, [0]],
     }
     return "\n".join(
         [
             "/* Generated from ondevice/projection/spec.py. */",
+            f'#define OD_VERSION "{project["project"]["version"]}"',
             *(f"enum {{ OD_{name} = {value:d} }};" for name, value in numbers.items()),
             "typedef struct { uint16_t shift; uint8_t kind; } od_character;",
-            *(f"static const {name} = {_braces(value)};" for name, value in tables.items()),
+            *(f"static const {name} = {_braces(value)};" for name, value in small.items()),
+            *(f"extern const {name};" for name in large),
+            "#ifdef OD_DEFINE_TABLES",
+            *(f"const {name} = {_braces(value)};" for name, value in large.items()),
+            "#endif",
             "",
         ]
     )
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).write_text(header())

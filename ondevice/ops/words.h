@@ -4,63 +4,36 @@
 
 #include <stddef.h>
 #include <stdint.h>
-#include <string.h>
 
-#include "ops.h"
 #include "tables.h"
 
-#define OD_NO_TEXT \
-  "the text must have the shape [batch, n], with n >= 1: pass a zero byte for no text"
+/* How a model reads text. */
+typedef struct {
+  int32_t max_bytes, max_words;
+} od_reading;
 
 typedef struct {
   const uint8_t *at, *end;
+  int words_read, max_words;
 } od_reader;
 
-/* The bytes to read of one text, less its zero padding. */
-static inline od_reader od_open_text(const od_tensor *texts, int64_t index, int max_bytes) {
-  static const uint8_t zeros[32];
-  int64_t width = texts->dims[1], length = width < max_bytes ? width : max_bytes;
-  const uint8_t *text = (const uint8_t *)texts->data + index * width;
-  while (length >= 32 && memcmp(text + length - 32, zeros, 32) == 0) length -= 32;
-  return (od_reader){text, text + length};
-}
+typedef struct {
+  int32_t length;
+  int32_t padded[OD_WORD_LENGTH + 2]; /* a 0, the word's symbols, and zeros to the end */
+} od_word;
 
-/* Reads one code point. A byte that starts no valid sequence reads as a dropped character. */
-static inline uint32_t od_decode(od_reader *reader) {
-  static const uint32_t shortest[] = {0, 0x80, 0x800, 0x10000};
-  uint32_t lead = *reader->at++;
-  if (lead < 0x80) return lead;
-  int more = (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0);
-  if (more == 0 || lead > 0xF4 || reader->end - reader->at < more) return OD_CHARACTERS_END;
-  uint32_t code = lead & (0x3Fu >> more);
-  for (int i = 0; i < more; i++) {
-    if ((reader->at[i] & 0xC0) != 0x80) return OD_CHARACTERS_END;
-    code = code << 6 | (reader->at[i] & 0x3Fu);
-  }
-  reader->at += more;
-  return code < shortest[more] || code > OD_CHARACTERS_END ? OD_CHARACTERS_END : code;
-}
+/* Whether these settings, which come from a file, are in range. */
+int od_can_read(const od_reading *reading);
 
-/* Puts the next word's symbols in `symbols` and returns their count: 0 at the end of the text. */
-static inline int od_next_word(od_reader *reader, int32_t symbols[OD_WORD_LENGTH]) {
-  int length = 0;
-  unsigned previous = OD_SPACE;
-  while (reader->at < reader->end) {
-    const uint8_t *start = reader->at;
-    uint32_t code = od_decode(reader);
-    od_character found = od_characters[od_blocks[code / OD_BLOCK]][code % OD_BLOCK];
-    if (found.kind == OD_DROPPED) continue;
-    if (length > 0 && !od_joins[previous][found.kind]) {
-      if (found.kind != OD_SPACE) reader->at = start;
-      break;
-    }
-    if (found.kind == OD_SPACE) continue;
-    if (length < OD_WORD_LENGTH) {
-      symbols[length++] = (int32_t)((code + found.shift) * OD_SYMBOL_FACTOR % OD_SYMBOL_MODULUS);
-    }
-    previous = found.kind;
-  }
-  return length;
+od_reader od_open_text(const uint8_t *text, size_t size, const od_reading *reading);
+
+/* Returns 0 after the last word. A text without words has one word, which is empty. */
+int od_next_word(od_reader *reader, od_word *word);
+
+static inline int32_t od_dot(const int32_t *weights, const int32_t *symbols, int count) {
+  int32_t sum = 0;
+  for (int i = 0; i < count; i++) sum += weights[i] * symbols[i];
+  return sum;
 }
 
 #endif

@@ -1,45 +1,64 @@
-"""Running exported files. Nothing here imports TensorFlow."""
+"""Opening and running exported files.
+
+Nothing here imports TensorFlow. A classifier that the engine runs does not even import NumPy
+until it is asked for an array, so that it opens in a few milliseconds.
+"""
+
+from __future__ import annotations
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ondevice.errors import OndeviceError
-from ondevice.files import PathLike
+from ondevice.runtime.choice import Runtime
 from ondevice.runtime.classifier import Classifier
-from ondevice.runtime.container import read_model_file
-from ondevice.runtime.corrector import Corrector
+from ondevice.runtime.container import ModelFile, Source, read_model_file
+
+if TYPE_CHECKING:
+    from ondevice.runtime.corrector import Corrector
 
 ENGLISH_CORRECTOR = Path(__file__).parents[1] / "assets" / "corrector.onnx"
 
 
-def load(path: PathLike) -> Classifier | Corrector:
-    """Opens an exported `.tflite` or `.onnx` file."""
+def _corrector(file: ModelFile, runtime: Runtime) -> Corrector:
+    from ondevice.runtime.corrector import Corrector
+
+    return Corrector(file, runtime)
+
+
+def load(path: Source, runtime: Runtime = "auto") -> Classifier | Corrector:
+    """Opens an exported `.tflite` or `.onnx` file, or its bytes. `auto` prefers the engine."""
     file = read_model_file(path)
     kind = file.metadata.get("kind")
     if kind == "classifier":
-        return Classifier(file)
+        return Classifier(file, runtime)
     if kind == "corrector":
-        return Corrector(file)
-    raise OndeviceError(f"{path} holds a model of the unknown kind {kind!r}. Upgrade ondevice.")
+        return _corrector(file, runtime)
+    raise OndeviceError(
+        f"{file.path} holds a model of the unknown kind {kind!r}. Upgrade ondevice."
+    )
 
 
-def inspect(path: PathLike) -> dict[str, Any]:
+def inspect(path: Source) -> dict[str, Any]:
     """An exported file's metadata, with its `format` and its size in `bytes`. Needs no runtime."""
     file = read_model_file(path)
     return {"format": file.format, "bytes": len(file.content), **file.metadata}
 
 
-def load_classifier(path: PathLike) -> Classifier:
-    model = load(path)
-    if not isinstance(model, Classifier):
-        raise OndeviceError(f"{path} is not a classifier. Give a file from `ondevice train`.")
-    return model
+def _of_kind(path: Source, kind: str, command: str) -> ModelFile:
+    file = read_model_file(path)
+    if file.metadata.get("kind") != kind:
+        raise OndeviceError(f"{file.path} is not a {kind}. Give a file from `ondevice {command}`.")
+    return file
 
 
-def load_corrector(path: PathLike | None = None) -> Corrector:
+def load_classifier(path: Source, runtime: Runtime = "auto") -> Classifier:
+    return Classifier(_of_kind(path, "classifier", "train"), runtime)
+
+
+def load_corrector(path: Source | None = None, runtime: Runtime = "auto") -> Corrector:
     """Opens an exported corrector; without a path, or for "english", the bundled one."""
-    model = load(ENGLISH_CORRECTOR if path is None or os.fspath(path) == "english" else path)
-    if not isinstance(model, Corrector):
-        raise OndeviceError(f"{path} is not a corrector. Give a file from `ondevice distill`.")
-    return model
+    if path is None or (isinstance(path, str | os.PathLike) and os.fspath(path) == "english"):
+        path = ENGLISH_CORRECTOR
+    return _corrector(_of_kind(path, "corrector", "distill"), runtime)

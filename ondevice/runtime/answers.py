@@ -1,14 +1,20 @@
 """From a classifier's scores to its answers."""
 
+from __future__ import annotations
+
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Self
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Self
 
 from ondevice.errors import OndeviceError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    Scores = NDArray[np.float32]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +24,30 @@ class Prediction:
     sure: bool  # whether the score reaches the model's threshold
 
 
+# A frozen dataclass's own constructor would take a tenth of a prediction's time.
+_set_label, _set_score, _set_sure = (vars(Prediction)[n].__set__ for n in Prediction.__slots__)
+
+
+def as_batch(texts: Iterable[str]) -> list[str]:
+    if isinstance(texts, str | bytes):
+        raise OndeviceError("A batch is a list of texts. For one text, use predict or scores.")
+    # Iterating over either of these gives its columns' names.
+    if hasattr(texts, "columns") or isinstance(texts, Mapping):
+        raise OndeviceError(
+            'A batch is one column of a table, as in table["text"], or the values of a dict.'
+        )
+    if not isinstance(texts, Iterable):
+        raise OndeviceError(f"The batch is a {type(texts).__name__}. Give a list of texts.")
+    batch = list(texts.to_pylist() if hasattr(texts, "to_pylist") else texts)  # as Arrow has it
+    for index, text in enumerate(batch):
+        if not isinstance(text, str):
+            raise OndeviceError(
+                f"The text at index {index} is {text!r:.40}. Give only str, and fill or drop "
+                "missing values."
+            )
+    return batch
+
+
 class Answering(ABC):
     labels: tuple[str, ...]
     multi_label: bool
@@ -25,7 +55,7 @@ class Answering(ABC):
     limits: tuple[int, int]  # the most bytes and words of a text that it reads
 
     @abstractmethod
-    def scores(self, text: str) -> NDArray[np.float32]:
+    def scores(self, text: str) -> Scores:
         """Every label's probability, in the order of `labels`."""
 
     def with_threshold(self, threshold: float) -> Self:
@@ -36,24 +66,33 @@ class Answering(ABC):
         other.threshold = threshold
         return other
 
-    def _top(self, text: str) -> tuple[int, float]:
-        scores = self.scores(text)
-        best = int(scores.argmax())
-        return best, scores.item(best)
+    def scores_batch(self, texts: Iterable[str]) -> Scores:
+        """A row of `scores` for each text."""
+        import numpy as np
+
+        rows = list(map(self.scores, as_batch(texts)))
+        return np.array(rows, np.float32).reshape(len(rows), len(self.labels))
 
     def _prediction(self, index: int, score: float) -> Prediction:
-        return Prediction(self.labels[index], score, score >= self.threshold)
+        prediction = object.__new__(Prediction)
+        _set_label(prediction, self.labels[index])
+        _set_score(prediction, score)
+        _set_sure(prediction, score >= self.threshold)
+        return prediction
 
     def predict(self, text: str) -> Prediction:
         """The top class, sure or not."""
-        return self._prediction(*self._top(text))
+        return self.rank(text, 1)[0]
+
+    def predict_batch(self, texts: Iterable[str]) -> list[Prediction]:
+        return list(map(self.predict, as_batch(texts)))
 
     def rank(self, text: str, k: int | None = None) -> list[Prediction]:
         """The `k` likeliest classes, or all of them, best first."""
         if k is not None and k < 1:
             raise OndeviceError(f"k is {k}. Ask for 1 label or more.")
         scores = self.scores(text)
-        best_first = np.argsort(-scores, kind="stable")[:k].tolist()
+        best_first = (-scores).argsort(kind="stable")[:k].tolist()
         return [self._prediction(index, scores.item(index)) for index in best_first]
 
     def predict_labels(self, text: str) -> list[Prediction]:

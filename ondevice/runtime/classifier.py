@@ -1,81 +1,134 @@
 """An exported classifier."""
 
-from collections.abc import Iterable, Sequence
-from typing import Self
+from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from ondevice.errors import OndeviceError
-from ondevice.runtime.answers import Answering
-from ondevice.runtime.answers import Prediction as Prediction
+from ondevice.runtime.answers import Answering, Prediction, as_batch
+from ondevice.runtime.choice import Runtime, open_engine, stock_runtime
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
-from ondevice.runtime.sessions import open_session
-from ondevice.runtime.workers import Workers
 from ondevice.text.nfc import nfc
 
+if TYPE_CHECKING:
+    from ondevice.runtime.answers import Scores
 
-def as_batch(texts: Iterable[str]) -> list[str]:
-    if isinstance(texts, str):
-        raise OndeviceError("predict_batch takes a list of texts. For one text, use predict.")
-    if hasattr(texts, "columns"):  # Iterating over a data frame gives its columns' names.
-        raise OndeviceError('predict_batch takes one column of a table, as in table["text"].')
-    batch = list(texts)
-    for index, text in enumerate(batch):
-        if not isinstance(text, str):
-            raise OndeviceError(
-                f"The text at index {index} is {text!r:.40}. Give only str, and fill or drop "
-                "missing values."
-            )
-    return batch
+
+class _StockRuntime:
+    """Answers as the engine does, with LiteRT or onnxruntime."""
+
+    def __init__(self, file: ModelFile) -> None:
+        from ondevice.runtime.sessions import open_session
+
+        self._session = open_session(file)
+        self.classes = self._session(b"")[0].size
+
+    def top(self, text: bytes) -> tuple[int, float]:
+        scores = self._session(text)[0]
+        best = int(scores.argmax())
+        return best, scores.item(best)
+
+    def tops(self, texts: Sequence[bytes]) -> list[tuple[int, float]]:
+        return list(map(self.top, texts))
+
+    def scores(self, texts: Sequence[bytes]) -> bytearray:
+        return bytearray().join(self._session(text)[0].tobytes() for text in texts)
 
 
 class Classifier(Answering):
     """Opened by `ondevice.load`. One instance can serve many threads."""
 
-    def __init__(self, file: ModelFile) -> None:
+    runtime: str  # "engine", "litert" or "onnxruntime"
+
+    def __init__(self, file: ModelFile, runtime: Runtime = "auto") -> None:
         match file.metadata:
-            case {"labels": [*labels], "threshold": int() | float(), "max_bytes": int()} if all(
-                isinstance(label, str) for label in labels
-            ):
+            case {"labels": [*labels], "threshold": int() | float(), "max_bytes": int()}:
                 self.labels = tuple(labels)
             case _:
                 raise damaged(file.path, "its metadata lacks the labels, threshold or limits")
-        self._file = file
+        self._file, self._asked_for = file, runtime
+        self.metadata = file.metadata
         self.threshold = file.metadata["threshold"]
         self.multi_label = file.metadata.get("multi_label") is True
-        max_bytes: int = file.metadata["max_bytes"]
-        self.limits = max_bytes, file.metadata.get("max_words") or max_bytes
-        self._session = open_session(file)
-        self._workers = Workers()
-        if self.scores("").shape != (len(self.labels),):
+        self._max_bytes: int = file.metadata["max_bytes"]
+        self.limits = self._max_bytes, file.metadata.get("max_words") or self._max_bytes
+        engine = open_engine(file, runtime)
+        self.runtime = "engine" if engine else stock_runtime(file)
+        self._model = engine or _StockRuntime(file)
+        self._processes: Any = None
+        if self._model.classes != len(self.labels):
             raise damaged(file.path, "it has not one label for each score")
 
-    def __reduce__(self) -> tuple[type["Classifier"], tuple[ModelFile], dict[str, float]]:
-        return Classifier, (self._file,), {"threshold": self.threshold}
+    def __reduce__(self) -> tuple[type[Classifier], tuple[ModelFile, Runtime], dict[str, float]]:
+        return Classifier, (self._file, self._asked_for), {"threshold": self.threshold}
 
     def __copy__(self) -> Self:
-        """Shares the open session, which `__reduce__` would open again."""
+        """Shares the open model, which `__reduce__` would open again."""
         other = object.__new__(type(self))
         vars(other).update(vars(self))
         return other
 
-    def scores(self, text: str) -> NDArray[np.float32]:
+    def _encoded(self, text: str) -> bytes:
         if not isinstance(text, str):
             raise OndeviceError(
                 f"The text is a {type(text).__name__}. Give a str, or use predict_batch for many."
             )
+        if text.isascii():
+            return text[: self._max_bytes].encode()
         # Composing never leaves less than a byte for two characters.
-        max_bytes = self.limits[0]
-        data = nfc(text[: 2 * max_bytes]).encode("utf-8", "ignore")
-        scores: NDArray[np.float32] = self._session(data[:max_bytes])[0][0]
-        return scores
+        return nfc(text[: 2 * self._max_bytes]).encode("utf-8", "ignore")[: self._max_bytes]
+
+    def predict(self, text: str) -> Prediction:
+        """The top class, sure or not."""
+        index, score = self._model.top(self._encoded(text))
+        return self._prediction(index, score)
+
+    def scores(self, text: str) -> Scores:
+        row: Scores = self._score_rows([text])[0][0]
+        return row
+
+    def _score_rows(self, texts: Sequence[str]) -> list[Scores]:
+        import numpy as np
+
+        scores = self._model.scores(list(map(self._encoded, texts)))
+        return [np.frombuffer(scores, np.float32).reshape(len(texts), len(self.labels))]
 
     def _tops(self, texts: Sequence[str]) -> list[tuple[int, float]]:
-        return list(map(self._top, texts))
+        return self._model.tops(list(map(self._encoded, texts)))
+
+    def _predictions(self, texts: Sequence[str]) -> list[Prediction]:
+        return [self._prediction(index, score) for index, score in self._tops(texts)]
 
     def predict_batch(self, texts: Iterable[str], *, cores: int | None = None) -> list[Prediction]:
-        """`predict` for each text. A large batch uses worker processes, unless `cores` is 1."""
-        tops = self._workers.map(Classifier._tops, self, as_batch(texts), cores)
-        return [self._prediction(*top) for top in tops]
+        """`predict` for each text. A large batch is shared among all cores, or among `cores`."""
+        if self.runtime == "engine":  # Each thread makes its answers while the others are in C.
+            return self._spread(Classifier._predictions, texts, cores)
+        # A worker process keeps the threshold that it started with, so it gives only scores.
+        return [self._prediction(*top) for top in self._spread(Classifier._tops, texts, cores)]
+
+    def scores_batch(self, texts: Iterable[str], *, cores: int | None = None) -> Scores:
+        import numpy as np
+
+        chunks = self._spread(Classifier._score_rows, texts, cores)
+        return np.concatenate([np.empty((0, len(self.labels)), np.float32), *chunks])
+
+    def _spread(
+        self,
+        function: Callable[[Classifier, Sequence[str]], list[Any]],
+        texts: Iterable[str],
+        cores: int | None,
+    ) -> list[Any]:
+        from ondevice.runtime.batches import SMALLEST_SHARED, Processes, map_on_threads
+
+        if cores is not None and cores < 1:
+            raise OndeviceError(f"cores is {cores}. Use 1 or more, or leave it out to use all.")
+        batch = as_batch(texts)
+        if len(batch) < SMALLEST_SHARED or cores == 1:
+            return function(self, batch) if batch else []
+        if self.runtime == "engine":
+            return map_on_threads(function, self, batch, cores)
+        self._processes = self._processes or Processes()
+        results: list[Any] = self._processes.map(function, self, batch, cores)
+        return results

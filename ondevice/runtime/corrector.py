@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from ondevice.errors import OndeviceError
+from ondevice.runtime.choice import Runtime, open_engine, stock_runtime
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
 from ondevice.runtime.sessions import Outputs, open_session
@@ -43,13 +44,14 @@ class Corrector:
     `keep` names words to leave as they are typed, in any case and with or without "'s".
     """
 
-    def __init__(self, file: ModelFile) -> None:
+    def __init__(self, file: ModelFile, runtime: Runtime = "auto") -> None:
         match file.metadata:
             case {"max_bytes": int(max_bytes), "max_words": int(max_words)}:
                 self._max_bytes, self._max_words = max_bytes, max_words
             case _:
                 raise damaged(file.path, "its metadata lacks the limits")
-        self._file = file
+        open_engine(file, runtime)  # It runs no corrector, and says so if it was asked for.
+        self._file, self.runtime = file, stock_runtime(file)
         self._session = open_session(file)
 
     def __reduce__(self) -> tuple[type["Corrector"], tuple[ModelFile]]:

@@ -1,15 +1,15 @@
 """RED-Ensemble: running a model on several readings of noisy text, and joining its answers."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ondevice.errors import OndeviceError, require_choice
-from ondevice.runtime.answers import Answering, Prediction
-from ondevice.runtime.classifier import Classifier, as_batch
+from ondevice.runtime.answers import Answering
+from ondevice.runtime.classifier import Classifier
 from ondevice.runtime.corrector import Corrector
 
 
@@ -55,6 +55,7 @@ class CorrectedClassifier(Answering):
             raise OndeviceError(f"samples is {samples}. Give 1 for the best reading, or more.")
         self.labels, self.multi_label = classifier.labels, classifier.multi_label
         self.threshold, self.limits = classifier.threshold, classifier.limits
+        self.runtime, self.metadata = classifier.runtime, classifier.metadata
         self._classifier, self._corrector, self._samples = classifier, corrector, samples
 
     def scores(self, text: str) -> NDArray[np.float32]:
@@ -72,6 +73,3 @@ class CorrectedClassifier(Answering):
         scores = self._classifier.scores(reading)
         odds = scores / np.maximum(1 - scores, np.float32(1e-7)) if self.multi_label else scores
         return np.asarray(np.log(np.maximum(odds, np.float32(1e-30))))
-
-    def predict_batch(self, texts: Iterable[str]) -> list[Prediction]:
-        return [self.predict(text) for text in as_batch(texts)]

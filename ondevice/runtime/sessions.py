@@ -1,4 +1,4 @@
-"""One way to run a file of either format: UTF-8 in, its outputs out, from any thread."""
+"""One way to run a file in its stock runtime: UTF-8 in, its outputs out, from any thread."""
 
 import contextlib
 import importlib
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ondevice.errors import OndeviceError, missing_extra
 from ondevice.native_logs import without_chatter
 from ondevice.ops import library_path
-from ondevice.runtime.container import ModelFile
+from ondevice.runtime.container import ModelFile, require_self_contained
 from ondevice.runtime.metadata import damaged
 
 Outputs = list[NDArray[Any]]
@@ -61,15 +61,12 @@ def import_onnxruntime() -> ModuleType:
 
 
 def _onnx_session(file: ModelFile) -> Session:
+    require_self_contained(file)
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # One text is too little work to share.
     options.enable_mem_pattern = False  # Shapes depend on the text, not on its length alone.
     options.log_severity_level = 4  # Errors are raised as well.
-    # A graph may name other files to take its weights from, by default in the working folder.
-    options.add_session_config_entry(
-        "session.model_external_initializers_file_folder_path", os.devnull
-    )
     if file.metadata.get("ops") == "custom":
         options.register_custom_ops_library(library_path("onnxruntime"))
     session = onnxruntime.InferenceSession(
@@ -98,7 +95,7 @@ def _tflite_module() -> ModuleType:
             return importlib.import_module(f"{package}.interpreter")
         except ImportError:
             continue
-    raise missing_extra("Running a .tflite file", "ai-edge-litert", "tflite")
+    raise missing_extra("Running a .tflite file without the engine", "ai-edge-litert", "tflite")
 
 
 class _Interpreter:

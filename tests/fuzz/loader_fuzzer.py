@@ -14,7 +14,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["ondevice", "flatbuffers"]):
+with atheris.instrument_imports(include=["ondevice"]):
     from ondevice.cli.inspect import command as inspect_command
     from ondevice.errors import OndeviceError
     from ondevice.export.keras_files import screen_keras_file

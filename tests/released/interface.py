@@ -1,8 +1,11 @@
 """Describes the public Python names and the command line, as plain data."""
 
+import ast
+import functools
 import inspect
 import pkgutil
 import re
+import sys
 import typing
 from pathlib import Path
 
@@ -33,6 +36,21 @@ def members(cls):
     return sorted(name for name in names if not name.startswith("_"))
 
 
+@functools.cache
+def _names_in(module):
+    """With those that it imports only for type checkers."""
+    names = dict(vars(sys.modules[module]))
+    for statement in ast.parse(inspect.getsource(sys.modules[module])).body:
+        if isinstance(statement, ast.If) and ast.unparse(statement.test) == "TYPE_CHECKING":
+            exec(compile(ast.Module(statement.body, []), module, "exec"), names)
+    return names
+
+
+def _hints(thing):
+    names = _names_in(thing.__module__) if _is_ours(thing) else None
+    return inspect.get_annotations(thing, globals=names, eval_str=bool(names))
+
+
 def _classes_in(hint):
     if typing.get_origin(hint) is None:
         return [hint] if inspect.isclass(hint) and _is_ours(hint) else []
@@ -56,19 +74,19 @@ def _described(name, thing, seen=()):
     if inspect.isclass(thing):
         yield from _members_of(f"{name}()", thing, seen)
     elif inspect.isroutine(thing):
-        yield from _members_of(f"{name}()", inspect.get_annotations(thing).get("return"), seen)
+        yield from _members_of(f"{name}()", _hints(thing).get("return"), seen)
 
 
 def _members_of(name, hint, seen):
     for cls in set(_classes_in(hint)) - set(seen):
-        fields = {k: v for base in cls.__mro__ for k, v in inspect.get_annotations(base).items()}
+        fields = {k: v for base in cls.__mro__ for k, v in _hints(base).items()}
         for member in members(cls):
             value = inspect.getattr_static(cls, member, None)
             if inspect.isfunction(value):
                 yield from _described(f"{name}.{member}", value, (*seen, cls))
                 continue
             if getter := getattr(value, "fget", None) or getattr(value, "func", None):
-                fields[member] = inspect.get_annotations(getter).get("return")
+                fields[member] = _hints(getter).get("return")
             yield f"{name}.{member}", None
             yield from _members_of(f"{name}.{member}", fields.get(member), (*seen, cls))
 

@@ -1,0 +1,106 @@
+"""The C engine, from Python. include/ondevice.h is its manual."""
+
+import ctypes
+import functools
+import importlib.util
+from collections.abc import Sequence
+from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_size_t, c_void_p
+
+DEFAULT_CACHE_BYTES = 1_000_000
+_NO_MEMORY = 4
+
+
+class Refusal(Exception):
+    """The engine cannot run a file. The message says why."""
+
+
+class _Prediction(ctypes.Structure):
+    _fields_ = (("label", c_int), ("score", c_float), ("sure", c_int))
+
+
+_FUNCTIONS = {
+    "open": (c_int, c_char_p, c_size_t, POINTER(c_void_p), POINTER(c_char_p)),
+    "close": (None, c_void_p),
+    "label_count": (c_int, c_void_p),
+    "state_new": (c_void_p, c_void_p, c_size_t),
+    "state_free": (None, c_void_p),
+    "predict": (_Prediction, c_void_p, c_char_p, c_size_t),
+    "predict_batch": (None, c_void_p, c_char_p, c_void_p, c_size_t, c_void_p, c_void_p),
+}
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """Every call into it releases the GIL."""
+    found = importlib.util.find_spec(f"{__name__}._engine")
+    if found is None or found.origin is None:
+        raise Refusal(
+            "ondevice was installed without a C compiler, so it has no engine. "
+            "Install gcc or clang, then reinstall ondevice."
+        )
+    opened = ctypes.CDLL(found.origin)
+    for name, (result, *arguments) in _FUNCTIONS.items():
+        function = getattr(opened, f"ondevice_{name}")
+        function.restype, function.argtypes = result, arguments
+    return opened
+
+
+class Engine:
+    """An open classifier. Each call borrows a state of its own, so many threads can share it."""
+
+    def __init__(self, content: bytes, cache_bytes: int = DEFAULT_CACHE_BYTES) -> None:
+        self._model, message = c_void_p(), c_char_p()
+        self._idle: list[c_void_p] = []
+        self._c, self._cache_bytes = library(), cache_bytes
+        status = self._c.ondevice_open(content, len(content), byref(self._model), byref(message))
+        if status:
+            raise (MemoryError if status == _NO_MEMORY else Refusal)(
+                (message.value or b"").decode()
+            )
+        self._predict = self._c.ondevice_predict
+        self.classes: int = self._c.ondevice_label_count(self._model)
+
+    def __del__(self) -> None:
+        if self._model:
+            for state in self._idle:
+                self._c.ondevice_state_free(state)
+            self._c.ondevice_close(self._model)
+
+    def _borrow(self) -> c_void_p:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            if state := self._c.ondevice_state_new(self._model, self._cache_bytes):
+                return c_void_p(state)
+            raise MemoryError from None
+
+    def top(self, text: bytes) -> tuple[int, float]:
+        """The likeliest class and its score."""
+        state = self._borrow()
+        try:
+            best = self._predict(state, text, len(text))
+        finally:
+            self._idle.append(state)
+        return best.label, best.score
+
+    def _batch(self, texts: Sequence[bytes], predictions: object, scores: object) -> None:
+        sizes = (c_size_t * len(texts))()
+        sizes[:] = list(map(len, texts))
+        state = self._borrow()
+        try:
+            joined = b"".join(texts)
+            self._c.ondevice_predict_batch(state, joined, sizes, len(texts), predictions, scores)
+        finally:
+            self._idle.append(state)
+
+    def tops(self, texts: Sequence[bytes]) -> list[tuple[int, float]]:
+        predictions = (_Prediction * len(texts))()
+        self._batch(texts, predictions, None)
+        fields = memoryview(predictions).cast("B")
+        return list(zip(fields.cast("i")[::3], fields.cast("f")[1::3], strict=True))
+
+    def scores(self, texts: Sequence[bytes]) -> memoryview:
+        """float32 `[texts, classes]`."""
+        scores = (c_float * (len(texts) * self.classes))()
+        self._batch(texts, None, scores)
+        return memoryview(scores)

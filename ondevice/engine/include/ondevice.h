@@ -1,0 +1,98 @@
+/* The ondevice engine runs the .tflite and .onnx classifiers that `ondevice train` writes, without
+ * TFLite or onnxruntime. It is C99, and needs only libc and libm. example.c shows it in use.
+ *
+ * A model never changes once it is open, so any number of threads can share it. Each thread
+ * predicts through a state of its own, which holds scratch space and a cache of word vectors.
+ * There is no global state, and a prediction allocates nothing and cannot fail.
+ *
+ * Text is UTF-8 in Unicode NFC, given with its size in bytes, and needs no final zero. Invalid
+ * bytes are skipped, and text past the model's limits is not read.
+ */
+#ifndef ONDEVICE_H
+#define ONDEVICE_H
+
+#include <stddef.h>
+
+#if defined(_WIN32) && defined(ONDEVICE_BUILD_DLL)
+#define ONDEVICE_API __declspec(dllexport)
+#elif defined(__GNUC__)
+#define ONDEVICE_API __attribute__((visibility("default")))
+#else
+#define ONDEVICE_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ondevice_model ondevice_model;
+typedef struct ondevice_state ondevice_state;
+
+typedef enum {
+  ONDEVICE_OK = 0,
+  ONDEVICE_FOREIGN = 1,     /* The bytes hold no metadata of ondevice's. */
+  ONDEVICE_DAMAGED = 2,     /* The file is cut short, or has changed since it was exported. */
+  ONDEVICE_UNSUPPORTED = 3, /* The file needs its stock runtime, or a later engine. */
+  ONDEVICE_NO_MEMORY = 4
+} ondevice_status;
+
+typedef struct {
+  int label;   /* the likeliest class, as an index for ondevice_label */
+  float score; /* its probability */
+  int sure;    /* 1 if the score reaches the model's threshold, else 0 */
+} ondevice_prediction;
+
+/* A cache of this many bytes holds the last few hundred different words. */
+#define ONDEVICE_DEFAULT_CACHE 1000000
+
+/* The release that this engine is from, such as "0.4.0". */
+ONDEVICE_API const char *ondevice_version(void);
+
+/* Opens a whole file that is in memory. The model copies what it needs, so the caller may free
+ * `file` at once. On failure `*model` is NULL, and `*message` says why in a static string.
+ * `message` may be NULL. */
+ONDEVICE_API ondevice_status ondevice_open(const void *file, size_t size, ondevice_model **model,
+                                           const char **message);
+
+/* Frees a model, after which its states can only be freed. NULL is allowed. */
+ONDEVICE_API void ondevice_close(ondevice_model *model);
+
+ONDEVICE_API int ondevice_label_count(const ondevice_model *model);
+
+/* A class's name in UTF-8, which the model owns, or NULL if there is no such class. It ends in a
+ * zero byte. A name may hold others, so its size is stored in `*size`, unless that is NULL. */
+ONDEVICE_API const char *ondevice_label(const ondevice_model *model, int index, size_t *size);
+
+/* The score from which an answer is sure. */
+ONDEVICE_API double ondevice_threshold(const ondevice_model *model);
+
+/* 1 if a text's labels are all those whose scores reach the threshold, or 0 if it has one label. */
+ONDEVICE_API int ondevice_is_multi_label(const ondevice_model *model);
+
+/* Makes a state, for one thread at a time, or returns NULL if there is no memory. Its cache takes
+ * at most `cache_bytes`, and 0 turns it off. The cache changes the speed and never the scores. */
+ONDEVICE_API ondevice_state *ondevice_state_new(const ondevice_model *model, size_t cache_bytes);
+
+/* NULL is allowed. */
+ONDEVICE_API void ondevice_state_free(ondevice_state *state);
+
+/* Every class's probability, in the order of the labels. The array belongs to the state, keeps
+ * its address, and is overwritten by the state's next prediction. */
+ONDEVICE_API const float *ondevice_scores(ondevice_state *state, const char *text, size_t size);
+
+/* The likeliest class. Of equal scores the first wins. */
+ONDEVICE_API ondevice_prediction ondevice_predict(ondevice_state *state, const char *text,
+                                                  size_t size);
+
+/* Predicts `count` texts that lie end to end in `texts`, with the sizes in `sizes`. It saves a
+ * binding the cost of many calls. `predictions` has room for `count` answers, and `scores` for
+ * `count` rows of scores. Either may be NULL. */
+ONDEVICE_API void ondevice_predict_batch(ondevice_state *state, const char *texts,
+                                         const size_t *sizes, size_t count,
+                                         ondevice_prediction *predictions, float *scores);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

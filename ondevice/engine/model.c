@@ -1,0 +1,112 @@
+/* Opening a model. */
+#include "model.h"
+
+#include "../ops/simd.h"
+
+#ifdef OD_HAS_AVX2
+#include <cpuid.h>
+
+/* The compiler's own test keeps its answer in a global, and needs its run-time library. */
+static const od_instruction_set *fastest_kernels(void) {
+  const unsigned needed = bit_FMA | bit_OSXSAVE | bit_AVX;
+  unsigned a, b, c, d;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || (c & needed) != needed) return &od_networks;
+  __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0)); /* The system must save the wide registers. */
+  int has_avx2 = (a & 6) == 6 && __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2;
+  return has_avx2 ? &od_networks_avx2 : &od_networks;
+}
+#else
+static const od_instruction_set *fastest_kernels(void) { return &od_networks; }
+#endif
+
+/* Each of these returns the width of the vector that the last layer reads. */
+
+static int read_conv(od_index *index, ondevice_model *model) {
+  const int width = model->first.columns;
+  const od_part taps[] = {{"filters", 0, 0}, {"filters", width, 1}, {"filters", 2 * width, 0}};
+  model->word_norm = od_read_norm(index, "word_norm", width);
+  model->second = od_read_parts(index, model->kernels->lanes, taps, 3, width, 3 * width);
+  model->places = od_matrix(index, "places", 1, 0).columns;
+  model->place_weights = od_vector(index, "places", model->places);
+  model->pooling_floor = od_vector(index, "pooling_floor", 1);
+  model->text_norm = od_read_norm(index, "text_norm", model->second.columns + width);
+  return model->text_norm.width;
+}
+
+static int read_sgnn(od_index *index, ondevice_model *model) {
+  model->second = od_read_dense(index, model->kernels->lanes, "second", model->first.columns, 0);
+  return model->second.columns;
+}
+
+static int read_proseqo(od_index *index, ondevice_model *model) {
+  const int width = model->first.columns, lanes = model->kernels->lanes;
+  const od_part inputs[] = {{"forward", 0, 1}, {"backward", 0, 1}};
+  const od_part recurrent[] = {{"forward_state", 0, 0}, {"backward_state", 0, 0}};
+  model->word_norm = od_read_norm(index, "word_norm", width);
+  model->second = od_read_parts(index, lanes, inputs, 2, width, width);
+  int units = model->second.columns / 4;
+  od_require(index, model->second.columns == 4 * units);
+  for (int i = 0; i < 2; i++) {
+    model->recurrent[i] = od_read_parts(index, lanes, &recurrent[i], 1, units, units);
+    od_require(index, model->recurrent[i].columns == 4 * units);
+  }
+  model->query = od_vector(index, "query", 2 * units);
+  return 2 * units;
+}
+
+static void read_classifier(od_index *index, ondevice_model *model) {
+  static int (*const readers[OD_NETWORKS])(od_index *, ondevice_model *) = {read_conv, read_sgnn,
+                                                                            read_proseqo};
+  model->labels = index->labels;
+  model->classes = index->label_count;
+  model->threshold = index->threshold;
+  model->is_multi_label = od_setting(index, "multi_label") != 0;
+  model->reading.max_bytes = od_setting(index, "max_bytes");
+  model->reading.max_words = od_setting(index, "max_words");
+  int32_t network = od_setting(index, "network");
+  if (!od_require_known(index, network < OD_NETWORKS && od_can_read(&model->reading))) return;
+  model->network = (od_network)network;
+  od_read_bit_dense(index, "first", &model->first);
+  int width = readers[network](index, model);
+  model->logits = od_read_dense(index, model->kernels->lanes, "logits", width, model->classes);
+  if (od_has(index, "table")) model->table = od_read_gram_table(index, model->classes);
+}
+
+ondevice_status ondevice_open(const void *file, size_t size, ondevice_model **model,
+                              const char **message) {
+  od_arena memory = {NULL, 0};
+  od_index index = {.file = file, .size = file ? size : 0, .kept = &memory, .message = ""};
+  od_read_index(&index);
+  *model = od_keep(&index, 1, sizeof **model);
+  if (*model) {
+    (*model)->kernels = fastest_kernels();
+    read_classifier(&index, *model);
+    od_require_all_used(&index);
+    (*model)->memory = memory;
+  }
+  od_free_all(index.scratch);
+  if (index.status != ONDEVICE_OK) {
+    od_free_all(memory);
+    *model = NULL;
+  }
+  if (message) *message = index.message;
+  return index.status;
+}
+
+void ondevice_close(ondevice_model *model) {
+  if (model) od_free_all(model->memory);
+}
+
+const char *ondevice_version(void) { return OD_VERSION; }
+
+int ondevice_label_count(const ondevice_model *model) { return model->classes; }
+
+const char *ondevice_label(const ondevice_model *model, int index, size_t *size) {
+  od_label label = index >= 0 && index < model->classes ? model->labels[index] : (od_label){0, 0};
+  if (size) *size = label.size;
+  return label.text;
+}
+
+double ondevice_threshold(const ondevice_model *model) { return model->threshold; }
+
+int ondevice_is_multi_label(const ondevice_model *model) { return model->is_multi_label; }

@@ -1,0 +1,58 @@
+/* What a model and a state hold. */
+#ifndef ONDEVICE_MODEL_H
+#define ONDEVICE_MODEL_H
+
+#include "../ops/gram_hashes.h"
+#include "cache.h"
+#include "layers.h"
+
+enum { OD_CHUNK = 16 /* words whose vectors are computed together */ };
+
+typedef enum { OD_CONV, OD_SGNN, OD_PROSEQO, OD_NETWORKS } od_network;
+
+/* One compilation of networks.c. */
+typedef struct {
+  int lanes;
+  void (*score)(ondevice_state *state, od_reader text);
+} od_instruction_set;
+
+extern const od_instruction_set od_networks, od_networks_avx2;
+
+struct ondevice_model {
+  od_arena memory;
+  const od_instruction_set *kernels;
+  od_label *labels;
+  int classes, is_multi_label;
+  double threshold;
+  od_reading reading;
+  od_network network;
+
+  od_bit_dense first;
+  od_norm word_norm;
+  /* In SGNN, its second layer. Elsewhere, all that later layers compute from one word alone: the
+   * filters' three taps, or the input's share of both LSTMs' gates. */
+  od_dense second;
+  float *place_weights; /* conv: each of the first places' weight, less 1 */
+  int places;
+  float *pooling_floor;
+  od_norm text_norm;
+  od_dense recurrent[2]; /* ProSeqo */
+  float *query;
+  od_dense logits;
+  od_gram_table table; /* It has no slots if the model has none. */
+};
+
+struct ondevice_state {
+  od_arena memory;
+  const ondevice_model *model;
+  od_cache cache;
+  /* A word's vector is `first`'s output, normalized, and then `second`'s. */
+  size_t vector_size;
+  float *spare_vectors; /* [OD_CHUNK], for words that the cache has no room for */
+  float *work[4];       /* each with room for any layer's output */
+  float *gates, *steps, *attention; /* ProSeqo: a row for each word */
+  od_matcher *matcher;
+  float *scores;
+};
+
+#endif

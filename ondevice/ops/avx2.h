@@ -1,0 +1,15 @@
+/* Compiles the file that OD_SOURCE names a second time, for AVX2, with no compiler flag. */
+#define OD_AVX2
+#include "simd.h"
+
+#ifdef OD_HAS_AVX2
+#include <immintrin.h>
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+#include OD_SOURCE
+#pragma clang attribute pop
+#else
+#pragma GCC target("avx2,fma")
+#include OD_SOURCE
+#endif
+#endif

@@ -1,0 +1,73 @@
+/* A gram table's hashes and slots, which the custom op and the engine share.
+ * `table_features` and `slots` in ondevice/projection/reference.py are the specification. */
+#ifndef ONDEVICE_GRAM_HASHES_H
+#define ONDEVICE_GRAM_HASHES_H
+
+#include <string.h>
+
+#include "words.h"
+
+enum {
+  OD_OUTLINE = 4, /* symbols: a word's first two and last two */
+  OD_WORD_HASHES = OD_OUTLINES + (OD_LONGEST_GRAM - 1) * (OD_WORD_LENGTH + 1) + 2 /* at most */
+};
+
+/* What the next word's hashes need of the words before it. It starts as zeros. */
+typedef struct {
+  int32_t pair, outlines[OD_OUTLINE_SPAN];
+} od_gram_context;
+
+/* Writes a word's hashes, and returns how many it has. */
+static inline int od_hash_word(od_gram_context *context, od_word word, int32_t *hashes) {
+  int32_t *symbols = word.padded + 1;
+  int count = 0, length = word.length;
+  if (length == 0) return 0;
+  for (int i = 0; i < length; i++) {
+    uint32_t symbol = (uint32_t)symbols[i];
+    symbols[i] = (int32_t)(symbol * (1 + symbol % OD_SCRAMBLE_MODULUS) % OD_SYMBOL_MODULUS);
+  }
+  int32_t *recent = context->outlines;
+  const int32_t outline[] = {symbols[0], symbols[1], symbols[length - 2], symbols[length - 1]};
+  memmove(recent, recent + OD_OUTLINE, (OD_OUTLINE_SPAN - OD_OUTLINE) * sizeof *recent);
+  memcpy(recent + OD_OUTLINE_SPAN - OD_OUTLINE, outline, sizeof outline);
+  for (; count < OD_OUTLINES; count++) {
+    hashes[count] = od_dot(od_outlines[count], recent, OD_OUTLINE_SPAN);
+  }
+  for (int size = 2; size <= OD_LONGEST_GRAM; size++) {
+    for (int first = 0; first + size <= length + 2; first++) {
+      hashes[count++] = od_dot(od_table_grams[size - 2], word.padded + first, size);
+    }
+  }
+  hashes[count++] = context->pair + od_dot(od_pair_second, symbols, OD_WORD_LENGTH);
+  hashes[count++] = context->pair = od_dot(od_pair_first, symbols, OD_WORD_LENGTH);
+  return count;
+}
+
+/* Finds each of a text's slots once. */
+typedef struct {
+  const uint8_t *keys;
+  uint32_t size, offset;
+  uint32_t seen[OD_MAX_SLOTS / 32];
+} od_matcher;
+
+/* Slot 0, which every text has, counts as seen. */
+static inline void od_start_matching(od_matcher *matcher, const uint8_t *keys, uint32_t size) {
+  uint32_t both = size * OD_KEY_MODULUS;
+  matcher->keys = keys;
+  matcher->size = size;
+  /* A multiple of both moduli makes a hash positive and leaves its remainders alone. */
+  matcher->offset = ((1u << 24) / both + 1) * both;
+  memset(matcher->seen, 0, (size + 31) / 32 * sizeof *matcher->seen);
+  matcher->seen[0] = 1;
+}
+
+/* The slot that a hash matches, or 0 if it matches none that is new. */
+static inline uint32_t od_match(od_matcher *matcher, int32_t hash) {
+  uint32_t positive = (uint32_t)hash + matcher->offset, slot = positive % matcher->size;
+  uint32_t *seen = &matcher->seen[slot / 32];
+  uint32_t is_new = (matcher->keys[slot] == positive % OD_KEY_MODULUS) & ~*seen >> slot % 32;
+  *seen |= is_new << slot % 32;
+  return slot * is_new;
+}
+
+#endif

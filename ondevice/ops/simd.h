@@ -1,0 +1,48 @@
+/* The vector types that the kernels are written in.
+ *
+ * They hold 32 bytes in the files that avx2.h compiles, and otherwise 16, which the compiler turns
+ * into NEON, SSE2 or WebAssembly's SIMD. In plain C, which OD_PLAIN forces, each is one number.
+ */
+#ifndef ONDEVICE_SIMD_H
+#define ONDEVICE_SIMD_H
+
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__GNUC__) && !defined(OD_PLAIN)
+#define OD_VECTORS
+#define OD_INLINE static inline __attribute__((always_inline, unused))
+#define OD_UNROLL _Pragma("GCC unroll 16")
+#ifdef OD_AVX2
+#define OD_VECTOR __attribute__((vector_size(32)))
+#else
+#define OD_VECTOR __attribute__((vector_size(16)))
+#endif
+#else
+#define OD_INLINE static inline
+#define OD_UNROLL
+#define OD_VECTOR
+#endif
+
+#if defined(OD_VECTORS) && defined(__ARM_NEON)
+#define OD_NEON
+#include <arm_neon.h>
+#endif
+
+/* OD_PORTABLE leaves the AVX2 kernels out. */
+#if defined(OD_VECTORS) && defined(__x86_64__) && !defined(OD_PORTABLE)
+#define OD_HAS_AVX2
+#endif
+
+/* Keeps apart the two compilations of one kernel. */
+#ifdef OD_AVX2
+#define OD_KERNEL(name) name##_avx2
+#else
+#define OD_KERNEL(name) name
+#endif
+
+typedef float od_floats OD_VECTOR;
+typedef uint32_t od_bits OD_VECTOR;
+typedef uint16_t od_shorts OD_VECTOR;
+
+#endif

@@ -1,0 +1,153 @@
+/* SimHash, bit-sliced. ondevice/projection/reference.py is the specification.
+ *
+ * A vector holds many of a feature's signs, one bit each, set where the sign is negative: in group
+ * g, byte i, bit j is A[i] * B[8 g + j]. Adders made of logic operations count the negative signs
+ * of all of them at once, with one vector ("plane") for each binary digit of the count.
+ */
+#include "simhash.h"
+
+#include "simd.h"
+
+enum {
+  PARTS = OD_A_COLUMNS / sizeof(od_bits), /* vectors in a group */
+  STEP = 8,                               /* features added at a time */
+  WORD_FEATURES = OD_GRAMS * OD_WORD_LENGTH + 1,
+  WORD_PLANES = 7,
+  TEXT_PLANES = 19
+};
+typedef char a_words_count_fits[WORD_FEATURES / 2 < 1 << (WORD_PLANES - 1) ? 1 : -1];
+typedef char a_texts_count_fits[WORD_FEATURES * OD_MAX_WORDS / 2 < 1 << (TEXT_PLANES - 1) ? 1 : -1];
+
+typedef struct {
+  int count;
+  uint32_t a[WORD_FEATURES + 2 * STEP], b[WORD_FEATURES + 2 * STEP]; /* rows of A and of B */
+} features;
+
+typedef od_bits counters[OD_GROUPS * PARTS][TEXT_PLANES];
+
+OD_INLINE void add_feature(features *found, int32_t hash) {
+  /* A multiple of both row counts makes the hash positive and leaves its remainders alone. */
+  uint32_t positive = (uint32_t)(hash + OD_A_ROWS * OD_B_ROWS * 128);
+  found->a[found->count] = positive % OD_A_ROWS;
+  found->b[found->count++] = positive % OD_B_ROWS;
+}
+
+OD_INLINE void add_grams(features *found, const od_word *word) {
+  const int32_t *symbols = word->padded + 1;
+  for (int letter = 0; letter < word->length; letter++) {
+    OD_UNROLL
+    for (int gram = 0; gram < OD_GRAMS; gram++) {
+      int size = od_gram_sizes[gram];
+      const int32_t *first = symbols + letter - (size > 1);
+      if (size == 4 && letter == 0) { /* A word has one 4-gram too few and one 2-gram over. */
+        add_feature(found, od_grams[1][0] * symbols[word->length - 1]);
+        continue;
+      }
+      if (size == 4) first--;
+      int32_t hash = 0;
+      OD_UNROLL
+      for (int i = 0; i < 4; i++) hash += i < size ? od_grams[gram][i] * first[i] : 0;
+      add_feature(found, hash);
+    }
+  }
+}
+
+/* Fills the last step with the tables' last rows, which have no negative sign. */
+OD_INLINE void pad(features *found) {
+  for (int i = 0; i < STEP; i++) {
+    found->a[found->count + i] = OD_A_ROWS;
+    found->b[found->count + i] = OD_B_ROWS;
+  }
+}
+
+/* Starts a counter so that its top digit turns 1 once most of `total` signs are negative. */
+OD_INLINE void reset(od_bits *digits, int planes, int total) {
+  uint32_t start = (1u << (planes - 1)) - (uint32_t)(total / 2 + 1);
+  OD_UNROLL
+  for (int plane = 0; plane < planes; plane++) digits[plane] = (od_bits){0} - (start >> plane & 1);
+}
+
+/* A full adder: leaves the low digit of sum + x + y in `sum`, and the high one in `x`. */
+OD_INLINE void add_three(od_bits *sum, od_bits *x, od_bits y) {
+  od_bits odd = *x ^ y;
+#ifdef OD_NEON /* The high digit is `sum` where x and y differ, else x: one instruction. */
+  *x = vbslq_u32(odd, *sum, *x);
+#else
+  *x = (*x & y) | (odd & *sum);
+#endif
+  *sum ^= odd;
+}
+
+/* Counts the negative signs of the features up to `end`, in one vector of the projection. */
+OD_INLINE void count(od_bits *digits, int planes, const features *found, int end, int vector) {
+  for (int first = 0; first < end; first += STEP) {
+    od_bits signs[STEP];
+    OD_UNROLL
+    for (int i = 0; i < STEP; i++) {
+      const uint8_t *a = od_a[found->a[first + i]] + (size_t)(vector % PARTS) * sizeof(od_bits);
+      memcpy(&signs[i], a, sizeof(od_bits));
+      signs[i] ^= od_b[found->b[first + i]][vector / PARTS];
+    }
+    add_three(&digits[0], &signs[0], signs[1]);
+    add_three(&digits[0], &signs[2], signs[3]);
+    add_three(&digits[0], &signs[4], signs[5]);
+    add_three(&digits[0], &signs[6], signs[7]);
+    add_three(&digits[1], &signs[0], signs[2]);
+    add_three(&digits[1], &signs[4], signs[6]);
+    add_three(&digits[2], &signs[0], signs[4]);
+    OD_UNROLL
+    for (int plane = 3; plane < planes; plane++) {
+      od_bits carry = digits[plane] & signs[0];
+      digits[plane] ^= signs[0];
+      signs[0] = carry;
+    }
+  }
+}
+
+OD_INLINE void write_vector(od_projection *out, int vector, od_bits top_digit) {
+  od_bits ones = ~top_digit;
+  memcpy((uint8_t *)out + (size_t)vector * sizeof ones, &ones, sizeof ones);
+}
+
+void OD_KERNEL(od_project_word)(const od_word *word, od_projection *out) {
+  features found;
+  found.count = 0;
+  add_grams(&found, word);
+  pad(&found);
+  for (int vector = 0; vector < OD_GROUPS * PARTS; vector++) {
+    od_bits digits[WORD_PLANES];
+    reset(digits, WORD_PLANES, found.count);
+    count(digits, WORD_PLANES, &found, found.count, vector);
+    write_vector(out, vector, digits[WORD_PLANES - 1]);
+  }
+}
+
+static void count_in_text(counters counts, const features *found, int end) {
+  for (int i = 0; i < OD_GROUPS * PARTS; i++) count(counts[i], TEXT_PLANES, found, end, i);
+}
+
+void OD_KERNEL(od_project_text)(od_reader text, od_projection *out) {
+  counters counts;
+  features found;
+  od_word word;
+  int total = 0;
+  for (od_reader ahead = text; od_next_word(&ahead, &word);) total += OD_GRAMS * word.length + 1;
+  for (int i = 0; i < OD_GROUPS * PARTS; i++) reset(counts[i], TEXT_PLANES, total);
+
+  int32_t before = 0;
+  found.count = 0;
+  while (od_next_word(&text, &word)) {
+    add_grams(&found, &word);
+    add_feature(&found, before + od_dot(od_pair_second, word.padded + 1, OD_WORD_LENGTH));
+    before = od_dot(od_pair_first, word.padded + 1, OD_WORD_LENGTH);
+    /* Features that do not fill a step wait for the next word's. */
+    int end = found.count / STEP * STEP;
+    count_in_text(counts, &found, end);
+    memmove(found.a, found.a + end, STEP * sizeof *found.a);
+    memmove(found.b, found.b + end, STEP * sizeof *found.b);
+    found.count -= end;
+  }
+  pad(&found);
+  count_in_text(counts, &found, found.count);
+  for (int i = 0; i < OD_GROUPS * PARTS; i++) write_vector(out, i, counts[i][TEXT_PLANES - 1]);
+}

@@ -1,0 +1,2 @@
+#define OD_SOURCE "simhash.c"
+#include "avx2.h"

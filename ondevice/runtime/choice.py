@@ -1,0 +1,35 @@
+"""Chooses the runtime that runs a file."""
+
+from typing import Literal, get_args
+
+from ondevice.engine import Engine, Refusal
+from ondevice.errors import OndeviceError, require_choice
+from ondevice.runtime.container import ModelFile
+
+Runtime = Literal["auto", "engine", "onnxruntime", "litert"]
+RUNTIMES: tuple[Runtime, ...] = get_args(Runtime)
+
+
+def stock_runtime(file: ModelFile) -> Runtime:
+    return "onnxruntime" if file.format == "onnx" else "litert"
+
+
+def open_engine(file: ModelFile, runtime: Runtime) -> Engine | None:
+    """None if the file is to run in its stock runtime."""
+    require_choice("runtime", runtime, RUNTIMES)
+    stock = stock_runtime(file)
+    if runtime == stock:
+        return None
+    if runtime not in ("auto", "engine"):
+        raise OndeviceError(
+            f"{runtime} cannot run {file.path}, which is a .{file.format} file. "
+            f"Give the other format, or choose the runtime auto, engine or {stock}."
+        )
+    try:
+        return Engine(file.content)
+    except Refusal as refusal:
+        if runtime == "auto":
+            return None
+        raise OndeviceError(
+            f"The engine cannot run {file.path}. {refusal} Or choose the runtime auto or {stock}."
+        ) from None

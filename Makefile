@@ -3,7 +3,7 @@ FUZZ_SECONDS ?= 300
 BIN := .venv/bin
 STAGED := build/staged
 C_SOURCES := $(wildcard ondevice/ops/*.[ch] ondevice/engine/*.[ch] ondevice/engine/include/*.h) \
-	ondevice/ops/tables.py ondevice/projection/spec.py $(wildcard ondevice/projection/*.txt)
+	ondevice/ops/tables.py $(wildcard $(addprefix ondevice/projection/,spec.py trie.py *.txt))
 
 .PHONY: demo test test-slow lint gate sanitize fuzz runtimes apk test-android
 

@@ -16,6 +16,7 @@ OPTIMIZE = [] if "-O" in os.environ.get("CFLAGS", "") else ["-O2", "-ftree-vecto
 TABLE_SOURCES = [
     "ondevice/ops/tables.py",
     "ondevice/projection/spec.py",
+    "ondevice/projection/trie.py",
     *map(str, Path("ondevice/projection").glob("*.txt")),
 ]
 

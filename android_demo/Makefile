@@ -108,7 +108,7 @@ OPS_SOURCES := ops/jni.c $(filter-out %/tensorflow_adapter.c,$(wildcard $(OPS)/*
 cpu = $(patsubst arm64-v8a,aarch64,$1)
 CLANG = clang --target=$(call cpu,$*)-linux-android$(MIN_SDK) -fuse-ld=lld -fPIC -shared -nostdlib
 
-build/tables/tables.h: $(OPS)/tables.py ../ondevice/projection/spec.py ../ondevice/projection/characters.txt
+build/tables/tables.h: $(OPS)/tables.py $(wildcard ../ondevice/projection/*)
 	mkdir -p $(@D)
 	$(BIN)/python -c 'from ondevice.ops.tables import header; print(header())' >$@
 

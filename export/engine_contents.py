@@ -87,6 +87,7 @@ def engine_contents(model: keras.Model, lowering: Lowering) -> EngineContents | 
         "multi_label": every[-1].multi_label,
         "max_bytes": projection.settings.max_bytes,
         "max_words": projection.settings.max_words,
+        "folding": projection.settings.folding,
     }
     if table is not None:
         dense("table", table)

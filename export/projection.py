@@ -20,10 +20,10 @@ class TextReader:
 
     def __init__(self, g: Graph, ops: Ops) -> None:
         self._g, self._ops = g, ops
-        self._words: dict[tuple[Tensor, int, int], Words] = {}
+        self._words: dict[tuple[Tensor, int, int, int], Words] = {}
 
     def _read(self, text: Tensor, settings: ProjectionSettings) -> Words:
-        key = (text, settings.max_bytes, settings.max_words)
+        key = (text, settings.max_bytes, settings.max_words, settings.folding)
         if key not in self._words:
             self._words[key] = read_words(self._g, text, settings)
         return self._words[key]
@@ -43,7 +43,7 @@ class TextReader:
         if self._ops == "builtin":
             return project_words(g, self._read(text, settings), settings)
         rows = None if settings.per_word else 1
-        inputs = [text, g.constant(dataclasses.astuple(settings), "int32")]
+        inputs = [text, g.constant(settings.op_input(), "int32")]
         outputs = ("uint8", (1, rows, settings.bits)), ("int32", (1,))
         return g.reshape(g.custom(PROJECTION_OP, inputs, *outputs)[0], rows, settings.bits)
 
@@ -101,14 +101,12 @@ def _outline_hashes(g: Graph, words: Words) -> Tensor:
 
 
 def _match_words(g: Graph, words: Words, keys: Tensor, settings: TableSettings) -> Tensor:
-    if settings.version > 1:
-        words = _scrambled(g, words)
+    words = _scrambled(g, words)
     weights, counts = _feature_weights(spec.TABLE_GRAMS)
     weights = np.column_stack([spec.PAIR_FIRST, weights])  # the whole word
     hashes, width, present = _hashes(g, words, weights, counts + 1, pairs=True)
     hashes = g.multiply(hashes, g.slice(g.lookup(present, words.lengths), 0, width, axis=1))
-    if settings.version > 1:
-        hashes = g.concat([hashes, _outline_hashes(g, words)], axis=1)
+    hashes = g.concat([hashes, _outline_hashes(g, words)], axis=1)
     slots = g.mod(hashes, keys.shape[0] or 0)
     found = g.equal(g.cast(g.gather(keys, slots), "int32"), g.mod(hashes, spec.KEY_MODULUS))
     by_word = g.multiply(slots, found)

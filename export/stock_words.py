@@ -10,21 +10,21 @@ import numpy as np
 
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.graph.quantization import Array
-from ondevice.projection import spec
+from ondevice.projection import spec, trie
 from ondevice.projection.settings import ProjectionSettings
 from ondevice.projection.spec import Kind
 
-_BLOCK = 64
+_INVALID_KEYS = 64
 _SPACE = ord(" ")
 
 # A sequence's key is its code point plus an offset for its length, which keeps overlong sequences
 # apart from valid ones. Key 0 is for everything else that is invalid or beyond the table.
 # Each entry: lead bytes, key offset, valid code points.
 _SEQUENCES = (
-    (range(0x80), _BLOCK, range(0x80)),
-    (range(0xC2, 0xE0), _BLOCK, range(0x80, 0x800)),
-    (range(0xE0, 0xF0), _BLOCK + 0x800, range(0x800, 0x10000)),
-    (range(0xF0, 0xF1), _BLOCK + 0x10800, range(0x10000, spec.CHARACTERS_END)),
+    (range(0x80), _INVALID_KEYS, range(0x80)),
+    (range(0xC2, 0xE0), _INVALID_KEYS, range(0x80, 0x800)),
+    (range(0xE0, 0xF0), _INVALID_KEYS + 0x800, range(0x800, 0x10000)),
+    (range(0xF0, 0xF1), _INVALID_KEYS + 0x10800, range(0x10000, spec.CHARACTERS_END)),
 )
 _KEYS = _SEQUENCES[-1][1] + spec.CHARACTERS_END
 _NO_PAYLOAD = -(1 << 20)  # for a byte that continues no sequence: it outweighs every valid sum
@@ -51,22 +51,22 @@ def _byte_tables() -> tuple[Array, Array]:
 
 
 @functools.cache
-def _character_tables() -> tuple[Array, Array, Array]:
-    """Each block of keys' leaf, and the leaves' kinds and shifts from key to folded code point."""
-    entries = [(Kind.DROPPED, 0)] * _KEYS
-    half = spec.SYMBOL_MODULUS // 2
+def _character_tables(folding: int) -> tuple[list[list[int]], Array]:
+    """The trie's three levels, and for its entries a table each of kinds, factors and terms.
+
+    A row is for a character and its tail. Each folds to the key times a factor plus a term.
+    """
+    by_key = [trie.DROPPED] * _KEYS
     for _, offset, codes in _SEQUENCES:
-        for code in codes:
-            kind, shift = spec.character(code)
-            shift = -code if code == _SPACE else shift  # Its symbol, 0, pads the words.
-            entries[code + offset] = (kind, (shift - offset + half) % spec.SYMBOL_MODULUS - half)
-    leaves: dict[tuple[tuple[Kind, int], ...], int] = {}
-    blocks = [
-        leaves.setdefault(tuple(entries[first : first + _BLOCK]), len(leaves))
-        for first in range(0, len(entries), _BLOCK)
-    ]
-    kinds, shifts = np.array(list(leaves)).reshape(-1, 2).T
-    return np.array(blocks), kinds, shifts
+        by_key[codes.start + offset : codes.stop + offset] = trie.entries(folding, codes, offset)
+    by_key[_INVALID_KEYS + _SPACE] = trie.Entry(Kind.SPACE, False, 0, ())  # Its symbol pads words.
+    *levels, distinct = trie.trie(by_key)
+    tables = np.zeros((3, len(distinct), 1 + max(len(entry.tail) for entry in distinct)), int)
+    for row, (kind, is_relative, first, tail) in enumerate(distinct):
+        letters = [(kind, is_relative, first), *((Kind.LETTER, 0, code) for code in tail)]
+        tables[:, row, : len(letters)] = np.transpose(letters)
+    half = spec.SYMBOL_MODULUS // 2
+    return levels, (tables + half) % spec.SYMBOL_MODULUS - half
 
 
 def _edges() -> Array:
@@ -77,14 +77,22 @@ def _edges() -> Array:
     )
 
 
-def _classify(g: Graph, keys: Tensor) -> tuple[Tensor, Tensor]:
-    """Each key's kind and symbol."""
-    blocks, kind_table, shift_table = _character_tables()
-    leaves = g.lookup(blocks, g.divide(keys, _BLOCK))
-    places = g.add(g.multiply(leaves, _BLOCK), g.mod(keys, _BLOCK))
-    codes = g.add(keys, g.lookup(shift_table, places))
-    symbols = g.cast(g.mod(g.multiply(codes, spec.SYMBOL_FACTOR), spec.SYMBOL_MODULUS), "float32")
-    return g.lookup(kind_table, places), symbols
+def _classify(g: Graph, keys: Tensor, folding: int) -> tuple[Tensor, Tensor, Tensor]:
+    """The kind, the symbol and the key's position, for each character that is not dropped."""
+    (roots, branches, leaves), tables = _character_tables(folding)
+
+    def descend(table: list[int], node: Tensor, place: Tensor, size: int) -> Tensor:
+        return g.lookup(table, g.add(g.multiply(node, size), g.mod(place, size)))
+
+    in_leaves = g.divide(keys, trie.LEAF)
+    branch = g.lookup(roots, g.divide(in_leaves, trie.BRANCH))
+    entries = descend(leaves, descend(branches, branch, in_leaves, trie.BRANCH), keys, trie.LEAF)
+    kinds, factors, terms = (g.lookup(table, entries) for table in tables)
+    codes = g.reshape(g.add(g.multiply(g.reshape(keys, None, 1), factors), terms), None)
+    kinds, width = g.reshape(kinds, None), tables.shape[2]
+    kept = g.reshape(g.nonzero(kinds), None)
+    symbols = g.mod(g.multiply(g.gather(codes, kept), spec.SYMBOL_FACTOR), spec.SYMBOL_MODULUS)
+    return g.gather(kinds, kept), g.cast(symbols, "float32"), g.divide(kept, width)
 
 
 def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
@@ -100,9 +108,7 @@ def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
     terms = g.multiply(g.gather(payloads, windows), g.gather(weights, leads))
     keys = g.cast(g.apply("relu", g.reduce("sum", terms, 1, keep=False)), "int32")
 
-    kinds, symbols = _classify(g, keys)
-    kept = g.reshape(g.nonzero(kinds), None)
-    kinds, symbols = g.gather(kinds, kept), g.gather(symbols, kept)
+    kinds, symbols, kept = _classify(g, keys, settings.folding)
 
     pairs = g.add(g.multiply(g.slice(kinds, 0, -1), len(Kind)), g.slice(kinds, 1, None))
     flags = g.gather(g.constant(_edges(), "bool"), pairs)

@@ -4,8 +4,11 @@ import json
 import random
 from pathlib import Path
 
-GOLDEN = json.loads((Path(__file__).parent / "golden" / "projection.json").read_text("utf-8"))
-GOLDEN_TEXTS = [bytes.fromhex(case["utf8"]) for case in GOLDEN]
+GOLDEN = {
+    int(path.stem[-1]): json.loads(path.read_text("utf-8"))
+    for path in sorted(Path(__file__).parent.glob("projection/golden-*.json"))
+}
+GOLDEN_TEXTS = [bytes.fromhex(case["utf8"]) for case in GOLDEN[2]]
 
 SENTENCES = [
     "will it rain tomorrow",
@@ -17,7 +20,7 @@ SENTENCES = [
 ]
 
 _RANGES = [(0, 0x80), (0x80, 0x700), (0x900, 0x1100), (0x1E00, 0x3100), (0xAC00, 0x10000)]
-_RANGES += [(0x1F000, 0x1FB00), (0x10000, 0x110000)]
+_RANGES += [(0x1D400, 0x1D800), (0xFB00, 0xFB07), (0x1F000, 0x1FB00), (0x10000, 0x110000)]
 _EDGE_BYTES = b"\0\x7f\x80\x8f\x90\x9f\xa0\xbf\xc0\xc1\xc2\xdf\xe0\xed\xef\xf0\xf3\xf4\xf5\xff"
 
 

@@ -1,12 +1,17 @@
-"""Writes `ondevice/projection/characters.txt`, the frozen character table, from Unicode 14.
+"""Writes the frozen character tables, `ondevice/projection/folding-*.txt`, from Unicode 14.
 
-The table is committed because a model must read text the same way under every Python, and each
-Python has its own Unicode version. This script is the record of the rules behind it.
+The tables are committed because a model must read text the same way under every Python, and each
+Python has its own Unicode version. This script is the record of the rules behind them.
 """
 
 import itertools
+import re
 import sys
 import unicodedata
+from collections.abc import Callable
+from pathlib import Path
+
+Entry = tuple[str, str]  # a kind, and the folded characters
 
 UNICODE_VERSION = "14.0.0"  # Python 3.11
 END = 0x40000  # Higher planes hold only tags, variation selectors and private use.
@@ -36,6 +41,34 @@ APOSTROPHES = "'`\u00b4\u2018\u2019\u02bb\u02bc\uff07"
 OPENERS = [*range(0x0E40, 0x0E45), *range(0x0EC0, 0x0EC5)]
 CLOSERS = [0x0E30, 0x0E32, 0x0E33, 0x0E46, 0x0EB0, 0x0EB2, 0x0EB3, 0x17B6, 0x17C6, 0x1038, 0x103A]
 SAME_LETTER = dict(zip("\u0131øłđħŧςёѐѝ", "ioldht\u03c3\u0435\u0435и", strict=True))
+
+# Unicode's default ignorable code points that folding 1 reads as a space or a letter.
+INVISIBLE = [(0x115F, 0x1160), (0x17B4, 0x17B5), (0x180B, 0x180F), (0x200B, 0x200B)]
+INVISIBLE += [(0x2065, 0x2065), (0x3164, 0x3164), (0xFFA0, 0xFFA0), (0xFFF0, 0xFFF8)]
+INVISIBLE += [(0x1BCA0, 0x1BCA3), (0x1D173, 0x1D17A)]
+BLANK_BRAILLE = 0x2800
+# Koreans type compatibility jamo as letters in their own right. The others are ideographs, whole
+# words in a square, and Arabic's ornamental and mathematical forms, which would double the table.
+UNSTYLED = [(0x2E80, 0x2FDF), (0x3131, 0x33FF), (0xF900, 0xFAFF), (0xFC00, 0xFDFF)]
+UNSTYLED += [(0xFFA1, 0xFFDC), (0x1EE00, 0x1EEFF), (0x1F200, END)]
+# Styled letters to which Unicode gives no decomposition, or one with brackets.
+STYLED_NAME = re.compile(
+    "(?:(?:NEGATIVE (?:CIRCLED|SQUARED)|PARENTHESIZED) LATIN (?:CAPITAL|SMALL) LETTER"
+    "|LATIN LETTER SMALL CAPITAL) ([A-Z])"
+)
+# For each script, lower-case letters and the Latin ones that they or their capitals look like.
+# No Latin letter stands twice in a script, so its own words stay apart.
+LOOKALIKES = {
+    "Cyrillic": ("авсԁенјікӏморԛѕтѵԝху", "abcdehjiklmopqstvwxy"),
+    "Greek": ("αβεϳικμηορτυνωχγζ", "abejikmnoptuvwxyz"),
+    "Armenian": ("ցհոօզս", "ghnoqu"),
+}
+TO_LATIN = str.maketrans(*map("".join, zip(*LOOKALIKES.values(), strict=True)))
+# Accents that join Latin letters in Vietnamese and in Europe's languages, and the stroke.
+KEPT_MARKS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u0309\u030a\u030b\u030c"
+KEPT_MARKS += "\u031b\u0323\u0326\u0327\u0328"
+STROKED = {letter: f"{base}\u0335" for letter, base in zip("øłđħŧ", "oldht", strict=True)}
+LONGEST_FOLDED = 3
 
 
 def within(code: int, *ranges: tuple[int, int]) -> bool:
@@ -72,14 +105,64 @@ def kind(code: int) -> str:
     return "letter"
 
 
-def table() -> str:
-    def entry(code: int) -> tuple[str, int]:
-        name = kind(code)
-        return name, 0 if name in ("space", "dropped") else fold(code) - code
+def first(code: int) -> Entry:
+    """Folding 1 removes case and accents."""
+    name = kind(code)
+    return name, chr(code if name in ("space", "dropped") else fold(code))
+
+
+def unstyled(code: int) -> str:
+    """The plain characters of which this one is only a style."""
+    character = chr(code)
+    if named := STYLED_NAME.fullmatch(unicodedata.name(character, "")):
+        return named[1]
+    plain = unicodedata.normalize("NFKC", character)
+    is_several = character.isalnum() and plain.isalnum() and len(plain) <= LONGEST_FOLDED
+    is_kept = within(code, *UNSTYLED) or not (len(plain) == 1 or is_several)
+    is_syllable = within(code, (0x0E00, 0x0FFF))  # whose vowel signs cut words
+    return character if is_kept or is_syllable or kind(code) == "dropped" else plain
+
+
+def second(code: int) -> Entry:
+    """Folding 2 also drops what is invisible, and removes styles and look-alikes."""
+    if within(code, *INVISIBLE):
+        return "dropped", chr(code)
+    if code == BLANK_BRAILLE:
+        return "space", chr(code)
+    entries = [first(ord(character)) for character in unstyled(code)]
+    name = entries[0][0]
+    if name in ("space", "dropped"):
+        return name, chr(code)
+    if len(entries) > 1 and {name for name, _ in entries} != {"letter"}:
+        return first(code)
+    return name, "".join(folded for _, folded in entries).translate(TO_LATIN)
+
+
+def third(code: int) -> Entry:
+    """Folding 3 is folding 2 with the accents of Latin letters kept, as letters that follow."""
+    character = chr(code)
+    if character in KEPT_MARKS:
+        return "letter", character
+    name, folded = second(code)
+    if name != "letter" or len(folded) > 1 or not folded.isascii() or character == "İ":
+        return name, folded
+    base, *marks = unicodedata.normalize("NFD", unstyled(code)[0].lower())
+    marks = [*STROKED.get(base, base)[1:], *(mark for mark in marks if mark in KEPT_MARKS)]
+    is_latin = unicodedata.name(base, "").startswith("LATIN")
+    return name, folded + "".join(marks) * is_latin
+
+
+def table(entry: Callable[[int], Entry], before: Callable[[int], Entry] | None) -> str:
+    def row(code: int) -> str:
+        name, folded = entry(code)
+        if before is not None and before(code) == (name, folded):
+            return "same 0"
+        return " ".join([name, str(ord(folded[0]) - code), *(f"{ord(c):04X}" for c in folded[1:])])
 
     lines = ["# Frozen. First code point of a run, its kind, and what folding adds to it."]
-    for (name, shift), run in itertools.groupby(range(END), entry):
-        lines.append(f"{next(run):05X} {name} {shift}")
+    if before is not None:
+        lines[0] += " Then any letters that follow. `same` is as in the folding before."
+    lines += [f"{next(run):05X} {text}" for text, run in itertools.groupby(range(END), row)]
     lines.append(f"{END:05X} dropped 0")
     return "\n".join(lines) + "\n"
 
@@ -87,4 +170,6 @@ def table() -> str:
 if __name__ == "__main__":
     if unicodedata.unidata_version != UNICODE_VERSION:
         sys.exit(f"This needs Unicode {UNICODE_VERSION}: run it with Python 3.11.")
-    sys.stdout.write(table())
+    folder = Path(__file__).parents[1] / "ondevice" / "projection"
+    for number, rules in enumerate([(first, None), (second, first), (third, second)], 1):
+        (folder / f"folding-{number}.txt").write_text(table(*rules), "ascii")

@@ -34,7 +34,7 @@ def on_arm64(model, texts):
 @pytest.mark.parametrize("mode", ["per_word", "per_text"])
 def test_golden_vectors(mode):
     outputs = on_arm64(CASES / f"bits/{mode}-1280.tflite", GOLDEN_TEXTS)
-    for case, bits in zip(GOLDEN, outputs, strict=True):
+    for case, bits in zip(GOLDEN[2], outputs, strict=True):
         rows = np.frombuffer(bits, np.uint8).reshape(-1, 1280)
         assert [np.packbits(row).tobytes().hex() for row in rows] == case[mode], case["name"]
 

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ondevice.errors import ExportMismatchError
 from ondevice.export.graph.quantization import INT4_ROW, Array, Matrix
 
 # A setting is a name and a number. A block is a name, a type, an offset, its rows and columns,
@@ -78,7 +79,10 @@ class _Search:
                 corner[axis] += part.shape[axis]
             else:
                 return records
-        raise LookupError(f"The written file does not hold the weights {name!r}.")
+        raise ExportMismatchError(
+            f"The file differs from the Keras model in the weights {name!r}, so it was not "
+            "written. Report this as a bug."
+        )
 
 
 def build_index(contents: EngineContents, content: bytes, entry: slice) -> list[Record]:

@@ -55,7 +55,7 @@ class Student(keras.Model):
         super().__init__(**kwargs)
         self.alphabet, self.spellings, self.data_hash = alphabet, spellings, data_hash
         self.caution, self.teacher_positions = tuple(caution), teacher_positions
-        self.projection = Projection(max_bytes=MAX_BYTES, max_words=MAX_WORDS)
+        self.projection = Projection(max_bytes=MAX_BYTES, max_words=MAX_WORDS, folding=1)
         self.reader = Reader(recalls, name="reader")
         self.judge = Judge(len(alphabet) + 2, name="judge")
         size = len(spellings.split())

@@ -33,10 +33,9 @@ def split(text: bytes) -> list[Word]:
     previous, end = Kind.SPACE, 0
     for character in text.decode("utf-8", "surrogateescape"):
         start, end = end, end + len(character.encode("utf-8", "surrogateescape"))
-        kind, shift = spec.character(ord(character))
+        kind, letter = spec.folded(ord(character), spec.Folding.CASE)
         if kind == Kind.DROPPED or 0xDC80 <= ord(character) <= 0xDCFF:
             continue
-        letter = chr(ord(character) + shift)
         if spec.joins(previous, kind):
             found[-1] = (found[-1][0] + letter, found[-1][1], end)
         elif kind != Kind.SPACE:

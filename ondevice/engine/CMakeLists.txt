@@ -9,7 +9,7 @@ endif()
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 set(ROOT ${PROJECT_SOURCE_DIR}/../..)
 set(OPS ${ROOT}/ondevice/ops)
-file(GLOB SPECIFICATION ${ROOT}/ondevice/projection/spec.py ${ROOT}/ondevice/projection/*.txt)
+file(GLOB SPECIFICATION ${ROOT}/ondevice/projection/*.py ${ROOT}/ondevice/projection/*.txt)
 add_custom_command(
   OUTPUT ${PROJECT_BINARY_DIR}/tables.h
   COMMAND Python3::Interpreter -B -m ondevice.ops.tables ${PROJECT_BINARY_DIR}/tables.h

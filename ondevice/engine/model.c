@@ -63,6 +63,7 @@ static void read_classifier(od_index *index, ondevice_model *model) {
   model->is_multi_label = od_setting(index, "multi_label") != 0;
   model->reading.max_bytes = od_setting(index, "max_bytes");
   model->reading.max_words = od_setting(index, "max_words");
+  model->reading.folding = od_setting(index, "folding");
   int32_t network = od_setting(index, "network");
   if (!od_require_known(index, network < OD_NETWORKS && od_can_read(&model->reading))) return;
   model->network = (od_network)network;

@@ -30,9 +30,9 @@ class GramTable(keras.layers.Layer):
         max_bytes: int,
         max_words: int,
         *,
-        version: int = 2,
         opening: int = 0,
         sparse: bool = False,
+        folding: int = spec.Folding.STYLES,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -40,7 +40,7 @@ class GramTable(keras.layers.Layer):
             raise OndeviceError(f"slots is {slots}. Use a number from 1 to {spec.MAX_SLOTS}.")
         if sparse and classes > spec.MAX_OWNERS:
             raise OndeviceError(f"A sparse table has at most {spec.MAX_OWNERS} classes. Use fewer.")
-        self.settings = TableSettings(max_bytes, max_words, version, opening)
+        self.settings = TableSettings(max_bytes, max_words, opening, folding)
         self.classes = classes
         self.supports_jit = False
         self.signs = np.array([1] if sparse or columns == classes else [-1, 1], np.float32)
@@ -99,3 +99,10 @@ class GramTable(keras.layers.Layer):
             "sparse": self.owners is not None,
             **dataclasses.asdict(self.settings),
         }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "GramTable":
+        """A layer that 0.3.0 saved names the table's one version, and not its folding."""
+        config = {"folding": spec.Folding.CASE, **config}
+        config.pop("version", None)
+        return cls(**config)

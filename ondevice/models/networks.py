@@ -92,6 +92,7 @@ def build_classifier(architecture: Architecture, labels: Labels) -> keras.Model:
             classes=classes,
             max_bytes=projection.max_bytes,
             max_words=projection.max_words,
+            folding=projection.folding,
             name="table",
             **dataclasses.asdict(architecture.table),
         )

@@ -30,7 +30,8 @@ class Projection(keras.layers.Layer):
 
     Takes strings of shape `[batch]` and gives `[batch, bits]` or, with `per_word`, a masked
     `[batch, words, bits]` whose padding rows are zero. Only the first `max_bytes` bytes and
-    `max_words` words of a text are read.
+    `max_words` words of a text are read. `folding` says which characters count as the same: see
+    docs/projection.md.
 
         text = keras.Input(shape=(), dtype="string")
         bits = Projection(per_word=False)(text)
@@ -46,17 +47,19 @@ class Projection(keras.layers.Layer):
         per_word: bool = True,
         max_bytes: int = spec.DEFAULT_MAX_BYTES,
         max_words: int = spec.DEFAULT_MAX_WORDS,
+        *,
+        folding: int = spec.Folding.STYLES,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.settings = ProjectionSettings(bits, bool(per_word), max_bytes, max_words)
+        self.settings = ProjectionSettings(bits, bool(per_word), max_bytes, max_words, folding)
         self.supports_jit = False  # The op has no XLA kernel.
         self._op = op_library().ondevice_projection
 
     def _project(self, texts: tf.Tensor, bits: int) -> tuple[tf.Tensor, tf.Tensor]:
         """The op's signs `[batch, rows, bits]`, and which of the rows are real."""
-        settings = dataclasses.astuple(dataclasses.replace(self.settings, bits=bits))
-        rows, counts = self._op(byte_rows(texts), [int(s) for s in settings])
+        settings = dataclasses.replace(self.settings, bits=bits).op_input()
+        rows, counts = self._op(byte_rows(texts), settings)
         # The C API's shape function cannot tell TensorFlow these sizes.
         rows.set_shape([None, None, bits])
         counts.set_shape([None])
@@ -79,3 +82,8 @@ class Projection(keras.layers.Layer):
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), **dataclasses.asdict(self.settings)}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "Projection":
+        """A layer that 0.3.0 saved names no folding, and has the first."""
+        return cls(**{"folding": spec.Folding.CASE, **config})

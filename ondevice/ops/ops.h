@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "words.h"
 
@@ -20,6 +21,15 @@ typedef struct {
   int rank;
   int64_t dims[OD_MAX_RANK];
 } od_tensor;
+
+/* Copies an op's settings, which are four and then, unless it is the first, the folding. */
+static inline int od_read_settings(const od_tensor *given, void *five) {
+  int32_t *settings = five;
+  if (given->rank != 1 || given->dims[0] < 4 || given->dims[0] > 5) return 0;
+  settings[4] = 1;
+  memcpy(settings, given->data, (size_t)given->dims[0] * sizeof *settings);
+  return 1;
+}
 
 /* Opens one of the texts in a uint8 tensor [batch, n]. */
 static inline od_reader od_open_row(const od_tensor *texts, int64_t row, const od_reading *how) {

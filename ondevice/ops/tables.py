@@ -8,13 +8,13 @@ import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 
-from ondevice.projection import spec
+from ondevice.projection import spec, trie
 from ondevice.projection.spec import Kind
 
-_BLOCK = 128
 _NUMBERS = (
     "WORD_LENGTH SYMBOL_FACTOR SYMBOL_MODULUS A_ROWS A_COLUMNS B_ROWS B_COLUMNS "
-    "MAX_BITS MAX_BYTES MAX_WORDS CHARACTERS_END KEY_MODULUS MAX_SLOTS SCRAMBLE_MODULUS"
+    "MAX_BITS MAX_BYTES MAX_WORDS CHARACTERS_END KEY_MODULUS MAX_SLOTS SCRAMBLE_MODULUS "
+    "LONGEST_TAIL TABLE_VERSION"
 )
 
 
@@ -31,22 +31,27 @@ def _negatives(signs: Sequence[int]) -> int:
 
 def header() -> str:
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
-    leaves: dict[tuple[tuple[int, int], ...], int] = {}
-    blocks = []
-    for first in range(0, spec.CHARACTERS_END + 1, _BLOCK):
-        entries = map(spec.character, range(first, first + _BLOCK))
-        leaf = tuple((shift % spec.SYMBOL_MODULUS, kind) for kind, shift in entries)
-        blocks.append(leaves.setdefault(leaf, len(leaves)))
-
+    codes = range(spec.CHARACTERS_END)
+    roots, branches, leaves, distinct = trie.trie(
+        [entry for folding in spec.Folding for entry in trie.entries(folding, codes)]
+    )
+    assert max(roots) < 256
+    characters = [
+        (first % spec.SYMBOL_MODULUS, kind, is_relative, [*map(spec.symbol, tail)] or [0])
+        for kind, is_relative, first, tail in distinct
+    ]
     numbers = {name: getattr(spec, name) for name in _NUMBERS.split()}
-    numbers |= {"BLOCK": _BLOCK, "GRAMS": len(spec.GRAMS), **Kind.__members__}
+    numbers |= {"FOLDINGS": len(spec.Folding), "LEAF": trie.LEAF, "BRANCH": trie.BRANCH}
+    numbers |= {"GRAMS": len(spec.GRAMS), **Kind.__members__}
     numbers["LONGEST_GRAM"] = len(spec.TABLE_GRAMS[-1])
     numbers |= {"OUTLINES": len(spec.OUTLINES), "OUTLINE_SPAN": len(spec.OUTLINES[0])}
     a = [[0xFF * (sign < 0) for sign in row] for row in spec.A]
     b = [[_negatives(row[i : i + 8]) for i in range(0, len(row), 8)] for row in spec.B]
     large = {
-        "uint8_t od_blocks[]": blocks,
-        "od_character od_characters[][OD_BLOCK]": list(leaves),
+        "uint8_t od_roots[]": roots,
+        "uint16_t od_branches[]": branches,
+        "uint16_t od_leaves[]": leaves,
+        "od_character od_characters[]": characters,
         "uint8_t od_a[][OD_A_COLUMNS]": [*a, [0]],
         "uint32_t od_b[][OD_B_COLUMNS / 8]": [*b, [0]],
     }
@@ -64,7 +69,8 @@ def header() -> str:
             "/* Generated from ondevice/projection/spec.py. */",
             f'#define OD_VERSION "{project["project"]["version"]}"',
             *(f"enum {{ OD_{name} = {value:d} }};" for name, value in numbers.items()),
-            "typedef struct { uint16_t shift; uint8_t kind; } od_character;",
+            "typedef struct { uint16_t first; uint8_t kind, is_relative;",
+            "  uint16_t tail[OD_LONGEST_TAIL]; /* symbols, then zeros */ } od_character;",
             *(f"static const {name} = {_braces(value)};" for name, value in small.items()),
             *(f"extern const {name};" for name in large),
             "#ifdef OD_DEFINE_TABLES",

@@ -9,12 +9,12 @@
 
 /* How a model reads text. */
 typedef struct {
-  int32_t max_bytes, max_words;
+  int32_t max_bytes, max_words, folding;
 } od_reading;
 
 typedef struct {
   const uint8_t *at, *end;
-  int words_read, max_words;
+  int words_read, max_words, folding;
 } od_reader;
 
 typedef struct {

@@ -1,27 +1,52 @@
-"""Whether a text is longer than a classifier reads."""
+"""Where a text's words lie, and whether it is longer than a classifier reads."""
 
+import functools
 import re
+from collections.abc import Iterator
 
 from ondevice.projection import spec
-from ondevice.projection.spec import Kind
+from ondevice.projection.spec import Folding, Kind
 
-_MARKS = {Kind.SPACE: " ", Kind.LETTER: "a", Kind.SINGLE: ".", Kind.OPENER: "<", Kind.CLOSER: ">"}
-_WORD = re.compile("[<a]a*>?|[.>]")  # `spec.joins`, over those marks
+_MARKS = dict(zip(Kind, "_ a.<>", strict=True))
+_WORD = re.compile("[<a][a_]*(?:>_*)?|[.>]_*")  # `spec.joins`, with what is dropped after a letter
 
 
-class _MarkOfCode(dict[int, str | None]):
-    def __missing__(self, code: int) -> str | None:
-        self[code] = _MARKS.get(spec.character(code)[0])
+@functools.cache
+class _MarkOfCode(dict[int, str]):
+    def __init__(self, folding: int) -> None:
+        self._folding = folding
+
+    def __missing__(self, code: int) -> str:
+        self[code] = _MARKS[spec.character(code, self._folding).kind]
         return self[code]
 
 
-_marks = _MarkOfCode()
+def word_spans(text: str, folding: int = Folding.STYLES) -> Iterator[tuple[int, int]]:
+    """Where each of the projection's words starts and ends, in characters."""
+    return (word.span() for word in _WORD.finditer(text.translate(_MarkOfCode(folding))))
 
 
-def is_cut(text: str, max_bytes: int, max_words: int) -> bool:
-    """`text` is in NFC. Its words are counted as the projection counts them."""
+@functools.cache
+class _Folded(dict[int, str]):
+    def __init__(self, folding: int) -> None:
+        self._folding = folding
+
+    def __missing__(self, code: int) -> str:
+        kind, letters = spec.folded(code, self._folding)
+        self[code] = "" if kind == Kind.DROPPED else letters
+        return self[code]
+
+
+def folded_words(text: str, folding: int = Folding.STYLES) -> list[str]:
+    """The words as a model reads them, but with no limit on their number or length."""
+    table = _Folded(folding)
+    return [text[start:end].translate(table) for start, end in word_spans(text, folding)]
+
+
+def is_cut(text: str, max_bytes: int, max_words: int, folding: int = Folding.STYLES) -> bool:
+    """`text` is in NFC."""
     if len(text) > max_bytes:
         return True
     if 4 * len(text) > max_bytes and len(text.encode(errors="ignore")) > max_bytes:
         return True
-    return len(text) > max_words and len(_WORD.findall(text.translate(_marks))) > max_words
+    return len(text) > max_words and sum(1 for _ in word_spans(text, folding)) > max_words

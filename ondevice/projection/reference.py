@@ -12,18 +12,18 @@ def words(text: bytes, settings: ProjectionSettings) -> list[str]:
     found: list[str] = []
     previous = Kind.SPACE
     for code in map(ord, text[: settings.max_bytes].decode("utf-8", errors="ignore")):
-        kind, shift = spec.character(code)
+        kind, letters = spec.folded(code, settings.folding)
         if spec.joins(previous, kind):
-            found[-1] += chr(code + shift)
+            found[-1] += letters
         elif kind not in (Kind.SPACE, Kind.DROPPED):
-            found.append(chr(code + shift))
+            found.append(letters)
         if kind != Kind.DROPPED:
             previous = kind
     return [word[: spec.WORD_LENGTH] for word in found[: settings.max_words]] or [""]
 
 
 def _symbols(word: str) -> list[int]:
-    return [ord(letter) * spec.SYMBOL_FACTOR % spec.SYMBOL_MODULUS for letter in word]
+    return [spec.symbol(ord(letter)) for letter in word]
 
 
 def _dot(weights: Sequence[int], symbols: Sequence[int]) -> int:
@@ -83,25 +83,19 @@ def _outlines(found: Sequence[Sequence[int]]) -> list[int]:
     return hashes
 
 
-def table_features(found: Sequence[str], version: int = 1) -> list[int]:
+def table_features(found: Sequence[str]) -> list[int]:
     """What a gram table may know: 2- to 5-grams, pairs of words, whole words, and outlines."""
-    symbols, outlines = list(map(_symbols, found)), []
-    if version > 1:
-        symbols = list(map(_scrambled, symbols))
-        outlines = _outlines(symbols)
+    symbols = [_scrambled(_symbols(word)) for word in found]
+    outlines = _outlines(symbols)
     whole = [_dot(spec.PAIR_FIRST, word) for word in symbols]
     return [h for h in _grams_and_pairs(symbols, spec.TABLE_GRAMS) + whole + outlines if h]
 
 
-def slots(
-    text: bytes, settings: ProjectionSettings | TableSettings, keys: Sequence[int]
-) -> list[int]:
+def slots(text: bytes, settings: TableSettings, keys: Sequence[int]) -> list[int]:
     """Slot 0 and each slot whose key matches a feature of the text; then the opening's again."""
-    if isinstance(settings, ProjectionSettings):
-        settings = TableSettings(settings.max_bytes, settings.max_words, version=1)
 
     def matched(found: Sequence[str]) -> set[int]:
-        hashes = table_features(found, settings.version)
+        hashes = table_features(found)
         return {0} | {h % len(keys) for h in hashes if keys[h % len(keys)] == h % spec.KEY_MODULUS}
 
     found = words(text, settings.limits())

@@ -14,40 +14,52 @@ def _require_within(settings: object, name: str, least: int, most: int) -> None:
     object.__setattr__(settings, name, int(value))  # NumPy's integers cannot be saved as JSON.
 
 
+def _require_reading(settings: object) -> None:
+    _require_within(settings, "max_bytes", 1, spec.MAX_BYTES)
+    _require_within(settings, "max_words", 1, spec.MAX_WORDS)
+    _require_within(settings, "folding", 1, len(spec.Folding))
+
+
+def _op_input(settings: list[int], folding: int) -> list[int]:
+    """An op that gets no folding uses the first."""
+    return settings if folding == spec.Folding.CASE else [*settings, folding]
+
+
 @dataclass(frozen=True)
 class ProjectionSettings:
-    """The fields are in the order of the custom op's second input."""
-
     bits: int = spec.DEFAULT_BITS
     per_word: bool = True
     max_bytes: int = spec.DEFAULT_MAX_BYTES
     max_words: int = spec.DEFAULT_MAX_WORDS
+    folding: int = spec.Folding.STYLES
 
     def __post_init__(self) -> None:
         _require_within(self, "bits", 1, spec.MAX_BITS)
-        _require_within(self, "max_bytes", 1, spec.MAX_BYTES)
-        _require_within(self, "max_words", 1, spec.MAX_WORDS)
+        _require_reading(self)
+
+    def op_input(self) -> list[int]:
+        settings = [self.bits, int(self.per_word), self.max_bytes, self.max_words]
+        return _op_input(settings, self.folding)
 
 
 @dataclass(frozen=True)
 class TableSettings:
-    """What a gram table reads, in the order of its op's second input."""
+    """What a gram table reads."""
 
     max_bytes: int = spec.DEFAULT_MAX_BYTES
     max_words: int = spec.DEFAULT_MAX_WORDS
-    version: int = 2
     opening: int = 0  # The n-grams of this many first words count twice.
+    folding: int = spec.Folding.STYLES
 
     def __post_init__(self) -> None:
-        _require_within(self, "max_bytes", 1, spec.MAX_BYTES)
-        _require_within(self, "max_words", 1, spec.MAX_WORDS)
-        _require_within(self, "version", 1, 2)
+        _require_reading(self)
         _require_within(self, "opening", 0, self.max_words)
 
     def limits(self) -> ProjectionSettings:
-        return ProjectionSettings(max_bytes=self.max_bytes, max_words=self.max_words)
+        return ProjectionSettings(
+            max_bytes=self.max_bytes, max_words=self.max_words, folding=self.folding
+        )
 
     def op_input(self) -> list[int]:
-        """The op library of 0.2.0 takes only the first two, so version 1 leaves the others out."""
-        is_first = (self.version, self.opening) == (1, 0)
-        return [self.max_bytes, self.max_words, self.version, self.opening][: 2 if is_first else 4]
+        settings = [self.max_bytes, self.max_words, spec.TABLE_VERSION, self.opening]
+        return _op_input(settings, self.folding)

@@ -8,7 +8,9 @@ import bisect
 import enum
 import functools
 import hashlib
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 WORD_LENGTH = 16  # code points kept of each word
 
@@ -25,12 +27,13 @@ PAIR_SECOND = (-20, 24, -22, 28, -26, 30, -18, 16, -14, 12, -10, 9, -7, 5, -3, 2
 # The gram table reads runs of 2, 3, 4 and 5 symbols. A slot's key is the remainder of its feature's
 # hash by this prime, so the larger byte marks an empty slot.
 TABLE_GRAMS = (GRAMS[1], GRAMS[2], GRAMS[4], (67, -116, 97, -127, 83))
+TABLE_VERSION = 2  # as its op is told
 KEY_MODULUS = 251
 NO_KEY = 255
 MAX_SLOTS = 1 << 17
 MAX_OWNERS = 256  # A sparse table names each weight's class in one byte.
 
-# Version 2 of the table multiplies each symbol by 1 + its remainder by this, within int32. Without
+# The table multiplies each symbol by 1 + its remainder by this, within int32. Without
 # that, one alphabet's symbols are evenly spaced, and its longer n-grams share few hashes.
 SCRAMBLE_MODULUS = 32749
 # A word's outline is its first two and last two symbols, which most typos spare. Each row has the
@@ -66,29 +69,68 @@ class Kind(enum.IntEnum):
 CHARACTERS_END = 0x40000  # every code point from here on is dropped
 
 
+def symbol(code: int) -> int:
+    return code * SYMBOL_FACTOR % SYMBOL_MODULUS
+
+
 def joins(left: Kind, right: Kind) -> bool:
     """Whether two neighbouring characters belong to one word."""
     return left in (Kind.LETTER, Kind.OPENER) and right in (Kind.LETTER, Kind.CLOSER)
 
 
+class Folding(enum.IntEnum):
+    """Which characters a model reads as the same. Each is a frozen table, `folding-N.txt`."""
+
+    CASE = 1  # case and accents
+    STYLES = 2  # also invisible characters, styled letters and look-alikes
+    STYLES_WITH_MARKS = 3  # the same, but Latin letters keep their accents
+
+
+class Character(NamedTuple):
+    kind: Kind
+    shift: int  # what folding adds to its code point
+    tail: tuple[int, ...]  # the code points of letters that follow it, as the "i" of "ﬁ"
+
+
+LONGEST_TAIL = 2
+
+
 @functools.cache
-def _runs() -> tuple[list[int], list[tuple[Kind, int]]]:
-    lines = Path(__file__).with_name("characters.txt").read_text("ascii").splitlines()[1:]
-    rows = [line.split() for line in lines]
-    return [int(row[0], 16) for row in rows], [(Kind[row[1].upper()], int(row[2])) for row in rows]
+def _runs(folding: int) -> tuple[list[int], list[Character | None]]:
+    """None stands for what the folding before has."""
+    text = Path(__file__).with_name(f"folding-{folding:d}.txt").read_text("ascii")
+    rows = [line.split() for line in text.splitlines()[1:]]
+    return [int(row[0], 16) for row in rows], [
+        None
+        if kind == "same"
+        else Character(Kind[kind.upper()], int(shift), tuple(int(code, 16) for code in tail))
+        for _, kind, shift, *tail in rows
+    ]
 
 
-def character(code: int) -> tuple[Kind, int]:
-    """A code point's kind, and what folding case and accents adds to it."""
-    starts, entries = _runs()
-    return entries[bisect.bisect_right(starts, code) - 1]
+def character(code: int, folding: int) -> Character:
+    starts, entries = _runs(folding)
+    return entries[bisect.bisect_right(starts, code) - 1] or character(code, folding - 1)
+
+
+def folded(code: int, folding: int) -> tuple[Kind, str]:
+    """A code point's kind, and the characters that a model reads for it."""
+    kind, shift, tail = character(code, folding)
+    return kind, "".join(map(chr, (code + shift, *tail)))
+
+
+def runs(folding: int, codes: range = range(CHARACTERS_END)) -> Iterator[tuple[range, Character]]:
+    """These code points, in runs that are read alike."""
+    starts, entries = _runs(folding)
+    for at in range(bisect.bisect_right(starts, codes.start) - 1, len(starts) - 1):
+        if not (run := range(max(starts[at], codes.start), min(starts[at + 1], codes.stop))):
+            return
+        yield from [(run, entry)] if (entry := entries[at]) else runs(folding - 1, run)
 
 
 def ranges(*kinds: Kind) -> list[tuple[int, int]]:
-    """The first and last code point of each run of characters of these kinds."""
-    starts, entries = _runs()
-    runs = zip(starts, starts[1:], entries, strict=False)
-    return [(first, after - 1) for first, after, (kind, _) in runs if kind in kinds]
+    """The first and last code point of each run of characters of these kinds, in folding 1."""
+    return [(run[0], run[-1]) for run, found in runs(Folding.CASE) if found.kind in kinds]
 
 
 def _signs(label: bytes, rows: int, columns: int) -> list[list[int]]:

@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from ondevice.errors import OndeviceError
+from ondevice.runtime.metadata import Metadata
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+
+    from ondevice.runtime.explanation import Explanation
 
     Scores = NDArray[np.float32]
 
@@ -52,6 +55,8 @@ class Answering(ABC):
     labels: tuple[str, ...]
     multi_label: bool
     threshold: float
+    runtime: str  # "engine", "litert" or "onnxruntime"
+    metadata: Metadata
     limits: tuple[int, int]  # the most bytes and words of a text that it reads
 
     @abstractmethod
@@ -98,3 +103,9 @@ class Answering(ABC):
     def predict_labels(self, text: str) -> list[Prediction]:
         """The sure labels, best first: maybe none, and at most one unless `multi_label`."""
         return [found for found in self.rank(text, None if self.multi_label else 1) if found.sure]
+
+    def explain(self, text: str, label: str | None = None) -> Explanation:
+        """Each word with its weight for the top class, or for `label`."""
+        from ondevice.runtime.explanation import explain
+
+        return explain(self, text, label)

@@ -40,8 +40,6 @@ class _StockRuntime:
 class Classifier(Answering):
     """Opened by `ondevice.load`. One instance can serve many threads."""
 
-    runtime: str  # "engine", "litert" or "onnxruntime"
-
     def __init__(self, file: ModelFile, runtime: Runtime = "auto") -> None:
         match file.metadata:
             case {"labels": [*labels], "threshold": int() | float(), "max_bytes": int()}:

@@ -23,14 +23,14 @@ from ondevice.projection.settings import ProjectionSettings, TableSettings
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 
-TABLES = [TableSettings(opening=3), TableSettings(50, 7)]
+TABLES = [TableSettings(folding=1), TableSettings(opening=3), TableSettings(50, 7, folding=3)]
 IMPLEMENTATIONS = ["tensorflow", "custom.tflite", "custom.onnx", "builtin.tflite", "builtin.onnx"]
 SETTINGS = [
     ProjectionSettings(1120, True),
     ProjectionSettings(1120, False),
     ProjectionSettings(840, False, max_bytes=13),
-    ProjectionSettings(980, True, max_words=2),
-    ProjectionSettings(1260, False, max_words=3),
+    ProjectionSettings(980, True, max_words=2, folding=1),
+    ProjectionSettings(1260, False, max_words=3, folding=3),
     ProjectionSettings(33, True, max_bytes=7),
 ]
 expected = functools.cache(reference.project)
@@ -54,12 +54,14 @@ def implementation(name, settings, folder):
 
 @pytest.mark.parametrize("name", ["reference", *IMPLEMENTATIONS])
 @pytest.mark.parametrize("mode", ["per_word", "per_text"])
-def test_golden_vectors(name, mode, tmp_path):
-    settings = ProjectionSettings(1280, mode == "per_word")
+@pytest.mark.parametrize("folding", spec.Folding)
+def test_golden_vectors(name, mode, folding, tmp_path):
+    settings = ProjectionSettings(1280, mode == "per_word", folding=folding)
     run = functools.partial(reference.project, settings=settings)
     if name != "reference":
         run = implementation(name, settings, tmp_path)
-    for case, text in zip(GOLDEN, GOLDEN_TEXTS, strict=True):
+    for case in GOLDEN[folding]:
+        text = bytes.fromhex(case["utf8"])
         rows = [np.packbits(np.uint8(row)).tobytes().hex() for row in run(text)]
         assert rows == case[mode], case["name"]
 
@@ -86,7 +88,7 @@ def test_a_gram_table_finds_the_slots_of_the_reference(name, settings, tmp_path)
     keys = np.full(20_011, spec.NO_KEY)
     for text in texts[::2]:
         words = reference.words(text, settings.limits())
-        for found in reference.table_features(words, settings.version):
+        for found in reference.table_features(words):
             keys[found % len(keys)] = found % spec.KEY_MODULUS
     keys[0] = 0  # what a hash of 0, which pads, would match
     if name == "tensorflow":
@@ -105,10 +107,7 @@ def test_a_gram_table_finds_the_slots_of_the_reference(name, settings, tmp_path)
 
 
 def test_the_gram_tables_hashes_never_change():
-    hashes = reference.table_features(reference.words("Ёж don't".encode(), ProjectionSettings()))
-    assert hashes[:7] == [-911894, -407173, 1027971, 421326, 295883, 360993, 110564]
-    assert (len(hashes), sum(hashes)) == (24, -1722373)
-    hashes = reference.table_features(["ёж", "dont", "a"], version=2)
+    hashes = reference.table_features(["ёж", "dont", "a"])
     assert (len(hashes), sum(hashes), hashes[-1]) == (44, 14214579, -1765313)
     assert (spec.SYMBOL_MODULUS - 1) * spec.SCRAMBLE_MODULUS < 2**31
     for weights in (*spec.TABLE_GRAMS, *spec.OUTLINES, spec.PAIR_FIRST + spec.PAIR_SECOND):
@@ -119,15 +118,18 @@ def test_the_gram_tables_hashes_never_change():
 def test_scrambling_keeps_apart_the_words_and_letters_that_it_should():
     rng = random.Random(0)
     words = {"".join(rng.choices(string.ascii_lowercase, k=5)) for _ in range(30_000)}
-    first, second = ({reference.table_features([w], v)[16] for w in words} for v in (1, 2))
-    assert len(first) < 0.9 * len(words) < 0.99 * len(words) < len(second)  # their middle 5-grams
+    middle_grams = {reference.table_features([word])[16] for word in words}
+    assert len(middle_grams) > 0.99 * len(words)
     letters = string.ascii_lowercase + string.digits + "αβγδεζηθικλμνξοπρστυφχψω"
     letters += "".join(map(chr, range(0x430, 0x450)))
-    assert len({reference.table_features([x], 2)[0] for x in letters}) == len(letters)
+    assert len({reference.table_features([x])[0] for x in letters}) == len(letters)
 
 
-def test_every_character_is_read_alike(tmp_path):
-    settings = ProjectionSettings(32, True, spec.MAX_BYTES, spec.MAX_WORDS)
+@pytest.mark.parametrize(
+    "folding", [pytest.param(1, marks=pytest.mark.slow), 2, pytest.param(3, marks=pytest.mark.slow)]
+)
+def test_every_character_is_read_alike(folding, tmp_path):
+    settings = ProjectionSettings(32, True, spec.MAX_BYTES, spec.MAX_WORDS, folding)
     runs = [implementation(name, settings, tmp_path) for name in IMPLEMENTATIONS[2:]]
     stock = session_of(
         tmp_path / "words.tflite", lambda g, text: {"s": read_words(g, text, settings).symbols}
@@ -149,9 +151,9 @@ def test_spans_cover_each_word(suffix, tmp_path):
         tmp_path / f"spans.{suffix}",
         lambda g, text: {"spans": read_words(g, text, ProjectionSettings()).spans},
     )
-    text = "  'Don't,\0\0café👍".encode()
+    text = "  'Don't,\0\0café👍 oﬀ".encode()
     found = [text[start:end].decode() for start, end in session(text)[0]]
-    assert found == ["Don't", ",", "café", "👍"]
+    assert found == ["Don't", ",", "café", "👍", "oﬀ"]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +173,7 @@ def test_spans_cover_each_word(suffix, tmp_path):
     ids=range(10),
 )
 def test_words(text, words):
-    assert reference.words(text.encode(), ProjectionSettings()) == words
+    assert reference.words(text.encode(), ProjectionSettings(folding=1)) == words
 
 
 def distance(a, b, per_word=True):
@@ -196,9 +198,10 @@ def test_hashes_are_exact_in_float32():
         assert largest * spec.SYMBOL_MODULUS < 2**24
 
 
-def test_the_character_table_is_frozen():
-    table = Path(spec.__file__).with_name("characters.txt").read_text()
-    assert hashlib.sha256(table.encode()).hexdigest()[:16] == "cf4c87942e2e19e4"
+def test_the_character_tables_are_frozen():
+    tables = sorted(Path(spec.__file__).parent.glob("folding-*.txt"))
+    digests = [hashlib.sha256(table.read_text().encode()).hexdigest()[:16] for table in tables]
+    assert digests == ["cf4c87942e2e19e4", "3aa7255510815c66", "c05f78c34fe378b0"]
 
 
 def test_a_batch_is_padded_with_masked_zero_rows():
@@ -210,7 +213,10 @@ def test_a_batch_is_padded_with_masked_zero_rows():
 
 
 @pytest.mark.parametrize("name", ["custom.tflite", "custom.onnx"])
-@pytest.mark.parametrize("settings", [[1281, 1, 9, 9], [8, 2, 9, 9], [8, 1, 9, -1], [8, 1, 9]])
+@pytest.mark.parametrize(
+    "settings",
+    [[1281, 1, 9, 9], [8, 2, 9, 9], [8, 1, 9, -1], [8, 1, 9], [8, 1, 9, 9, 0], [8, 1, 9, 9, 99]],
+)
 def test_the_op_refuses_settings_out_of_range(name, settings, tmp_path):
     def build(g, text):
         outputs = ("uint8", (1, None, 8)), ("int32", (1,))

@@ -47,9 +47,7 @@ def test_the_same_text_gets_the_same_scores(path, load):
     first = [classifier.scores(text) for text in SENTENCES]
     for text, expected in reversed(list(zip(SENTENCES, first, strict=True))):
         assert np.array_equal(classifier.scores(text), expected)
-    assert classifier.predict_batch(SENTENCES) == [
-        load(path).predict(t) for t in SENTENCES
-    ]
+    assert classifier.predict_batch(SENTENCES) == [load(path).predict(t) for t in SENTENCES]
 
 
 def test_zero_padding_changes_nothing(path):

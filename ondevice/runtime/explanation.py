@@ -1,0 +1,113 @@
+"""Which words of a text speak for a label, and which against it."""
+
+import html
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ondevice.errors import OndeviceError
+from ondevice.projection.cutting import word_spans
+from ondevice.projection.spec import Folding
+from ondevice.text.nfc import nfc
+
+if TYPE_CHECKING:
+    from ondevice.runtime.answers import Answering, Scores
+
+_TINY = 1e-30
+_FOR, _AGAINST = "26, 152, 80", "215, 48, 39"  # green and red, as in CSS
+
+
+@dataclass(frozen=True, slots=True)
+class WordWeight:
+    text: str
+    start: int  # in characters of the text as it was given
+    end: int
+    weight: float  # how much the label's log-odds fall when the word is taken out
+
+
+@dataclass(frozen=True)
+class Explanation(Sequence[WordWeight]):
+    """The words that the model read, in order, with their weights for `label`."""
+
+    text: str
+    label: str
+    score: float
+    sure: bool
+    words: tuple[WordWeight, ...]
+
+    def __len__(self) -> int:
+        return len(self.words)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.words[index]
+
+    def pieces(self) -> Iterator[tuple[str, float]]:
+        """The whole text in pieces, each with a strength from -1 to 1 by which to colour it."""
+        full, done = max([1.0, *(abs(word.weight) for word in self.words)]), 0
+        for word in self.words:
+            yield self.text[done : word.start], 0
+            yield word.text, word.weight / full
+            done = word.end
+        yield self.text[done:], 0
+
+    def html(self) -> str:
+        """The text, escaped, on green where it speaks for the label and on red where against."""
+
+        def coloured(piece: str, strength: float) -> str:
+            colour = f"rgba({_FOR if strength > 0 else _AGAINST}, {abs(strength) * 0.6:.2f})"
+            escaped = html.escape(piece)
+            return f'<span style="background: {colour}">{escaped}</span>' if strength else escaped
+
+        return "".join(itertools.starmap(coloured, self.pieces()))
+
+    def _repr_html_(self) -> str:
+        answer = f"{html.escape(self.label)} {self.score:.2f}{'' if self.sure else ', not sure'}"
+        return f'<p class="tex2jax_ignore mathjax_ignore">{self.html()} &rarr; <b>{answer}</b></p>'
+
+
+def _read_spans(model: "Answering", text: str) -> list[tuple[int, int]]:
+    """The words that start within the model's limits."""
+    max_bytes, max_words = model.limits
+    match model.metadata.get("projections"):
+        case [{"folding": int(folding)}, *_] if folding in tuple(Folding):
+            pass
+        case _:
+            folding = Folding.CASE
+    spans, done, size = [], 0, 0
+    for start, end in itertools.islice(word_spans(text[: 2 * max_bytes], folding), max_words):
+        size += len(nfc(text[done:start]).encode(errors="ignore"))
+        if size >= max_bytes:
+            break
+        spans.append((start, end))
+        done = start
+    return spans
+
+
+def _log_odds(scores: "Scores", index: int, multi_label: bool) -> list[float]:
+    """Adding up the other classes keeps the digits that `1 - score` would lose."""
+    own = scores[:, index].astype(float)
+    rest = np.maximum(1 - own, 2**-25) if multi_label else np.delete(scores, index, 1).sum(1, float)
+    return [math.log(max(a, _TINY) / max(b, _TINY)) for a, b in zip(own, rest, strict=True)]
+
+
+def explain(model: "Answering", text: str, label: str | None) -> Explanation:
+    scores = model.scores(text)
+    if label is not None and label not in model.labels:
+        raise OndeviceError(
+            f"The model has no label {label!r}. Use one of: {', '.join(model.labels)[:500]}."
+        )
+    index = int(scores.argmax()) if label is None else model.labels.index(label)
+    spans = _read_spans(model, text)
+    read = text[: spans[-1][1]] if spans else ""  # No unread word may move up into the gap.
+    without = [f"{read[:start]} {read[end:]}" for start, end in spans]
+    whole, *others = _log_odds(model.scores_batch([read, *without]), index, model.multi_label)
+    words = tuple(
+        WordWeight(text[start:end], start, end, whole - other)
+        for (start, end), other in zip(spans, others, strict=True)
+    )
+    score = scores.item(index)
+    return Explanation(text, model.labels[index], score, score >= model.threshold, words)

@@ -40,7 +40,7 @@ __all__ = [
 _HOMES = {
     "Projection": "models.projection",
     "check": "evaluation.gate.checking",
-    "distill": "distillation.pipeline",
+    "distill": "distillation.distilling",
     "evaluate": "evaluation.evaluating",
     "export_model": "export",
     "inspect": "runtime",

@@ -5,17 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ondevice.projection import spec
-from ondevice.projection.spec import Kind
+from ondevice.projection.cutting import folded_words
 from ondevice.text.nfc import nfc
 
-_SPACING = {
-    Kind.DROPPED: "",
-    Kind.SPACE: " ",
-    Kind.LETTER: "{}",
-    Kind.SINGLE: " {} ",
-    Kind.OPENER: " {}",
-    Kind.CLOSER: "{} ",
-}
 _JOINER = "\x1f"
 
 
@@ -41,24 +33,12 @@ def show_labels(label: str) -> str:
     return ", ".join(split_labels(label))
 
 
-class _Folding(dict[int, str]):
-    """Each character as the projection folds it, with a blank wherever it ends a word."""
-
-    def __missing__(self, code: int) -> str:
-        kind, shift = spec.character(code)
-        self[code] = _SPACING[kind].format(chr(code + shift))
-        return self[code]
-
-
-_folding = _Folding()
-
-
 def seen_words(text: str) -> list[str]:
     """The words that a model with the default limits reads. Texts with equal words are one text."""
     text = text[: 4 * spec.DEFAULT_MAX_BYTES]
     if not text.isascii():
         text = nfc(text).encode(errors="ignore")[: spec.DEFAULT_MAX_BYTES].decode(errors="ignore")
-    words = text[: spec.DEFAULT_MAX_BYTES].translate(_folding).split()
+    words = folded_words(text[: spec.DEFAULT_MAX_BYTES])
     return [word[: spec.WORD_LENGTH] for word in words[: spec.DEFAULT_MAX_WORDS]]
 
 

@@ -1,6 +1,5 @@
 """Where a text's words lie, and whether it is longer than a classifier reads."""
 
-import functools
 import re
 from collections.abc import Iterator
 
@@ -9,38 +8,33 @@ from ondevice.projection.spec import Folding, Kind
 
 _MARKS = dict(zip(Kind, "_ a.<>", strict=True))
 _WORD = re.compile("[<a][a_]*(?:>_*)?|[.>]_*")  # `spec.joins`, with what is dropped after a letter
+_SPACED = dict(zip(Kind, ("", " ", "{}", " {} ", " {}", "{} "), strict=True))
 
 
-@functools.cache
-class _MarkOfCode(dict[int, str]):
-    def __init__(self, folding: int) -> None:
-        self._folding = folding
+class _Translation(dict[int, str]):
+    """Writes each character by its kind's pattern, in which `{}` is what it folds to."""
+
+    def __init__(self, patterns: dict[Kind, str], folding: int) -> None:
+        self._patterns, self._folding = patterns, folding
 
     def __missing__(self, code: int) -> str:
-        self[code] = _MARKS[spec.character(code, self._folding).kind]
+        kind, letters = spec.folded(code, self._folding)
+        self[code] = self._patterns[kind].format(letters)
         return self[code]
+
+
+_to_marks = {folding.value: _Translation(_MARKS, folding) for folding in Folding}
+_to_spaced = {folding.value: _Translation(_SPACED, folding) for folding in Folding}
 
 
 def word_spans(text: str, folding: int = Folding.STYLES) -> Iterator[tuple[int, int]]:
     """Where each of the projection's words starts and ends, in characters."""
-    return (word.span() for word in _WORD.finditer(text.translate(_MarkOfCode(folding))))
-
-
-@functools.cache
-class _Folded(dict[int, str]):
-    def __init__(self, folding: int) -> None:
-        self._folding = folding
-
-    def __missing__(self, code: int) -> str:
-        kind, letters = spec.folded(code, self._folding)
-        self[code] = "" if kind == Kind.DROPPED else letters
-        return self[code]
+    return (word.span() for word in _WORD.finditer(text.translate(_to_marks[folding])))
 
 
 def folded_words(text: str, folding: int = Folding.STYLES) -> list[str]:
     """The words as a model reads them, but with no limit on their number or length."""
-    table = _Folded(folding)
-    return [text[start:end].translate(table) for start, end in word_spans(text, folding)]
+    return text.translate(_to_spaced[folding]).split()
 
 
 def is_cut(text: str, max_bytes: int, max_words: int, folding: int = Folding.STYLES) -> bool:

@@ -50,7 +50,7 @@ BLANK_BRAILLE = 0x2800
 # Koreans type compatibility jamo as letters in their own right. The others are ideographs, whole
 # words in a square, and Arabic's ornamental and mathematical forms, which would double the table.
 UNSTYLED = [(0x2E80, 0x2FDF), (0x3131, 0x33FF), (0xF900, 0xFAFF), (0xFC00, 0xFDFF)]
-UNSTYLED += [(0xFFA1, 0xFFDC), (0x1EE00, 0x1EEFF), (0x1F200, END)]
+UNSTYLED += [(0xFFA1, 0xFFDC), (0x1EE00, 0x1EEFF), (0x1F200, 0x1F2FF), (0x2F800, END)]
 # Styled letters to which Unicode gives no decomposition, or one with brackets.
 STYLED_NAME = re.compile(
     "(?:(?:NEGATIVE (?:CIRCLED|SQUARED)|PARENTHESIZED) LATIN (?:CAPITAL|SMALL) LETTER"

@@ -6,7 +6,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeAlias
 
 from ondevice.errors import OndeviceError
 from ondevice.runtime.metadata import Metadata
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from ondevice.runtime.explanation import Explanation
 
-    Scores = NDArray[np.float32]
+Scores: TypeAlias = "NDArray[np.float32]"
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from ondevice.errors import OndeviceError
-from ondevice.runtime.answers import Answering, Prediction, as_batch
+from ondevice.runtime.answers import Answering, Prediction, Scores, as_batch
 from ondevice.runtime.choice import Runtime, open_engine, stock_runtime
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
 from ondevice.text.nfc import nfc
-
-if TYPE_CHECKING:
-    from ondevice.runtime.answers import Scores
 
 
 class _StockRuntime:

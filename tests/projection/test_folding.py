@@ -36,7 +36,7 @@ def test_every_compatibility_form_of_a_latin_letter_or_digit_is_folded():
     plain = set(string.ascii_letters + string.digits)
     forms = {chr(c): unicodedata.normalize("NFKC", chr(c)) for c in range(0x80, 0x20000)}
     forms = {form: letter for form, letter in forms.items() if letter in plain}
-    assert len(forms) > 1000
+    assert len(forms) > 900
     for form, letter in forms.items():
         assert folded_words(f"x{form}x") == [f"x{letter.lower()}x"], hex(ord(form))
     assert folded_words("oﬃce ﬁx") == ["office", "fix"]

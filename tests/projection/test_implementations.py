@@ -201,7 +201,7 @@ def test_hashes_are_exact_in_float32():
 def test_the_character_tables_are_frozen():
     tables = sorted(Path(spec.__file__).parent.glob("folding-*.txt"))
     digests = [hashlib.sha256(table.read_text().encode()).hexdigest()[:16] for table in tables]
-    assert digests == ["cf4c87942e2e19e4", "3aa7255510815c66", "c05f78c34fe378b0"]
+    assert digests == ["cf4c87942e2e19e4", "5d6bed7d340ee08f", "c05f78c34fe378b0"]
 
 
 def test_a_batch_is_padded_with_masked_zero_rows():

@@ -21,6 +21,7 @@ from ondevice.models.projection import Projection
 from ondevice.runtime.metadata import Metadata
 
 _log = logging.getLogger(__name__)
+NEVER_SURE = 2.0  # a threshold above every score, which all readers take as it is
 
 
 def _layers_of_type(model: keras.Model, kind: type) -> list[Any]:
@@ -58,7 +59,7 @@ def _describe(model: keras.Model, labels: Sequence[str] | None) -> Metadata:
         "kind": "classifier",
         "labels": names,
         "multi_label": stored.multi_label if stored else False,
-        "threshold": stored.threshold if stored else 0.0,
+        "threshold": stored.threshold if stored else NEVER_SURE,
         "max_bytes": max(settings.max_bytes for settings in projections),
         "max_words": max(settings.max_words for settings in projections),
         "data_sha256": stored.data_sha256 if stored else None,
@@ -101,10 +102,20 @@ class ClassifierExporter:
     """Writes any number of variants of one model, which Keras then traces only once."""
 
     def __init__(
-        self, model: keras.Model, labels: Sequence[str] | None = None, texts: Sequence[str] = ()
+        self,
+        model: keras.Model,
+        labels: Sequence[str] | None = None,
+        threshold: float | None = None,
+        texts: Sequence[str] = (),
     ) -> None:
         self._model = model
         self._metadata = _describe(model, labels)
+        if threshold is not None:
+            self._metadata["threshold"] = float(threshold)
+        if self._metadata["threshold"] == NEVER_SURE:
+            _log.warning(
+                "No answer will be `sure`. Give dev data that supports it, or a threshold."
+            )
         label_words = [label.replace("_", " ") for label in self._metadata["labels"][:16]]
         self._verifier = Verifier(model, texts or label_words)
 

@@ -12,6 +12,10 @@ OPS: tuple[Ops, ...] = get_args(Ops)
 SUFFIXES = (".tflite", ".onnx")
 
 
-def require_threshold(threshold: float | None) -> None:
+def require_sureness(precision: float | None, threshold: float | None) -> None:
+    if precision is not None and not 0 < precision < 1:
+        raise OndeviceError(f"precision is {precision}. Give a share below 1, such as 0.95.")
+    if threshold is not None and precision is not None:
+        raise OndeviceError("precision and threshold both set the threshold. Give one of them.")
     if threshold is not None and not 0 <= threshold <= 1:
         raise OndeviceError(f"The threshold is {threshold}. Give a score from 0 to 1.")

@@ -59,7 +59,7 @@ class Verifier:
                 shape = [1] * len(model.inputs[0].shape)
                 return model(tf.reshape(text, shape), training=False)
 
-        self._run = tf.function(run)
+        self._run = tf.function(run, autograph=False)  # Autograph leaves files behind.
 
     @functools.cached_property
     def unrounded_scores(self) -> Array:

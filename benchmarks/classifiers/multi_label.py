@@ -16,13 +16,13 @@ import ondevice
 from benchmarks.common import data_argument, print_table, remembered, split_file, work_option
 from benchmarks.peers.classifiers import fasttext_scores
 from benchmarks.peers.tuning import Peer, fasttext_choices, sized_fasttext, spaced, tune
+from ondevice.confidence import threshold_for_f1
 from ondevice.data.examples import Example, join_labels
 from ondevice.data.options import Reading
 from ondevice.data.reading import stream_examples
 from ondevice.evaluation.conditions import Condition
 from ondevice.evaluation.metrics import macro_f1, micro_f1
 from ondevice.runtime import load_classifier
-from ondevice.training.threshold import threshold_for_f1
 
 NAME = "goemotions"
 

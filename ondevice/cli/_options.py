@@ -37,7 +37,7 @@ def _repeatable(flag: str, metavar: str, help: str) -> Callable[[_Command], _Com
 text_column_option = _repeatable(
     "--text-column", "NAME", "A column's name or number, or a JSON path. Repeat it to join several."
 )
-_label_column_option = _repeatable(
+label_column_option = _repeatable(
     "--label-column", "NAME", "The same for the label. Repeat it for columns of 0 and 1."
 )
 _label_map_option = _repeatable(
@@ -54,4 +54,4 @@ encoding_option = click.option(
 def reading_options(command: _Command) -> _Command:
     """The fields of `ondevice.data.options.Reading`, for every command that reads labelled data."""
     command = _label_map_option(_multi_label_option(encoding_option(command)))
-    return text_column_option(_label_column_option(command))
+    return text_column_option(label_column_option(command))

@@ -1,10 +1,18 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from ondevice.cli._options import PATH, ops_option
+from ondevice.cli._options import (
+    PATH,
+    encoding_option,
+    label_column_option,
+    ops_option,
+    text_column_option,
+    threshold_option,
+)
 from ondevice.export import export_model
-from ondevice.export.options import QUANTIZATIONS, Ops, Quantize
+from ondevice.export.options import QUANTIZATIONS
 from ondevice.runtime import inspect
 
 quantize_option = click.option(
@@ -24,8 +32,14 @@ def describe(path: Path) -> str:
 @quantize_option
 @ops_option
 @click.option("--label", "labels", multiple=True, help="For your own model: once for each score.")
-def command(model: Path, out: Path, quantize: Quantize, ops: Ops, labels: tuple[str, ...]) -> None:
+@threshold_option
+@click.option("--dev", type=PATH, help="For your own model: labelled data to calibrate it on.")
+@click.option(
+    "--precision", type=float, help="The share of sure answers to be right. [default: 0.95]"
+)
+@text_column_option
+@label_column_option
+@encoding_option
+def command(model: Path, out: Path, labels: tuple[str, ...], **options: Any) -> None:
     """Write a MODEL.keras as TFLite or ONNX, and check the file against it."""
-    click.echo(
-        describe(export_model(model, out, quantize=quantize, ops=ops, labels=labels or None))
-    )
+    click.echo(describe(export_model(model, out, labels=labels or None, **options)))

@@ -9,9 +9,9 @@ from dataclasses import replace
 import keras
 import numpy as np
 
+from ondevice.confidence import fit_blend
 from ondevice.models.architecture import Architecture
 from ondevice.models.networks import Labels, build_classifier
-from ondevice.training.calibration import fit_blend
 from ondevice.training.fitting import Fitting, Step
 from ondevice.training.gram_fitting import fit_table
 from ondevice.training.recipes import recipe_for

@@ -25,7 +25,7 @@ from ondevice.data.reading import stream_examples, stream_texts
 from ondevice.data.store import ExampleStore, sample
 from ondevice.data.survey import Survey
 from ondevice.errors import ExportMismatchError, OndeviceError
-from ondevice.export.options import Ops, Quantize, require_threshold
+from ondevice.export.options import Ops, Quantize, require_sureness
 from ondevice.files import PathLike, staged
 from ondevice.models.architecture import ModelName
 from ondevice.projection import spec
@@ -130,11 +130,7 @@ def train(
         quantize=quantize,
         ops=ops,
     )
-    if precision is not None and not 0 < precision < 1:
-        raise OndeviceError(f"precision is {precision}. Give a share below 1, such as 0.95.")
-    require_threshold(threshold)
-    if threshold is not None and precision is not None:
-        raise OndeviceError("precision and threshold both set the threshold. Give one of them.")
+    require_sureness(precision, threshold)
     if unlabelled is not None and teacher == "none":
         raise OndeviceError("Only a teacher can label unlabelled texts. Leave out one of the two.")
     if name is not None and not (str(name).isprintable() and len(str(name)) <= _LONGEST_NAME):

@@ -3,48 +3,16 @@
 import logging
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.stats import binomtest
 
-from ondevice.training.calibration import Blend
+from ondevice.confidence import DEFAULT_PRECISION, Blend, threshold_for, threshold_for_f1
 from ondevice.training.task import Floats, Task, Truths, micro_f1
 from ondevice.training.validation import Kind, Predictions, predicted
 
-_Counts = NDArray[np.int64]
-
 _log = logging.getLogger(__name__)
-DEFAULT_PRECISION = 0.95
-_TRUST = 20  # the rows' worth of trust that the scores get against the counted precision
-# The threshold lets this share of the negatives pass, if that costs no more than this of the rows.
 _NEGATIVES_ACCEPTED, _ROWS_GIVEN_UP = 0.01, 0.2
 _SHORTFALL, _LEAST_COVERAGE = 0.05, 0.5  # Beyond these, training warns.
 _SLIGHT_GAIN = 0.1  # of the errors that always answering the largest class makes
-
-
-def _best_first(scores: Floats, right: Truths) -> tuple[Floats, _Counts, _Counts]:
-    """Each distinct score, how many answers reach it, and how many of those are right."""
-    order = np.argsort(-scores, kind="stable")
-    last = np.flatnonzero(np.diff(scores[order], append=-1))
-    return scores[order][last], last + 1, np.cumsum(right[order], dtype=np.int64)[last]
-
-
-def threshold_for(precision: float, scores: Floats, right: Truths) -> float:
-    """The lowest score from which that share of the answers is right.
-
-    Few answers say little, so their count is steadied by what their calibrated scores promise. If
-    no score will do, the threshold is above them all, and at least the precision itself.
-    """
-    cuts, answers, hits = _best_first(scores, right)
-    promised = np.cumsum(np.sort(scores)[::-1], dtype=np.float64)[answers - 1] / answers
-    enough = (hits + _TRUST * promised) / (answers + _TRUST) >= precision
-    return float(cuts[enough][-1]) if enough.any() else max(precision, (1 + float(cuts[0])) / 2)
-
-
-def threshold_for_f1(scores: Floats, right: Truths) -> float:
-    """The cut with the best micro F1, halfway to the next score below it."""
-    cuts, answers, hits = _best_first(scores, right)
-    best = int(np.argmax(hits / (answers + hits[-1])))
-    return float(cuts[best : best + 2].mean())
 
 
 def _share(hits: Truths) -> str:

@@ -9,10 +9,9 @@ from scipy.special import expit, softmax
 
 import ondevice
 from ondevice import OndeviceError
+from ondevice.confidence import fit_blend, threshold_for, threshold_for_f1
 from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
-from ondevice.training.calibration import fit_blend
-from ondevice.training.threshold import threshold_for, threshold_for_f1
 
 QUICK = {"width": 24, "bits": 280, "ops": "custom", "progress": False}
 

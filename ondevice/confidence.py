@@ -1,0 +1,85 @@
+"""The arithmetic of calibrated scores, and of the threshold behind `sure`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit, log_expit, log_softmax, softmax
+
+Floats = NDArray[np.float32]
+Truths = NDArray[np.bool_]
+_Counts = NDArray[np.int64]
+
+DEFAULT_PRECISION = 0.95
+_TRUST = 20  # the rows' worth of trust that the scores get against the counted precision
+# The threshold lets this share of the negatives pass, if that costs no more than this of the rows.
+_DOUBT = 2  # made-up wrong rows, so that a small dev set with no error cannot ask for certainty
+_SCALES = (1e-2, 30.0)
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The logits are each part's times its scale, plus the shift."""
+
+    scales: tuple[float, ...]
+    shift: float
+    loss: float
+
+    def scores(self, parts: Floats, multi_label: bool) -> Floats:
+        logits = np.tensordot(np.array(self.scales, np.float32), parts, 1) + np.float32(self.shift)
+        return _probabilities(logits, multi_label)
+
+
+def _probabilities(logits: Floats, multi_label: bool) -> Floats:
+    return np.asarray(expit(logits) if multi_label else softmax(logits, axis=1))
+
+
+def fit_blend(
+    parts: Sequence[Floats], truths: Truths, importance: Floats, multi_label: bool
+) -> Blend:
+    """Temperature scaling (Guo et al. 2017), with a temperature for each part of the model."""
+    doubt = _DOUBT / (len(truths) + 2 * _DOUBT)
+    targets = truths * np.float32(1 - doubt) + np.float32(doubt / truths.shape[1])
+    importance = importance / importance.mean() / len(truths)
+
+    def loss(values: NDArray[np.float64]) -> tuple[float, list[float]]:
+        logits = values[-1] + sum(s * part for s, part in zip(values, parts, strict=False))
+        if multi_label:
+            likelihood = log_expit(logits) - (1 - targets) * logits
+        else:
+            likelihood = targets * log_softmax(logits, axis=1)
+        errors = importance * (_probabilities(logits, multi_label) - targets)
+        slopes = [(errors * part).sum() for part in parts] + [errors.sum() * multi_label]
+        return -(importance * likelihood).sum(), slopes
+
+    bounds = [_SCALES] * len(parts) + [(-10, 10)]
+    found = minimize(loss, [1] * len(parts) + [0], jac=True, bounds=bounds, method="L-BFGS-B")
+    return Blend(tuple(map(float, found.x[:-1])), float(found.x[-1]), float(found.fun))
+
+
+def _best_first(scores: Floats, right: Truths) -> tuple[Floats, _Counts, _Counts]:
+    """Each distinct score, how many answers reach it, and how many of those are right."""
+    order = np.argsort(-scores, kind="stable")
+    last = np.flatnonzero(np.diff(scores[order], append=-1))
+    return scores[order][last], last + 1, np.cumsum(right[order], dtype=np.int64)[last]
+
+
+def threshold_for(precision: float, scores: Floats, right: Truths) -> float:
+    """The lowest score from which that share of the answers is right.
+
+    Few answers say little, so their count is steadied by what their calibrated scores promise. If
+    no score will do, the threshold is above them all, and at least the precision itself.
+    """
+    cuts, answers, hits = _best_first(scores, right)
+    promised = np.cumsum(np.sort(scores)[::-1], dtype=np.float64)[answers - 1] / answers
+    enough = (hits + _TRUST * promised) / (answers + _TRUST) >= precision
+    return float(cuts[enough][-1]) if enough.any() else max(precision, (1 + float(cuts[0])) / 2)
+
+
+def threshold_for_f1(scores: Floats, right: Truths) -> float:
+    """The cut with the best micro F1, halfway to the next score below it."""
+    cuts, answers, hits = _best_first(scores, right)
+    best = int(np.argmax(hits / (answers + hits[-1])))
+    return float(cuts[best : best + 2].mean())

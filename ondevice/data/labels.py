@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any
 
 from ondevice.data.cells import MISSING, Row, as_text, getter, leaves
-from ondevice.data.columns import Wanted, bare
+from ondevice.data.columns import Wanted
 from ondevice.data.examples import join_labels, split_labels
-from ondevice.data.formats.delimited import delimited_rows
+from ondevice.data.formats.pairs import pair_rows
 from ondevice.data.formats.rasa import yaml_nodes
 from ondevice.data.formats.table import Table
 from ondevice.data.formats.text_file import TextFile, suffix_of
 from ondevice.data.limits import MOST_CLASSES, MOST_LABEL_CHARACTERS
 from ondevice.data.options import LabelMap
+from ondevice.data.rows import log_warnings
 from ondevice.errors import OndeviceError
 from ondevice.text.decoding import reading_errors
 from ondevice.text.nfc import nfc
@@ -175,12 +176,11 @@ def _file_pairs(path: Path, encoding: str | None) -> Iterator[tuple[Any, Any]]:
                 raise malformed
             yield from pairs
         else:
-            rows = (cells for _, cells in delimited_rows(table, text.lines(), "=") if any(cells))
-            for i, cells in enumerate(rows):
+            for i, cells in enumerate(pair_rows(table, text, "=", _OLD, _NEW)[1]):
                 if len(cells) < 2 or any(cells[2:]) or i > MOST_CLASSES:
                     raise malformed
-                if i or bare(cells[0]) not in _OLD or bare(cells[1]) not in _NEW:
-                    yield cells[0], cells[1]
+                yield cells[0], cells[1]
+    log_warnings(table)
 
 
 def read_label_map(label_map: LabelMap, encoding: str | None = None) -> dict[str, str]:

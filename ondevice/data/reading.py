@@ -83,7 +83,8 @@ def _latest(
         for table, batch in _read(source, wanted):
             parts.append(_keys(batch, renames))
             with scratch_errors():
-                pickle.dump((batch, parts[-1]), spool)
+                pickle.dump(batch, spool)
+                pickle.dump(parts[-1], spool)
             waiting.append((i, table))
         if not _is_ambiguous(keys := np.concatenate(parts)):
             correcting[i] = keys
@@ -92,7 +93,7 @@ def _latest(
     with scratch_errors():
         spool.seek(0)
     first = ((0, table, rows, _keys(rows, renames)) for table, rows in _read(sources[0], wanted))
-    later = ((i, table, *pickle.load(spool)) for i, table in waiting)
+    later = ((i, table, pickle.load(spool), pickle.load(spool)) for i, table in waiting)
     current = None
     for i, table, batch, keys in itertools.chain(first, later):
         if current is None or current.table is not table:

@@ -133,6 +133,9 @@ def test_label_studios_flat_exports(file, read):
     with pytest.raises(OndeviceError, match="any of 'label', 'mood' could be the annotator's"):
         read(path)
     assert read(path, label_column="mood") == [("a", "down"), ("b", "up")]
+    row = {"text": "a", "label": "up", "id": 1, "remark": "odd", "annotator": 1}
+    with pytest.raises(OndeviceError, match="any of 'label', 'remark'"):
+        read([row | {"annotation_id": 1, "lead_time": 2}])
 
 
 def test_doccanos_csv_and_spans(file, read):
@@ -183,6 +186,8 @@ def test_a_rasa_projects_tests_are_not_trained_on(file, read, tmp_path):
     nlu = "nlu:\n- intent: {0}\n  examples: |\n    - {0} there"
     for name, intent in {"data/nlu.yml": "hi", "tests/nlu.yml": "test"}.items():
         file(f"bot/{name}", nlu.format(intent))
+    for name in ("cities", "names"):
+        file(f"bot/data/lookups/{name}.txt", "Ada")
     file("bot/domain.yml", "intents: [hi]")
     assert read(tmp_path / "bot") == read(tmp_path / "bot" / "data") == [("hi there", "hi")]
 
@@ -193,6 +198,15 @@ def test_folders_of_parallel_files_are_not_classes(file, read, tmp_path):
         file(f"sets/{task}/label", "1\n0")
     with pytest.raises(OndeviceError, match="parallel"):
         read(tmp_path / "sets")
+
+
+def test_a_file_of_many_lines_is_not_a_class_of_one_text(file, read, tmp_path):
+    for name in ("spam", "ham"):
+        file(f"mail/{name}/shipping-label.txt", "a line\n" * 9)
+    with pytest.raises(OndeviceError, match="one file of many lines"):
+        read(tmp_path / "mail")
+    file("mail/spam/other.txt", "hello")
+    assert len(read(tmp_path / "mail")) == 3
 
 
 def test_a_named_encoding_is_used_and_not_warned_of(file, read, cli, tmp_path, caplog):

@@ -51,6 +51,8 @@ def test_misspellings_come_from_codespell_or_a_table(tmp_path):
     assert "recieve" in load_misspellings(None)["receive"]
     (tmp_path / "list.tsv").write_text("misspelling\tcorrect\nwether\tweather\n")
     assert load_misspellings(tmp_path / "list.tsv") == {"weather": ["wether"]}
+    (tmp_path / "list.csv").write_text('Typos\n"Correct"; misspelling\ncafe\u0301; cafee', "utf-16")
+    assert load_misspellings(tmp_path / "list.csv") == {"café": ["cafee"]}
 
 
 def test_stretch_clip_and_vowels_do_what_they_say():

@@ -44,6 +44,7 @@ def test_mrda_in_shards_loses_no_row(datasets, read):
     ("name", "content"),
     [
         ("map.csv", "old,new\nno,007\nb,007\njunk,\n"),
+        ("map.csv", "Renames,,\nnote,New,Old\n \nx,007,no\n,007,b\n,,junk\n"),
         ("map.tsv", "no\t007\nb\t007\njunk\t\n"),
         ("map.txt", "no = 007\nb=007\njunk=\n"),
         ("map.json", '{"no": "007", "b": "007", "junk": null}'),

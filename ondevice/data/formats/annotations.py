@@ -14,7 +14,6 @@ Skip = Callable[[int, str], None]  # a row's number, and why
 
 _UNREACHED = "that nobody labelled"
 _ANSWERS = {"accept", "reject", "ignore"}
-_FLAT_FIELDS = ("annotator", "annotation_id")  # of Label Studio's JSON-MIN and CSV
 
 
 def is_label_studio_task(row: Row) -> bool:
@@ -38,12 +37,17 @@ class Export:
         return bool(answers) and answers <= _ANSWERS and (is_marked or has_question)
 
     def _is_flat(self) -> bool:
-        return set(_FLAT_FIELDS) <= set(self.columns)
+        """Label Studio's JSON-MIN or CSV."""
+        has_times = "lead_time" in self.columns or "updated_at" in self.columns
+        return has_times and {"annotator", "annotation_id"} <= set(self.columns)
 
     def _is_doccano(self) -> bool:
-        """Its field for remarks gives it away, or in older versions the text's name."""
-        marks = {"Comments", "annotation_approver", "data"}
-        return "id" in self.columns and not marks.isdisjoint(self.columns)
+        """Its field for remarks gives it away, or in older versions its name for the text."""
+        row = self.sample[0] if self.sample else {}
+        is_old = isinstance(row.get("label"), list) and (
+            isinstance(row.get("comments"), list) or ("data" in row and "text" not in row)
+        )
+        return "id" in row and (is_old or "Comments" in row or "annotation_approver" in row)
 
     def with_label_column(self) -> Wanted:
         """Where the annotator's answer is, unless the user has named a column."""
@@ -73,12 +77,12 @@ class Export:
 
         orders = [list(row) for row in self.sample if {"id", "annotator"} <= row.keys()]
         between = (key for k in orders for key in k[k.index("id") : k.index("annotator")])
-        if len(answers := list(filter(is_free, dict.fromkeys(between)))) == 1:
-            return answers
-        free = answers or list(filter(is_free, self.columns))
+        answers = list(filter(is_free, dict.fromkeys(between)))
+        free = list(filter(is_free, self.columns))
         named = [key for key in free if is_label_name(key) or key == "choice"]
         labels = set().union(*map(values, named))
-        return [key for key in free if key in named or values(key) & labels]
+        likely = [key for key in free if key in named or values(key) & labels]
+        return [key for key in answers if key in likely] or [*likely, *answers]
 
     def reviewed(self, rows: Rows, text: Sequence[str], label: Sequence[str], skip: Skip) -> Rows:
         """Without the rows that are no examples, and with an empty list where none applies."""

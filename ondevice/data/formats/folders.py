@@ -1,5 +1,6 @@
 """Folders: one for each class, a Rasa project's data, or a Dialogflow agent."""
 
+import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
@@ -19,7 +20,7 @@ _DATA = (*_YAML, ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parque
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
 _LABELS_FILE = re.compile(r"(.*[._-])?(labels?|intents?|tags?)(\.txt)?|(labels?|y)[._-].*", re.I)
 _USER_SAYS = re.compile(r"(.+)_usersays_[\w-]+\.json")
-_FEW_FILES = 12
+_FEW_FILES, _MANY_LINES = 12, 5
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -96,23 +97,53 @@ def _rasa_folder_rows(table: Table, root: Path, paths: Sequence[Path]) -> Iterat
         raise OndeviceError(f"No YAML file in {root} has an `nlu` list. Give Rasa's NLU data.")
 
 
-def _refuse_data_files(root: Path, folders: dict[Path, list[Path]]) -> None:
-    """A table, or a file with a line for each example, must not pass for one text."""
-    for folder, paths in folders.items():
-        if any(path.suffix == ".arrow" for path in paths):
-            raise OndeviceError(f"{folder} holds a data set {ARROW_REMEDY}.")
-        tables = [path for path in paths if suffix_of(path) in _DATA]
-        if 2 * len(tables) >= len(paths) > 0:
-            raise OndeviceError(
-                f"{root} holds tables or other data files, such as {tables[0]}, not one text a "
-                "file. Name the files themselves, each with a column of labels."
-            )
-        labels = [path for path in paths if _LABELS_FILE.fullmatch(path.name)]
-        if labels and 1 < len(paths) <= _FEW_FILES and len(labels) < len(paths):
-            raise OndeviceError(
-                f"{labels[0]} seems to label a parallel file of texts, line by line. Join the two "
-                "into one table, as `paste TEXTS LABELS > data.tsv` does."
-            )
+def _line_count(path: Path) -> int:
+    with path.open("rb") as file:
+        return sum(1 for _ in file)
+
+
+def _has_nlu(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(re.search(rb"(?m)^(\xef\xbb\xbf)?nlu:", file.read(1 << 16)))
+
+
+def _refuse_tables(root: Path, paths: Sequence[Path]) -> None:
+    if any(path.suffix == ".arrow" for path in paths):
+        raise OndeviceError(f"{root} holds a data set {ARROW_REMEDY}.")
+    tables = [path for path in paths if suffix_of(path) in _DATA]
+    if 2 * len(tables) >= len(paths) > 0:
+        raise OndeviceError(
+            f"{root} holds tables or other data files, such as {tables[0]}, not one text a "
+            "file. Name the files themselves, each with a column of labels."
+        )
+
+
+def _refuse_parallel_files(paths: Sequence[Path]) -> None:
+    if len(paths) <= _FEW_FILES and any(_LABELS_FILE.fullmatch(path.name) for path in paths):
+        counts = list(map(_line_count, paths))
+        for path, count in zip(paths, counts, strict=True):
+            if _LABELS_FILE.fullmatch(path.name) and count > 1 and counts.count(count) > 1:
+                raise OndeviceError(
+                    f"{path} seems to label a parallel file of texts, line by line. Join the two "
+                    "into one table, as `paste TEXTS LABELS > data.tsv` does."
+                )
+
+
+def _require_one_text_a_file(root: Path, own: list[Path], classes: list[list[Path]]) -> None:
+    for paths in (own, *classes):
+        _refuse_parallel_files(paths)
+    for paths in (*classes, [*own, *itertools.chain(*classes)]):
+        _refuse_tables(root, paths)
+    if not classes:
+        raise OndeviceError(
+            f"{root} has no folder in it. Give a folder for each class with a file for each "
+            "text, or name the data files themselves."
+        )
+    if all(len(paths) == 1 and _line_count(paths[0]) >= _MANY_LINES for paths in classes):
+        raise OndeviceError(
+            f"Each class of {root} has one file of many lines, such as {classes[0][0]}, which "
+            "would be one text. Give a file for each text, or a table of texts and labels."
+        )
 
 
 def take_folder(table: Table, root: Path) -> None:
@@ -133,15 +164,10 @@ def take_folder(table: Table, root: Path) -> None:
         table.rows = one_row_each(
             table.name, enumerate(_dialogflow_intents(table, says), 1), "text"
         )
-    elif 2 * len(yaml) >= len(files) > 0:
+    elif any(map(_has_nlu, yaml)) or 2 * len(yaml) >= len(files) > 0:
         table.format, table.unit = "Rasa", "example"
         table.rows = enumerate(_rasa_folder_rows(table, root, yaml), 1)
         _note(table, "skipped what is not YAML", [path for path in files if path not in yaml])
     else:
-        _refuse_data_files(root, classes or {root: own})
-        if not classes:
-            raise OndeviceError(
-                f"{root} has no folder in it. Give a folder for each class with a file for each "
-                "text, or name the data files themselves."
-            )
+        _require_one_text_a_file(root, own, list(classes.values()))
         table.rows = enumerate(_class_rows(table, root, classes), 1)

@@ -39,7 +39,8 @@ def _values(text: str, first_line: int, table: Table) -> Iterator[Item]:
             value, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             where = table.at(first_line + error.lineno - 1)
-            raise _invalid(where, error.msg.removesuffix(" at")) from None
+            near = text[max(0, error.pos - 15) : error.pos + 15]
+            raise _invalid(where, f"{error.msg.removesuffix(' at')}, near {near!r}") from None
         except ValueError:
             raise _invalid(table.at(line), "a number has too many digits") from None
         yield line, value

@@ -17,6 +17,7 @@ _NO_EXAMPLES = re.compile(
     r"comment|annotation|prediction|draft|span|event|param).*"
 )
 _NAMES = ("displayName", "display_name", "name")
+_DISTINCT_SHARE = 0.8  # of labels among intents, one of which may be listed twice
 _SPLITS = frozenset(["train", "training", "dev", "val", "valid", "validation", "eval", "test"])
 # [words](entity), [words]{"entity": ...} and [words][{"entity": ...}, ...]
 _ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()]++\)|\{[^{}]++\}|\[\s*\{[^\[\]]++\])")
@@ -105,7 +106,8 @@ def find_intents(document: dict[str, Any]) -> list[Any] | None:
         lists = [pair for pair in lists if pair[0] == "intents"] or lists
         return lists[0][1] if len(lists) == 1 else None
     if _has_examples(document):
-        return [document] if any(map(is_label_name, document)) else None
+        is_intent = any(is_label_name(k) and isinstance(v, str) for k, v in document.items())
+        return [document] if is_intent else None
     records = _keyed(document) or []
     items = [item for inner in document.values() if isinstance(inner, list) for item in inner[:9]]
     if sum(map(is_split_name, document)) > 1 or not all(map(_is_bare, items)):
@@ -128,11 +130,11 @@ def utterance_columns(
     """The column of utterances and that of their intent, if the rows are intents.
 
     A list of single words is the tokens of one text. So is any list, unless its name says
-    otherwise or no two rows have one label.
+    otherwise or nearly every row has a label of its own.
     """
     label = _label_column(columns, sample, wanted)
     names = [as_text(value) for value in map(getter(label), sample)] if label else []
-    is_one_each = len(set(names)) == len(sample)
+    is_one_each = len(set(names)) >= _DISTINCT_SHARE * len(sample)
     texts = [
         k for k in columns if is_text_name(k) and any(isinstance(r.get(k), str) for r in sample)
     ]
@@ -169,7 +171,8 @@ def one_row_each(
     for number, row in intents:
         value = get(row)
         for item in [value] if isinstance(value, str) else _listed(value):
-            if (text := utterance_text(item)) is None and item is not None:
+            is_empty = not item or (isinstance(item, Mapping) and item.get("text", 1) is None)
+            if (text := utterance_text(item)) is None and not is_empty:
                 raise OndeviceError(
                     f"{name}: the utterance {as_text(item)[:60]} has no text. Give --text-column "
                     f"the path to it, as in {column}.text."

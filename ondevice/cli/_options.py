@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from ondevice.export.options import OPS
+from ondevice.runtime.choice import RUNTIMES
 
 PATH = click.Path(path_type=Path)
 _Command = Callable[..., Any]
@@ -16,6 +17,13 @@ ops_option = click.option(
     type=click.Choice(OPS),
     default="builtin",
     help="builtin runs in any stock runtime; custom is faster and smaller, and needs our op.",
+)
+
+runtime_option = click.option(
+    "--runtime",
+    type=click.Choice(RUNTIMES),
+    default="auto",
+    help="What runs the file. auto prefers our engine.",
 )
 
 teacher_option = click.option(

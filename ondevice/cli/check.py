@@ -9,7 +9,7 @@ from ondevice.cli._harness import (
     noise_option,
     out_of_scope_option,
 )
-from ondevice.cli._options import PATH, reading_options, threshold_option
+from ondevice.cli._options import PATH, reading_options, runtime_option, threshold_option
 from ondevice.data.options import require_distinct
 
 
@@ -36,6 +36,7 @@ from ondevice.data.options import require_distinct
     help="Quote the data's sentences in the reports too, or not even on standard output.",
 )
 @threshold_option
+@runtime_option
 @reading_options
 def command(
     files: tuple[Path, ...], junit: Path | None, markdown: Path | None, **options: Any

@@ -9,7 +9,7 @@ from ondevice.cli._harness import (
     noise_option,
     out_of_scope_option,
 )
-from ondevice.cli._options import PATH, reading_options, threshold_option
+from ondevice.cli._options import PATH, reading_options, runtime_option, threshold_option
 from ondevice.data.options import require_distinct
 
 
@@ -33,9 +33,10 @@ from ondevice.data.options import require_distinct
     flag_value=False,
     default=True,
     show_default=False,
-    help="Quote no sentence of the data, and name no folder.",
+    help="Quote no sentence of the data.",
 )
 @threshold_option
+@runtime_option
 @reading_options
 def command(files: tuple[Path, ...], json: Path | None, html: Path | None, **options: Any) -> None:
     """Measure exported FILES: accuracy under every random noise, size and latency."""

@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from ondevice.cli._harness import noise_option, out_of_scope_option
-from ondevice.cli._options import PATH, ops_option, reading_options, teacher_option
+from ondevice.cli._options import PATH, ops_option, reading_options, runtime_option, teacher_option
 from ondevice.export.options import QUANTIZATIONS
 from ondevice.models.architecture import MODELS
 
@@ -35,6 +35,7 @@ from ondevice.models.architecture import MODELS
 @click.option("--seed", default=0, help="Seeds the trainings.")
 @teacher_option
 @click.option("--jobs", type=int, help="Trainings at a time; -1 for one a core. [default: 1]")
+@runtime_option
 @reading_options
 def command(data: tuple[Path, ...], out: Path, **options: Any) -> None:
     """Train a grid of models on DATA, and draw robustness against size.

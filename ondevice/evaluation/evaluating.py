@@ -31,6 +31,7 @@ from ondevice.evaluation.scoring import score
 from ondevice.evaluation.testset import add_noise, file_name, read_out_of_scope, read_test_rows
 from ondevice.files import PathLike
 from ondevice.projection.cutting import is_cut
+from ondevice.runtime.choice import Runtime
 
 _log = logging.getLogger(__name__)
 
@@ -66,6 +67,7 @@ def evaluate(
     seed: int = 0,
     misspellings: PathLike | None = None,
     threshold: float | None = None,
+    runtime: Runtime = "auto",
     mislabelled: PathLike | None = None,
     text_column: Columns = None,
     label_column: Columns = None,
@@ -81,7 +83,9 @@ def evaluate(
     both without it and behind it. docs/robustness.md describes the options.
     """
     renames = read_label_map(label_map, encoding)
-    options = PredictorOptions(threshold, renames, multi_label, show_folders=quote_text)
+    options = PredictorOptions(
+        threshold, renames, multi_label, show_folders=quote_text, runtime=runtime
+    )
     predictors = open_predictors(models, options)
     multi_label = multi_label or any(predictor.multi_label for predictor in predictors)
     if mislabelled is not None:

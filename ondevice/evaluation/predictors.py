@@ -15,10 +15,11 @@ from ondevice.data.examples import Example, join_labels, split_labels
 from ondevice.data.labels import renamed
 from ondevice.data.overlap import overlap
 from ondevice.data.store import data_sha256
-from ondevice.errors import OndeviceError
+from ondevice.errors import OndeviceError, require_choice
 from ondevice.evaluation.testset import Task
 from ondevice.files import PathLike
 from ondevice.runtime import ENGLISH_CORRECTOR, inspect, load
+from ondevice.runtime.choice import RUNTIMES, Runtime
 from ondevice.runtime.classifier import Classifier
 from ondevice.runtime.corrector import Corrector
 from ondevice.runtime.ensembling import CorrectedClassifier
@@ -53,6 +54,8 @@ class Predictor:
     data_sha256: str | None = None  # of the table that it was trained on
     text_sketch: object = None  # of that table's texts
     teacher: str | None = None  # its name and revision, or NO_TEACHER
+    runtime: str | None = None
+    explain: Callable[[str], list[tuple[str, float]]] | None = None  # as `Explanation.pieces`
     identity: object = None  # equal for the very same file or object
     margin: Callable[[str, str], float] | None = None  # (text, true label) to that label's lead
     threshold: float | None = None  # None if it has no scores
@@ -76,6 +79,7 @@ class PredictorOptions:
     renames: Mapping[str, str] = field(default_factory=dict)
     multi_label: bool = False  # whether a function may return several labels
     show_folders: bool = True  # whether a file is named by its whole path
+    runtime: Runtime = "auto"
 
     def renames_for(self, labels: Collection[str] | None) -> Mapping[str, str]:
         """A model trained with the map has the new names, and must not be renamed twice."""
@@ -138,6 +142,22 @@ def from_scores(
     )
 
 
+def _with_training(predictor: Predictor, metadata: Mapping[str, Any]) -> Predictor:
+    """With what its file says of how it was trained."""
+    training = metadata["training"] if isinstance(metadata.get("training"), dict) else {}
+    noise, teacher = training.get("noise"), NO_TEACHER
+    match training.get("teacher"):
+        case {"name": str(name), "revision": revision}:
+            teacher = f"{name} at {revision}" if revision else name
+    return dataclasses.replace(
+        predictor,
+        trained_noise=frozenset(map(str, noise)) if isinstance(noise, list) else None,
+        data_sha256=metadata.get("data_sha256"),
+        text_sketch=training.get("text_sketch"),
+        teacher=teacher,
+    )
+
+
 def _from_classifier(
     name: str, given: Classifier | CorrectedClassifier, options: PredictorOptions
 ) -> Predictor:
@@ -152,7 +172,13 @@ def _from_classifier(
         return [Output(top, top, p.score, p.sure) for top, p in named]
 
     predict_batch = plain.predict_batch if model.multi_label else top_classes
-    return dataclasses.replace(plain, predict_batch=predict_batch, limits=model.limits)
+    return dataclasses.replace(
+        _with_training(plain, model.metadata),
+        predict_batch=predict_batch,
+        limits=model.limits,
+        runtime=model.runtime,
+        explain=lambda text: [piece for piece in model.explain(text).pieces() if piece[0]],
+    )
 
 
 def _from_function(
@@ -184,31 +210,23 @@ def model_path(given: PathLike) -> Path:
     return ENGLISH_CORRECTOR if os.fspath(given) == "english" else Path(given)
 
 
-def _from_file(name: str, path: Path, options: PredictorOptions) -> Predictor:
-    facts = inspect(path)
-    training = facts["training"] if isinstance(facts.get("training"), dict) else {}
-    noise, teacher = training.get("noise"), NO_TEACHER
-    match training.get("teacher"):
-        case {"name": str(teacher_name), "revision": revision}:
-            teacher = f"{teacher_name} at {revision}" if revision else teacher_name
-    return dataclasses.replace(
-        _open(load(path), name, options),
-        bytes=facts["bytes"],
-        trained_noise=frozenset(map(str, noise)) if isinstance(noise, list) else None,
-        data_sha256=facts.get("data_sha256"),
-        text_sketch=training.get("text_sketch"),
-        teacher=teacher,
-        identity=hashlib.sha256(path.read_bytes()).hexdigest(),
-    )
-
-
 def open_predictor(
     model: Model, name: str | None = None, options: PredictorOptions = _DEFAULTS
 ) -> Predictor:
     if isinstance(model, str | os.PathLike):
         typed = os.fspath(model) if options.show_folders else Path(model).name
-        return _from_file(name or typed, model_path(model), options)
-    return dataclasses.replace(_open(model, name, options), identity=id(model))
+        path = model_path(model)
+        predictor, facts = _open(load(path, options.runtime), name or typed, options), inspect(path)
+        sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+        described = _with_training(predictor, facts)
+        return dataclasses.replace(described, bytes=facts["bytes"], identity=sha256)
+    predictor = _open(model, name, options)
+    if options.runtime != "auto" and predictor.runtime not in (None, options.runtime):
+        raise OndeviceError(
+            f"{predictor.name} is already loaded in {predictor.runtime}, not {options.runtime}. "
+            "Give its path, or choose the runtime in ondevice.load."
+        )
+    return dataclasses.replace(predictor, identity=id(model))
 
 
 def _open(model: object, name: str | None, options: PredictorOptions) -> Predictor:
@@ -216,7 +234,7 @@ def _open(model: object, name: str | None, options: PredictorOptions) -> Predict
         return _from_classifier(name or "classifier", model, options)
     if isinstance(model, Corrector):
         corrector = _from_function(name or "corrector", model.correct, _DEFAULTS)
-        return dataclasses.replace(corrector, task="corrector")
+        return dataclasses.replace(corrector, task="corrector", runtime=model.runtime)
     if callable(model):
         name = name or getattr(model, "__name__", type(model).__name__)
         return _from_function(str(name), model, options)
@@ -227,6 +245,7 @@ def _open(model: object, name: str | None, options: PredictorOptions) -> Predict
 
 
 def open_predictors(models: Models, options: PredictorOptions) -> list[Predictor]:
+    require_choice("runtime", options.runtime, RUNTIMES)
     if isinstance(models, Mapping):
         predictors = [open_predictor(model, name, options) for name, model in models.items()]
     elif isinstance(models, Sequence) and not isinstance(models, str):
@@ -283,5 +302,6 @@ def chain(corrector: Predictor, classifier: Predictor) -> Predictor:
         ),
         bytes=classifier.bytes and corrector.bytes and classifier.bytes + corrector.bytes,
         trained_noise=None if second is None else second | (first or frozenset()),
+        explain=None,  # It would be of the corrected text.
         margin=margin and (lambda text, label: margin(corrector.predict(text).label, label)),
     )

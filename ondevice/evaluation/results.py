@@ -83,7 +83,7 @@ class Mistake:
     truth: str
     said: str
     score: float | None
-    words: list[tuple[str, float]]  # the text in pieces, each with its weight for `said`
+    words: list[tuple[str, float]]  # the text in pieces, each with its weight for the top class
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,7 @@ class ModelResult:
     out_of_scope_accepted: float | None = None  # the share of off-topic texts that are sure
     threshold_curve: list[CurvePoint] = field(default_factory=list)
     mistakes: list[Mistake] = field(default_factory=list)  # the most confident first
+    runtime: str | None = None
     trained_share: float = 0.0  # about what share of the test texts it was trained on
 
 

@@ -196,10 +196,11 @@ def unseen_labels(predictor: Predictor, test_set: TestSet) -> dict[str, int]:
 def _mistakes(model: ModelPredictions, quote_text: bool) -> list[Mistake]:
     (outputs,), test_set, found = model.clean.outputs, model.test_set, []
     wrong = sorted(np.flatnonzero(~model.clean.right[0]).tolist(), key=lambda i: -outputs[i].score)
+    explain = model.predictor.explain or (lambda text: [(text, 0.0)])
     for row in wrong[:_MOST_MISTAKES]:
         labels = show_labels(test_set.truths[row]), show_labels(outputs[row].label)
         top_score = None if model.predictor.threshold is None else outputs[row].score
-        words = [(test_set.clean[row], 0.0)] if quote_text else []
+        words = explain(test_set.clean[row]) if quote_text else []
         found.append(Mistake(test_set.row_names[row], *labels, top_score, words))
     return found
 
@@ -222,5 +223,6 @@ def score(model: ModelPredictions, quote_text: bool, trained_share: float = 0.0)
         out_of_scope_accepted=out_of_scope_accepted(model),
         threshold_curve=[] if predictor.threshold is None else _threshold_curve(model),
         mistakes=_mistakes(model, quote_text) if has_classes else [],
+        runtime=predictor.runtime,
         trained_share=trained_share,
     )

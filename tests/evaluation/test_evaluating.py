@@ -250,3 +250,21 @@ def test_disguises_are_measured_on_request_only(trained, demo_test):
     assert {c.kind for c in named.values() if c.changed} == set(DISGUISES)
     assert not set(DISGUISES) & set(random_kinds(None))
     assert not check(trained.onnx, demo_test, noise=DISGUISES, max_drop="1%")
+
+
+def test_the_runtime_is_chosen_and_recorded(cli, trained, demo_test, tmp_path):
+    options = "--data", demo_test, "--noise", "clean"
+    report, baseline = tmp_path / "report.json", tmp_path / "baseline.json"
+    for runtime in ("onnxruntime", "auto"):
+        cli("evaluate", trained.onnx, *options, "--runtime", runtime, "--json", report)
+        (model,) = Evaluation.read_json(report).models
+        assert model.runtime == ondevice.load(trained.onnx, runtime).runtime
+    gate = *options, "--baseline", baseline
+    cli("check", trained.onnx, *gate, "--runtime", "onnxruntime", "--update")
+    assert json.loads(baseline.read_text())["runtime"] == "onnxruntime"
+    done = cli("check", trained.tflite, *gate, "--runtime", "litert", "--max-size", "9MB")
+    assert done.exit_code == 0
+    assert "made on the runtime 'onnxruntime'" in done.stdout
+    assert cli("check", trained.onnx, *gate, "--runtime", "litert").exit_code == 2
+    with pytest.raises(OndeviceError, match="already loaded in onnxruntime"):
+        evaluate(ondevice.load(trained.onnx, "onnxruntime"), demo_test, runtime="engine")

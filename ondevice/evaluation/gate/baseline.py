@@ -33,6 +33,7 @@ class Baseline:
     left_out: list[str] = field(default_factory=list)  # noise that the models could not see
     out_of_scope_sha256: str | None = None
     teacher: str | None = NO_TEACHER  # None if the figures are a function's
+    runtime: str | None = None
 
     def write(self, path: PathLike) -> None:
         write_document(path, "baseline", self)
@@ -129,4 +130,5 @@ def make_baseline(seeds: Sequence[ModelPredictions], left_out: Sequence[str] = (
         list(left_out),
         _out_of_scope_sha256(test_set),
         first.teacher,
+        first.runtime,
     )

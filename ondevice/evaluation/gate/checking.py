@@ -48,6 +48,7 @@ from ondevice.evaluation.testset import (
     read_test_rows,
 )
 from ondevice.files import PathLike
+from ondevice.runtime.choice import Runtime
 
 # No natural noise: a new release of its list would void every baseline.
 GATE_NOISE = "all-20 all-60 synthetic-20 keyboard-20 split-20 join-20 accents case"
@@ -71,6 +72,7 @@ def check(
     noise: NoiseChoice | None = None,
     misspellings: PathLike | None = None,
     threshold: float | None = None,
+    runtime: Runtime = "auto",
     text_column: Columns = None,
     label_column: Columns = None,
     label_map: LabelMap = None,
@@ -90,7 +92,7 @@ def check(
         None if max_drop is None else parse_share("max_drop", max_drop),
     )
     renames = read_label_map(label_map, encoding)
-    options = PredictorOptions(threshold, renames, multi_label, show_folders=False)
+    options = PredictorOptions(threshold, renames, multi_label, show_folders=False, runtime=runtime)
     predictors = open_predictors(model, options)
     has_rule = must_pass is not None or budgets != Budgets()
     _require_one_mode(len(predictors), baseline, update, against is not None, has_rule)
@@ -218,6 +220,8 @@ def _require_power(compared: Sequence[Finding], rows: int) -> None:
 def _notes(candidate: ModelPredictions, left_out: Sequence[Condition]) -> Iterator[str]:
     predictor = candidate.predictor
     yield unseen_note(unseen_labels(predictor, candidate.test_set))
+    if predictor.runtime:
+        yield f"Ran on the runtime {predictor.runtime!r}."
     if left_out:
         yield f"Left out noise that the model cannot see: {', '.join(c.name for c in left_out)}."
     if candidate.test_set.multi_label:

@@ -76,6 +76,8 @@ def judge_by_baseline(
             "Use --against with the shipped file, or write a new baseline with --update."
         )
     figures, notes = watched_figures(candidate), _teacher_notes(candidate.predictor, stored.teacher)
+    if stored.runtime and candidate.predictor.runtime not in (None, stored.runtime):
+        notes.append(f"The baseline was made on the runtime {stored.runtime!r}.")
     # The means must be over the baseline's own conditions, but these only repeat `clean`.
     repeats = [f"condition {c.name}" for c in candidate.conditions if candidate.cannot_see(c)]
     if repeats:

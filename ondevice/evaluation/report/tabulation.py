@@ -15,14 +15,8 @@ Form = Literal["simple", "html"]
 _Cell = Callable[[ConditionResult], str]
 
 _MOST_LABELS_NAMED = 10
-_WORDS = (
-    "model",
-    "condition",
-    "noise",
-    "class",
-    "taken for",
-    "",
-)  # the columns that hold no figures
+# The columns that hold no figures.
+_WORDS = ("model", "condition", "noise", "class", "taken for", "runtime", "")
 
 
 def _percent(share: float | None) -> str:
@@ -139,6 +133,7 @@ def summary_table(results: Results) -> Table:
         "off-topic accepted %": [_percent(model.out_of_scope_accepted) for model in models],
         "size": [show_size(model.bytes) for model in models],
         "latency": [f"{model.latency_us:,.0f} µs" for model in models],
+        "runtime": [model.runtime or "" for model in models],
         "": ["on the front" * (model in front) for model in models],
     }
 

@@ -27,6 +27,7 @@ from ondevice.evaluation.testset import TestRows, add_noise, read_out_of_scope
 from ondevice.export.options import OPS, QUANTIZATIONS, Ops, Quantize
 from ondevice.files import PathLike
 from ondevice.models.architecture import MODELS, ModelName
+from ondevice.runtime.choice import Runtime
 from ondevice.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
@@ -77,6 +78,7 @@ def sweep(
     max_size: int | str | None = None,
     format: str = "tflite",
     ops: Ops = "builtin",
+    runtime: Runtime = "auto",
     noise: NoiseChoice = SWEEP_NOISE,
     runs: int = 2,
     epochs: int | None = None,
@@ -104,6 +106,8 @@ def sweep(
         require_choice("quantize", quantization, QUANTIZATIONS)
     require_choice("ops", ops, OPS)
     require_choice("format", format, _FORMATS)
+    stock = "litert" if format == "tflite" else "onnxruntime"
+    require_choice(f"The runtime for .{format} files", runtime, ("auto", "engine", stock))
     if most is not None:  # A grid seldom lands just under a budget, as `train` can.
         base = dataclasses.replace(shared, max_size=most, ops=ops)
         pairs = dict.fromkeys(itertools.product(models, quantize))
@@ -145,6 +149,7 @@ def sweep(
         f".{format}",
         corrections,
         multi_label,
+        runtime,
     )
     trials = {out / "work" / t.folder_name: t for t in (Trial(plan, each) for each in grid)}
     _complete(trials, jobs)

@@ -13,13 +13,14 @@ from pathlib import Path
 from ondevice.data.examples import Example
 from ondevice.evaluation.documents import write_document
 from ondevice.evaluation.predictions import predict_test_set
-from ondevice.evaluation.predictors import chain, open_predictor
+from ondevice.evaluation.predictors import PredictorOptions, chain, open_predictor
 from ondevice.evaluation.scoring import score
 from ondevice.evaluation.sweeps.corrections import Corrections
 from ondevice.evaluation.sweeps.jobs import Files
 from ondevice.evaluation.testset import TestSet, digest
 from ondevice.export import export_model
 from ondevice.export.options import Ops, Quantize
+from ondevice.runtime.choice import Runtime
 from ondevice.training.pipeline import train
 from ondevice.training.settings import TrainingSettings
 from ondevice.training.sizing import BudgetError
@@ -41,6 +42,7 @@ class Plan:
     suffix: str
     corrections: Corrections | None
     multi_label: bool
+    runtime: Runtime
 
     @functools.cached_property
     def data_key(self) -> str:
@@ -92,7 +94,8 @@ class Trial:
             file = f"{quantize}-{self.plan.ops}{self.plan.suffix}"
             for corrector in correctors:
                 for part, key in self.plan.test_set_keys.items():
-                    figures = f"{file}-{part}-{digest([key, corrector])[:8]}.json"
+                    depends_on = digest([key, corrector, self.plan.runtime])[:8]
+                    figures = f"{file}-{part}-{depends_on}.json"
                     name = f"{self.name}-{quantize}"
                     yield Variant(name, quantize, bool(corrector), part, file, figures)
 
@@ -146,7 +149,8 @@ class Trial:
 
     def _measure(self, variant: Variant, folder: Path) -> None:
         test_set, corrections = self.plan.test_sets[variant.part], self.plan.corrections
-        predictor, delay = open_predictor(folder / variant.file, variant.name), 0.0
+        options = PredictorOptions(runtime=self.plan.runtime)
+        predictor, delay = open_predictor(folder / variant.file, variant.name, options), 0.0
         if variant.corrected and corrections:
             predictor, delay = chain(corrections.predictor(), predictor), corrections.latency_us
         result = score(predict_test_set(predictor, test_set), quote_text=False)

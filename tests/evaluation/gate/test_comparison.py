@@ -153,7 +153,7 @@ def test_the_very_same_model_is_named(trained, trained_sgnn, demo_test):
 
 def test_training_rows_in_the_test_set_are_named(trained, demo_test):
     rows = [*read_examples(demo_test), *list(read_examples(INTENTS))[::10]]
-    verdict = check(trained.onnx, rows, min_accuracy="1%", noise=[])
+    verdict = check(ondevice.load(trained.onnx), rows, min_accuracy="1%", noise=[])
     assert re.search("trained on about (1[7-9]|2[0-4])% of", verdict.warnings[0])
     assert "with warnings" in str(verdict).splitlines()[-1]
     assert not check(trained.onnx, demo_test, min_accuracy="1%", noise=[]).warnings

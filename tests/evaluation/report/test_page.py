@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+import ondevice
 from ondevice.evaluation.evaluating import evaluate
 from ondevice.evaluation.report import plots
 
@@ -60,3 +61,12 @@ def test_the_frontier_names_every_model(trained, trained_sgnn, demo_test):
     texts = [*ElementTree.fromstring(plots.as_svg(plots.frontier_plot(report))).itertext()]
     assert {text[3:] for text in texts} >= models.keys()
     assert {"1", "2", "3"} <= set(texts)
+
+
+def test_a_mistakes_words_are_coloured_by_their_weights(trained, tmp_path):
+    text = "<u> turn on the lights"
+    report = evaluate(trained.onnx, [(text, "music")], noise=[])
+    report.write_html(tmp_path / "page.html")
+    html = (tmp_path / "page.html").read_text("utf-8")
+    assert ondevice.load(trained.onnx).explain(text).html() in html
+    assert "<u>" not in html

@@ -37,6 +37,7 @@ def test_finished_jobs_are_saved_when_a_later_one_fails(tmp_path, backend):
     [
         ({"bits": [0]}, "bits is 0"),
         ({"quantize": ["int2"]}, "int2"),
+        ({"runtime": "onnxruntime"}, "runtime for .tflite"),
         ({"widths": []}, "empty"),
         ({"noise": "worst"}, "random noise"),
         ({"max_size": "small"}, "100kB"),
@@ -72,10 +73,15 @@ def test_a_killed_sweep_resumes_and_picks_on_dev_data(tmp_path, demo_test, table
     assert "<table>" in result._repr_html_()
 
     budget = result.dev.models[-1].bytes // 2
-    options = GRID | {"quantize": ["int8"], "out_of_scope": ["who was the king of spain"]}
+    options = GRID | {
+        "quantize": ["int8"],
+        "runtime": "litert",
+        "out_of_scope": ["who was the king of spain"],
+    }
     small = sweep(INTENTS, out, dev=demo_test, max_size=budget, **options)
     (fitted,) = [model for model in small.dev.models if model.name == "sgnn-fitted-int8"]
     assert 0.7 * budget < fitted.bytes <= budget
+    assert {model.runtime for model in small.dev.models} == {"litert"}
     assert fitted.out_of_scope_accepted in (0, 1)
     assert small.file.stat().st_size <= budget
     assert not list(out.glob("frontier-test.*"))
@@ -108,7 +114,7 @@ def test_a_dask_cluster_does_the_work(tmp_path, demo_test):
 
 @pytest.mark.slow
 def test_a_multi_label_sweep(two_intents, tmp_path):
-    grid = {"models": ["sgnn"], "bits": [280], "widths": [32], "quantize": ["int8"], "epochs": 30}
+    grid = {"models": ["sgnn"], "bits": [280], "widths": [32], "quantize": ["int8"], "epochs": 90}
     result = sweep(two_intents, tmp_path, dev=two_intents, multi_label=True, runs=1, **grid)
     assert ondevice.load(result.file).multi_label
     assert result.dev.models[0].conditions["clean"].micro_f1.mean > 0.5

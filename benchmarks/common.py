@@ -29,13 +29,15 @@ def split_file(data: Path, name: str, split: str) -> Path:
 def trained_folder(data: Path, work: Path, name: str, model: str, seed: int) -> Path:
     """A model trained with the default settings on a set's train split, stopping on its dev.
 
-    A `model` such as `conv-64` has that width.
+    A `model` such as `conv-64` has that width, and `hardened` is `conv` with `harden`.
     """
     folder = work / f"{name}-{model}-{seed}"
     if not (folder / "model.keras").exists():
         train, dev = split_file(data, name, "train"), split_file(data, name, "dev")
         kind, _, width = model.partition("-")
         options: dict[str, Any] = {"dev": dev, "model": kind, "seed": seed, "progress": False}
+        if kind == "hardened":
+            options |= {"model": "conv", "harden": True}
         options["width"] = int(width) if width else None
         # Out-of-scope texts move the threshold alone.
         off_topic = [data / name / f"oos_{split}.tsv" for split in ("train", "dev")]

@@ -89,6 +89,8 @@ def engine_contents(model: keras.Model, lowering: Lowering) -> EngineContents | 
         "max_words": projection.settings.max_words,
         "folding": projection.settings.folding,
     }
+    if projection.settings.unmask:
+        settings["unmask"] = 1
     if table is not None:
         dense("table", table)
         settings["opening"] = table.settings.opening

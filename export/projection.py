@@ -20,10 +20,10 @@ class TextReader:
 
     def __init__(self, g: Graph, ops: Ops) -> None:
         self._g, self._ops = g, ops
-        self._words: dict[tuple[Tensor, int, int, int], Words] = {}
+        self._words: dict[tuple[Tensor, int, int, int, bool], Words] = {}
 
     def _read(self, text: Tensor, settings: ProjectionSettings) -> Words:
-        key = (text, settings.max_bytes, settings.max_words, settings.folding)
+        key = (text, settings.max_bytes, settings.max_words, settings.folding, settings.unmask)
         if key not in self._words:
             self._words[key] = read_words(self._g, text, settings)
         return self._words[key]

@@ -95,6 +95,38 @@ def _classify(g: Graph, keys: Tensor, folding: int) -> tuple[Tensor, Tensor, Ten
     return g.gather(kinds, kept), g.cast(symbols, "float32"), g.divide(kept, width)
 
 
+def _unmasked(g: Graph, kinds: Tensor, symbols: Tensor) -> Tensor:
+    """The positions of the characters that ondevice/projection/unmasking.py keeps."""
+
+    def moved(x: Tensor, step: int) -> Tensor:
+        """What lies so many places on, or 0."""
+        if step < 0:
+            return g.slice(g.concat([[0] * -step, x]), 0, step)
+        return g.slice(g.concat([x, [0] * step]), step, None)
+
+    def among(kinds: Tensor, *wanted: Kind) -> Tensor:
+        return g.lookup([kind in wanted for kind in Kind], kinds)
+
+    def between_letters(kinds: Tensor, middle: Kind) -> Tensor:
+        letters = among(kinds, Kind.LETTER)
+        return g.multiply(among(kinds, middle), g.multiply(moved(letters, -1), moved(letters, 1)))
+
+    def unless(x: Tensor) -> Tensor:
+        return g.cast(g.reshape(g.nonzero(g.subtract(x, 1)), None), "int32")
+
+    letters = among(kinds, Kind.LETTER)
+    keys = g.multiply(g.add(g.cast(symbols, "int32"), 1), letters)
+    again = g.multiply(g.equal(keys, moved(keys, -1)), letters)
+    repeats = g.multiply(again, g.maximum(moved(again, -1), moved(again, 1)))
+    kept = unless(g.add(between_letters(kinds, Kind.SINGLE), repeats))
+
+    kinds = g.gather(kinds, kept)
+    before = moved(among(kinds, Kind.LETTER, Kind.OPENER), -2)
+    is_longer = g.maximum(before, moved(among(kinds, Kind.LETTER, Kind.CLOSER), 2))
+    gaps = g.maximum(g.subtract(between_letters(kinds, Kind.SPACE), is_longer), 0)
+    return g.gather(kept, unless(gaps))
+
+
 def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
     """`text` is uint8 `[1, n]`."""
     raw = g.slice(g.reshape(text, None), 0, settings.max_bytes)
@@ -109,6 +141,9 @@ def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
     keys = g.cast(g.apply("relu", g.reduce("sum", terms, 1, keep=False)), "int32")
 
     kinds, symbols, kept = _classify(g, keys, settings.folding)
+    if settings.unmask:
+        places = _unmasked(g, kinds, symbols)
+        kinds, symbols, kept = (g.gather(x, places) for x in (kinds, symbols, kept))
 
     pairs = g.add(g.multiply(g.slice(kinds, 0, -1), len(Kind)), g.slice(kinds, 1, None))
     flags = g.gather(g.constant(_edges(), "bool"), pairs)

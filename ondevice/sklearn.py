@@ -53,6 +53,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         negatives: bool | None = None,
         seed: int = 0,
         augment: bool = True,
+        harden: bool = False,
         noise: Sequence[str | Callable[..., str]] = (),
         bits: int | None = None,
         width: int | None = None,
@@ -71,6 +72,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         self.negatives = negatives
         self.seed = seed
         self.augment = augment
+        self.harden = harden
         self.noise = noise
         self.bits = bits
         self.width = width

@@ -15,7 +15,7 @@ from benchmarks.peers.classifiers import load_fasttext, train_fasttext
 from benchmarks.peers.linear import count_grams, train_linear
 from ondevice.data.examples import Example
 from ondevice.data.noise import misspell
-from ondevice.data.noise.augmentation import MIXED_TYPOS
+from ondevice.data.noise.augmentation import MIXED_TYPOS, Augmentation
 
 SIZE = 300_000
 _PUNCTUATION = re.compile(r"([.,!?;:()\"/])")
@@ -84,7 +84,7 @@ def sized_fasttext(
     classes = len({name for example in train for name in example.labels})
     cutoff = (SIZE - 1100 * dim - classes * (4 * dim + 40) - 2000) // (dim // 2 + 11)
     options |= {"copies": _copies(train, full), "clean": full, "dim": dim}
-    options["noise"] = lambda text, rng: spaced(MIXED_TYPOS(text, rng))
+    options.setdefault("noise", lambda text, rng: spaced(MIXED_TYPOS(text, rng)))
     while (size := train_fasttext(train, path, cutoff=cutoff, **options).stat().st_size) > SIZE:
         cutoff = int(cutoff * 0.97 * SIZE / size)
     return path
@@ -102,18 +102,30 @@ def fasttext_choices(train: Sequence[Example]) -> dict[str, Sequence[Any]]:
     }
 
 
-def tuned_fasttext(train: Sequence[Example], dev: Sequence[Example], work: Path) -> Peer:
+def tuned_fasttext(
+    train: Sequence[Example],
+    dev: Sequence[Example],
+    work: Path,
+    noise: Augmentation = MIXED_TYPOS,
+    score: Callable[[Peer], float] | None = None,
+    more_choices: dict[str, Sequence[Any]] | None = None,
+) -> Peer:
+    """The setting `splits` says whether punctuation is parted from words."""
     tries = itertools.count()
 
     def build(settings: dict[str, Any]) -> Peer:
-        path = sized_fasttext(train, work / f"{next(tries)}.ftz", **settings)
+        options = dict(settings)
+        prepare = spaced if options.pop("splits", True) else str
+        options["noise"] = lambda text, rng: prepare(noise(text, rng))
+        path = sized_fasttext(train, work / f"{next(tries)}.ftz", **options)
         predict = load_fasttext(path)
         return Peer(
-            lambda texts: [predict(spaced(t)) for t in texts], path.stat().st_size, settings
+            lambda texts: [predict(prepare(t)) for t in texts], path.stat().st_size, settings
         )
 
     work.mkdir(parents=True, exist_ok=True)
-    return tune(build, fasttext_choices(train), dev_accuracy(dev))
+    choices = (more_choices or {}) | fasttext_choices(train)
+    return tune(build, choices, score or dev_accuracy(dev))
 
 
 def tuned_linear(train: Sequence[Example], dev: Sequence[Example]) -> Peer:

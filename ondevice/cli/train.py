@@ -62,6 +62,7 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
 )
 @click.option("--seed", default=_DEFAULTS.seed, help="The same seed gives the same files.")
 @click.option("--augment/--no-augment", default=True, help="Add fresh typos every epoch.")
+@click.option("--harden", is_flag=True, help="Also withstand disguises, such as f.r.e.e and fr33.")
 @click.option(
     "--noise",
     multiple=True,

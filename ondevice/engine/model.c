@@ -64,6 +64,7 @@ static void read_classifier(od_index *index, ondevice_model *model) {
   model->reading.max_bytes = od_setting(index, "max_bytes");
   model->reading.max_words = od_setting(index, "max_words");
   model->reading.folding = od_setting(index, "folding");
+  model->reading.unmask = od_has(index, "unmask") ? od_setting(index, "unmask") : 0;
   int32_t network = od_setting(index, "network");
   if (!od_require_known(index, network < OD_NETWORKS && od_can_read(&model->reading))) return;
   model->network = (od_network)network;

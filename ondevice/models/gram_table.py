@@ -33,6 +33,7 @@ class GramTable(keras.layers.Layer):
         opening: int = 0,
         sparse: bool = False,
         folding: int = spec.Folding.STYLES,
+        unmask: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -40,7 +41,7 @@ class GramTable(keras.layers.Layer):
             raise OndeviceError(f"slots is {slots}. Use a number from 1 to {spec.MAX_SLOTS}.")
         if sparse and classes > spec.MAX_OWNERS:
             raise OndeviceError(f"A sparse table has at most {spec.MAX_OWNERS} classes. Use fewer.")
-        self.settings = TableSettings(max_bytes, max_words, opening, folding)
+        self.settings = TableSettings(max_bytes, max_words, opening, folding, unmask)
         self.classes = classes
         self.supports_jit = False
         self.signs = np.array([1] if sparse or columns == classes else [-1, 1], np.float32)

@@ -93,6 +93,7 @@ def build_classifier(architecture: Architecture, labels: Labels) -> keras.Model:
             max_bytes=projection.max_bytes,
             max_words=projection.max_words,
             folding=projection.folding,
+            unmask=projection.unmask,
             name="table",
             **dataclasses.asdict(architecture.table),
         )

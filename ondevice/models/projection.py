@@ -30,8 +30,8 @@ class Projection(keras.layers.Layer):
 
     Takes strings of shape `[batch]` and gives `[batch, bits]` or, with `per_word`, a masked
     `[batch, words, bits]` whose padding rows are zero. Only the first `max_bytes` bytes and
-    `max_words` words of a text are read. `folding` says which characters count as the same: see
-    docs/projection.md.
+    `max_words` words of a text are read. `folding` says which characters count as the same, and
+    `unmask` reads "f.r.e.e" as one word: see docs/projection.md.
 
         text = keras.Input(shape=(), dtype="string")
         bits = Projection(per_word=False)(text)
@@ -49,10 +49,13 @@ class Projection(keras.layers.Layer):
         max_words: int = spec.DEFAULT_MAX_WORDS,
         *,
         folding: int = spec.Folding.STYLES,
+        unmask: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.settings = ProjectionSettings(bits, bool(per_word), max_bytes, max_words, folding)
+        self.settings = ProjectionSettings(
+            bits, bool(per_word), max_bytes, max_words, folding, bool(unmask)
+        )
         self.supports_jit = False  # The op has no XLA kernel.
         self._op = op_library().ondevice_projection
 

@@ -3,7 +3,7 @@
 #include "ops.h"
 
 typedef struct {
-  int32_t max_bytes, max_words, version, opening, folding;
+  int32_t max_bytes, max_words, version, opening, folding, unmask;
 } settings;
 
 /* Writes a text's hashes, unless `hashes` is NULL, and returns how many it has. */
@@ -45,14 +45,14 @@ static int32_t *zeros(od_call *call, int index, int64_t rows, int64_t columns) {
   return data ? memset(data, 0, (size_t)(rows * columns) * sizeof *data) : NULL;
 }
 
-/* In: texts [batch, n], settings [5], keys [slots].
+/* In: texts [batch, n], settings [4 to 6], keys [slots].
  * Out: matched slots [batch, s] and all hashes [batch, h], both padded with zeros. */
 static const char *run(od_call *call) {
   const od_tensor *texts = &call->inputs[0], *options = &call->inputs[1], *keys = &call->inputs[2];
   if (texts->rank != 2 || texts->dims[0] < 1 || texts->dims[1] < 1) return OD_NO_TEXT;
   settings chosen;
-  if (!od_read_settings(options, &chosen)) return "the op needs four settings, or five";
-  const od_reading reading = {chosen.max_bytes, chosen.max_words, chosen.folding};
+  if (!od_read_settings(options, &chosen)) return "the op needs four to six settings";
+  const od_reading reading = {chosen.max_bytes, chosen.max_words, chosen.folding, chosen.unmask};
   if (!od_can_read(&reading) || chosen.version != OD_TABLE_VERSION || chosen.opening < 0 ||
       chosen.opening > chosen.max_words || keys->rank != 1 || keys->dims[0] < 1 ||
       keys->dims[0] > OD_MAX_SLOTS) {

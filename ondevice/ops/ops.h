@@ -22,11 +22,12 @@ typedef struct {
   int64_t dims[OD_MAX_RANK];
 } od_tensor;
 
-/* Copies an op's settings, which are four and then, unless it is the first, the folding. */
-static inline int od_read_settings(const od_tensor *given, void *five) {
-  int32_t *settings = five;
-  if (given->rank != 1 || given->dims[0] < 4 || given->dims[0] > 5) return 0;
+/* Copies an op's settings, which are four, and may go on with the folding and `unmask`. */
+static inline int od_read_settings(const od_tensor *given, void *six) {
+  int32_t *settings = six;
+  if (given->rank != 1 || given->dims[0] < 4 || given->dims[0] > 6) return 0;
   settings[4] = 1;
+  settings[5] = 0;
   memcpy(settings, given->data, (size_t)given->dims[0] * sizeof *settings);
   return 1;
 }

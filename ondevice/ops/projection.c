@@ -49,12 +49,12 @@ static int count_words(od_reader text) {
   return text.words_read;
 }
 
-/* In: texts [batch, n], settings [5]. Out: bits [batch, rows, K], each text's rows [batch]. */
+/* In: texts [batch, n], settings [4 to 6]. Out: bits [batch, rows, K], each text's rows [batch]. */
 static const char *run(od_call *call) {
   const od_tensor *texts = &call->inputs[0], *options = &call->inputs[1];
   if (texts->rank != 2 || texts->dims[0] < 1 || texts->dims[1] < 1) return OD_NO_TEXT;
   settings chosen;
-  if (!od_read_settings(options, &chosen)) return "the op needs four settings, or five";
+  if (!od_read_settings(options, &chosen)) return "the op needs four to six settings";
   if (chosen.bits < 1 || chosen.bits > OD_MAX_BITS || chosen.per_word < 0 || chosen.per_word > 1 ||
       !od_can_read(&chosen.reading)) {
     return "a projection setting is out of range: the model file is damaged or too new";

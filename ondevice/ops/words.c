@@ -6,7 +6,7 @@
 int od_can_read(const od_reading *reading) {
   return reading->max_bytes >= 1 && reading->max_bytes <= OD_MAX_BYTES && reading->max_words >= 1 &&
          reading->max_words <= OD_MAX_WORDS && reading->folding >= 1 &&
-         reading->folding <= OD_FOLDINGS;
+         reading->folding <= OD_FOLDINGS && (reading->unmask == 0 || reading->unmask == 1);
 }
 
 od_reader od_open_text(const uint8_t *text, size_t size, const od_reading *reading) {
@@ -14,7 +14,10 @@ od_reader od_open_text(const uint8_t *text, size_t size, const od_reading *readi
   if (size > (size_t)reading->max_bytes) size = (size_t)reading->max_bytes;
   while (size >= 32 && memcmp(text + size - 32, zeros, 32) == 0) size -= 32; /* padding */
   if (size == 0) text = zeros; /* It may be NULL. */
-  return (od_reader){text, text + size, 0, reading->max_words, reading->folding};
+  od_reader reader = {.at = text, .end = text + size, .max_words = reading->max_words,
+                      .folding = reading->folding, .unmask = reading->unmask};
+  for (int i = 0; i < 5; i++) reader.read[i].kind = reader.kept[i].kind = OD_SPACE;
+  return reader;
 }
 
 /* Reads one code point. A byte that starts no valid sequence reads as OD_CHARACTERS_END. */
@@ -40,13 +43,17 @@ static inline od_character look_up(uint32_t key) {
   return od_characters[od_leaves[OD_LEAF * leaf + key % OD_LEAF]];
 }
 
-int od_next_word(od_reader *reader, od_word *word) {
-  if (reader->words_read == reader->max_words) return 0;
-  od_reader rest = *reader;
+static inline uint16_t first_symbol(uint32_t code, od_character found) {
+  uint32_t folded = code * found.is_relative + found.first;
+  return (uint16_t)(folded * OD_SYMBOL_FACTOR % OD_SYMBOL_MODULUS);
+}
+
+/* Returns the word's length. */
+static inline int read_word(od_reader *reader, od_word *word) {
+  od_reader rest = {.at = reader->at, .end = reader->end};
   const uint32_t first_key = (uint32_t)(reader->folding - 1) * OD_CHARACTERS_END;
   int length = 0;
   unsigned previous = OD_SPACE;
-  memset(word, 0, sizeof *word);
   while (rest.at < rest.end) {
     const uint8_t *start = rest.at;
     uint32_t code = decode(&rest);
@@ -58,18 +65,84 @@ int od_next_word(od_reader *reader, od_word *word) {
       break;
     }
     if (found.kind == OD_SPACE) continue;
-    if (length < OD_WORD_LENGTH) {
-      uint32_t folded = code * found.is_relative + found.first;
-      word->padded[++length] = (int32_t)(folded * OD_SYMBOL_FACTOR % OD_SYMBOL_MODULUS);
-    }
+    if (length < OD_WORD_LENGTH) word->padded[++length] = first_symbol(code, found);
     for (int i = 0; i < OD_LONGEST_TAIL && found.tail[i] && length < OD_WORD_LENGTH; i++) {
       word->padded[++length] = found.tail[i];
     }
     previous = found.kind;
   }
-  word->length = length;
   reader->at = rest.at;
-  if (length == 0 && reader->words_read > 0) return 0;
+  return length;
+}
+
+/* From here on, see ondevice/projection/unmasking.py. Past the text's end the kind is OD_DROPPED. */
+static od_folded next_folded(od_reader *reader) {
+  if (reader->tail[0]) {
+    const od_folded letter = {OD_LETTER, reader->tail[0]};
+    memmove(reader->tail, reader->tail + 1, sizeof reader->tail - sizeof *reader->tail);
+    reader->tail[OD_LONGEST_TAIL - 1] = 0;
+    return letter;
+  }
+  while (reader->at < reader->end) {
+    uint32_t code = decode(reader);
+    while (code == 0 && reader->at < reader->end && *reader->at == 0) reader->at++;
+    if (code == OD_CHARACTERS_END) continue;
+    const od_character found = look_up((uint32_t)(reader->folding - 1) * OD_CHARACTERS_END + code);
+    if (found.kind == OD_DROPPED) continue;
+    memcpy(reader->tail, found.tail, sizeof reader->tail);
+    return (od_folded){found.kind, first_symbol(code, found)};
+  }
+  return (od_folded){OD_DROPPED, 0};
+}
+
+static int is_same_letter(od_folded a, od_folded b) {
+  return a.kind == OD_LETTER && b.kind == OD_LETTER && a.symbol == b.symbol;
+}
+
+static int is_filler(const od_folded near[5]) {
+  if (near[2].kind == OD_SINGLE) return near[1].kind == OD_LETTER && near[3].kind == OD_LETTER;
+  return is_same_letter(near[2], near[1]) &&
+         (is_same_letter(near[2], near[0]) || is_same_letter(near[2], near[3]));
+}
+
+static int is_gap(const od_folded near[5]) {
+  return near[1].kind == OD_LETTER && near[2].kind == OD_SPACE && near[3].kind == OD_LETTER &&
+         !od_joins[near[0].kind][OD_LETTER] && !od_joins[OD_LETTER][near[4].kind];
+}
+
+static void push(od_folded near[5], od_folded next) {
+  memmove(near, near + 1, 4 * sizeof *near);
+  near[4] = next;
+}
+
+/* Brings the next character that both rules keep to the middle of `kept`. */
+static void advance(od_reader *reader) {
+  do {
+    do push(reader->read, next_folded(reader));
+    while (is_filler(reader->read));
+    push(reader->kept, reader->read[2]);
+  } while (is_gap(reader->kept));
+}
+
+static int read_unmasked_word(od_reader *reader, od_word *word) {
+  const od_folded *next = &reader->kept[2];
+  while (next->kind == OD_SPACE) advance(reader);
+  if (next->kind == OD_DROPPED) return 0;
+  int length = 0;
+  unsigned previous;
+  do {
+    if (length < OD_WORD_LENGTH) word->padded[++length] = next->symbol;
+    previous = next->kind;
+    advance(reader);
+  } while (od_joins[previous][next->kind]);
+  return length;
+}
+
+int od_next_word(od_reader *reader, od_word *word) {
+  if (reader->words_read == reader->max_words) return 0;
+  memset(word, 0, sizeof *word);
+  word->length = reader->unmask ? read_unmasked_word(reader, word) : read_word(reader, word);
+  if (word->length == 0 && reader->words_read > 0) return 0;
   reader->words_read++;
   return 1;
 }

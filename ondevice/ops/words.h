@@ -9,12 +9,20 @@
 
 /* How a model reads text. */
 typedef struct {
-  int32_t max_bytes, max_words, folding;
+  int32_t max_bytes, max_words, folding, unmask;
 } od_reading;
 
 typedef struct {
+  uint16_t kind, symbol;
+} od_folded;
+
+typedef struct {
   const uint8_t *at, *end;
-  int words_read, max_words, folding;
+  int words_read, max_words, folding, unmask;
+  /* Only to unmask: letters still to come of the last character, and the five characters that each
+   * of the two rules has before it. */
+  uint16_t tail[OD_LONGEST_TAIL];
+  od_folded read[5], kept[5];
 } od_reader;
 
 typedef struct {

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ondevice.projection import spec
 from ondevice.projection.spec import Folding, Kind
+from ondevice.projection.unmasking import unmasked_words
 
 _MARKS = dict(zip(Kind, "_ a.<>", strict=True))
 _WORD = re.compile("[<a][a_]*(?:>_*)?|[.>]_*")  # `spec.joins`, with what is dropped after a letter
@@ -27,8 +28,12 @@ _to_marks = {folding.value: _Translation(_MARKS, folding) for folding in Folding
 _to_spaced = {folding.value: _Translation(_SPACED, folding) for folding in Folding}
 
 
-def word_spans(text: str, folding: int = Folding.STYLES) -> Iterator[tuple[int, int]]:
+def word_spans(
+    text: str, folding: int = Folding.STYLES, unmask: bool = False
+) -> Iterator[tuple[int, int]]:
     """Where each of the projection's words starts and ends, in characters."""
+    if unmask:
+        return ((word[0].place, word[-1].place + 1) for word in unmasked_words(text, folding))
     return (word.span() for word in _WORD.finditer(text.translate(_to_marks[folding])))
 
 

@@ -5,20 +5,31 @@ from collections.abc import Sequence
 from ondevice.projection import spec
 from ondevice.projection.settings import ProjectionSettings, TableSettings
 from ondevice.projection.spec import Kind
+from ondevice.projection.unmasking import unmasked_words
 
 
-def words(text: bytes, settings: ProjectionSettings) -> list[str]:
-    """The folded words that a model reads. Text without any is one empty word."""
+def _plain_words(text: str, folding: int) -> list[str]:
     found: list[str] = []
     previous = Kind.SPACE
-    for code in map(ord, text[: settings.max_bytes].decode("utf-8", errors="ignore")):
-        kind, letters = spec.folded(code, settings.folding)
+    for code in map(ord, text):
+        kind, letters = spec.folded(code, folding)
         if spec.joins(previous, kind):
             found[-1] += letters
         elif kind not in (Kind.SPACE, Kind.DROPPED):
             found.append(letters)
         if kind != Kind.DROPPED:
             previous = kind
+    return found
+
+
+def words(text: bytes, settings: ProjectionSettings) -> list[str]:
+    """The folded words that a model reads. Text without any is one empty word."""
+    read = text[: settings.max_bytes]
+    if settings.unmask:  # An invalid byte is dropped, but does not make two NULs a run.
+        unmasked = unmasked_words(read.decode(errors="surrogateescape"), settings.folding)
+        found = ["".join(each.character for each in word) for word in unmasked]
+    else:
+        found = _plain_words(read.decode(errors="ignore"), settings.folding)
     return [word[: spec.WORD_LENGTH] for word in found[: settings.max_words]] or [""]
 
 

@@ -20,8 +20,10 @@ def _require_reading(settings: object) -> None:
     _require_within(settings, "folding", 1, len(spec.Folding))
 
 
-def _op_input(settings: list[int], folding: int) -> list[int]:
-    """An op that gets no folding uses the first."""
+def _op_input(settings: list[int], folding: int, unmask: bool) -> list[int]:
+    """An op that gets no more than four settings uses the first folding, and does not unmask."""
+    if unmask:
+        return [*settings, folding, 1]
     return settings if folding == spec.Folding.CASE else [*settings, folding]
 
 
@@ -32,6 +34,7 @@ class ProjectionSettings:
     max_bytes: int = spec.DEFAULT_MAX_BYTES
     max_words: int = spec.DEFAULT_MAX_WORDS
     folding: int = spec.Folding.STYLES
+    unmask: bool = False
 
     def __post_init__(self) -> None:
         _require_within(self, "bits", 1, spec.MAX_BITS)
@@ -39,7 +42,7 @@ class ProjectionSettings:
 
     def op_input(self) -> list[int]:
         settings = [self.bits, int(self.per_word), self.max_bytes, self.max_words]
-        return _op_input(settings, self.folding)
+        return _op_input(settings, self.folding, self.unmask)
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class TableSettings:
     max_words: int = spec.DEFAULT_MAX_WORDS
     opening: int = 0  # The n-grams of this many first words count twice.
     folding: int = spec.Folding.STYLES
+    unmask: bool = False
 
     def __post_init__(self) -> None:
         _require_reading(self)
@@ -57,9 +61,12 @@ class TableSettings:
 
     def limits(self) -> ProjectionSettings:
         return ProjectionSettings(
-            max_bytes=self.max_bytes, max_words=self.max_words, folding=self.folding
+            max_bytes=self.max_bytes,
+            max_words=self.max_words,
+            folding=self.folding,
+            unmask=self.unmask,
         )
 
     def op_input(self) -> list[int]:
         settings = [self.max_bytes, self.max_words, spec.TABLE_VERSION, self.opening]
-        return _op_input(settings, self.folding)
+        return _op_input(settings, self.folding, self.unmask)

@@ -71,12 +71,14 @@ def _read_spans(model: Answering, text: str) -> list[tuple[int, int]]:
     """The words that start within the model's limits."""
     max_bytes, max_words = model.limits
     match model.metadata.get("projections"):
-        case [{"folding": int(folding)}, *_] if folding in tuple(Folding):
-            pass
+        case [{"folding": int(folding), **rest}, *_] if folding in tuple(Folding):
+            unmask = rest.get("unmask") is True
         case _:
-            folding = Folding.CASE
+            folding, unmask = Folding.CASE, False
     spans, done, size = [], 0, 0
-    for start, end in itertools.islice(word_spans(text[: 2 * max_bytes], folding), max_words):
+    for start, end in itertools.islice(
+        word_spans(text[: 2 * max_bytes], folding, unmask), max_words
+    ):
         size += len(nfc(text[done:start]).encode(errors="ignore"))
         if size >= max_bytes:
             break

@@ -98,6 +98,7 @@ def train(
     model: ModelName = "conv",
     seed: int = 0,
     augment: bool = True,
+    harden: bool = False,
     noise: Sequence[str | Callable[..., str]] = (),
     bits: int | None = None,
     width: int | None = None,
@@ -118,6 +119,7 @@ def train(
         model=model,
         seed=seed,
         augment=augment,
+        harden=harden,
         noise=noise,
         teacher=teacher,  # type: ignore[arg-type]  # It becomes a str.
         negatives=negatives,

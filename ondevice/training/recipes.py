@@ -14,6 +14,7 @@ from ondevice.data.noise.augmentation import (
     Augmentation,
     excerpt,
 )
+from ondevice.projection.spec import Folding
 from ondevice.training.settings import TrainingSettings
 from ondevice.training.task import Task
 
@@ -47,6 +48,13 @@ def _muon() -> keras.Optimizer:
     )
 
 
+def _noise(typos: Augmentation, settings: TrainingSettings, task: Task) -> Augmentation:
+    noise = typos if settings.augment else NO_TYPOS
+    if settings.augment and task.folding == Folding.STYLES_WITH_MARKS:
+        noise = noise.with_lost_accents()
+    return (noise.hardened() if settings.harden else noise).with_kinds(settings.noise_kinds())
+
+
 def _plain_recipe(settings: TrainingSettings, task: Task) -> Recipe:
     """Small sets need many passes, each with fresh typos; large ones repeat their words anyway."""
     rows = len(task.rows)
@@ -60,9 +68,7 @@ def _plain_recipe(settings: TrainingSettings, task: Task) -> Recipe:
             learning_rate=1e-2 * max(1, batch_size / 128) ** 0.5,
             batch_size=batch_size,
             epochs=settings.epochs or min(max(round(34 * (125_000 / words) ** 0.8), 2), 60),
-            noise=(MIXED_TYPOS if settings.augment else NO_TYPOS).with_kinds(
-                settings.noise_kinds()
-            ),
+            noise=_noise(MIXED_TYPOS, settings, task),
             part=lambda text, rng: excerpt(
                 text.split()[: settings.max_words], _EXCERPT, dropped, rng
             ),
@@ -72,7 +78,7 @@ def _plain_recipe(settings: TrainingSettings, task: Task) -> Recipe:
         learning_rate=1e-3 if settings.model == "sgnn" else 1e-2,
         batch_size=16 if rows < 1000 else 32 if rows < 8000 else 64 if rows < 50_000 else 128,
         epochs=settings.epochs or min(max(round(2400 / math.sqrt(rows)), 3), 60),
-        noise=(INNER_TYPOS if settings.augment else NO_TYPOS).with_kinds(settings.noise_kinds()),
+        noise=_noise(INNER_TYPOS, settings, task),
     )
 
 

@@ -26,6 +26,7 @@ class TrainingSettings:
     model: ModelName = "conv"
     seed: int = 0
     augment: bool = True
+    harden: bool = False
     noise: Sequence[str | Callable[..., str]] = ()  # kinds to train on beside the usual typos
     teacher: str = "auto"  # or "none", a name on the Hugging Face hub, or a folder
     negatives: bool | None = None  # By default, the classes' names decide.
@@ -77,4 +78,5 @@ class TrainingSettings:
 
     def projection(self) -> ProjectionSettings:
         bits = spec.DEFAULT_BITS if self.bits is None else self.bits
-        return ProjectionSettings(bits, self.model != "sgnn", self.max_bytes, self.max_words)
+        limits = self.max_bytes, self.max_words
+        return ProjectionSettings(bits, self.model != "sgnn", *limits, unmask=bool(self.harden))

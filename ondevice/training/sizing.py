@@ -50,6 +50,7 @@ class _Designer:
 
     def __init__(self, settings: TrainingSettings, task: Task) -> None:
         self._settings, self._classes = settings, len(task.classes)
+        self._projection = replace(settings.projection(), folding=task.folding)
         self._label_bytes = len("".join(task.classes).encode()) + 12 * self._classes
         self._columns = 1 if self._classes == 2 and not task.multi_label else self._classes
         self._distinct_words = task.distinct_words(settings)
@@ -76,7 +77,7 @@ class _Designer:
     def design(self, form: Form, scale: float) -> Architecture:
         """With `scale` times the weights. It has no table if there is too little room for one."""
         settings, usual = self._settings, _WIDTHS[self._settings.model]
-        projection, side = settings.projection(), math.sqrt(scale)
+        projection, side = self._projection, math.sqrt(scale)
         # The first layer has a weight for each bit and unit, so both shrink alike.
         if settings.bits is None and scale < 1:
             steps = max(round(side * projection.bits / _BITS_STEP), 1)
@@ -87,7 +88,7 @@ class _Designer:
             return Architecture(settings.model, projection, settings.width or round(usual * side))
         width = settings.width or 8 * max(round(usual * side / 8), 1)
         scale *= (settings.width or usual) / usual
-        weights = _WEIGHTS + usual * (settings.projection().bits - spec.DEFAULT_BITS)
+        weights = _WEIGHTS + usual * (self._projection.bits - spec.DEFAULT_BITS)
         weights = int(scale * weights) - self._label_bytes
 
         def count(width: int, filters: int) -> int:

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from ondevice.data.examples import Example, split_labels
 from ondevice.data.store import ExampleStore, Rows
 from ondevice.errors import OndeviceError
+from ondevice.projection.marks import choose_folding
+from ondevice.projection.spec import Folding
 from ondevice.text.nfc import nfc
 from ondevice.training.settings import TrainingSettings
 
@@ -23,7 +25,7 @@ ClassWeights = Mapping[str, float] | Literal["balanced"] | None
 
 _FEW_ROWS, _FEW_WORDS = 3000, 60_000
 _SAMPLED_ROWS = 2000
-_SAMPLED_BYTES = 2_000_000
+_SAMPLED_BYTES, _FOLDED_BYTES = 2_000_000, 500_000
 _MOST_WEIGHT = 50  # for `balanced`: a class of three rows must not drown the others
 
 
@@ -68,6 +70,15 @@ class Task:
         ):
             sizes.update(dict.fromkeys(split_labels(label), rows))
         return np.array([sizes[name] for name in self.classes], np.float32)
+
+    @cached_property
+    def folding(self) -> Folding:
+        """Whether accents tell words apart, by a sample of all the rows."""
+        rows = self.store.rows()[:: math.ceil(self.store.lengths.sum() / _FOLDED_BYTES) or 1]
+        texts = list(map(self.store.text, rows))
+        if all(map(str.isascii, texts)):
+            return Folding.STYLES
+        return choose_folding(zip(texts, self.labels_of(rows), strict=True))
 
     @cached_property
     def weights(self) -> Floats:

@@ -23,7 +23,11 @@ from ondevice.projection.settings import ProjectionSettings, TableSettings
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 
-TABLES = [TableSettings(folding=1), TableSettings(opening=3), TableSettings(50, 7, folding=3)]
+TABLES = [
+    TableSettings(folding=1),
+    TableSettings(opening=3),
+    TableSettings(50, 7, folding=3, unmask=True),
+]
 IMPLEMENTATIONS = ["tensorflow", "custom.tflite", "custom.onnx", "builtin.tflite", "builtin.onnx"]
 SETTINGS = [
     ProjectionSettings(1120, True),
@@ -71,6 +75,16 @@ def test_golden_vectors(name, mode, folding, tmp_path):
 def test_random_text_matches_the_reference(name, settings, tmp_path):
     run = implementation(name, settings, tmp_path)
     for text in random_texts(100, seed=settings.bits):
+        assert np.array_equal(run(text), expected(text, settings)), text
+
+
+@pytest.mark.parametrize("name", IMPLEMENTATIONS)
+def test_unmasking_matches_the_reference(name, tmp_path):
+    rng, settings = random.Random(0), ProjectionSettings(32, max_words=9, folding=3, unmask=True)
+    pieces = [*map(str.encode, "aaab    .\0\0\u200bﬀáเะ今"), b"\xff"]
+    texts = [b"".join(rng.choices(pieces, k=rng.randrange(30))) for _ in range(300)]
+    run = implementation(name, settings, tmp_path)
+    for text in [*texts, *random_texts(30, seed=0)]:
         assert np.array_equal(run(text), expected(text, settings)), text
 
 

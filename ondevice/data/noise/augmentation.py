@@ -5,10 +5,10 @@ import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ondevice.data.noise import KINDS, Noise, NoiseKind
+from ondevice.data.noise import DISGUISES, KINDS, Noise, NoiseKind
+from ondevice.data.word_edits import change_words
 from ondevice.text.nfc import nfc
 
-_OTHER_KINDS = 0.5
 _JOINS, _SPLITS, _SLIPS = 0.05, 0.10, 0.25  # where each kind's share of the typos ends
 
 
@@ -21,20 +21,46 @@ class Augmentation:
     def __call__(self, text: str, rng: random.Random) -> str:
         return self.noise(text, rng.random() * self.highest_rate, rng)
 
-    def with_kinds(self, kinds: Sequence[NoiseKind]) -> "Augmentation":
-        """Half of the texts then get one of these kinds in place of this noise."""
-        if not kinds:
-            return self
-        others = [kind.function() for kind in kinds]
+    def _beside(self, names: Sequence[str], others: Sequence[Noise]) -> "Augmentation":
+        """Half of the texts get one of the `others` in place of this noise."""
 
         def noise(text: str, rate: float, rng: random.Random) -> str:
-            if rng.random() < _OTHER_KINDS:
-                # Compose the text again, as the loaders will when the model meets it.
+            if rng.random() < 0.5:
+                # The loaders will compose such a text, and drop what UTF-8 cannot hold.
                 return nfc(rng.choice(others)(text, rate, rng)).encode(errors="ignore").decode()
             return self.noise(text, rate, rng)
 
-        names = dict.fromkeys([*self.kinds, *(kind.name for kind in kinds)])
-        return Augmentation(tuple(names), noise, self.highest_rate)
+        return Augmentation(tuple(dict.fromkeys([*self.kinds, *names])), noise, self.highest_rate)
+
+    def with_kinds(self, kinds: Sequence[NoiseKind]) -> "Augmentation":
+        functions = [kind.function() for kind in kinds]
+        return self._beside([kind.name for kind in kinds], functions) if kinds else self
+
+    def with_lost_accents(self) -> "Augmentation":
+        """For a model that reads accents, which people often do not type."""
+        strip = KINDS["accents"].function()
+
+        def noise(text: str, rate: float, rng: random.Random) -> str:
+            return self.noise(strip(text, 1, rng) if rng.random() < 0.25 else text, rate, rng)
+
+        return Augmentation((*self.kinds, "accents"), noise, self.highest_rate)
+
+    def hardened(self) -> "Augmentation":
+        """Substitutions come up most, since a hardened projection undoes the other disguises."""
+        disguises = [KINDS[name].function() for name in (*DISGUISES, *["leet"] * 6)]
+        return self._beside(DISGUISES, [*disguises, *[_any_stand_ins] * 3])
+
+
+def _any_stand_ins(text: str, rate: float, rng: random.Random) -> str:
+    """Prepares for tables of leet other than ours: any sign may replace a letter or two."""
+
+    def disguise(word: str) -> str:
+        letters = list(word)
+        for _ in range(min(rng.randint(1, 2), len(word) // 2)):
+            letters[rng.randrange(len(word))] = rng.choice(string.digits + string.punctuation)
+        return "".join(letters)
+
+    return change_words(text, rate, rng, disguise)
 
 
 def _edit(word: str, draw: Callable[[], float], margin: int) -> str:

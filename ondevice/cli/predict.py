@@ -1,24 +1,37 @@
 import contextlib
+import dataclasses
 import json
 import logging
+import os
 import re
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from ondevice.cli._lines import text_batches, write_lines
-from ondevice.cli._options import PATH, encoding_option, text_column_option, threshold_option
+from ondevice.cli._options import (
+    PATH,
+    encoding_option,
+    runtime_option,
+    text_column_option,
+    threshold_option,
+)
 from ondevice.projection.cutting import is_cut
 from ondevice.runtime import load_classifier, load_corrector
-from ondevice.runtime.classifier import Classifier, Prediction
-from ondevice.runtime.ensembling import CorrectedClassifier
+from ondevice.runtime.answers import Answering, Prediction
+from ondevice.runtime.choice import Runtime
 from ondevice.text.nfc import nfc
 from ondevice.text.printing import printable
 
+if TYPE_CHECKING:
+    from ondevice.runtime.explanation import Explanation
+
 _log = logging.getLogger(__name__)
 _QUOTED_CHARACTERS = 40
+_FAINT, _STRONG = 0.1, 0.5  # strengths from which a word is coloured, and bold
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -53,13 +66,26 @@ def _fields(found: Prediction) -> dict[str, Any]:
     return {"label": found.label, "score": found.score, "sure": found.sure}
 
 
+def _weighted(explanation: "Explanation", coloured: bool = False) -> str:
+    """Each word with its weight: in colour, green for the label and red against it."""
+    shown = []
+    for word, (_, strength) in zip(explanation, list(explanation.pieces())[1::2], strict=True):
+        text = f"{printable(word.text)}[{word.weight:+.2f}]"
+        if coloured and abs(strength) >= _FAINT:
+            bold = abs(strength) >= _STRONG
+            text = click.style(text, "green" if strength > 0 else "red", bold=bold)
+        shown.append(text)
+    return " ".join(shown)
+
+
 class _Answers:
     """The three forms of a batch's answers: lines, JSON and a table's new columns."""
 
     def __init__(
-        self, model: Classifier | CorrectedClassifier, top_k: int | None, only_sure: bool
+        self, model: Answering, top_k: int | None, only_sure: bool, explain: bool, label: str | None
     ) -> None:
         self._model, self._top_k = model, top_k
+        self._explain, self._label = explain, label
         self._only_sure = only_sure or (model.multi_label and top_k is None)
         self._is_list = model.multi_label or top_k is not None
 
@@ -71,19 +97,31 @@ class _Answers:
     def _shown(self, ranked: list[Prediction]) -> list[Prediction]:
         return [found for found in ranked if found.sure or not self._only_sure]
 
+    def _explained(self, rows: list[Any], texts: list[str]) -> Iterator[tuple[Any, "Explanation"]]:
+        if self._explain:
+            for row, text in zip(rows, texts, strict=True):
+                yield row, self._model.explain(text, self._label)
+
     def lines(self, texts: list[str]) -> list[str]:
         def pair(found: Prediction) -> str:
             label = " ".join(found.label.replace("\t", " ").splitlines())
             return f"{printable(label)}\t{found.score:.4f}"
 
-        return ["\t".join(map(pair, self._shown(ranked))) for ranked in self._ranked(texts)]
+        lines = [list(map(pair, self._shown(ranked))) for ranked in self._ranked(texts)]
+        coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        for cells, explanation in self._explained(lines, texts):
+            cells.append(_weighted(explanation, coloured))
+        return list(map("\t".join, lines))
 
     def json_lines(self, texts: list[str]) -> list[str]:
         def fields(ranked: list[Prediction]) -> dict[str, Any]:
             listed = {"labels": list(map(_fields, self._shown(ranked)))} if self._is_list else {}
             return _fields(ranked[0]) | listed
 
-        return [json.dumps(fields(ranked)) for ranked in self._ranked(texts)]
+        rows = list(map(fields, self._ranked(texts)))
+        for row, explanation in self._explained(rows, texts):
+            row["words"] = list(map(dataclasses.asdict, explanation))
+        return list(map(json.dumps, rows))
 
     def columns(self, texts: list[str]) -> list[dict[str, Any]]:
         def row(ranked: list[Prediction]) -> dict[str, Any]:
@@ -98,7 +136,10 @@ class _Answers:
                 cells[f"score{suffix}"] = round(found.score, 4)
             return cells | {"sure": ranked[0].sure}
 
-        return list(map(row, self._ranked(texts)))
+        rows = list(map(row, self._ranked(texts)))
+        for added, explanation in self._explained(rows, texts):
+            added["words"] = _weighted(explanation)
+        return rows
 
 
 @click.command()
@@ -107,6 +148,8 @@ class _Answers:
 @click.option("--json", "as_json", is_flag=True, help="Print label, score and sure as JSON.")
 @click.option("--top-k", type=click.IntRange(1), help="Give this many labels, best first.")
 @threshold_option
+@click.option("--explain", is_flag=True, help="Add each word's weight for or against the answer.")
+@click.option("--label", metavar="NAME", help="With --explain, weigh the words for this label.")
 @click.option("--input", "source", type=PATH, help="Label every row of this table.")
 @click.option("--output", type=PATH, help="Write the table here, with the labels beside it.")
 @text_column_option
@@ -115,18 +158,22 @@ class _Answers:
     "--corrector", type=PATH, help="Correct the text first, with this file or with 'english'."
 )
 @click.option("--samples", default=1, help="Average over this many of the corrector's readings.")
+@runtime_option
 def command(
     file: Path,
     texts: tuple[str, ...],
     as_json: bool,
     top_k: int | None,
     threshold: float | None,
+    explain: bool,
+    label: str | None,
     source: Path | None,
     output: Path | None,
     text_column: tuple[str, ...],
     encoding: str | None,
     corrector: Path | None,
     samples: int,
+    runtime: Runtime,
 ) -> None:
     """Label each TEXT, each line of standard input or each row of a table with an exported FILE.
 
@@ -138,14 +185,20 @@ def command(
         raise click.UsageError("--samples draws from a corrector. Add --corrector english.")
     if source is None and (output or text_column):
         raise click.UsageError("--output and --text-column are for a table. Add --input TABLE.")
+    if label is not None and not explain:
+        raise click.UsageError("--label names the label to explain. Add --explain.")
     if source and texts:
         raise click.UsageError("There are both TEXT and --input. Give one.")
     if output and as_json:
         raise click.UsageError("--json is for standard output. End --output in .jsonl instead.")
-    plain = load_classifier(file)
+    plain = load_classifier(file, runtime)
     plain = plain if threshold is None else plain.with_threshold(threshold)
-    model = CorrectedClassifier(plain, load_corrector(corrector), samples) if corrector else plain
-    answers = _Answers(model, top_k, only_sure=threshold is not None)
+    model: Answering = plain
+    if corrector:
+        from ondevice.runtime.ensembling import CorrectedClassifier  # It needs NumPy.
+
+        model = CorrectedClassifier(plain, load_corrector(corrector), samples)
+    answers = _Answers(model, top_k, threshold is not None, explain, label)
     # A classifier reads only the start of a line.
     batches = text_batches(texts, encoding, may_cut=corrector is None)
     with _watching(*model.limits) as watch:

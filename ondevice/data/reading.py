@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.data.columns import Wanted
-from ondevice.data.examples import Example, text_key
+from ondevice.data.examples import Example
 from ondevice.data.formats import open_table
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.formats.table import Table
@@ -20,9 +20,10 @@ from ondevice.data.survey import DataSummary, Source, Survey
 from ondevice.errors import OndeviceError
 from ondevice.files import scratch_errors, scratch_file
 from ondevice.projection import spec
+from ondevice.text.casing import fold_case
 
 _Row = tuple[int, str, str]  # its number, text and label
-_Keys = NDArray[np.uint64]  # two for each row
+_Keys = NDArray[np.int64]  # two for each row
 Place = tuple[str, str, int]  # a source's name, what it counts in (line, row, item) and a number
 
 _AMBIGUOUS_TEXTS, _AMBIGUOUS_SHARE = 5, 0.05
@@ -35,11 +36,13 @@ def _read(source: Any, wanted: Wanted) -> Iterator[tuple[Table, list[_Row]]]:
 
 
 def _keys(batch: Sequence[_Row], renames: Mapping[str, str]) -> _Keys:
-    """For each row, the key of its text and a key of that text with its label."""
-    labels = {label: hash(renamed(label, renames)) % 2**64 for label in {row[2] for row in batch}}
-    keys = np.array([(text_key(text), labels[label]) for _, text, label in batch], np.uint64)
-    keys[:, 1] ^= keys[:, 0]
-    return keys
+    """For each row, a key of its wording and a key of that wording with its label.
+
+    Unlike `text_key` they keep accents and long texts' ends, since a match may cost a row.
+    """
+    labels = {label: renamed(label, renames) for label in {row[2] for row in batch}}
+    wordings = ((" ".join(fold_case(text).split()), labels[label]) for _, text, label in batch)
+    return np.array([(hash(pair[0]), hash(pair)) for pair in wordings], np.int64)
 
 
 def _is_ambiguous(keys: _Keys) -> bool:
@@ -57,7 +60,7 @@ def _is_ambiguous(keys: _Keys) -> bool:
 def _last_owners(owned: Mapping[int, _Keys], column: int) -> Callable[[_Keys], NDArray[Any]]:
     """Looks up the number of the last source that has each key, or 0."""
     latest_first = sorted(owned, reverse=True)
-    keys = np.concatenate([*(owned[i][:, column] for i in latest_first), np.zeros(1, np.uint64)])
+    keys = np.concatenate([*(owned[i][:, column] for i in latest_first), np.zeros(1, np.int64)])
     owners = np.repeat([*latest_first, 0], [*(len(owned[i]) for i in latest_first), 1])
     known, first = np.unique(keys, return_index=True)
     owners = owners[first]
@@ -71,8 +74,8 @@ def _last_owners(owned: Mapping[int, _Keys], column: int) -> Callable[[_Keys], N
 
 def _latest(
     sources: Sequence[Any], wanted: Wanted, renames: Mapping[str, str], spool: IO[bytes]
-) -> Iterator[tuple[Source, list[_Row], list[int]]]:
-    """Batches of the rows that no later source labels otherwise, with the keys of their texts.
+) -> Iterator[tuple[Source, list[_Row]]]:
+    """Batches of the rows that no later source labels otherwise.
 
     The later sources are read first, and wait on disk, as a pipe cannot be read twice.
     """
@@ -100,7 +103,7 @@ def _latest(
             current = Source(table)
         kept = last_with_text(keys) <= np.maximum(i, last_with_label(keys))
         current.replaced += len(batch) - int(kept.sum())
-        yield current, list(itertools.compress(batch, kept.tolist())), keys[kept, 0].tolist()
+        yield current, list(itertools.compress(batch, kept.tolist()))
 
 
 def stream_examples(
@@ -123,12 +126,12 @@ def stream_placed(
     sources: list[Source] = []
     has_examples = False
     with scratch_file() as spool:
-        for source, batch, keys in _latest(sources_of(data), wanted, renames, spool):
+        for source, batch in _latest(sources_of(data), wanted, renames, spool):
             if not sources or sources[-1] is not source:
                 sources.append(source)
                 if survey:
                     survey.begin(source, renames)
-            for (number, text, label), key in zip(batch, keys, strict=True):
+            for number, text, label in batch:
                 if renames:
                     if survey:
                         survey.see_unmapped(label)
@@ -137,7 +140,7 @@ def stream_placed(
                         source.table.skip(number, "whose label the label map drops")
                         continue
                 if survey:
-                    survey.add(number, text, label, key)
+                    survey.add(number, text, label)
                 has_examples = True
                 yield (source.table.name, source.table.unit, number), Example(text, label)
     if not has_examples:

@@ -124,13 +124,13 @@ class Survey:
         if self._unused:
             self._unused.difference_update(split_labels(label))
 
-    def add(self, number: int, text: str, label: str, key: int) -> None:
+    def add(self, number: int, text: str, label: str) -> None:
         if label not in self._ids:
             self._ids[label] = len(self._ids)
             self._names.update(split_labels(label))
             if len(self._names) > MOST_CLASSES:
                 raise too_many_classes(self._sources[-1].table.at(number))
-        self._keys.append(key)
+        self._keys.append(text_key(text))
         self._labels.append(self._ids[label])
         self._numbers.append(number)
         if len(self._quotes) < _QUOTED_ROWS:

@@ -1,6 +1,7 @@
 import csv
 import dataclasses
 import json
+import os
 import subprocess
 import sys
 
@@ -162,3 +163,41 @@ def test_deeply_nested_rows_are_refused(depth, cli, trained, file, tmp_path):
     done = cli("predict", trained.onnx, "--input", source, "--output", tmp_path / "b.json")
     assert done.exit_code == 2
     assert "nested too deeply" in done.stderr
+
+
+def test_explanations_in_each_form(cli, trained, file, tmp_path):
+    text, model = "will it rain, café", ondevice.load(trained.onnx)
+    words = model.explain(text)
+    weighted = " ".join(f"{word.text}[{word.weight:+.2f}]" for word in words)
+
+    def said(*flags):
+        return cli("predict", trained.onnx, *flags).stdout
+
+    assert said(text, "--explain") == f"{said(text)[:-1]}\t{weighted}\n"
+    other = next(label for label in model.labels if label != words.label)
+    for flags, expected in (([], words), (["--label", other], model.explain(text, other))):
+        assert json.loads(said(text, "--explain", "--json", *flags))["words"] == [
+            {"text": w.text, "start": w.start, "end": w.end, "weight": w.weight} for w in expected
+        ]
+    said("--explain", "--input", file("a.txt", text), "--output", tmp_path / "b.jsonl")
+    assert json.loads((tmp_path / "b.jsonl").read_text("utf-8"))["words"] == weighted
+    assert "no label 'x'" in cli("predict", trained.onnx, "a", "--explain", "--label", "x").stderr
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_a_terminal_gets_the_words_in_colour(no_color, coloured, trained):
+    screen, terminal = os.openpty()
+    command = [sys.executable, "-m", "ondevice", "predict", trained.onnx, "--explain", "rain"]
+    subprocess.run(command, stdout=terminal, env=os.environ | {"NO_COLOR": no_color}, check=True)
+    shown = os.read(screen, 1000)
+    os.close(screen)
+    os.close(terminal)
+    assert b"rain[+" in shown
+    assert (b"\x1b[32m" in shown) == coloured
+
+
+def test_a_runtime_can_be_named(cli, trained):
+    for runtime in ("engine", "onnxruntime"):
+        done = cli("predict", trained.onnx, "will it rain", "--runtime", runtime)
+        assert done.stdout.startswith("weather\t")
+    assert "litert cannot run" in cli("predict", trained.onnx, "a", "--runtime", "litert").stderr

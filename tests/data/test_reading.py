@@ -22,6 +22,10 @@ def test_only_a_later_different_label_replaces_a_row(read):
     assert "left out 1 row whose text a later source labels otherwise" in str(found)
 
 
+def test_a_text_with_other_accents_replaces_no_row(read):
+    assert len(read([[("ma", "ghost"), ("it's", "a")], [("má", "mother"), ("It’s", "b")]])) == 3
+
+
 def test_later_labels_win_as_in_a_plain_loop(read):
     rng = random.Random(0)
     sources = [[(f"t{n}", rng.choice("ab")) for n in rng.sample(range(9000), 4200)] for _ in "123"]

@@ -129,7 +129,7 @@ def test_predicting_from_arguments_loads_no_reader(trained):
         import sys
         from ondevice.cli import main
         main(["predict", sys.argv[1], "hello"], standalone_mode=False)
-        assert not [name for name in sys.modules if name.startswith("ondevice.data")]
+        assert not {"ondevice.data.formats", "chardet"} & sys.modules.keys()
     """
     subprocess.run([sys.executable, "-c", program, trained.onnx], check=True)
 

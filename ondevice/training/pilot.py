@@ -22,6 +22,7 @@ from ondevice.training.validation import DevSet, predicted, scorer
 _log = logging.getLogger(__name__)
 # These keep the trial to about a fifth of a training's time.
 _MOST_ROWS, _MOST_BYTES, _MOST_DEV_ROWS = 15_000, 1_500_000, 2000
+_WIDEST = 64
 _WORDS = 600_000  # that the network reads in all, or a quarter of a shorter training's
 
 
@@ -49,7 +50,8 @@ def best_candidate(
     def build(architecture: Architecture) -> keras.Model:
         keras.utils.set_random_seed(settings.seed)
         labels = Labels(list(task.classes), multi_label=task.multi_label)
-        return build_classifier(architecture, labels)
+        width, filters = min(architecture.width, _WIDEST), min(architecture.filters, 2 * _WIDEST)
+        return build_classifier(replace(architecture, width=width, filters=filters), labels)
 
     def table_logits(candidate: Architecture) -> Floats:
         model = build(candidate)

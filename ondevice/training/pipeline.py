@@ -1,15 +1,11 @@
 """The main job: labelled data in, a Keras model and its two exports out."""
 
-import contextlib
 import hashlib
 import json
 import logging
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-from tabulate import tabulate
 
 from ondevice.data.examples import Example
 from ondevice.data.options import (
@@ -18,63 +14,27 @@ from ondevice.data.options import (
     LabelMap,
     Reading,
     parse_size,
-    show_size,
 )
 from ondevice.data.overlap import sketch_texts
 from ondevice.data.reading import stream_examples, stream_texts
 from ondevice.data.store import ExampleStore, sample
 from ondevice.data.survey import Survey
-from ondevice.errors import ExportMismatchError, OndeviceError
+from ondevice.errors import OndeviceError
 from ondevice.export.options import Ops, Quantize, require_sureness
-from ondevice.files import PathLike, staged
+from ondevice.files import PathLike
 from ondevice.models.architecture import ModelName
 from ondevice.projection import spec
 from ondevice.runtime.container import MAX_MODEL_BYTES
-from ondevice.stack import load_training_stack
+from ondevice.training.output import TrainingResult, reserved, write_model
 from ondevice.training.settings import TrainingSettings
 from ondevice.training.sizing import choose_architecture
 from ondevice.training.supplement import Supplement
 from ondevice.training.task import ClassWeights, Task, class_names
 
-if TYPE_CHECKING:
-    import keras
-
-
 _log = logging.getLogger(__name__)
-_VERIFIED_TEXTS = 32
 _LONGEST_NAME = 200
 _KERAS_MARGIN = 1_000_000  # bytes beside the weights
 _MOST_DEV_ROWS = 20_000  # rows of a dev or out-of-scope file; more would only slow every epoch
-
-
-@dataclass(frozen=True)
-class TrainingResult:
-    keras: Path
-    tflite: Path
-    onnx: Path
-    labels: tuple[str, ...]
-    epochs: int
-    dev_accuracy: float | None  # micro-F1 if multi-label; None if no class could spare a dev row
-    name: str | None
-    rows: int
-    multi_label: bool
-    threshold: float
-    sizes: tuple[int, int]  # of the TFLite and the ONNX file, in bytes
-
-    def _repr_html_(self) -> str:
-        figure = "dev micro-F1" if self.multi_label else "dev accuracy"
-        facts = {
-            "name": self.name,
-            "rows": f"{self.rows:,}",
-            "classes": len(self.labels),
-            "epochs": self.epochs,
-            figure: None if self.dev_accuracy is None else f"{self.dev_accuracy:.1%}",
-            "threshold": f"{self.threshold:.3f}",
-            str(self.tflite): show_size(self.sizes[0]),
-            str(self.onnx): show_size(self.sizes[1]),
-        }
-        shown = [fact for fact in facts.items() if fact[1] is not None]
-        return tabulate(shown, tablefmt="html", disable_numparse=True)  # It escapes the cells.
 
 
 def train(
@@ -168,33 +128,11 @@ def train(
             return sample((text[: settings.max_bytes] for text in whole), _MOST_DEV_ROWS)
 
         others = texts_of(out_of_scope), texts_of(unlabelled)
-        with _reserved(Path(out)):
+        with reserved(Path(out)):
             supplement = Supplement(task, settings, *others, progress)
             return _fit_and_write(
                 task, supplement, settings, precision, threshold, name, progress, Path(out)
             )
-
-
-@contextlib.contextmanager
-def _reserved(out: Path) -> Iterator[None]:
-    """Keeps other trainings out of the folder. The system frees the lock of a killed one."""
-    load_training_stack("Training")
-    import filelock
-
-    with staged(out):  # A folder that cannot be written should not cost a training.
-        pass
-    try:
-        held = filelock.FileLock(out / ".training.lock").acquire(blocking=False)
-    except filelock.Timeout:
-        raise OndeviceError(
-            f"Another training is writing to {out}. Wait for it, or choose another folder."
-        ) from None
-    with held as lock:
-        try:
-            yield
-        finally:
-            with contextlib.suppress(OSError):  # Windows removes it on release instead.
-                Path(lock.lock_file).unlink()
 
 
 def _known(dev: Sequence[Example], labels: Sequence[str]) -> list[Example]:
@@ -261,7 +199,7 @@ def _fit_and_write(
         if accuracy is not None:
             figure = "dev_micro_f1" if task.multi_label else "dev_accuracy"
             labels.training_record[figure] = round(accuracy, 4)
-        _write(model, task, settings, folder)
+        write_model(model, task, settings, folder)
         return accuracy
 
     try:
@@ -295,22 +233,3 @@ def _fit_and_write(
         threshold=labels.threshold,
         sizes=(tflite.stat().st_size, onnx.stat().st_size),
     )
-
-
-def _write(model: "keras.Model", task: Task, settings: TrainingSettings, out: Path) -> None:
-    from ondevice.export.classifier import ClassifierExporter
-
-    rows = task.rows[:: max(1, len(task.rows) // _VERIFIED_TEXTS)]
-    exporter = ClassifierExporter(model, texts=list(map(task.store.text, rows)))
-    with staged(out) as scratch:
-        model.save(scratch / "model.keras")
-        try:
-            for name in ("model.tflite", "model.onnx"):
-                exporter.write(scratch / name, settings.quantize, settings.ops)
-                if (size := (scratch / name).stat().st_size) > (settings.max_size or size):
-                    raise ExportMismatchError(
-                        f"{name} takes {size:,} bytes, which is over max_size."
-                    )
-        except ExportMismatchError as error:
-            kept = (scratch / "model.keras").replace(out / "unexported.keras")
-            raise ExportMismatchError(f"{error} The trained model is in {kept}.") from None

@@ -29,8 +29,8 @@ _TABLE_OPERATORS = 10_000  # bytes
 _SPARSE_COLUMNS = 3  # of two bytes each
 _OPENING = 24  # words: a title or a question, which says more than the rest of a longer text
 _LATER_METADATA = 600  # bytes, for what only the trained model can record
-# Small sets have too few dev rows to choose by, so the size of their vocabulary decides.
-_DISTINCT_SHARE, _FEW_DISTINCT_WORDS, _MOST_DENSE_COLUMNS = 0.08, 800, 12
+# Small sets have too few dev rows to choose by, so their counts of words and classes decide.
+_DISTINCT_SHARE, _FEW_DISTINCT_WORDS, _MANY_WORDS, _FEW_CLASSES = 0.08, 800, 40_000, 12
 
 
 class BudgetError(OndeviceError):
@@ -69,9 +69,10 @@ class _Designer:
 
     def form_by_vocabulary(self) -> Form:
         is_large = self._distinct_words >= max(_DISTINCT_SHARE * self._words, _FEW_DISTINCT_WORDS)
-        if not is_large or self._classes > spec.MAX_OWNERS:
+        is_broad = self._words >= _MANY_WORDS and (self._opening or self._classes <= _FEW_CLASSES)
+        if not (is_large or is_broad) or self._classes > spec.MAX_OWNERS:
             return "network"
-        most = 2 * _SPARSE_COLUMNS if self._opening else _MOST_DENSE_COLUMNS
+        most = 2 * _SPARSE_COLUMNS if self._opening else _FEW_CLASSES
         return "dense" if self._columns <= most else "sparse"
 
     def design(self, form: Form, scale: float) -> Architecture:

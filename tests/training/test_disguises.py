@@ -3,6 +3,7 @@
 import random
 
 import numpy as np
+import pytest
 
 import ondevice
 from ondevice.data.noise import DISGUISES, KINDS
@@ -17,6 +18,7 @@ def accuracy(model, kind):
     return np.mean([model.predict(noise(text, 0.6, rng)).label == label for text, label in rows])
 
 
+@pytest.mark.slow
 def test_a_hardened_model_withstands_every_disguise(trained, tmp_path, monkeypatch):
     monkeypatch.setattr(sizing, "_FEW_DISTINCT_WORDS", 0)  # for a gram table
     result = ondevice.train(INTENTS, tmp_path, harden=True, epochs=20, progress=False)

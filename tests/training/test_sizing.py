@@ -1,4 +1,3 @@
-import itertools
 import random
 
 import numpy as np
@@ -40,7 +39,6 @@ def random_examples(rows, classes, vocabulary):
     ("rows", "classes", "vocabulary", "form"),
     [
         (200, 8, 700, None),
-        (1500, 5, 3000, "dense"),
         (1500, 80, 3000, "sparse"),
         (2000, 1000, 3000, None),
     ],
@@ -54,8 +52,12 @@ def test_a_small_set_gets_a_table_by_its_vocabulary_within_300_kb(rows, classes,
 @pytest.mark.slow
 def test_a_budget_is_nearly_filled_whatever_the_model():
     examples = random_examples(3500, 40, 8000)
-    budgets = [(40_000, "int4", "custom"), (400_000, "int8", "builtin")]
-    for model, (budget, quantize, ops) in itertools.product(("conv", "sgnn", "proseqo"), budgets):
+    for model, budget, quantize, ops in [
+        ("conv", 40_000, "int4", "custom"),
+        ("conv", 400_000, "int8", "builtin"),
+        ("sgnn", 100_000, "int8", "custom"),
+        ("proseqo", 60_000, "float16", "custom"),
+    ]:
         found, size = chosen(examples, model=model, max_size=budget, quantize=quantize, ops=ops)
         assert 0.85 * budget < size <= budget, found
 

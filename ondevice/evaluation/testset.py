@@ -7,7 +7,7 @@ import json
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -153,8 +153,8 @@ class TestSet:
     def clean(self) -> list[str]:
         return self.texts[CLEAN][0]
 
-    def noise_sha256(self) -> str:
-        return digest([digest(runs) for runs in self.texts.values()])
+    def noise_sha256(self, left_out: Collection[str] = ()) -> str:
+        return digest([digest(runs) for c, runs in self.texts.items() if c.name not in left_out])
 
 
 def add_noise(

@@ -77,17 +77,16 @@ class Baseline:
                 f"that {path} was made from ({self.rows:,} rows). If the file is the same, an "
                 "earlier ondevice read it differently."
             )
-        elif test_set.noise_sha256() != self.noise_sha256:
+        elif test_set.noise_sha256(self.left_out) != self.noise_sha256:
             cause = (
                 f"The noise has changed since {path} was made, though the test set has not. It "
                 "needs the same --misspellings or codespell version, and a noise function may "
                 "draw only on the `rng` that it is given."
             )
+        elif test_set.out_of_scope and not self.out_of_scope_sha256:
+            cause = f"{path} was made without --out-of-scope, so has no figure to hold it to."
         elif _out_of_scope_sha256(test_set) != self.out_of_scope_sha256:
-            given = (
-                ("other" if test_set.out_of_scope else "some") if self.out_of_scope_sha256 else "no"
-            )
-            cause = f"{path} was made with {given} --out-of-scope texts, and needs the same now."
+            cause = f"{path} needs the --out-of-scope texts that it was made with."
         else:
             return
         raise OndeviceError(f"{cause} {renew}")

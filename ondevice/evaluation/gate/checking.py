@@ -187,7 +187,7 @@ def _conditions(
     given = {c.name: c for c in parse_conditions(names if noise is None else noise)}
     if set(stored.noise) <= given.keys() <= set(names):
         # The noise's hash depends on its order, so the same conditions keep the baseline's.
-        return [given[name] for name in (names if update else stored.noise) if name in given]
+        return [given[name] for name in names if name in given]
     if not update:
         raise OndeviceError("The baseline has other noise. Leave out --noise, or add --update.")
     return list(given.values())

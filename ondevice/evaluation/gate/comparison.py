@@ -75,11 +75,13 @@ def judge_by_baseline(
             f"The baseline's figures count the retired label {still_tested[0]!r}. "
             "Use --against with the shipped file, or write a new baseline with --update."
         )
-    figures, notes = watched_figures(candidate), _teacher_notes(candidate.predictor, stored.teacher)
+    left_out = [c for c in candidate.conditions if c.name in stored.left_out]
+    kept = candidate.without(left_out)
+    figures, notes = watched_figures(kept), _teacher_notes(candidate.predictor, stored.teacher)
     if stored.runtime and candidate.predictor.runtime not in (None, stored.runtime):
         notes.append(f"The baseline was made on the runtime {stored.runtime!r}.")
     # The means must be over the baseline's own conditions, but these only repeat `clean`.
-    repeats = [f"condition {c.name}" for c in candidate.conditions if candidate.cannot_see(c)]
+    repeats = [f"condition {c.name}" for c in kept.conditions if kept.cannot_see(c)]
     if repeats:
         notes.append(
             "The baseline's means count noise that this model cannot see. --update leaves it out."
@@ -87,6 +89,13 @@ def judge_by_baseline(
     if COVERAGE in figures and COVERAGE not in stored.figures:
         notes.append("The baseline does not hold the sure answers to anything. --update adds that.")
     limits = {n: limit for n, limit in stored.figures.items() if n.split(",")[0] not in repeats}
+    # To the baseline's models this noise was clean text. A candidate that sees it must do as well.
+    for name in (f"condition {c.name}" for c in left_out if not candidate.cannot_see(c)):
+        if "condition clean" in limits:
+            limits[name], figures[name] = (
+                limits["condition clean"],
+                watched_figures(candidate)[name],
+            )
     findings = [
         *_compare(limits, figures),
         *_labels_kept(candidate.predictor, stored.labels, retired),

@@ -188,3 +188,13 @@ def test_many_wrong_sure_answers_fail_though_the_shipped_model_had_few(trained, 
     timid = model.with_threshold(sorted(model.predict(text).score for text, _ in rows)[-3])
     verdict = check(model.with_threshold(0), rows, against=timid, noise=[])
     assert failed(verdict) == ["sure precision"]
+
+
+def test_noise_that_only_the_candidate_can_see_is_held_to_clean_text(gate, trained, demo_test):
+    shipped = ondevice.load(trained.onnx)
+    known = {row.text for row in read_examples(demo_test)}
+
+    def case_sensitive(text):
+        return shipped.predict(text).label if text in known else "other"
+
+    assert "condition case-50" in failed(gate(case_sensitive, shipped, demo_test, noise="case"))

@@ -43,3 +43,8 @@ def test_a_damaged_sketch_is_an_error(change):
 def test_the_chance_equals_scipys(matches, tries):
     expected = binom.sf(matches - 1, tries, 1 / 128)
     assert _chance_of(matches, tries, 1 / 128) == pytest.approx(expected, abs=1e-7)
+
+
+def test_a_stored_sketch_always_matches():
+    stored = {"salt": "b37ffdbb63c220e6", "bits": 384, "bitmap": "eNpjYGLACZClGqA0AAS2AIU="}
+    assert overlap(stored, ["will it rain", "play jazz", "Où est la gare ?"]) == 1

@@ -12,7 +12,9 @@ KERNELS = sorted(str(path) for path in OPS.glob("*.c") if not path.stem.endswith
 ENGINE_SOURCES = [
     os.path.normpath(ENGINE / name) for name in (ENGINE / "sources.txt").read_text().split()
 ]
-OPTIMIZE = [] if "-O" in os.environ.get("CFLAGS", "") else ["-O2", "-ftree-vectorize", "-g0"]
+# The engine is tuned by hand, and more optimization would only make it larger.
+FOR_ENGINE = ["-std=c99", "-O2", "-fno-asynchronous-unwind-tables"]
+FOR_OPS = ["-std=c11", "-O3"]
 TABLE_SOURCES = [
     "ondevice/ops/tables.py",
     "ondevice/projection/spec.py",
@@ -32,14 +34,18 @@ class BuildLibraries(build_ext):
         super().run()
 
 
-def library(name: str, sources: list[str], standard: str, libraries: list[str]) -> Extension:
+def library(name: str, sources: list[str], flags: list[str], libraries: list[str]) -> Extension:
     """A plain shared library, which ctypes or a runtime loads and Python never imports."""
+    if "-O" in os.environ.get("CFLAGS", ""):
+        flags = [flag for flag in flags if not flag.startswith("-O")]
+    else:
+        flags = [*flags, "-g0"]
     included = [*OPS.glob("*.[ch]"), *ENGINE.rglob("*.[ch]")]
     return Extension(
         name,
         sources=sources,
         depends=[*map(str, included), *TABLE_SOURCES],
-        extra_compile_args=[f"-std={standard}", "-fvisibility=hidden", *OPTIMIZE],
+        extra_compile_args=[*flags, "-fvisibility=hidden"],
         libraries=libraries,
         optional=True,  # Without a compiler the package still runs builtin files.
         py_limited_api=True,
@@ -50,12 +56,12 @@ setup(
     cmdclass={"build_ext": BuildLibraries},
     options={"bdist_wheel": {"py_limited_api": "cp311"}},  # One wheel serves every Python.
     ext_modules=[
-        library("ondevice.engine._engine", ENGINE_SOURCES, "c99", ["m"]),
+        library("ondevice.engine._engine", ENGINE_SOURCES, FOR_ENGINE, ["m"]),
         *(
             library(
                 f"ondevice.ops._{runtime}",
                 [str(OPS / f"{runtime}_adapter.c"), *KERNELS],
-                "c11",
+                FOR_OPS,
                 ["dl"] if runtime == "tensorflow" else [],
             )
             for runtime in ("tensorflow", "tflite", "onnxruntime")

@@ -64,7 +64,7 @@ def test_the_wheel_has_the_whole_package(source, built):
     for name in run("git", "ls-files", "ondevice", "export", cwd=source).stdout.split():
         if not name.endswith((".c", ".h")):
             assert "ondevice/" + name.removeprefix("ondevice/") in names
-    assert sum(name.endswith(".so") for name in names) == 3
+    assert sum(name.endswith(".so") for name in names) == 4
     assert {"LICENSE", "NOTICE"} <= {Path(name).name for name in names}
     assert {name.split("/")[0].split("-")[0] for name in names} == {"ondevice"}
 

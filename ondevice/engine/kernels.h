@@ -149,6 +149,10 @@ static inline void normalize(const od_norm *norm, float *x) {
 
 /* ---- Dense layers */
 
+OD_INLINE void finish(const od_dense *layer, int at, od_floats sums, float *y) {
+  save(y + at, multiply_add(sums, load(layer->scale + at), load(layer->bias + at)));
+}
+
 /* `rows` inputs against `panels` panels, in registers. The first three arguments are constants. */
 OD_INLINE void tile(int is_integer, int rows, int panels, const od_dense *layer, int first,
                     float *const *x, float *const *y) {
@@ -170,8 +174,7 @@ OD_INLINE void tile(int is_integer, int rows, int panels, const od_dense *layer,
   }
   OD_UNROLL
   for (int i = 0; i < rows * vectors; i++) {
-    int r = i / vectors, v = i % vectors, at = first + v * LANES;
-    save(y[r] + at, multiply_add(sums[r][v], load(layer->scale + at), load(layer->bias + at)));
+    finish(layer, first + i % vectors * LANES, sums[i / vectors][i % vectors], y[i / vectors]);
   }
 }
 
@@ -202,6 +205,34 @@ static inline void dense(const od_dense *layer, int count, float *const *x, floa
       tiles(1, 4, layer, x, y);
     }
     count -= rows, x += rows, y += rows;
+  }
+}
+
+/* `dense` for one row that a ReLU has left mostly zeros. `used` is room for `layer->inputs`. */
+static inline void sparse_dense(const od_dense *layer, float *x, uint32_t *used, float *y) {
+  enum { VECTORS = 3 * OD_PANEL_VECTORS };
+  const size_t inputs = (size_t)layer->inputs;
+  int count = 0;
+  if (!layer->weights.integers || layer->outputs < 3 * PANEL) {
+    dense(layer, 1, &x, &y);
+    return;
+  }
+  for (uint32_t input = 0; input < inputs; input++) used[count] = input, count += x[input] != 0;
+  for (int next = 0; next < layer->outputs; next += 3 * PANEL) {
+    const int first = next + 3 * PANEL < layer->outputs ? next : layer->outputs - 3 * PANEL;
+    od_floats sums[VECTORS];
+    OD_UNROLL
+    for (int v = 0; v < VECTORS; v++) sums[v] = splat(0);
+    for (int i = 0; i < count; i++) {
+      const int8_t *line = layer->weights.integers + (size_t)first * inputs + used[i] * PANEL;
+      OD_UNROLL
+      for (size_t v = 0; v < VECTORS; v++) {
+        size_t place = v / OD_PANEL_VECTORS * inputs * PANEL + v % OD_PANEL_VECTORS * LANES;
+        sums[v] = multiply_add(splat(x[used[i]]), widen(line + place), sums[v]);
+      }
+    }
+    OD_UNROLL
+    for (int v = 0; v < VECTORS; v++) finish(layer, first + v * LANES, sums[v], y);
   }
 }
 

@@ -51,6 +51,7 @@ struct ondevice_state {
   float *spare_vectors; /* [OD_CHUNK], for words that the cache has no room for */
   float *work[4];       /* each with room for any layer's output */
   float *gates, *steps, *attention; /* ProSeqo: a row for each word */
+  uint32_t *used_inputs;            /* SGNN */
   od_matcher *matcher;
   float *scores;
 };

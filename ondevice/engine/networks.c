@@ -77,7 +77,7 @@ static float *sgnn(ondevice_state *state, od_reader text) {
   OD_KERNEL(od_project_text)(text, &bits);
   bit_dense(&model->first, &bits, state->work[0]);
   relu(state->work[0], model->first.columns);
-  dense(&model->second, 1, &state->work[0], &state->work[1]);
+  sparse_dense(&model->second, state->work[0], state->used_inputs, state->work[1]);
   relu(state->work[1], model->second.columns);
   return state->work[1];
 }

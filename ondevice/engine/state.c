@@ -14,7 +14,9 @@ ondevice_state *ondevice_state_new(const ondevice_model *model, size_t cache_byt
                             larger(model->logits.inputs, model->logits.outputs));
   for (int i = 0; i < 4; i++) state.work[i] = floats(memory, 1, (size_t)widest);
   state.scores = floats(memory, 1, (size_t)model->logits.outputs);
-  if (model->network != OD_SGNN) {
+  if (model->network == OD_SGNN) {
+    state.used_inputs = od_allocate(memory, (size_t)model->second.inputs, sizeof(uint32_t));
+  } else {
     state.vector_size = (size_t)(model->first.stride + model->second.outputs);
     state.spare_vectors = floats(memory, OD_CHUNK, state.vector_size);
     state.cache = od_new_cache(memory, cache_bytes, state.vector_size);

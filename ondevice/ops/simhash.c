@@ -12,27 +12,28 @@ enum {
   PARTS = OD_A_COLUMNS / sizeof(od_bits), /* vectors in a group */
   STEP = 8,                               /* features added at a time */
   WORD_FEATURES = OD_GRAMS * OD_WORD_LENGTH + 1,
+  BUFFERED = 1000, /* features, which are those of a sentence or two */
   WORD_PLANES = 7,
+  SENTENCE_PLANES = 10,
   TEXT_PLANES = 19
 };
 typedef char a_words_count_fits[WORD_FEATURES / 2 < 1 << (WORD_PLANES - 1) ? 1 : -1];
+typedef char a_sentences_count_fits[BUFFERED / 2 < 1 << (SENTENCE_PLANES - 1) ? 1 : -1];
 typedef char a_texts_count_fits[WORD_FEATURES * OD_MAX_WORDS / 2 < 1 << (TEXT_PLANES - 1) ? 1 : -1];
 
 typedef struct {
   int count;
-  uint32_t a[WORD_FEATURES + 2 * STEP], b[WORD_FEATURES + 2 * STEP]; /* rows of A and of B */
+  uint16_t a[BUFFERED + STEP], b[BUFFERED + STEP]; /* rows of A and of B */
 } features;
-
-typedef od_bits counters[OD_GROUPS * PARTS][TEXT_PLANES];
 
 OD_INLINE void add_feature(features *found, int32_t hash) {
   /* A multiple of both row counts makes the hash positive and leaves its remainders alone. */
   uint32_t positive = (uint32_t)(hash + OD_A_ROWS * OD_B_ROWS * 128);
-  found->a[found->count] = positive % OD_A_ROWS;
-  found->b[found->count++] = positive % OD_B_ROWS;
+  found->a[found->count] = (uint16_t)(positive % OD_A_ROWS);
+  found->b[found->count++] = (uint16_t)(positive % OD_B_ROWS);
 }
 
-OD_INLINE void add_grams(features *found, const od_word *word) {
+static void add_grams(features *found, const od_word *word) {
   const int32_t *symbols = word->padded + 1;
   for (int letter = 0; letter < word->length; letter++) {
     OD_UNROLL
@@ -78,15 +79,24 @@ OD_INLINE void add_three(od_bits *sum, od_bits *x, od_bits y) {
   *sum ^= odd;
 }
 
-/* Counts the negative signs of the features up to `end`, in one vector of the projection. */
-OD_INLINE void count(od_bits *digits, int planes, const features *found, int end, int vector) {
-  for (int first = 0; first < end; first += STEP) {
+OD_INLINE od_bits in_every_byte(uint8_t byte) {
+#ifdef OD_VECTORS
+  typedef uint8_t bytes OD_VECTOR;
+  return (od_bits)((bytes){0} + byte);
+#else
+  return byte * 0x01010101u;
+#endif
+}
+
+/* Counts the negative signs of the features in one vector of the projection. */
+OD_INLINE void count(od_bits *digits, int planes, const features *found, int vector) {
+  for (int first = 0; first < found->count; first += STEP) {
     od_bits signs[STEP];
     OD_UNROLL
     for (int i = 0; i < STEP; i++) {
       const uint8_t *a = od_a[found->a[first + i]] + (size_t)(vector % PARTS) * sizeof(od_bits);
       memcpy(&signs[i], a, sizeof(od_bits));
-      signs[i] ^= od_b[found->b[first + i]][vector / PARTS];
+      signs[i] ^= in_every_byte(od_b[found->b[first + i]][vector / PARTS]);
     }
     add_three(&digits[0], &signs[0], signs[1]);
     add_three(&digits[0], &signs[2], signs[3]);
@@ -109,45 +119,52 @@ OD_INLINE void write_vector(od_projection *out, int vector, od_bits top_digit) {
   memcpy((uint8_t *)out + (size_t)vector * sizeof ones, &ones, sizeof ones);
 }
 
+/* With all the features at hand, the counters stay in registers. */
+OD_INLINE void project(features *found, int planes, od_projection *out) {
+  pad(found);
+  for (int vector = 0; vector < OD_GROUPS * PARTS; vector++) {
+    od_bits digits[SENTENCE_PLANES];
+    reset(digits, planes, found->count);
+    count(digits, planes, found, vector);
+    write_vector(out, vector, digits[planes - 1]);
+  }
+}
+
 void OD_KERNEL(od_project_word)(const od_word *word, od_projection *out) {
   features found;
   found.count = 0;
   add_grams(&found, word);
-  pad(&found);
-  for (int vector = 0; vector < OD_GROUPS * PARTS; vector++) {
-    od_bits digits[WORD_PLANES];
-    reset(digits, WORD_PLANES, found.count);
-    count(digits, WORD_PLANES, &found, found.count, vector);
-    write_vector(out, vector, digits[WORD_PLANES - 1]);
-  }
+  project(&found, WORD_PLANES, out);
 }
 
-static void count_in_text(counters counts, const features *found, int end) {
-  for (int i = 0; i < OD_GROUPS * PARTS; i++) count(counts[i], TEXT_PLANES, found, end, i);
+/* Fills the buffer with words' features, and returns whether more words may follow. */
+static int read_features(od_reader *text, int32_t *before, features *found) {
+  od_word word;
+  found->count = 0;
+  while (found->count + WORD_FEATURES <= BUFFERED) {
+    if (!od_next_word(text, &word)) return 0;
+    add_grams(found, &word);
+    add_feature(found, *before + od_dot(od_pair_second, word.padded + 1, OD_WORD_LENGTH));
+    *before = od_dot(od_pair_first, word.padded + 1, OD_WORD_LENGTH);
+  }
+  return 1;
 }
 
 void OD_KERNEL(od_project_text)(od_reader text, od_projection *out) {
-  counters counts;
   features found;
+  int32_t before = 0;
+  if (!read_features(&text, &before, &found)) {
+    project(&found, SENTENCE_PLANES, out);
+    return;
+  }
+  od_bits counts[OD_GROUPS * PARTS][TEXT_PLANES];
   od_word word;
-  int total = 0;
+  int total = found.count;
   for (od_reader ahead = text; od_next_word(&ahead, &word);) total += OD_GRAMS * word.length + 1;
   for (int i = 0; i < OD_GROUPS * PARTS; i++) reset(counts[i], TEXT_PLANES, total);
-
-  int32_t before = 0;
-  found.count = 0;
-  while (od_next_word(&text, &word)) {
-    add_grams(&found, &word);
-    add_feature(&found, before + od_dot(od_pair_second, word.padded + 1, OD_WORD_LENGTH));
-    before = od_dot(od_pair_first, word.padded + 1, OD_WORD_LENGTH);
-    /* Features that do not fill a step wait for the next word's. */
-    int end = found.count / STEP * STEP;
-    count_in_text(counts, &found, end);
-    memmove(found.a, found.a + end, STEP * sizeof *found.a);
-    memmove(found.b, found.b + end, STEP * sizeof *found.b);
-    found.count -= end;
+  for (; found.count > 0; read_features(&text, &before, &found)) {
+    pad(&found);
+    for (int i = 0; i < OD_GROUPS * PARTS; i++) count(counts[i], TEXT_PLANES, &found, i);
   }
-  pad(&found);
-  count_in_text(counts, &found, found.count);
   for (int i = 0; i < OD_GROUPS * PARTS; i++) write_vector(out, i, counts[i][TEXT_PLANES - 1]);
 }

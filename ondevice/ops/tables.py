@@ -25,8 +25,8 @@ def _braces(value: object) -> str:
 
 
 def _negatives(signs: Sequence[int]) -> int:
-    """Eight signs as a byte, repeated four times so that one load fills a vector with it."""
-    return sum(1 << bit for bit, sign in enumerate(signs) if sign < 0) * 0x01010101
+    """Eight signs as a byte."""
+    return sum(1 << bit for bit, sign in enumerate(signs) if sign < 0)
 
 
 def header() -> str:
@@ -53,7 +53,7 @@ def header() -> str:
         "uint16_t od_leaves[]": leaves,
         "od_character od_characters[]": characters,
         "uint8_t od_a[][OD_A_COLUMNS]": [*a, [0]],
-        "uint32_t od_b[][OD_B_COLUMNS / 8]": [*b, [0]],
+        "uint8_t od_b[][OD_B_COLUMNS / 8]": [*b, [0]],
     }
     small = {  # Each file gets its own copy, whose numbers the compiler writes into the code.
         f"uint8_t od_joins[][{len(Kind)}]": [[spec.joins(x, y) for y in Kind] for x in Kind],

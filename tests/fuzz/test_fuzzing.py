@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from engine_builds import compile_engine, random_files, without_engine_checksum
 from released_files import unpack
 
 from ondevice.ops import GRAMS_OP, PROJECTION_OP, SEARCH_OP, tables
@@ -22,10 +23,10 @@ FINDINGS = HERE.parents[1] / "build" / "fuzz"
 RUNTIMES = ("onnxruntime", "tflite", "tensorflow")
 
 
-def fuzz(command, corpus, runs):
+def fuzz(command, corpus, runs, longest=2048):
     seconds = os.environ.get("ONDEVICE_FUZZ_SECONDS")
     options = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={runs}"]
-    options += ["-timeout=30", "-max_len=2048", f"-artifact_prefix={FINDINGS}/"]
+    options += ["-timeout=30", f"-max_len={longest}", f"-artifact_prefix={FINDINGS}/"]
     FINDINGS.mkdir(parents=True, exist_ok=True)
     done = subprocess.run([*command, *options, corpus], capture_output=True, check=False)
     said, log = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
@@ -47,7 +48,7 @@ def valid_calls():
     """For each op, in the order of ops.c, inputs that pass all its checks."""
     text = "don't wörry 今天 👍🏽 internationalisations! ".encode() + b"\xff\0"
     projections = [
-        [tensor((2, 150), text), tensor((4,), ints(bits, per_word, 4096, 256))]
+        [tensor((2, 150), text), tensor((5,), ints(bits, per_word, 4096, 256, 2))]
         for bits, per_word in ((1120, 1), (33, 0))
     ]
     search = [
@@ -61,7 +62,7 @@ def valid_calls():
     ]
     grams = [
         [tensor((2, 150), text), tensor((len(s),), ints(*s)), tensor((999,), bytes(range(97)))]
-        for s in ((4096, 256), (4096, 256, 2, 3))
+        for s in ((4096, 256, 2, 0, 3), (4096, 256, 2, 3))
     ]
     return {PROJECTION_OP: projections, SEARCH_OP: [search], GRAMS_OP: grams}
 
@@ -70,7 +71,8 @@ def test_the_kernels_and_adapters(tmp_path):
     clang = shutil.which("clang") or shutil.which("clang-14")
     assert clang, "libFuzzer needs clang: on Debian, install clang and libclang-rt-dev"
     (tmp_path / "tables.h").write_text(tables.header())
-    sources = [*HERE.glob("*.c"), *(p for p in OPS.glob("*.c") if p.stem != "tensorflow_adapter")]
+    sources = [HERE / "ops_fuzzer.c", *HERE.glob("in_*.c")]
+    sources += [*(p for p in OPS.glob("*.c") if p.stem != "tensorflow_adapter")]
     flags = ["-O1", "-g1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
     flags += ["-DOD_PORTABLE", "-I", OPS, "-I", tmp_path]
     subprocess.run([clang, *flags, *sources, "-o", tmp_path / "fuzzer"], check=True)
@@ -85,6 +87,17 @@ def test_the_kernels_and_adapters(tmp_path):
     assert len(valid_calls()) == (OPS / "ops.c").read_text().count("&od_")
     expected = {f"{op} ran in {runtime}" for op in valid_calls() for runtime in RUNTIMES}
     assert set(said.splitlines()) == expected - {f"{SEARCH_OP} ran in tensorflow"}
+
+
+def test_the_engine(tmp_path):
+    """The files' checksums are off, so that every change reaches the code behind them."""
+    flags = ["-O1", "-g1", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all"]
+    fuzzer = compile_engine("clang", flags, HERE / "engine_fuzzer.c", tmp_path)
+    (corpus := tmp_path / "corpus").mkdir()
+    for path in random_files(corpus, tiny=True):
+        path.write_bytes(without_engine_checksum(path.read_bytes()))
+    said = fuzz([fuzzer, f"-dict={HERE / 'engine.dict'}"], corpus, runs=20_000, longest=30_000)
+    assert set(said.split()) == {"ok", "foreign", "damaged", "unsupported"}
 
 
 def test_the_model_loader(tmp_path):

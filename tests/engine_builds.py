@@ -1,0 +1,81 @@
+"""Builds the engine into a program, and makes files of every odd shape for it to run."""
+
+import itertools
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from samples import SENTENCES
+
+from ondevice.export import classifier
+from ondevice.export.options import QUANTIZATIONS
+from ondevice.models.architecture import Architecture, TableShape
+from ondevice.models.networks import Labels, build_classifier
+from ondevice.ops import tables
+from ondevice.projection import reference, spec
+from ondevice.projection.settings import ProjectionSettings
+
+ENGINE = Path(__file__).parent.parent / "ondevice" / "engine"
+WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
+
+# Each is a model, its projection, width, filters and table, and then its classes and multi-label.
+SHAPES = [
+    ("conv", ProjectionSettings(33, folding=1), 1, 1, None, 2, False),
+    ("conv", ProjectionSettings(70, max_words=20), 5, 9, TableShape(101, 1), 2, False),
+    ("conv", ProjectionSettings(40, folding=3), 3, 2, TableShape(97, 3, opening=2), 3, True),
+    ("conv", ProjectionSettings(9), 4, 7, TableShape(89, 3, sparse=True, opening=5), 7, False),
+    ("sgnn", ProjectionSettings(31, False, max_bytes=50), 6, 0, None, 3, True),
+    ("proseqo", ProjectionSettings(17), 3, 0, None, 2, False),
+    ("conv", ProjectionSettings(1280), 161, 35, None, 51, False),
+    ("sgnn", ProjectionSettings(1260, False), 131, 0, None, 25, False),
+    ("proseqo", ProjectionSettings(257, max_words=50), 33, 0, None, 9, True),
+]
+_TINY = 6  # of the shapes
+
+
+def compile_engine(compiler, flags, main, folder):
+    assert shutil.which(compiler), f"this test needs {compiler}, which .ci/run installs"
+    (folder / "tables.h").write_text(tables.header())
+    sources = [ENGINE / name for name in (ENGINE / "sources.txt").read_text().split()]
+    options = ["-std=c99", *WARNINGS, *flags, "-I", folder, "-I", ENGINE / "include"]
+    subprocess.run([compiler, *options, main, *sources, "-lm", "-o", folder / "main"], check=True)
+    return folder / "main"
+
+
+def _random_model(shape, rng):
+    *architecture, classes, multi_label = shape
+    names = [f'{i} "é\0😀\\' for i in range(classes)]
+    model = build_classifier(Architecture(*architecture), Labels(names, None, {}, multi_label, 0.4))
+    for weight in model.weights:
+        if weight.name == "owners":
+            weight.assign(rng.integers(classes, size=weight.shape))
+        elif weight.name == "keys":
+            keys = np.full(weight.shape, spec.NO_KEY)
+            for found in reference.table_features(" ".join(SENTENCES[:3]).split()):
+                keys[found % len(keys)] = found % spec.KEY_MODULUS
+            weight.assign(keys)
+        else:
+            spread = weight.shape[0] ** -0.5 if len(weight.shape) > 1 else 0.5
+            weight.assign(rng.normal(0, spread, weight.shape))
+    return model
+
+
+def random_files(folder, tiny=False):
+    """In both formats and every quantization. They are not verified, which would take seconds."""
+    rng = np.random.default_rng(0)
+    flavours = itertools.cycle(["custom"] * 4 + ["custom" if tiny else "builtin"])
+    for number, shape in enumerate(SHAPES[: _TINY if tiny else None]):
+        model = _random_model(shape, rng)
+        metadata = classifier._describe(model, None)
+        for quantize, suffix in itertools.product(QUANTIZATIONS, ("tflite", "onnx")):
+            path = folder / f"{number}-{quantize}.{suffix}"
+            classifier._write(model, metadata, path, quantize, next(flavours))
+            yield path
+
+
+def without_engine_checksum(content):
+    edited, count = re.subn(rb'("engine_crc32":)"\w{8}"', rb"\1null      ", content)
+    assert count == 1
+    return edited

@@ -1,0 +1,45 @@
+/* Opens any bytes as a model, and predicts with whatever opens. It names each status once. */
+#include <assert.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ondevice.h"
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t most);
+
+/* Most of a file is weights, so most changes are aimed at a few bytes of its metadata. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed) {
+  static const char key[] = "\"engine\":";
+  size_t at = 0;
+  while (at + sizeof key < size && memcmp(data + at, key, sizeof key - 1) != 0) at++;
+  at += seed / 8 % 1500;
+  if (seed % 8 == 0 || at + 8 > size) return LLVMFuzzerMutate(data, size, most);
+  if (seed % 8 == 1) return LLVMFuzzerMutate(data + at, 8, 8), size;
+  while (at + 1 < size && (data[at] < '0' || data[at] > '9')) at++;
+  data[at] = (uint8_t)('0' + seed / 12000 % 10);
+  return size;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  static const char *names[] = {"ok", "foreign", "damaged", "unsupported", "memory"};
+  ondevice_model *model;
+  const char *message;
+  ondevice_status status = ondevice_open(data, size, &model, &message);
+  assert((status == ONDEVICE_OK) == (model != NULL) && (status == ONDEVICE_OK) == !*message);
+  if (names[status]) puts(names[status]), fflush(stdout), names[status] = NULL;
+  if (!model) return 0;
+
+  ondevice_state *state = ondevice_state_new(model, 20000);
+  const char *texts[] = {"", "waht is the waether, the waether 今天", (const char *)data};
+  for (size_t i = 0; state && i < 3; i++) {
+    size_t length = i < 2 ? strlen(texts[i]) : size < 300 ? size : 300, label_size;
+    ondevice_prediction best = ondevice_predict(state, texts[i], length);
+    const char *label = ondevice_label(model, best.label, &label_size);
+    assert(label && label[label_size] == 0);
+  }
+  ondevice_state_free(state);
+  ondevice_close(model);
+  return 0;
+}

@@ -110,8 +110,10 @@ def short_training(monkeypatch):
 
     for name, options in SHORT.items():
         short = shortened(getattr(ondevice, name), options)
-        for module in (f"ondevice.cli.{name}", short.__module__, "ondevice"):
-            monkeypatch.setattr(f"{module}.{name}", short, raising=False)
+        monkeypatch.setattr(ondevice, name, short)
+        # `sweep`'s command imports it on use, and the other two as they load.
+        module = short.__module__ if name == "sweep" else f"ondevice.cli.{name}"
+        monkeypatch.setattr(f"{module}.{name}", short)
     monkeypatch.setattr("ondevice.distillation.fit_student._JUDGE_LINES", 200)
 
 

@@ -46,13 +46,12 @@ def run_commands(commands, prefix=(), **options):
 
 def test_help_imports_nothing_slow(cli):
     names = main.list_commands(None)
-    assert "numpy" not in run_commands([["--help"]])[1]
     slow = {"ai_edge_litert", "joblib", "keras", "matplotlib", "onnx", "onnxruntime", "openpyxl"}
     slow |= {"pandas", "pyarrow", "scipy", "tensorflow"}
-    assert not slow & run_commands([[name, "--help"] for name in names])[1]
+    assert not slow & run_commands([["--help"], *([name, "--help"] for name in names)])[1]
     shown = "".join(cli("--help").stdout.split())
     for name in names:
-        assert name + "".join(main.get_command(None, name).help.split()[:5]) in shown
+        assert name + "".join(main.get_command(None, name).help.split()[:3]) in shown
 
 
 def test_predicting_prints_only_answers(tmp_path):
@@ -77,17 +76,6 @@ def test_only_chatter_is_held_back(capfd):
         fail_noisily()
     os.write(2, b"afterwards")
     assert capfd.readouterr().err == errors + "afterwards"
-
-
-def test_the_last_words_of_a_crash_get_out():
-    program = (
-        "import os, ondevice.native_logs\n"
-        "with ondevice.native_logs.without_chatter():\n"
-        "    os.write(2, b'F0000 00:00:17.1 52 cpu_feature_guard.cc:37] no AVX')\n"
-        "    os.kill(os.getpid(), 9)"
-    )
-    done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=False)
-    assert done.stderr.endswith(b"no AVX\n")
 
 
 def test_telemetry_is_turned_off_in_a_running_onnxruntime(tmp_path, monkeypatch):

@@ -1,25 +1,16 @@
 """The command line. Each module here is one command, unless its name starts with `_`."""
 
-import ast
 import importlib
 import io
 import logging
 import pkgutil
 import signal
 import sys
-from pathlib import Path
 from typing import Any
 
 import click
 
 from ondevice.errors import ExportMismatchError, OndeviceError
-
-
-def _summary(name: str) -> str:
-    """The start of a command's help, read from its source so that nothing is imported."""
-    module = ast.parse(Path(__file__).with_name(f"{name}.py").read_bytes())
-    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
-    return (ast.get_docstring(functions["command"]) or "").partition("\n\n")[0]
 
 
 class _Commands(click.Group):
@@ -37,10 +28,6 @@ class _Commands(click.Group):
         command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
         command.name = cmd_name
         return command
-
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        with formatter.section("Commands"):
-            formatter.write_dl([(name, _summary(name)) for name in self.list_commands(ctx)])
 
     def invoke(self, ctx: click.Context) -> Any:
         # Being terminated must also remove unfinished files and stop worker processes.
@@ -75,7 +62,11 @@ class _ToStandardError(logging.Handler):
     cls=_Commands,
     # By name alone, which is all that click needs to list them and to suggest one for a typo.
     commands={m.name: None for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_")},
-    context_settings={"show_default": True, "help_option_names": ["-h", "--help"]},
+    context_settings={
+        "show_default": True,
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+    },
 )
 @click.version_option(package_name="ondevice")
 def main() -> None:

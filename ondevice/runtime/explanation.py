@@ -3,20 +3,32 @@
 import html
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ondevice.errors import OndeviceError
 from ondevice.projection.cutting import word_spans
 from ondevice.projection.spec import Folding
-from ondevice.runtime.answers import Answering, Scores
+from ondevice.runtime.metadata import Metadata
 from ondevice.text.nfc import nfc
 
 _TINY = 1e-30
 _FOR, _AGAINST = "26, 152, 80", "215, 48, 39"  # green and red, as in CSS
+
+
+class Scorer(Protocol):
+    labels: tuple[str, ...]
+    multi_label: bool
+    threshold: float
+    limits: tuple[int, int]
+    metadata: Metadata
+
+    def scores(self, text: str) -> NDArray[np.float32]: ...
+    def scores_batch(self, texts: Iterable[str]) -> NDArray[np.float32]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +79,7 @@ class Explanation(Sequence[WordWeight]):
         return f'<p class="tex2jax_ignore mathjax_ignore">{self.html()} &rarr; <b>{answer}</b></p>'
 
 
-def _read_spans(model: Answering, text: str) -> list[tuple[int, int]]:
+def _read_spans(model: Scorer, text: str) -> list[tuple[int, int]]:
     """The words that start within the model's limits."""
     max_bytes, max_words = model.limits
     match model.metadata.get("projections"):
@@ -87,14 +99,14 @@ def _read_spans(model: Answering, text: str) -> list[tuple[int, int]]:
     return spans
 
 
-def _log_odds(scores: Scores, index: int, multi_label: bool) -> list[float]:
+def _log_odds(scores: NDArray[np.float32], index: int, multi_label: bool) -> list[float]:
     """Adding up the other classes keeps the digits that `1 - score` would lose."""
     own = scores[:, index].astype(float)
     rest = np.maximum(1 - own, 2**-25) if multi_label else np.delete(scores, index, 1).sum(1, float)
     return [math.log(max(a, _TINY) / max(b, _TINY)) for a, b in zip(own, rest, strict=True)]
 
 
-def explain(model: Answering, text: str, label: str | None) -> Explanation:
+def explain(model: Scorer, text: str, label: str | None) -> Explanation:
     scores = model.scores(text)
     if label is not None and label not in model.labels:
         raise OndeviceError(

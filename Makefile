@@ -16,13 +16,15 @@ test: .venv/installed
 test-slow: .venv/installed runtimes
 	$(BIN)/pytest -m slow
 
-# mypy does not follow the mapping of export/ to ondevice.export, so it reads a staged copy.
+# mypy and import-linter do not follow the mapping of export/ to ondevice.export, so they read a
+# staged copy.
 lint: .venv/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf $(STAGED)
 	$(BIN)/python setup.py -q build_py --build-lib $(STAGED)
 	cd $(STAGED) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../mypy ondevice
+	cd $(STAGED) && cp ../../pyproject.toml . && ../../$(BIN)/lint-imports --no-cache
 
 gate: .venv/installed
 	bash .ci/gate

@@ -48,7 +48,7 @@ def valid_calls():
     """For each op, in the order of ops.c, inputs that pass all its checks."""
     text = "don't wörry 今天 👍🏽 internationalisations! ".encode() + b"\xff\0"
     projections = [
-        [tensor((2, 150), text), tensor((5,), ints(bits, per_word, 4096, 256, 2))]
+        [tensor((2, 150), text), tensor((6,), ints(bits, per_word, 4096, 256, 2, per_word))]
         for bits, per_word in ((1120, 1), (33, 0))
     ]
     search = [
@@ -62,7 +62,7 @@ def valid_calls():
     ]
     grams = [
         [tensor((2, 150), text), tensor((len(s),), ints(*s)), tensor((999,), bytes(range(97)))]
-        for s in ((4096, 256, 2, 0, 3), (4096, 256, 2, 3))
+        for s in ((4096, 256, 2, 0, 3, 1), (4096, 256, 2, 3))
     ]
     return {PROJECTION_OP: projections, SEARCH_OP: [search], GRAMS_OP: grams}
 

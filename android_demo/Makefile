@@ -73,11 +73,10 @@ build/debug.keystore: | $(JARS)/fetched
 
 # ---- Models
 
-EXPORTER := $(wildcard ../export/*.py $(patsubst %,../ondevice/%/*.py,models projection red))
+EXPORTER := $(wildcard ../export/*.py ../export/*/*.py $(patsubst %,../ondevice/%/*.py,models projection corrector))
 
-# On so few dev rows, the default precision would leave most answers unsure.
 build/demo/model.tflite: ../ondevice/assets/intents.csv $(EXPORTER)
-	$(BIN)/ondevice train $< --precision 0.8 --out $(@D)
+	$(BIN)/ondevice train $< --out $(@D)
 
 build/english.tflite: ../ondevice/assets/corrector.keras $(EXPORTER)
 	$(BIN)/ondevice export $< --out $@

@@ -14,7 +14,12 @@ from ondevice.training.task import Floats, Truths
 _GAMMA, _RIDGE = 2.5, 0.2
 _WRONG_LABELS = 0.03  # the share of rows that is taken to have a label at random
 _SCALES = (1, 16)
-_BATCH = 4096
+_LONELY_ROWS = 0.1  # the share of the rows that may be less than near to all the others
+_FAR = 0.25  # in cosine similarity, below near
+
+
+def _batches(vectors: Floats) -> list[Floats]:
+    return np.array_split(vectors, 1 + len(vectors) // 4096)
 
 
 def letter_vectors(texts: list[str]) -> Any:
@@ -53,8 +58,16 @@ class Head:
         return np.asarray(found, np.float32)
 
     def __call__(self, vectors: Floats) -> Floats:
-        batches = (vectors[first : first + _BATCH] for first in range(0, len(vectors), _BATCH))
-        return self._probabilities(np.vstack([self._kernel(b) @ self._weights for b in batches]))
+        values = [self._kernel(batch) @ self._weights for batch in _batches(vectors)]
+        return self._probabilities(np.vstack(values))
+
+    def nearness(self, vectors: Floats) -> Floats:
+        """1 for a text as like its nearest row as the rows are like theirs, and 0 for a far one."""
+        among = self._vectors @ self._vectors.T
+        np.fill_diagonal(among, -1)
+        usual = np.quantile(among.max(axis=1), _LONELY_ROWS)
+        nearest = np.hstack([(batch @ self._vectors.T).max(axis=1) for batch in _batches(vectors)])
+        return np.asarray(np.clip(1 - (usual - nearest) / _FAR, 0, 1), np.float32)
 
     def is_right(self) -> Truths:
         """For each row, whether its top class is one of its own when it is left out."""

@@ -20,7 +20,7 @@ from ondevice.training.task import Task
 
 _EXCERPT = 96  # words
 _DROPPED_WORDS = 0.04
-_TAUGHT_BATCH, _FEWEST_STEPS, _MOST_STEPS = 32, 400, 1500
+_FEWEST_STEPS, _MOST_TAUGHT_STEPS, _TAUGHT_BATCH = 600, 1800, 32  # of a small set
 _WARM_UP = 0.15  # of the epochs
 
 
@@ -32,6 +32,9 @@ class Recipe:
     epochs: int
     noise: Augmentation
     part: Callable[[str, random.Random], str] = lambda text, _: text  # what one step sees of a text
+
+    def epochs_for(self, steps: int, rows: int) -> int:
+        return math.ceil(steps / math.ceil(rows / self.batch_size))
 
 
 def _adam() -> keras.Optimizer:
@@ -83,13 +86,15 @@ def _plain_recipe(settings: TrainingSettings, task: Task) -> Recipe:
 
 
 def recipe_for(settings: TrainingSettings, task: Task, is_taught: bool = False) -> Recipe:
-    """A teacher's texts are most of what a small set learns from, so its run is set in steps."""
+    """A small set learns much from invented texts, so its run is counted in steps."""
     recipe, rows = _plain_recipe(settings, task), len(task.rows)
-    if not (is_taught and task.is_cross_validated(settings)):
+    if not task.is_cross_validated(settings):
         return recipe
-    steps = min(_FEWEST_STEPS + rows, _MOST_STEPS)
-    epochs = round(steps / math.ceil(rows / _TAUGHT_BATCH))
-    return replace(recipe, batch_size=_TAUGHT_BATCH, epochs=epochs)
+    if not is_taught:
+        return replace(recipe, epochs=max(recipe.epochs, recipe.epochs_for(_FEWEST_STEPS, rows)))
+    recipe = replace(recipe, batch_size=_TAUGHT_BATCH)
+    steps = min(_FEWEST_STEPS + rows, _MOST_TAUGHT_STEPS)
+    return replace(recipe, epochs=recipe.epochs_for(steps, rows))
 
 
 class Schedule:

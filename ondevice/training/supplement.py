@@ -1,7 +1,7 @@
 """What a model learns from beside its rows: negatives, and whatever a teacher labels."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,13 +15,17 @@ from ondevice.training.settings import TrainingSettings
 from ondevice.training.task import Floats, Task
 
 if TYPE_CHECKING:
+    from ondevice.training.head import Head
     from ondevice.training.teacher import Teacher
 
 _log = logging.getLogger(__name__)
 _MOST_ROWS = 5000  # to invent from, and for a head
-_VARIANTS_A_ROW, _FEWEST_VARIANTS, _MOST_VARIANTS = 30, 4000, 16_000
+_VARIANTS_A_ROW, _FEWEST_VARIANTS, _MOST_VARIANTS = 25, 4000, 13_000
 _VARIANT_WORDS = 10  # Longer texts get fewer variants.
-_NEGATIVES, _TAUGHT_NEGATIVES, _PROBES = 8000, 2500, 400
+_NEGATIVES, _TAUGHT_NEGATIVES, _PROBES = 8000, 2000, 400
+_WORDS_A_CLASS, _FEWEST_WORDS, _MOST_WORDS = 40, 400, 3000  # that are taught one by one
+# A batch's texts for each row in it. Unlabelled texts take over up to half of the invented ones'.
+_SHARES = {"variants": 2.0, "words": 2.0, "negatives": 0.5, "unlabelled": 3.0}
 _NO_ROWS: Rows = np.zeros(0, np.int64)
 
 
@@ -155,8 +159,9 @@ class Supplement:
         own = map(task.store.text, task.store.rows())
         seen = set(map(text_key, [*own, *(example.text for example in task.dev)]))
         others = {text_key(text): text for text in unlabelled}
-        self._taught = {
+        self._taught: dict[str, Sequence[str]] = {
             "variants": variants,
+            "words": vocabulary,
             "negatives": self._negatives,
             "unlabelled": [text for key, text in others.items() if key not in seen],
         }
@@ -173,15 +178,27 @@ class Supplement:
 
         # A few such texts should not come up much more often than a row does.
         pools = [of_no_class(out_of_scope, min(2 * len(out_of_scope) / len(self._task.rows), 0.5))]
-        if not self.teacher:
-            pools.append(of_no_class(self._negatives, 0.5 if self._is_small else 0.125))
-            return [pool for pool in pools if pool.texts]
-        shares = {"variants": 2.0, "negatives": 1.0, "unlabelled": 2.0}
+        if self.teacher:
+            pools += self._taught_pools(self.teacher.head_without(without), without)
+        else:
+            is_few = self._is_small and not self._task.multi_label
+            pools.append(of_no_class(self._negatives, 0.5 if is_few else 0.125))
+        return [pool for pool in pools if pool.texts]
+
+    def _taught_pools(self, head: "Head", without: Rows) -> Iterator[Pool]:
+        real = min(len(self._taught["unlabelled"]) / len(self._taught["variants"]) * 2, 1)
         for kind, vectors in self._vectors.items():
-            texts, kept = self._taught[kind], np.arange(len(vectors))
+            targets, kept = head(vectors), np.arange(len(vectors))
+            if kind == "words":
+                # The words that say most about a class, with a preference for common ones. A word
+                # alone is never near a row, so its target is left as it is.
+                worth = targets.max(axis=1) * (100 + kept) ** -0.3
+                count = min(_FEWEST_WORDS + _WORDS_A_CLASS * len(self._task.classes), _MOST_WORDS)
+                kept = np.argsort(-worth, kind="stable")[:count]
+            elif self.has_negatives:
+                near = head.nearness(vectors)[:, None]
+                targets = near * targets + (1 - near) * np.float32(self._task.no_class)
             if kind == "variants":
                 kept = kept[~np.isin(self._sources, without).any(axis=1)]
-            if len(kept):
-                targets = self.teacher.targets(vectors[kept], without, fade=self.has_negatives)
-                pools.append(Pool([texts[i] for i in kept], targets, shares[kind]))
-        return [pool for pool in pools if pool.texts]
+            share = _SHARES[kind] * {"unlabelled": real, "negatives": 1}.get(kind, 1 - real / 2)
+            yield Pool([self._taught[kind][i] for i in kept], targets[kept], share)

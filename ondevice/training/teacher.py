@@ -11,13 +11,10 @@ from ondevice.data.word_edits import WORD
 from ondevice.training.head import Head
 from ondevice.training.invention import VOCABULARY, Inventor, english_words
 from ondevice.training.sentence_encoder import SentenceEncoder
-from ondevice.training.task import Floats, Task, Truths
+from ondevice.training.task import Task, Truths
 
 _log = logging.getLogger(__name__)
 _NEIGHBOURS = 20  # of a word
-# Targets fade to no class as a text gets less like its nearest row than this share of the rows are
-# like theirs, and have faded at this much less.
-_FAR_SHARE, _FADE = 0.1, 0.25
 
 
 class Teacher:
@@ -44,9 +41,9 @@ class Teacher:
         """Common words of the rows' language. A tokenizer lists its pieces commonest first."""
         if inventor.is_english:
             return english_words()
-        letters, pieces = set(inventor.letters), self.encoder.tokenizer.get_vocab()
-        marked = [piece[1:] for piece in sorted(pieces, key=pieces.get) if piece.startswith("▁")]
-        words = marked or sorted(pieces, key=pieces.get)
+        letters, ids = set(inventor.letters), self.encoder.tokenizer.get_vocab()
+        pieces = sorted(ids, key=lambda piece: ids[piece])
+        words = [piece[1:] for piece in pieces if piece.startswith("▁")] or pieces
         return [word for word in words if WORD.fullmatch(word) and letters >= {*word}][:VOCABULARY]
 
     def neighbours(self, words: Sequence[str], vocabulary: Sequence[str]) -> dict[str, list[str]]:
@@ -57,7 +54,8 @@ class Teacher:
         if len(every) < 2:
             return {}
         vectors = np.vstack([self.encoder(part) for part in (vocabulary, new) if part])
-        places, found = {word: i for i, word in enumerate(every)}, {}
+        places = {word: i for i, word in enumerate(every)}
+        found: dict[str, list[str]] = {}
         for first in range(0, len(words), 512):
             some = words[first : first + 512]
             likeness = vectors[[places[word] for word in some]] @ vectors.T
@@ -65,18 +63,9 @@ class Teacher:
             found |= {w: [every[i] for i in row] for w, row in zip(some, nearest, strict=True)}
         return found
 
-    def targets(self, vectors: Floats, without: Rows, fade: bool) -> Floats:
-        """Each text's probabilities, by a head that has not seen the rows `without`."""
-        used = ~np.isin(self._rows, without) & ~self._doubtful
-        known = np.vstack([self._vectors[used], self._name_vectors])
+    def head_without(self, rows: Rows) -> Head:
+        """One that has seen neither these rows nor the doubtful ones."""
+        used = ~np.isin(self._rows, rows) & ~self._doubtful
+        vectors = np.vstack([self._vectors[used], self._name_vectors])
         truths = np.vstack([self._truths[used], self._name_truths])
-        found = Head(known, truths, self._task.multi_label)(vectors)
-        if not fade:
-            return found
-        among = known @ known.T
-        np.fill_diagonal(among, -1)
-        usual = np.quantile(among.max(axis=1), _FAR_SHARE)
-        batches = np.array_split(vectors, 1 + len(vectors) // 4096)
-        nearest = np.concatenate([(batch @ known.T).max(axis=1) for batch in batches])
-        kept = np.clip(1 - (usual - nearest) / _FADE, 0, 1)[:, None]
-        return np.asarray(kept * found + (1 - kept) * self._task.no_class, np.float32)
+        return Head(vectors, truths, self._task.multi_label)

@@ -24,8 +24,8 @@ from ondevice.training.validation import DevSet, Predictions, scorer
 
 _log = logging.getLogger(__name__)
 _FOLDS = 5
-_ENOUGH_PREDICTIONS = 300
-_FOLD_EPOCHS = 0.35  # of the model's own
+_ENOUGH_PREDICTIONS = 240
+_FEWEST_FOLD_STEPS = 200
 
 
 def held_out_folds(task: Task, doubtful: Rows, seed: int) -> list[Rows]:
@@ -67,13 +67,15 @@ class Trainer:
         self._folds = []
         if task.is_cross_validated(settings):
             self._folds = held_out_folds(task, supplement.doubtful, settings.seed)
-        self._out_of_fold = Predictions.of(self._scorers, self._dev_set(task.whole()))
+        no_rows = self._dev_set(task.whole())
+        self._out_of_fold = Predictions.of(self._scorers, no_rows)
 
         learned, self._out_of_scope = supplement.out_of_scope, supplement.out_of_scope[:0]
         if task.dev and not self._folds:
             learned, self._out_of_scope = self._deal_out_of_scope(1, folds=2)
         pools = supplement.pools(learned)
-        self._fitting = Fitting(self._step, task, self._dev, self._recipe, settings, pools)
+        stops_on = no_rows if self._folds else self._dev  # A few dev rows would stop it by chance.
+        self._fitting = Fitting(self._step, task, stops_on, self._recipe, settings, pools)
 
     @property
     def has_begun(self) -> bool:
@@ -111,8 +113,9 @@ class Trainer:
         store, held = self._task.store, self._folds[fold]
         rest = replace(self._task, rows=np.setdiff1d(self._task.rows, held), dev=())
         learned, out_of_scope = self._deal_out_of_scope(fold, _FOLDS)
-        share = len(self._task.rows) / len(rest.rows) * _FOLD_EPOCHS
-        recipe = replace(self._recipe, epochs=max(round(share * self._recipe.epochs), 1))
+        share = 0.25 + 0.25 / len(self._folds)  # of the epochs: the more folds, the shorter each
+        fewest = self._recipe.epochs_for(_FEWEST_FOLD_STEPS, len(rest.rows))
+        recipe = replace(self._recipe, epochs=max(round(share * self._recipe.epochs), fewest))
         pools = self._supplement.pools(learned, without=held)
         fitting = Fitting(
             self._step, rest, self._dev_set(rest), recipe, self._settings, pools, closing=False

@@ -106,8 +106,15 @@ def test_vectors_keep_their_order_and_come_from_the_cache_the_second_time(encode
 
 
 def test_the_model_learns_words_that_only_the_teacher_knew(encoder, tmp_path):
-    logs = [f"{start} {words[-1]}" for words in TOPICS.values() for start in ("the", "i like")]
-    options = {"epochs": 30, "width": 24, "bits": 280, "ops": "custom", "progress": False}
+    logs = [f"{start} {words[-1]}" for words in TOPICS.values() for start in ("the", "i like", "")]
+    options = {
+        "epochs": 40,
+        "dev": ROWS,
+        "width": 24,
+        "bits": 280,
+        "ops": "custom",
+        "progress": False,
+    }
     result = ondevice.train(ROWS, tmp_path, teacher=encoder, unlabelled=logs, **options)
     model = ondevice.load(result.onnx)
     assert [model.predict(words[-1]).label for words in TOPICS.values()] == list(TOPICS)

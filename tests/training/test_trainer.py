@@ -30,7 +30,7 @@ def test_folds_share_no_text_and_stop_at_enough_predictions():
         for fold in folds:
             assert {row % len(ROWS) for row in fold} == {row for row in fold if row < len(ROWS)}
             assert len({rows[row].label for row in fold}) == 8
-        assert len(held_out_folds(replace(task, dev=[*ROWS, *ROWS[:30]]), np.array([]), 0)) == 2
+        assert len(held_out_folds(replace(task, dev=ROWS[:170]), np.array([]), 0)) == 2
         assert held_out_folds(replace(task, dev=rows), np.array([]), 0) == []
 
 

@@ -153,8 +153,12 @@ def main(data: Path, work: Path, draws: int, split: str, only: tuple[str, ...]) 
 
     tables = (ACCURACY, ("clean", "P = 0.6", "kB", "CPU s"), mean), (CONFIDENCE, SURE, spread)
     for cases, figures, show in tables:
-        rows = [[c, c.who, *(show(c, figure) for figure in figures)] for c in cases if c in runs]
-        print_table(["set", "model", *figures], rows)
+        rows = [
+            [case, case.who, len(runs[case]), *(show(case, figure) for figure in figures)]
+            for case in cases
+            if case in runs
+        ]
+        print_table(["set", "model", "draws", *figures], rows)
 
 
 if __name__ == "__main__":

@@ -20,11 +20,10 @@ from ondevice.training.checkpoint import Checkpoint
 from ondevice.training.recipes import Recipe, Schedule
 from ondevice.training.settings import TrainingSettings
 from ondevice.training.supplement import Pool
-from ondevice.training.task import Floats, Task, Truths, micro_f1
+from ondevice.training.task import Floats, Task, micro_f1
 from ondevice.training.validation import DevSet, predicted, scorer
 
 _log = logging.getLogger(__name__)
-_LABEL_SMOOTHING = 0.1
 _SORTED_BATCHES = 8  # Batches are cut from this many, sorted by length, to waste less on padding.
 _BATCH_WORDS = 1 << 16  # with padding; each takes some 20 kB in a step
 _SCORED_ROWS = 1000  # of the dev rows, after each epoch
@@ -115,10 +114,6 @@ class Fitting:
         """Whether the run is meant to end on the held-back rows too."""
         return self._most_closing > 0
 
-    def _smoothed(self, truths: Truths) -> Floats:
-        share = 0 if self._task.multi_label else _LABEL_SMOOTHING
-        return np.asarray(truths * (1 - share) + share * self._task.no_class, np.float32)
-
     def _batches(self, rows: Rows) -> Iterator[tuple[int, list[str], Floats, Floats]]:
         """Each batch's count of rows, and its texts with their targets and importance.
 
@@ -139,7 +134,7 @@ class Fitting:
             for i in order.permutation(len(batches)):
                 texts = [read(task.store.text(row)) for row in batches[i].tolist()]
                 truths = task.targets(task.labels_of(batches[i]))
-                targets, importance = [self._smoothed(truths)], [task.importance(truths)]
+                targets, importance = [task.smoothed(truths)], [task.importance(truths)]
                 for other in self._pools:
                     count = int(other.share * recipe.batch_size + order.random())
                     drawn = order.integers(len(other.texts), size=count)
@@ -162,7 +157,7 @@ class Fitting:
         accuracy = micro_f1(truths, y_pred, importance)
         if self._schedule.record(
             self.epoch + 1,
-            float(self._step.loss(logits, self._smoothed(truths), importance)),
+            float(self._step.loss(logits, self._task.smoothed(truths), importance)),
             accuracy,
         ):
             self._best = self._network.get_weights()

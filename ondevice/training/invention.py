@@ -9,10 +9,13 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from importlib import resources
+from typing import TypeVar
 
 from ondevice.data.examples import Example
 from ondevice.data.noise.augmentation import excerpt
 from ondevice.data.word_edits import WORD
+
+_Item = TypeVar("_Item")
 
 VOCABULARY = 10_000  # words
 _FUNCTION_WORDS = 100  # the commonest of a language
@@ -22,10 +25,10 @@ _ENGLISH_SHARE = 0.5  # of the rows' words
 
 # Of the negatives. The rest are rows whose content words have been replaced.
 _GIBBERISH, _WORD_SALAD = 0.2, 0.4
-# Of the variants, and of those spliced.
-_SPLICED, _SAME_CLASS = 0.5, 0.7
-# Of a variant's words, and then of its content words.
-_DROPPED, _SWAPPED, _STRAY = 0.12, 0.3, 0.05
+# Of the variants: those that join two rows, and those whose words are then changed.
+_SPLICED, _REWORDED = 0.8, 0.25
+# Of a reworded variant's words, and then of its content words.
+_DROPPED, _SWAPPED = 0.12, 0.35
 
 _CATCH_ALL = re.compile(
     r"(others?|none|unknown|misc|miscellaneous|neutral|oos|ood|out ?of ?(scope|domain)|off ?topic"
@@ -64,12 +67,9 @@ class Inventor:
 
     def __init__(self, examples: Sequence[Example], seed: int) -> None:
         self._rng = random.Random(f"invention {seed}")
-        self._labels = [example.label for example in examples]
         self._rows = [example.text.lower().split() or [""] for example in examples]
-        self._by_label: dict[str, list[int]] = defaultdict(list)
         labels_with: dict[str, set[str]] = defaultdict(set)
-        for row, (words, label) in enumerate(zip(self._rows, self._labels, strict=True)):
-            self._by_label[label].append(row)
+        for words, (_, label) in zip(self._rows, examples, strict=True):
             for word in words:
                 labels_with[_bare(word)].add(label)
         every = [_bare(word) for words in self._rows for word in words]
@@ -80,7 +80,7 @@ class Inventor:
         if self.is_english:
             self._function_words = set(english_words()[:_FUNCTION_WORDS])
         else:  # In any language, a word that many classes use says little about each.
-            many = max(2, len(self._by_label) // 4)
+            many = max(2, len({label for _, label in examples}) // 4)
             self._function_words = {w for w, labels in labels_with.items() if len(labels) > many}
         self.content_words = [w for w in labels_with if w and w not in self._function_words]
         self._used = labels_with.keys()
@@ -127,32 +127,51 @@ class Inventor:
                 found.append(" ".join(w if keep else self._unknown_word(rare) for w, keep in pairs))
         return found
 
-    def variants(
-        self, count: int, vocabulary: Sequence[str], neighbours: Mapping[str, Sequence[str]]
-    ) -> tuple[list[str], list[tuple[int, int]]]:
-        """Texts near the rows, and the two rows that each draws on. Only a teacher can label them.
+    def _spliced(self, start: list[str], end: list[str]) -> list[str]:
+        """Two texts joined at a word that they share, or with a phrase of one in the other."""
+        rng = self._rng
+        shared = [
+            (i, j) for i, a in enumerate(start) for j, b in enumerate(end) if a == b and i + j
+        ]
+        kind, i, j = rng.random(), rng.randrange(len(start)), rng.randrange(len(end))
+        if shared and kind < 0.5:
+            i, j = rng.choice(shared)
+            return start[:i] + end[j:]
+        if kind < 0.75:
+            return start[:i] + end[j : j + rng.randint(1, 3)] + start[i + rng.randint(0, 3) :]
+        return start[i : i + rng.randint(2, 5)] + end[j : j + rng.randint(1, 4)]
 
-        `neighbours` has the words that are like each of `content_words`, the likest first.
+    def _reworded(self, words: list[str], like_words: Mapping[str, Sequence[str]]) -> list[str]:
+        rng, found = self._rng, []
+        for word in words:
+            if rng.random() >= _DROPPED:
+                like = like_words.get(_bare(word))
+                found.append(self._early(like) if like and rng.random() < _SWAPPED else word)
+        return found or words
+
+    def _early(self, choices: Sequence[_Item]) -> _Item:
+        """One of them, more often from near the start."""
+        return choices[int(self._rng.random() ** 1.5 * len(choices))]
+
+    def variants(
+        self,
+        count: int,
+        like_rows: Sequence[Sequence[int]],
+        like_words: Mapping[str, Sequence[str]],
+    ) -> dict[str, tuple[int, int]]:
+        """Up to `count` texts near the rows, with the two rows that each draws on.
+
+        Rows that are alike are often of different classes, so their splices show where one class
+        ends. `like_rows` is for each row and `like_words` for `content_words`, the likest first.
         """
-        rng, texts, sources = self._rng, [], []
+        rng, found = self._rng, {}
         order = rng.sample(range(len(self._rows)), len(self._rows))
         for row in itertools.islice(itertools.cycle(order), count):
             words, other = self._words(row), row
-            if rng.random() < _SPLICED:
-                is_alike = rng.random() < _SAME_CLASS
-                other = rng.choice(self._by_label[self._labels[row]] if is_alike else order)
-                end = self._words(other)
-                words = words[: rng.randint(1, len(words))] + end[rng.randrange(len(end)) :]
-            changed = []
-            for word in words:
-                if rng.random() < _DROPPED:
-                    continue
-                if near := neighbours.get(_bare(word)):
-                    if (kind := rng.random()) < _SWAPPED:
-                        word = rng.choice(near)
-                    elif kind < _SWAPPED + _STRAY:
-                        word = rng.choice(vocabulary or near)
-                changed.append(word)
-            texts.append(" ".join(changed or words))
-            sources.append((row, other))
-        return texts, sources
+            if like_rows[row] and rng.random() < _SPLICED:
+                other = self._early(like_rows[row])
+                words = self._spliced(words, self._words(other))
+            if other == row or rng.random() < _REWORDED:
+                words = self._reworded(words, like_words)
+            found[" ".join(words)] = row, other
+        return found

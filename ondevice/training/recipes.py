@@ -20,7 +20,7 @@ from ondevice.training.task import Task
 
 _EXCERPT = 96  # words
 _DROPPED_WORDS = 0.04
-_FEWEST_STEPS, _MOST_TAUGHT_STEPS, _TAUGHT_BATCH = 600, 1800, 32  # of a small set
+_FEWEST_STEPS, _MOST_TAUGHT_STEPS, _TAUGHT_BATCH = 600, 1800, 24  # of a small set
 _WARM_UP = 0.15  # of the epochs
 
 

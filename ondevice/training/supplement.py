@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 _MOST_ROWS = 5000  # to invent from, and for a head
-_VARIANTS_A_ROW, _FEWEST_VARIANTS, _MOST_VARIANTS = 25, 4000, 13_000
+_VARIANTS_A_ROW, _FEWEST_VARIANTS, _MOST_VARIANTS = 25, 4000, 16_000
 _VARIANT_WORDS = 10  # Longer texts get fewer variants.
 _NEGATIVES, _TAUGHT_NEGATIVES, _PROBES = 8000, 2000, 400
 _WORDS_A_CLASS, _FEWEST_WORDS, _MOST_WORDS = 40, 400, 3000  # that are taught one by one
 # A batch's texts for each row in it. Unlabelled texts take over up to half of the invented ones'.
-_SHARES = {"variants": 2.0, "words": 2.0, "negatives": 0.5, "unlabelled": 3.0}
+_SHARES = {"variants": 3.5, "words": 2.5, "negatives": 0.5, "unlabelled": 4.0}
 _NO_ROWS: Rows = np.zeros(0, np.int64)
 
 
@@ -58,9 +58,9 @@ class Supplement:
         self.out_of_scope = out_of_scope
         rows = np.intersect1d(task.rows, task.store.groups()) if self._is_small else task.rows
         self._rows = np.sort(np.random.default_rng(settings.seed).permutation(rows)[:_MOST_ROWS])
-        self._texts = [task.store.text(row)[: settings.max_bytes] for row in self._rows]
-        examples = list(map(Example, self._texts, task.labels_of(self._rows)))
-        inventor = Inventor(examples, settings.seed)
+        texts = (task.store.text(row)[: settings.max_bytes] for row in self._rows)
+        self._examples = list(map(Example, texts, task.labels_of(self._rows)))
+        inventor = Inventor(self._examples, settings.seed)
 
         self.doubtful = _NO_ROWS
         self.teacher = self._choose_teacher(bool(unlabelled), progress)
@@ -82,7 +82,7 @@ class Supplement:
         self._negatives = inventor.negatives(count * self.has_negatives, vocabulary)
         self.probes = inventor.negatives(_PROBES * self.has_negatives, vocabulary)
         if self.teacher:
-            self._consult(self.teacher, inventor, vocabulary, unlabelled)
+            self._consult(self.teacher, vocabulary, unlabelled)
         self.inputs = [self.record, out_of_scope, unlabelled]  # which a checkpoint depends on
 
     @property
@@ -110,7 +110,9 @@ class Supplement:
         from ondevice.training.teacher import Teacher
 
         truths = task.targets(task.labels_of(self._rows))
-        letters = Head(letter_vectors(self._texts), truths, task.multi_label)
+        letters = Head(
+            letter_vectors([text for text, _ in self._examples]), truths, task.multi_label
+        )
         self.doubtful = self._rows[letters.is_doubtful()]
         if wanted == "none":
             return None
@@ -125,7 +127,7 @@ class Supplement:
                 ENGLISH,
             )
             return None
-        teacher = Teacher(encoder, task, self._rows, self._texts)
+        teacher = Teacher(encoder, task, self._rows, self._examples)
         with_it, without = teacher.head.is_right(), letters.is_right()
         message = "In cross-validation the teacher %s scores %.1f%%, and the rows' letters %.1f%%."
         _log.info(message, encoder.name, 100 * with_it.mean(), 100 * without.mean())
@@ -137,13 +139,12 @@ class Supplement:
                 MULTILINGUAL,
             )
             return None
-        self.doubtful = self._rows[teacher.head.is_doubtful()]
+        self.doubtful = teacher.doubtful
         return teacher
 
     def _consult(
         self,
         teacher: "Teacher",
-        inventor: Inventor,
         vocabulary: Sequence[str],
         unlabelled: Sequence[str],
     ) -> None:
@@ -152,9 +153,7 @@ class Supplement:
         count = int(np.clip(_VARIANTS_A_ROW * len(self._rows), _FEWEST_VARIANTS, most))
         if settings.epochs:  # A short run would not get through them.
             count = min(count, settings.epochs * len(self._rows))
-        neighbours = teacher.neighbours(inventor.content_words, vocabulary)
-        variants, sources = inventor.variants(count, vocabulary, neighbours)
-        self._sources = self._rows[np.array(sources)]
+        variants, self._sources = teacher.variants(count, vocabulary, settings.seed)
         # Logs hold the labelled texts too, and a held-out row must not come back this way.
         own = map(task.store.text, task.store.rows())
         seen = set(map(text_key, [*own, *(example.text for example in task.dev)]))
@@ -179,6 +178,9 @@ class Supplement:
         # A few such texts should not come up much more often than a row does.
         pools = [of_no_class(out_of_scope, min(2 * len(out_of_scope) / len(self._task.rows), 0.5))]
         if self.teacher:
+            names, labels = ([name[i] for name in self.teacher.names] for i in (0, 1))
+            targets = self._task.smoothed(self._task.targets(labels))
+            pools.append(Pool(names, targets, min(1.5 * len(names) / len(self._task.rows), 0.5)))
             pools += self._taught_pools(self.teacher.head_without(without), without)
         else:
             is_few = self._is_small and not self._task.multi_label

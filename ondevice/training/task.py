@@ -24,6 +24,7 @@ Truths = NDArray[np.bool_]
 ClassWeights = Mapping[str, float] | Literal["balanced"] | None
 
 _FEW_ROWS, _FEW_WORDS = 3000, 60_000
+_LABEL_SMOOTHING = 0.1
 _SAMPLED_ROWS = 2000
 _SAMPLED_BYTES, _FOLDED_BYTES = 2_000_000, 500_000
 _MOST_WEIGHT = 50  # for `balanced`: a class of three rows must not drown the others
@@ -137,6 +138,11 @@ class Task:
         for row, label in zip(targets, labels, strict=True):
             row[[self.classes[name] for name in split_labels(label) if name in self.classes]] = True
         return targets
+
+    def smoothed(self, truths: Truths) -> Floats:
+        """The targets that rows with these labels are trained on."""
+        share = 0 if self.multi_label else _LABEL_SMOOTHING
+        return np.asarray(truths * (1 - share) + share * self.no_class, np.float32)
 
     def importance(self, targets: Truths | Floats) -> Floats:
         """Each row's weight `[rows, 1]`; in multi-label data, each answer's `[rows, classes]`."""

@@ -1,41 +1,52 @@
 """The teacher: a sentence encoder with a head on the user's rows, which labels other texts."""
 
-import logging
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from ondevice.data.examples import Example
 from ondevice.data.store import Rows
 from ondevice.data.word_edits import WORD
 from ondevice.training.head import Head
 from ondevice.training.invention import VOCABULARY, Inventor, english_words
 from ondevice.training.sentence_encoder import SentenceEncoder
-from ondevice.training.task import Task, Truths
+from ondevice.training.task import Floats, Task
 
-_log = logging.getLogger(__name__)
-_NEIGHBOURS = 20  # of a word
+_LIKE_WORDS, _LIKE_ROWS = 20, 60
+_NO_ROW = -1
+
+
+def _likest(vectors: Floats, among: Floats, count: int) -> list[list[int]]:
+    """For each vector, the places of the likest in `among`, but for the first: itself."""
+    batches = np.array_split(vectors, 1 + len(vectors) // 512)
+    return [row for x in batches for row in np.argsort(-x @ among.T)[:, 1 : count + 1].tolist()]
 
 
 class Teacher:
-    """`rows` are the task's rows that the head is fitted to."""
+    """`examples` are those of the task's `rows`, and `head` is fitted to them alone."""
 
-    def __init__(self, encoder: SentenceEncoder, task: Task, rows: Rows, texts: list[str]) -> None:
-        self.encoder, self._task, self._rows = encoder, task, rows
-        self._vectors, self._truths = encoder(texts), task.targets(task.labels_of(rows))
-        self.head = Head(self._vectors, self._truths, task.multi_label)
-        self._doubtful = self.head.is_doubtful()
-        self.names, named = self._class_names()
-        self._name_truths: Truths = task.targets(named)
-        self._name_vectors = encoder(self.names) if named else self._vectors[:0]
+    def __init__(
+        self, encoder: SentenceEncoder, task: Task, rows: Rows, examples: Sequence[Example]
+    ) -> None:
+        self.encoder, self._task = encoder, task
+        self._vectors = encoder([text for text, _ in examples])
+        self.head = Head(self._vectors, task.targets(task.labels_of(rows)), task.multi_label)
+        self.doubtful: Rows = rows[self.head.is_doubtful()]
+        self.names = self._class_names()
+        self._examples = [*examples, *self.names]
+        self._rows = np.append(rows, np.full(len(self.names), _NO_ROW))
+        if self.names:
+            self._vectors = np.vstack([self._vectors, encoder([text for text, _ in self.names])])
 
-    def _class_names(self) -> tuple[list[str], list[str]]:
+    def _class_names(self) -> list[Example]:
         """Names such as `lost_card` are a row more for each class, if the rows bear them out."""
         classes = list(self._task.classes)
+        if self._task.multi_label or len(classes) < 3:  # Two could be borne out by chance.
+            return []
         spaced = [re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower() for name in classes]
         right = self.head(self.encoder(spaced)).argmax(axis=1) == np.arange(len(classes))
-        is_telling = right.mean() > 0.5 and not self._task.multi_label and len(classes) > 2
-        return (spaced, classes) if is_telling else ([], [])
+        return list(map(Example, spaced, classes)) if right.mean() > 0.5 else []
 
     def vocabulary(self, inventor: Inventor) -> Sequence[str]:
         """Common words of the rows' language. A tokenizer lists its pieces commonest first."""
@@ -46,7 +57,15 @@ class Teacher:
         words = [piece[1:] for piece in pieces if piece.startswith("▁")] or pieces
         return [word for word in words if WORD.fullmatch(word) and letters >= {*word}][:VOCABULARY]
 
-    def neighbours(self, words: Sequence[str], vocabulary: Sequence[str]) -> dict[str, list[str]]:
+    def variants(self, count: int, vocabulary: Sequence[str], seed: int) -> tuple[list[str], Rows]:
+        """Texts near the rows and names, and the two rows that each draws on."""
+        inventor = Inventor(self._examples, seed)
+        like_rows = _likest(self._vectors, self._vectors, _LIKE_ROWS)
+        like_words = self._like_words(inventor.content_words, vocabulary)
+        found = inventor.variants(count, like_rows, like_words)
+        return [*found], self._rows[np.array([*found.values()])]
+
+    def _like_words(self, words: Sequence[str], vocabulary: Sequence[str]) -> dict[str, list[str]]:
         """For each of the words, the likest of the others and of the vocabulary."""
         known = set(vocabulary)
         new = [word for word in words if word not in known]
@@ -55,17 +74,11 @@ class Teacher:
             return {}
         vectors = np.vstack([self.encoder(part) for part in (vocabulary, new) if part])
         places = {word: i for i, word in enumerate(every)}
-        found: dict[str, list[str]] = {}
-        for first in range(0, len(words), 512):
-            some = words[first : first + 512]
-            likeness = vectors[[places[word] for word in some]] @ vectors.T
-            nearest = np.argsort(-likeness, axis=1)[:, 1 : _NEIGHBOURS + 1]
-            found |= {w: [every[i] for i in row] for w, row in zip(some, nearest, strict=True)}
-        return found
+        likest = _likest(vectors[[places[word] for word in words]], vectors, _LIKE_WORDS)
+        return {word: [every[i] for i in row] for word, row in zip(words, likest, strict=True)}
 
     def head_without(self, rows: Rows) -> Head:
         """One that has seen neither these rows nor the doubtful ones."""
-        used = ~np.isin(self._rows, rows) & ~self._doubtful
-        vectors = np.vstack([self._vectors[used], self._name_vectors])
-        truths = np.vstack([self._truths[used], self._name_truths])
-        return Head(vectors, truths, self._task.multi_label)
+        used = ~np.isin(self._rows, [*rows, *self.doubtful])
+        truths = self._task.targets([label for _, label in self._examples])
+        return Head(self._vectors[used], truths[used], self._task.multi_label)

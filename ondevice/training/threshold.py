@@ -10,6 +10,7 @@ from ondevice.training.task import Floats, Task, Truths, micro_f1
 from ondevice.training.validation import Kind, Predictions, predicted
 
 _log = logging.getLogger(__name__)
+# The threshold lets this share of the negatives pass, if that costs no more than this of the rows.
 _NEGATIVES_ACCEPTED, _ROWS_GIVEN_UP = 0.01, 0.15
 _SHORTFALL, _LEAST_COVERAGE = 0.05, 0.5  # Beyond these, training warns.
 _SLIGHT_GAIN = 0.1  # of the errors that always answering the largest class makes

@@ -47,10 +47,11 @@ def test_another_language_gets_negatives_in_its_own_letters():
 
 
 def test_a_variant_draws_only_on_the_rows_that_it_names():
-    inventor = Inventor(ROWS, seed=0)
-    texts, sources = inventor.variants(2000, ["stray"], {"weather": ["climate"]})
-    for text, rows in zip(texts, sources, strict=True):
-        known = {word for row in rows for word in ROWS[row].text.lower().split()}
-        assert set(text.split()) <= known | {"climate", "stray"}
-    assert len(set(texts)) > 1200
-    assert any("climate" in text for text in texts)
+    like_rows = [[(row + 1) % len(ROWS), (row + 50) % len(ROWS)] for row in range(len(ROWS))]
+    variants = Inventor(ROWS, seed=0).variants(2000, like_rows, {"weather": ["climate"]})
+    for text, (row, other) in variants.items():
+        known = f"{ROWS[row].text} {ROWS[other].text} climate".lower().split()
+        assert set(text.split()) <= set(known)
+        assert other in (row, *like_rows[row])
+    assert len(variants) > 1200
+    assert any("climate" in text for text in variants)

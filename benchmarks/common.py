@@ -29,7 +29,8 @@ def split_file(data: Path, name: str, split: str) -> Path:
 def trained_folder(data: Path, work: Path, name: str, model: str, seed: int) -> Path:
     """A model trained with the default settings on a set's train split, stopping on its dev.
 
-    A `model` such as `conv-64` has that width, and `hardened` is `conv` with `harden`.
+    A `model` such as `conv-64` has that width, `conv-100kB` has that size in int4 with the custom
+    op, and `hardened` is `conv` with `harden`.
     """
     folder = work / f"{name}-{model}-{seed}"
     if not (folder / "model.keras").exists():
@@ -38,8 +39,10 @@ def trained_folder(data: Path, work: Path, name: str, model: str, seed: int) -> 
         options: dict[str, Any] = {"dev": dev, "model": kind, "seed": seed, "progress": False}
         if kind == "hardened":
             options |= {"model": "conv", "harden": True}
-        options["width"] = int(width) if width else None
-        # Out-of-scope texts move the threshold alone.
+        if width.endswith("kB"):
+            options |= {"max_size": width, "quantize": "int4", "ops": "custom"}
+        elif width:
+            options["width"] = int(width)
         off_topic = [data / name / f"oos_{split}.tsv" for split in ("train", "dev")]
         options["out_of_scope"] = off_topic if off_topic[0].exists() else None
         start = time.process_time()

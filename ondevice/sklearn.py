@@ -16,7 +16,7 @@ from ondevice.files import PathLike
 from ondevice.models.architecture import ModelName
 from ondevice.projection import spec
 from ondevice.runtime import load_classifier
-from ondevice.runtime.classifier import as_batch
+from ondevice.runtime.answers import as_batch
 from ondevice.training.pipeline import train
 
 try:
@@ -29,10 +29,10 @@ except ModuleNotFoundError:
 
 def _texts(X: Iterable[str]) -> list[str]:
     """A `ColumnTransformer` or a data frame may give the texts as a table of one column."""
-    if len(shape := getattr(X, "shape", ())) == 2:
-        if shape[1] != 1:
-            raise OndeviceError(f"X has {shape[1]} columns. Give one, with the raw texts.")
-        X = np.asarray(X, object).ravel()
+    if len(getattr(X, "shape", ())) == 2:
+        if (table := np.asarray(X, object)).shape[1] != 1:
+            raise OndeviceError(f"X has {table.shape[1]} columns. Give one, with the raw texts.")
+        X = table.ravel()
     return as_batch(X)
 
 

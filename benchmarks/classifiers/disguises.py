@@ -4,6 +4,7 @@ python -m benchmarks.classifiers.disguises DATA_FOLDER [SET]... --work FOLDER
 """
 
 import random
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from benchmarks.common import (
     trained_folder,
     work_option,
 )
-from benchmarks.peers.tuning import Peer, tuned_fasttext
+from benchmarks.peers.tuning import Peer, fasttext_choices, tuned_fasttext
 from ondevice.data.examples import Example
 from ondevice.data.noise import DISGUISES, KINDS, Noise, disguises
 from ondevice.data.noise.augmentation import MIXED_TYPOS
@@ -41,6 +42,8 @@ _OTHER_LEET = {
     "o": "*",
     "t": "+",
 }
+# It gets the most noisy copies, since disguises vary more than typos, and keeps dotted words whole.
+_FASTTEXT: dict[str, Sequence[Any]] = {"full": [True], "splits": [False], "minn": [2]}
 SEEN: dict[str, Noise] = {name: KINDS[name].function() for name in DISGUISES}
 UNSEEN: dict[str, Noise] = {
     "other separators": partial(disguises.spaced, separators="_*/~"),
@@ -67,8 +70,8 @@ def measure(data: Path, work: Path, name: str, who: str, split: str) -> list[flo
 
     if who == "fastText":
         folder = work / f"{name}-fasttext-hardened"
-        splits: dict[str, Any] = {"splits": (False, True)}  # Splitting scatters dotted words.
-        peer = tuned_fasttext(train, dev, folder, MIXED_TYPOS.hardened(), on_dev, splits)
+        choices = fasttext_choices(train) | _FASTTEXT
+        peer = tuned_fasttext(train, dev, folder, MIXED_TYPOS.hardened(), on_dev, choices)
     else:
         peer = exported(trained_folder(data, work, name, who, 0) / "model.tflite")
     return [accuracy(peer, test, noise) for noise in (None, *SEEN.values(), *UNSEEN.values())]

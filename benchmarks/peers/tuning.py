@@ -108,7 +108,7 @@ def tuned_fasttext(
     work: Path,
     noise: Augmentation = MIXED_TYPOS,
     score: Callable[[Peer], float] | None = None,
-    more_choices: dict[str, Sequence[Any]] | None = None,
+    choices: dict[str, Sequence[Any]] | None = None,
 ) -> Peer:
     """The setting `splits` says whether punctuation is parted from words."""
     tries = itertools.count()
@@ -124,8 +124,7 @@ def tuned_fasttext(
         )
 
     work.mkdir(parents=True, exist_ok=True)
-    choices = (more_choices or {}) | fasttext_choices(train)
-    return tune(build, choices, score or dev_accuracy(dev))
+    return tune(build, choices or fasttext_choices(train), score or dev_accuracy(dev))
 
 
 def tuned_linear(train: Sequence[Example], dev: Sequence[Example]) -> Peer:

@@ -14,7 +14,6 @@ _Counts = NDArray[np.int64]
 
 DEFAULT_PRECISION = 0.95
 _TRUST = 20  # the rows' worth of trust that the scores get against the counted precision
-# The threshold lets this share of the negatives pass, if that costs no more than this of the rows.
 _DOUBT = 2  # made-up wrong rows, so that a small dev set with no error cannot ask for certainty
 _SCALES = (1e-2, 30.0)
 

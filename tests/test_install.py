@@ -10,6 +10,9 @@ from pathlib import Path
 import pytest
 from released_files import unpack
 
+import ondevice
+from ondevice.demonstration import INTENTS
+
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parent.parent
@@ -70,12 +73,24 @@ def test_the_wheel_has_the_whole_package(source, built):
 
 
 @pytest.mark.parametrize("route", ["wheel", "sdist", "git"])
-def test_the_demo_runs(route, source, built, with_training_stack, tmp_path):
+def test_each_route_trains_and_answers(route, source, built, with_training_stack, tmp_path):
     pip = [sys.executable, "-m", "pip", "--python", with_training_stack / "python"]
     target = built.get(route, f"git+{source.as_uri()}")
     # The wheel has the usual optimization, which takes the compiler several times as long.
     options = ["--no-deps", "--force-reinstall", "--no-cache-dir"]
     run(*pip, "install", *options, target, cwd=tmp_path, CFLAGS="-O1")
+    if route != "wheel":  # The demo takes a minute, so these only train for a moment.
+        run(
+            with_training_stack / "ondevice",
+            "train",
+            INTENTS,
+            "--epochs=8",
+            "--out=.",
+            cwd=tmp_path,
+        )
+        predict = ["predict", "model.tflite", "--runtime=engine", "waht is the waether"]
+        assert "weather" in run(with_training_stack / "ondevice", *predict, cwd=tmp_path).stdout
+        return
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
     done = run(with_training_stack / "ondevice", "demo", cwd=tmp_path, **offline)
     assert done.stderr.count("could not be had") == 1
@@ -114,21 +129,51 @@ def find_python(version, folder):
 
 
 @pytest.mark.parametrize("version", ["3.11", "3.12", "3.13"])
-def test_the_base_install_predicts_and_corrects(version, built, tmp_path):
+def test_the_base_install_predicts_and_corrects(version, built, trained, tmp_path):
     tools = environment(tmp_path / "venv", find_python(version, tmp_path / "py"), built["wheel"])
     installed = {path.name for path in tmp_path.glob(f"venv/lib/python{version}/site-packages/*")}
     assert "onnxruntime" in installed
     assert not installed & {"tensorflow", "keras", "ai_edge_litert"}
 
-    def ondevice(*arguments):
+    def command(*arguments):
         done = run(tools / "ondevice", *arguments, cwd=tmp_path)
         assert done.stderr == ""
         return done.stdout
 
     unpack(tmp_path)
-    for ops in ("builtin", "custom"):
-        answer = ondevice("predict", f"proseqo-int8-{ops}.onnx", "waht is the waether")
-        assert answer == "weather\t0.6834\n"
-    assert ondevice("correct", "waht is the waether") == "what is the weather\n"
-    for command in ("train", "evaluate", "sweep", "distill"):
-        assert "Options:" in ondevice(command, "--help")
+    released = [tmp_path / f"proseqo-int8-{ops}.onnx" for ops in ("builtin", "custom")]
+    for path in (*released, trained.tflite, trained.onnx):
+        expected = ondevice.load(path).predict("waht is the waether")
+        label, score = command("predict", path, "waht is the waether").split()[:2]
+        assert (label, float(score)) == (expected.label, pytest.approx(expected.score, abs=1e-3))
+    assert "weight" in command("predict", trained.tflite, "--explain", "--json", "rain")
+    assert command("correct", "waht is the waether") == "what is the weather\n"
+    for name in ("train", "evaluate", "sweep", "distill"):
+        assert "Options:" in command(name, "--help")
+
+
+def test_without_a_compiler_files_run_in_their_stock_runtime(source, trained, tmp_path):
+    clone = shutil.copytree(source, tmp_path / "clone", ignore=shutil.ignore_patterns("build"))
+    run(
+        *UV,
+        "build",
+        "--wheel",
+        "--python",
+        sys.executable,
+        "--out-dir",
+        tmp_path,
+        clone,
+        CC="false",
+    )
+    tools = environment(tmp_path / "venv", sys.executable, next(tmp_path.glob("*.whl")))
+    program = """if True:
+        import sys, ondevice
+        print(ondevice.load(sys.argv[1]).runtime, ondevice.load_corrector().correct("waether"))
+        try:
+            ondevice.load(sys.argv[1], "engine")
+        except ondevice.OndeviceError as error:
+            print(error)
+    """
+    said = run(tools / "python", "-c", program, trained.onnx, cwd=tmp_path).stdout
+    assert said.startswith("onnxruntime weather\n")
+    assert "without a C compiler" in said

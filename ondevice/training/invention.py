@@ -2,10 +2,8 @@
 
 import functools
 import itertools
-import json
 import random
 import re
-import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from importlib import resources
@@ -51,11 +49,9 @@ def covers_all_text(classes: Collection[str]) -> bool:
 
 @functools.cache
 def english_words() -> tuple[str, ...]:
-    """The start of the bundled corrector's vocabulary, commonest first."""
-    path = resources.files("ondevice") / "assets" / "corrector.keras"
-    with path.open("rb") as file, zipfile.ZipFile(file) as archive:
-        spellings = json.loads(archive.read("config.json"))["config"]["spellings"]
-    return tuple(spellings.split()[:VOCABULARY])
+    """The `VOCABULARY` commonest words of everyday English, commonest first."""
+    path = resources.files("ondevice") / "assets" / "english-words.txt"
+    return tuple(path.read_text("utf-8").split())
 
 
 def _bare(word: str) -> str:

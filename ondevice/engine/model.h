@@ -54,6 +54,7 @@ struct ondevice_state {
   uint32_t *used_inputs;            /* SGNN */
   od_matcher *matcher;
   float *scores;
+  char *text; /* [max_bytes], for a text without one of its words */
 };
 
 #endif

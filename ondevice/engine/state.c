@@ -14,6 +14,7 @@ ondevice_state *ondevice_state_new(const ondevice_model *model, size_t cache_byt
                             larger(model->logits.inputs, model->logits.outputs));
   for (int i = 0; i < 4; i++) state.work[i] = floats(memory, 1, (size_t)widest);
   state.scores = floats(memory, 1, (size_t)model->logits.outputs);
+  state.text = od_allocate(memory, (size_t)model->reading.max_bytes, 1);
   if (model->network == OD_SGNN) {
     state.used_inputs = od_allocate(memory, (size_t)model->second.inputs, sizeof(uint32_t));
   } else {

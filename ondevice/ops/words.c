@@ -20,7 +20,6 @@ od_reader od_open_text(const uint8_t *text, size_t size, const od_reading *readi
   return reader;
 }
 
-/* Reads one code point. A byte that starts no valid sequence reads as OD_CHARACTERS_END. */
 static inline uint32_t decode(od_reader *reader) {
   static const uint32_t shortest[] = {0, 0x80, 0x800, 0x10000};
   uint32_t lead = *reader->at++;
@@ -35,6 +34,8 @@ static inline uint32_t decode(od_reader *reader) {
   reader->at += more;
   return code < shortest[more] || code > OD_CHARACTERS_END ? OD_CHARACTERS_END : code;
 }
+
+uint32_t od_decode(od_reader *reader) { return decode(reader); }
 
 /* See ondevice/projection/trie.py. */
 static inline od_character look_up(uint32_t key) {
@@ -65,34 +66,37 @@ static inline int read_word(od_reader *reader, od_word *word) {
       break;
     }
     if (found.kind == OD_SPACE) continue;
+    if (length == 0) rest.word_start = start;
+    rest.word_end = rest.at;
     if (length < OD_WORD_LENGTH) word->padded[++length] = first_symbol(code, found);
     for (int i = 0; i < OD_LONGEST_TAIL && found.tail[i] && length < OD_WORD_LENGTH; i++) {
       word->padded[++length] = found.tail[i];
     }
     previous = found.kind;
   }
-  reader->at = rest.at;
+  reader->at = rest.at, reader->word_start = rest.word_start, reader->word_end = rest.word_end;
   return length;
 }
 
 /* From here on, see ondevice/projection/unmasking.py. Past the text's end the kind is OD_DROPPED. */
 static od_folded next_folded(od_reader *reader) {
   if (reader->tail[0]) {
-    const od_folded letter = {OD_LETTER, reader->tail[0]};
+    const od_folded letter = {OD_LETTER, reader->tail[0], reader->tail_left};
     memmove(reader->tail, reader->tail + 1, sizeof reader->tail - sizeof *reader->tail);
     reader->tail[OD_LONGEST_TAIL - 1] = 0;
     return letter;
   }
   while (reader->at < reader->end) {
+    reader->tail_left = (uint32_t)(reader->end - reader->at);
     uint32_t code = decode(reader);
     while (code == 0 && reader->at < reader->end && *reader->at == 0) reader->at++;
     if (code == OD_CHARACTERS_END) continue;
     const od_character found = look_up((uint32_t)(reader->folding - 1) * OD_CHARACTERS_END + code);
     if (found.kind == OD_DROPPED) continue;
     memcpy(reader->tail, found.tail, sizeof reader->tail);
-    return (od_folded){found.kind, first_symbol(code, found)};
+    return (od_folded){found.kind, first_symbol(code, found), reader->tail_left};
   }
-  return (od_folded){OD_DROPPED, 0};
+  return (od_folded){OD_DROPPED, 0, 0};
 }
 
 static int is_same_letter(od_folded a, od_folded b) {
@@ -130,12 +134,27 @@ static int read_unmasked_word(od_reader *reader, od_word *word) {
   if (next->kind == OD_DROPPED) return 0;
   int length = 0;
   unsigned previous;
+  od_reader last = {.end = reader->end};
+  reader->word_start = reader->end - next->left;
   do {
+    last.at = reader->end - next->left;
     if (length < OD_WORD_LENGTH) word->padded[++length] = next->symbol;
     previous = next->kind;
     advance(reader);
   } while (od_joins[previous][next->kind]);
+  decode(&last);
+  reader->word_end = last.at;
   return length;
+}
+
+void od_end_word(od_reader *reader) {
+  const uint32_t first_key = (uint32_t)(reader->folding - 1) * OD_CHARACTERS_END;
+  od_reader rest = {.at = reader->word_end, .end = reader->end};
+  while (!reader->unmask && rest.at < rest.end) {
+    uint32_t code = decode(&rest);
+    if (code != OD_CHARACTERS_END && look_up(first_key + code).kind != OD_DROPPED) break;
+    reader->word_end = rest.at;
+  }
 }
 
 int od_next_word(od_reader *reader, od_word *word) {

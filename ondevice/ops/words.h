@@ -14,14 +14,17 @@ typedef struct {
 
 typedef struct {
   uint16_t kind, symbol;
+  uint32_t left; /* bytes from its character's start to the text's end */
 } od_folded;
 
 typedef struct {
   const uint8_t *at, *end;
   int words_read, max_words, folding, unmask;
+  const uint8_t *word_start, *word_end; /* of the last word that was read */
   /* Only to unmask: letters still to come of the last character, and the five characters that each
    * of the two rules has before it. */
   uint16_t tail[OD_LONGEST_TAIL];
+  uint32_t tail_left;
   od_folded read[5], kept[5];
 } od_reader;
 
@@ -37,6 +40,12 @@ od_reader od_open_text(const uint8_t *text, size_t size, const od_reading *readi
 
 /* Returns 0 after the last word. A text without words has one word, which is empty. */
 int od_next_word(od_reader *reader, od_word *word);
+
+/* Moves `word_end` past what folding drops after the last word, such as its combining marks. */
+void od_end_word(od_reader *reader);
+
+/* Reads one code point. A byte that starts no valid sequence reads as OD_CHARACTERS_END. */
+uint32_t od_decode(od_reader *reader);
 
 static inline int32_t od_dot(const int32_t *weights, const int32_t *symbols, int count) {
   int32_t sum = 0;

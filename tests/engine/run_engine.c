@@ -34,6 +34,8 @@ int main(int argc, char **argv) {
       const float *scores = ondevice_scores(cached, texts + ++at, size);
       assert(memcmp(scores, ondevice_scores(plain, texts + at, size), classes * sizeof *scores) == 0);
       for (size_t i = 0; i < classes; i++) printf("%.8g ", (double)scores[i]);
+      ondevice_weight words[2];
+      if (ondevice_explain(plain, texts + at, size, 0, words, 2)) assert(words[0].end <= size);
     }
     puts("");
     ondevice_close(model);

@@ -17,6 +17,7 @@ import ondevice
 from ondevice.engine import Engine, Refusal, library
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
+from ondevice.text.nfc import nfc
 
 TEXTS = [*map(str.encode, SENTENCES), *GOLDEN_TEXTS, *random_texts(20, seed=1), b"so long " * 700]
 SANITIZED = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
@@ -93,6 +94,32 @@ def test_words_whose_hashes_collide_are_told_apart(variants):
     cached, alone = (scores_of(Engine(content, n), [*map(str.encode, texts)]) for n in (10**6, 0))
     assert np.array_equal(cached, alone)
     assert not np.array_equal(*cached)
+
+
+class Weight(ctypes.Structure):
+    _fields_ = (("start", ctypes.c_size_t), ("end", ctypes.c_size_t), ("weight", ctypes.c_float))
+
+
+def test_explanations_in_c_are_pythons(expected):
+    odd = ["", " \0 ", "f.r.e.e  m o n e y freeee ﬁx", "q\u0301\u200b x\u200b, 👩\u200d💻 今天 ㍿a"]
+    texts = [*SENTENCES[:5], *odd, "sö löng, " * 5 + "unbrokenword " * 30]
+    texts += [nfc(text.decode(errors="ignore"))[:25] for text in TEXTS]
+    explain = library().ondevice_explain
+    explain.restype, size = ctypes.c_size_t, ctypes.c_size_t
+    for path in list(expected)[::6]:
+        model = ondevice.load(path, runtime="engine")
+        state, words = model._model._borrow(), (Weight * 200)()
+        for text, data in zip(texts, map(str.encode, texts), strict=True):
+            count = explain(state, data, size(len(data)), 1, words, size(len(words)))
+            assert count == explain(state, data, size(len(data)), 1, None, size(0))
+            wanted = model.explain(text, model.labels[1])
+            found = [
+                (data[: w.start].decode(), data[w.start : w.end].decode()) for w in words[:count]
+            ]
+            assert found == [(text[: word.start], word.text) for word in wanted], path.name
+            weights = [word.weight for word in wanted]
+            assert [word.weight for word in words[:count]] == pytest.approx(weights, abs=1e-4)
+        assert explain(state, b"a b", size(3), len(model.labels), words, size(3)) == 0
 
 
 class Opened:

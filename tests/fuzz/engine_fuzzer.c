@@ -38,6 +38,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     ondevice_prediction best = ondevice_predict(state, texts[i], length);
     const char *label = ondevice_label(model, best.label, &label_size);
     assert(label && label[label_size] == 0);
+    ondevice_weight words[2];
+    ondevice_explain(state, texts[i], length, best.label, words, 2);
   }
   ondevice_state_free(state);
   ondevice_close(model);

@@ -42,6 +42,11 @@ typedef struct {
   int sure;    /* 1 if the score reaches the model's threshold, else 0 */
 } ondevice_prediction;
 
+typedef struct {
+  size_t start, end; /* in the text's bytes */
+  float weight;      /* how much a label's log-odds fall when the word is taken out */
+} ondevice_weight;
+
 /* A cache of this many bytes holds the last few hundred different words. */
 #define ONDEVICE_DEFAULT_CACHE 1000000
 
@@ -83,6 +88,12 @@ ONDEVICE_API const float *ondevice_scores(ondevice_state *state, const char *tex
 /* The likeliest class. Of equal scores the first wins. */
 ONDEVICE_API ondevice_prediction ondevice_predict(ondevice_state *state, const char *text,
                                                   size_t size);
+
+/* Weighs each word that the model reads, for the class `label`, at the cost of a prediction each.
+ * Returns the number of words, or 0 if there is no such class, and writes at most `room` of them.
+ * With no room, `words` may be NULL. It overwrites the state's scores. */
+ONDEVICE_API size_t ondevice_explain(ondevice_state *state, const char *text, size_t size, int label,
+                                     ondevice_weight *words, size_t room);
 
 /* Predicts `count` texts that lie end to end in `texts`, with the sizes in `sizes`. It saves a
  * binding the cost of many calls. `predictions` has room for `count` answers, and `scores` for

@@ -31,7 +31,7 @@ from ondevice.evaluation.predictors import Output, open_predictor
 from ondevice.evaluation.testset import TestRows, TestSet, add_noise, read_out_of_scope
 
 SET = "clinc150"
-CLASSES, FEW_ROWS = 15, 3
+CLASSES, TRAINING_ROWS, FEW_TEST_ROWS = 15, 30, 3  # Seeds differ most on a small set.
 LOST_SHARE = 0.03
 
 Judge = Callable[[ModelPredictions], Verdict]
@@ -104,12 +104,13 @@ def report(test_set: TestSet, files: Sequence[Path], worse: dict[str, Path]) -> 
 @click.command(help=__doc__)
 @data_argument
 @work_option
-@click.option("--seeds", "count", default=6)
+@click.option("--seeds", "count", default=5)
 @click.option("--split", default="test", help="Use dev while tuning.")
 def main(data: Path, work: Path, count: int, split: str) -> None:
     train, test = (list(read_examples(split_file(data, SET, part))) for part in ("train", split))
     labels = random.Random(0).sample(sorted({row.label for row in train}), CLASSES)
-    train = [row for row in train if row.label in labels]
+    by_label = ([row for row in train if row.label == label] for label in labels)
+    train = [row for own in by_label for row in random.Random(0).sample(own, TRAINING_ROWS)]
     spared = next(row for row in train if row.label == labels[0])
     starved = [spared, *(row for row in train if row.label != spared.label)]
     files = [trained(train, work / f"gate-{seed}", seed=seed) for seed in range(count)]
@@ -119,7 +120,7 @@ def main(data: Path, work: Path, count: int, split: str) -> None:
     }
     off_topic = read_out_of_scope(split_file(data, SET, f"oos_{split}"), Reading())
     by_class = [[row for row in test if row.label == label] for label in labels]
-    for most in (len(test), FEW_ROWS):
+    for most in (len(test), FEW_TEST_ROWS):
         rows = TestRows("classifier", [row for own in by_class for row in own[:most]])
         conditions = parse_conditions(GATE_NOISE)
         report(add_noise(rows, conditions, GATE_RUNS, out_of_scope=off_topic), files, worse)

@@ -18,6 +18,12 @@ _DEFAULTS = DistillSettings()
 @click.option("--from", "start", help="Adapt this corrector.keras, or 'english', the bundled one.")
 @click.option("--words", type=PATH, multiple=True, help="A list of words, with or without counts.")
 @click.option(
+    "--misspellings",
+    type=PATH,
+    multiple=True,
+    help="A table of real ones, to learn how people err.",
+)
+@click.option(
     "--teacher",
     help=f"A BERT, by hub name or folder.  [default: {DEFAULT_TEACHER}; none with --from]",
 )
@@ -40,6 +46,7 @@ def command(
     out: Path,
     start: str | None,
     words: tuple[Path, ...],
+    misspellings: tuple[Path, ...],
     teacher: str | None,
     no_teacher: bool,
     cache: Path | None,
@@ -55,6 +62,7 @@ def command(
         corpus,
         out,
         words=words,
+        misspellings=misspellings,
         start=start,
         teacher=None if no_teacher else teacher or "default",
         settings=DistillSettings(**settings),

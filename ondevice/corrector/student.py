@@ -9,25 +9,36 @@ import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
 
-from ondevice.corrector import evidence
+from ondevice.corrector.error_model import CONTEXT_LETTERS, ErrorModel
+from ondevice.corrector.facts import Facts, Passage, table_rows
 from ondevice.corrector.lexicon import Lexicon
-from ondevice.corrector.scorers import EMBEDDING, OFFSETS, RULED_OUT, VECTOR, Judge, Reader
+from ondevice.corrector.scorers import (
+    BYTE_ROWS,
+    POSSESSIVE_ROW,
+    RULED_OUT,
+    UNKNOWN_ROW,
+    VECTOR,
+    Judge,
+    Reader,
+)
 from ondevice.corrector.words import Word, guarded, split
+from ondevice.errors import OndeviceError
 from ondevice.models.projection import Projection
 
+VERSION = 2
 MAX_BYTES = 1024
 MAX_WORDS = 64
-UNKNOWN_LOG_FREQUENCY = -14.0
+MOST_VECTORS = 18_000  # Rarer words are too rare to learn from, and share the unknown word's.
 SCALE_STEP = 1 / 512
 SHORT_WORD = 4  # letters at most; one fewer for a word that is recognized
 
 
 @dataclass(frozen=True)
 class Reading:
-    """A text's words. Column 0 of `probabilities` is the word as typed; the rest, `candidates`."""
+    """A row for each word of a text, or for two that are joined."""
 
-    words: list[Word]
-    candidates: NDArray[np.int32]
+    spans: list[list[int]]
+    spellings: list[list[bytes]]  # as typed, then each candidate, then in two halves
     probabilities: NDArray[np.float32]
 
 
@@ -37,8 +48,9 @@ class Student(keras.Model):
 
     Word vectors are most of the size, so they are held in four bits, here as in every export.
     `caution` is added to the logit of leaving a word as typed: for a short and for a long
-    word that is not recognized, then for a short and for a long one that is. `recalls` is
-    the reader's; a saved model that does not name it has none.
+    word that is not recognized, then for a short and for a long one that is.
+    A vocabulary word that fits its context better than `plain_fit` is plainly right.
+    A model that 0.3.0 saved names no `version`, and has a vector for every word.
     """
 
     def __init__(
@@ -49,16 +61,22 @@ class Student(keras.Model):
         data_hash: str = "",
         caution: Sequence[float] = (0.0, 0.0, 0.0, 0.0),
         teacher_positions: int = 0,
-        recalls: bool = False,
+        version: int = 1,
+        vector_count: int | None = None,
+        plain_fit: float = -RULED_OUT,
         **kwargs: Any,
     ) -> None:
+        kwargs.pop("recalls", None)  # 0.3.0 saved this, and it was always true.
         super().__init__(**kwargs)
+        if version not in (1, VERSION):
+            raise OndeviceError(f"The corrector has version {version!r}. Upgrade ondevice.")
         self.alphabet, self.spellings, self.data_hash = alphabet, spellings, data_hash
         self.caution, self.teacher_positions = tuple(caution), teacher_positions
+        size, kinds = len(spellings.split()), len(alphabet) + 2
+        self.version, self.vector_count, self.plain_fit = version, vector_count or size, plain_fit
         self.projection = Projection(max_bytes=MAX_BYTES, max_words=MAX_WORDS, folding=1)
-        self.reader = Reader(recalls, name="reader")
-        self.judge = Judge(len(alphabet) + 2, name="judge")
-        size = len(spellings.split())
+        self.reader = Reader(version, name="reader")
+        self.judge = Judge(kinds, version, name="judge")
 
         def table(name: str, *shape: int) -> Any:
             return self.add_weight(
@@ -66,14 +84,23 @@ class Student(keras.Model):
             )
 
         self.rarity, self.filter = table("rarity", size), table("filter", filter_bytes)
-        # The last row is the vector of every word outside the vocabulary.
-        self.codes, self.scales = table("codes", size + 1, VECTOR // 2), table("scales", size + 1)
+        rows = self.vector_count + 1  # The last is the vector of every other word.
+        self.codes, self.scales = table("codes", rows, VECTOR // 2), table("scales", rows)
+        if version > 1:
+            self.replacements = table("replacements", kinds, kinds)
+            self.trigrams = table("trigrams", min(kinds, CONTEXT_LETTERS) ** 3, 3)
         self.built = True
 
     @classmethod
-    def of(cls, lexicon: Lexicon, data_hash: str, recalls: bool) -> "Student":
-        spellings = " ".join(lexicon.spellings)
-        student = cls(lexicon.alphabet, spellings, len(lexicon.filter), data_hash, recalls=recalls)
+    def of(cls, lexicon: Lexicon, data_hash: str = "", vectors: int = MOST_VECTORS) -> "Student":
+        student = cls(
+            lexicon.alphabet,
+            " ".join(lexicon.spellings),
+            len(lexicon.filter),
+            data_hash,
+            version=VERSION if lexicon.apostrophes else 1,
+            vector_count=min(vectors, len(lexicon.spellings)),
+        )
         student.rarity.assign(lexicon.rarity)
         student.filter.assign(lexicon.filter)
         return student
@@ -87,12 +114,21 @@ class Student(keras.Model):
             "data_hash": self.data_hash,
             "caution": list(self.caution),
             "teacher_positions": self.teacher_positions,
-            "recalls": self.reader.recall is not None,
+            "version": self.version,
+            "vector_count": self.vector_count,
+            "plain_fit": self.plain_fit,
         }
 
     def lexicon(self) -> Lexicon:
-        spellings = tuple(self.spellings.split())
-        return Lexicon(self.alphabet, spellings, self.rarity.numpy(), self.filter.numpy())
+        tables = self.rarity.numpy(), self.filter.numpy()
+        return Lexicon(self.alphabet, tuple(self.spellings.split()), *tables, self.version > 1)
+
+    def error_model(self) -> ErrorModel:
+        return ErrorModel(self.replacements.numpy(), self.trigrams.numpy())
+
+    def set_error_model(self, errors: ErrorModel) -> None:
+        self.replacements.assign(errors.replacements)
+        self.trigrams.assign(errors.trigrams)
 
     def vectors(self) -> NDArray[np.float32]:
         codes = self.codes.numpy()
@@ -108,84 +144,67 @@ class Student(keras.Model):
         self.codes.assign((levels[:, ::2] * 16 + levels[:, 1::2]).astype(np.uint8))
         self.scales.assign(scales.astype(np.uint8))
 
-    def signs(self, keys: Sequence[str]) -> NDArray[np.int8]:
-        """The projection of each key."""
-        batches = (tf.constant(keys[start : start + 4096]) for start in range(0, len(keys), 4096))
-        return np.concatenate([self.projection(b)[:, 0].numpy().astype(np.int8) for b in batches])
-
-    def facts(self, texts: Sequence[list[Word]]) -> dict[str, NDArray[Any]]:
-        """The judge's inputs for all the words of `texts`, none of which is empty, end to end."""
-        lexicon, vectors = self.lexicon(), self.vectors()
-        index: dict[str, int] = {}
-        ids = np.array([index.setdefault(w.key, len(index)) for words in texts for w in words])
-        compared = evidence.compare(lexicon, list(index))
-        signs, guessed = self.signs(list(index)), vectors[compared.guess]
-        parts = [
-            self.reader.words(signs[i : i + 4096].astype(np.float32), guessed[i : i + 4096])
-            for i in range(0, len(signs), 4096)
-        ]
-        embeddings, odd = (np.concatenate(part) for part in zip(*parts, strict=True))
-        slots = np.column_stack([compared.own, compared.candidates])[ids]
-        in_vocabulary = compared.own < len(lexicon.keys)
-        starts = np.cumsum([0, *map(len, texts)])
-        flags, fits = [], []
-        for first in range(0, len(texts), 512):
-            edges = starts[first : first + 513]
-            around, text_of, others = surroundings(np.diff(edges))
-            rows = np.pad(embeddings[ids[edges[0] : edges[-1]]], ((0, 1), (0, 0)))
-            sums = np.add.reduceat(rows[:-1], edges[:-1] - edges[0])
-            topic = (sums[text_of] - rows[:-1]) / others[:, None]
-            expected = self.reader(rows[around], topic.reshape(-1, EMBEDDING)).numpy()
-            fits.append(np.einsum("nkd,nd->nk", vectors[slots[edges[0] : edges[-1]]], expected))
-        for words, start in zip(texts, starts, strict=False):
-            at = ids[start : start + len(words)]
-            known = in_vocabulary[at], compared.recognized[at], compared.spellable[at]
-            flags.append(evidence.flags(words, *known))
-        frequency = np.append(lexicon.log_frequency, np.float32(UNKNOWN_LOG_FREQUENCY))
-        # A word typed with an apostrophe or an accent must not lose it.
-        marked = np.array([word.marked for words in texts for word in words])
-        allowed = lexicon.marked[slots[:, 1:]] | ~marked[:, None]
-        return {
-            "candidates": slots[:, 1:],
-            "usable": compared.usable[ids] & compared.spellable[ids, None] & allowed,
-            "shape": compared.shape[ids],
-            "pairs": compared.pairs[ids],
-            "counts": compared.counts[ids],
-            "flags": np.concatenate(flags),
-            "odd": odd[ids],
-            "scores": np.stack([np.concatenate(fits), frequency[slots]], 2),
-        }
+    def reader_inputs(
+        self, lexicon: Lexicon, words: Sequence[Word], guesses: NDArray[Any]
+    ) -> NDArray[Any]:
+        """Each word's row in the reader's table or, in version 1, its projection."""
+        if self.version == 1:
+            keys = [word.key for word in words]
+            parts = (tf.constant(keys[at : at + 4096]) for at in range(0, len(keys), 4096))
+            return np.concatenate([self.projection(p)[:, 0].numpy().astype(np.int8) for p in parts])
+        return np.select(
+            [
+                (lexicon.encode([*map(lexicon.name, words)]) == lexicon.foreign).any(1),
+                np.array([lexicon.is_possessive(word) for word in words]),
+                guesses == len(lexicon.keys),
+            ],
+            [[min(word.typed[0], BYTE_ROWS - 1) for word in words], POSSESSIVE_ROW, UNKNOWN_ROW],
+            table_rows(guesses),
+        )
 
     def read(self, texts: Sequence[bytes]) -> list[Reading]:
         """What an exported file computes for each text, in plain NumPy and Keras."""
         cut = [text[:MAX_BYTES] for text in texts]
         found = [split(text)[:MAX_WORDS] for text in cut]
-        present = [words or split(b".") for words in found]
-        facts = self.facts(present)
-        logits = self.judge(facts).numpy()
-        recognized = facts["flags"][:, 1].astype(int)
-        lengths = np.array([len(word.key) for words in present for word in words])
-        logits[:, 0] += np.take(self.caution, 2 * recognized + (lengths + recognized > SHORT_WORD))
+        facts = Passage(self, self.lexicon(), [words or split(b".") for words in found]).facts()
+        recognized = facts["recognized"].astype(int)
+        kind = 2 * recognized + (facts["length"] + recognized > SHORT_WORD)
+        facts["logits"] = self.judge(facts).numpy()
+        facts["logits"][:, 0] += np.take(self.caution, kind)
+        facts["join"] = (
+            np.full(len(kind), RULED_OUT)
+            if self.version == 1
+            else np.where(facts["joins"], self.judge.join(facts["join"]).numpy()[:, 0], RULED_OUT)
+        )
+        spellings = [*(spelling.encode() for spelling in self.spellings.split()), b""]
         readings, start = [], 0
         for text, words in zip(cut, found, strict=True):
-            rows = slice(start, start + len(words))
+            own = {name: values[start : start + len(words)] for name, values in facts.items()}
+            readings.append(_decide(text, words, own, spellings))
             start += max(len(words), 1)
-            logits[rows][np.array(guarded(text, words), bool), 1:] = RULED_OUT
-            odds = np.exp(logits[rows] - logits[rows].max(1, keepdims=True))
-            readings.append(Reading(words, facts["candidates"][rows], odds / odds.sum(1)[:, None]))
         return readings
 
 
-def surroundings(
-    lengths: NDArray[np.int64],
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]]:
-    """For texts laid end to end: each word's neighbours, its text, and the topic's divisor.
-
-    A neighbour past either end of its text has the index one past the last word.
-    """
-    text_of = np.repeat(np.arange(len(lengths)), lengths)
-    around = np.arange(len(text_of))[:, None] + OFFSETS
-    ends = np.cumsum(lengths)[text_of, None]
-    inside = (around < ends) & (around >= ends - lengths[text_of, None])
-    others = (lengths[text_of] + 1).astype(np.float32)
-    return np.where(inside, around, len(text_of)), text_of, others
+def _decide(text: bytes, words: list[Word], facts: Facts, spellings: list[bytes]) -> Reading:
+    logits, closed = facts["logits"], guarded(text, words)
+    logits[np.array(closed, bool), 1:] = RULED_OUT
+    joins = np.full(len(words) + 1, RULED_OUT)
+    # A loader knows that a text was too long by its having all the rows, so none may be taken away.
+    for at in range(len(words) - 1 if len(words) < MAX_WORDS else 0):
+        if text[words[at].end : words[at + 1].start] == b" " and not any(closed[at : at + 2]):
+            joins[at] = facts["join"][at]
+    spans, offered, rows = [], [], []
+    for at, word in enumerate(words):
+        if at and joins[at - 1] > max(0, joins[at - 2]) and joins[at - 1] >= joins[at]:
+            spans[-1][1] = word.end
+            offered[-1][:2] = text[spans[-1][0] : word.end], spellings[facts["joined"][at - 1]]
+            logits[at - 1] = [0, joins[at - 1], *[RULED_OUT] * (logits.shape[1] - 2)]
+            continue
+        ending = b"'s" if facts["possessive"][at] else b""
+        halves = [spellings[i] for i in facts["halves"][at]] if "halves" in facts else []
+        others = (spellings[i] + ending for i in facts["candidates"][at])
+        spans.append([word.start, word.end])
+        offered.append([word.typed, *others, b" ".join(halves)])
+        rows.append(at)
+    odds = np.exp(logits[rows] - logits[rows].max(1, keepdims=True))
+    return Reading(spans, offered, odds / odds.sum(1)[:, None])

@@ -6,12 +6,20 @@ from dataclasses import dataclass
 from ondevice.projection import spec
 from ondevice.projection.spec import Kind
 
-# A word is left alone when any of these, or a dot before a letter or digit, stands between the
-# same two spaces: that is a link, an address, a @name, a #tag, a path or code.
-GUARD_BYTES = b"@#/\\_=<>`"
+# A chunk is a run between blanks. Its words are left alone if it holds one of these bytes, a dot
+# before a letter or digit, or a zero-width space: it is a link, an address, a @name, a #tag, a
+# path, an &entity;, a {placeholder} or code.
+GUARD_BYTES = b"@#/\\_=<>`&{}[$%|"
 BLANK_BYTES = bytes(range(33))
+# The last two bytes of U+200B and of U+2019, which are all that an exported graph looks at.
+ZERO_WIDTH_SPACE, CURLY_APOSTROPHE = b"\x80\x8b", b"\x80\x99"
 _CHUNK = re.compile(b"[^%s]+" % re.escape(BLANK_BYTES))
-_GUARD = re.compile(b"[%s]|\\.[0-9A-Za-z]" % re.escape(GUARD_BYTES))
+_GUARD = re.compile(b"[%s]|\\.[0-9A-Za-z]|%s" % (re.escape(GUARD_BYTES), ZERO_WIDTH_SPACE))
+# A chunk that ends in a hyphen holds half a word, and one that ends in a brace opens a placeholder.
+_CONTINUED = re.compile(rb"([^-]-|\{)\Z")
+_APOSTROPHE = re.compile(b"'|%s" % CURLY_APOSTROPHE)
+_POSSESSIVE = re.compile(b"('|%s)[sS]\\Z" % CURLY_APOSTROPHE)
+_CAPITAL = re.compile(b"[A-Z]")
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,18 @@ class Word:
     def marked(self) -> bool:
         """Whether the key lost something: an apostrophe, an accent or a long word's end."""
         return len(self.typed) != len(self.key.encode())
+
+    @property
+    def has_apostrophe(self) -> bool:
+        return _APOSTROPHE.search(self.typed) is not None
+
+    @property
+    def ends_like_possessive(self) -> bool:
+        return len(self.key) < spec.WORD_LENGTH and _POSSESSIVE.search(self.typed) is not None
+
+    @property
+    def has_inner_capital(self) -> bool:
+        return _CAPITAL.search(self.typed, 1) is not None
 
 
 def split(text: bytes) -> list[Word]:
@@ -45,7 +65,11 @@ def split(text: bytes) -> list[Word]:
 
 
 def guarded(text: bytes, words: list[Word]) -> list[bool]:
-    chunks = [match.span() for match in _CHUNK.finditer(text) if _GUARD.search(match[0])]
+    chunks, continues = [], False
+    for match in _CHUNK.finditer(text):
+        continued, continues = continues, _CONTINUED.search(match[0]) is not None
+        if continued or continues or _GUARD.search(match[0]):
+            chunks.append(match.span())
     return [any(start <= word.start < end for start, end in chunks) for word in words]
 
 

@@ -1,7 +1,10 @@
 """Reading the texts and word lists that a corrector is made from, and cutting them into words."""
 
+import itertools
 import math
 import re
+import statistics
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +16,14 @@ from ondevice.corrector.words import Word, split
 from ondevice.data.options import Columns, source_path
 from ondevice.data.reading import stream_texts
 from ondevice.errors import OndeviceError
+from ondevice.text.casing import fold_case
 from ondevice.text.decoding import read_text
 from ondevice.text.nfc import nfc
 
 _LONGEST_LINE = 30  # runs between spaces: with its punctuation, about what the teacher is shown
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
+_WORD = re.compile(r"\w+(?:'\w+)*")
+_CARELESS = 0.005  # the share of contractions that lack their apostrophe
 _TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet", ".yml", ".yaml"}
 
 
@@ -54,6 +60,25 @@ def read_word_lists(paths: Iterable[Path], encoding: str | None = None) -> dict[
                 )
             counts[cells[0]] = counts.get(cells[0], 0) + count
     return counts
+
+
+def without_dropped_apostrophes(sources: Sequence[Sequence[str]]) -> list[list[str]]:
+    """In a source whose writers often type "dont", "cant" and "ill" cannot be trusted either."""
+    counts = [Counter(_WORD.findall(fold_case("\n".join(texts)))) for texts in sources]
+    total: Counter[str] = sum(counts, Counter())
+    bare = {
+        word: word.replace("'", "")
+        for word, count in total.most_common()
+        if "'" in word and count >= max(20, total[word.replace("'", "")])
+    }
+    kept = []
+    for texts, own in zip(sources, counts, strict=True):
+        shares = [own[bare[word]] / (own[word] + 1) for word in itertools.islice(bare, 15)]
+        doubtful = set(bare.values() if shares and statistics.median(shares) > _CARELESS else ())
+        kept.append(
+            [t for t in texts if not doubtful or doubtful.isdisjoint(_WORD.findall(fold_case(t)))]
+        )
+    return kept
 
 
 def short_lines(text: str) -> list[str]:
@@ -104,9 +129,9 @@ class Corpus:
     def form_counts(self) -> NDArray[np.int64]:
         return np.bincount(self.tokens, minlength=len(self.forms))
 
-    def text_counts(self) -> dict[str, int]:
-        """In how many texts each key occurs."""
-        keys, key_of_form = np.unique([form.key for form in self.forms], return_inverse=True)
+    def text_counts(self, names: Sequence[str]) -> dict[str, int]:
+        """In how many texts each name occurs, given the name of each form."""
+        keys, key_of_form = np.unique(names, return_inverse=True)
         texts = np.repeat(self.origins, np.diff(self.starts))
         pairs = np.unique(texts * len(keys) + key_of_form[self.tokens])
         return dict(zip(keys.tolist(), np.bincount(pairs % len(keys)).tolist(), strict=True))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from ondevice.data.options import Columns
+from ondevice.data.red_noise import read_misspellings
 from ondevice.distillation.corpus import read_texts, read_word_lists
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.export.options import OPS, Ops
@@ -34,6 +35,7 @@ def distill(
     out: PathLike,
     *,
     words: PathLike | Sequence[PathLike] = (),
+    misspellings: PathLike | Sequence[PathLike] = (),
     start: PathLike | None = None,
     teacher: PathLike | Literal["default"] | None = "default",
     settings: DistillSettings | None = None,
@@ -45,7 +47,7 @@ def distill(
     """Trains a corrector and writes `corrector.keras`, `.tflite` and `.onnx` in the folder `out`.
 
     `corpus` is text files with one sentence a line, or tables, whose `text_column` is found as in
-    training; `words` is word lists.
+    training; `words` is word lists, and `misspellings` is tables of real ones to learn from.
     `start` is a corrector to adapt: a `corrector.keras`, or "english" for the bundled one.
     The default teacher is BERT-base for a new corrector, and none for adapting one.
     A run that is stopped goes on from what it left in `cache`, which is `out/cache` by default.
@@ -55,6 +57,12 @@ def distill(
         raise OndeviceError("There is no corpus. Give at least one file of sentences.")
     sources = [read_texts(path, text_column, encoding) for path in paths]
     listed = read_word_lists(_paths(words), encoding)
+    recorded = read_misspellings(_paths(misspellings), encoding)
+    if recorded and start is not None:
+        raise OndeviceError(
+            "Adapting leaves the judge as it is, so it has no use for misspellings. "
+            "Leave them out, or leave out --from."
+        )
     folder = Path(out)
     cache_folder = folder / "cache" if cache is None else Path(cache)
     for writable in (folder, cache_folder):
@@ -76,7 +84,9 @@ def distill(
     if teacher == "default":
         teacher = DEFAULT_TEACHER if old is None else None
     name = None if teacher is None else os.fspath(teacher)
-    student = train_student(sources, listed, old, name, settings or DistillSettings(), cache_folder)
+    student = train_student(
+        sources, listed, recorded, old, name, settings or DistillSettings(), cache_folder
+    )
     files = [folder / f"corrector.{suffix}" for suffix in ("keras", "tflite", "onnx")]
     with staged(folder) as scratch:
         student.save(scratch / files[0].name)

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from ondevice.corrector.scorers import VECTOR
 from ondevice.corrector.student import Student
-from ondevice.distillation.batches import Batch, Batches
+from ondevice.distillation.reader_batches import Batch, Batches
 from ondevice.training.checkpoint import Checkpoint
 
 _LINES = 200
@@ -29,7 +29,7 @@ class _Vectors(keras.layers.Layer):
         self, student: Student, embeddings: NDArray[np.float32] | None, fresh: bool
     ) -> None:
         super().__init__(name="vectors")
-        keys = [*student.lexicon().keys, ""]
+        keys = [*student.lexicon().keys[: student.vector_count], ""]
         self.start = tf.constant(student.vectors() * (not fresh))
         endings = [[zlib.crc32(key[-n:].encode()) % _ENDINGS for n in (1, 2, 3)] for key in keys]
         self.ending_of = tf.constant(endings)
@@ -54,8 +54,7 @@ class _Vectors(keras.layers.Layer):
 
 def _loss(student: Student, vectors: _Vectors, batch: Batch) -> Any:
     table = vectors(batch["ids"])
-    signs = tf.cast(batch["signs"], tf.float32)
-    embeddings, odd = student.reader.words(signs, tf.gather(table, batch["guesses"]))
+    embeddings = student.reader.words(batch["inputs"], tf.gather(table, batch["guesses"]))
     rows = tf.pad(tf.gather(embeddings, batch["rows"]), ((0, 1), (0, 0)))
     sums = tf.math.segment_sum(rows[:-1], batch["text_of"])
     losses = []
@@ -75,8 +74,7 @@ def _loss(student: Student, vectors: _Vectors, batch: Batch) -> Any:
         against_near = tf.nn.softplus(near - fits + task["near_offsets"])
         losses.append(tf.reduce_mean(against_any + _NEAR_WEIGHT * against_near, 1))
     each = tf.concat([*losses, [0.0]], 0)  # A batch of numbers and marks has nothing to predict.
-    oddness = tf.nn.sigmoid_cross_entropy_with_logits(batch["odd"], odd)
-    return tf.reduce_mean(each) + 0.3 * tf.reduce_mean(oddness)
+    return tf.reduce_mean(each)
 
 
 def fit_reader(
@@ -89,13 +87,15 @@ def fit_reader(
 ) -> None:
     """Trains in place, going on from `checkpoint` if an earlier run left one."""
     reader, vectors = student.reader, _Vectors(student, embeddings, fresh)
-    weights = [*reader.trainable_weights, *vectors.trainable_weights]
+    layers = reader.rounded_layers()
+    weights = [*(w for layer in layers for w in layer.weights), *vectors.trainable_weights]
     peak, warmup = (6e-3 if fresh else 4e-4), steps // 20 + 1
     rate = keras.optimizers.schedules.CosineDecay(
         peak / 20, max(steps - warmup, 1), 0.02, warmup_target=peak, warmup_steps=warmup
     )
     # Muon gets as far as Adam on about two thirds of the text. Tables and outputs stay with Adam.
-    by_adam = [*vectors.trainable_weights, reader.odd.kernel, reader.expect.kernel]
+    by_adam = [*vectors.trainable_weights, reader.expect.kernel]
+    by_adam += [reader.table.kernel] if reader.version > 1 else []
     optimizer = keras.optimizers.Muon(
         rate,
         adam_beta_2=0.99,
@@ -134,8 +134,8 @@ def fit_reader(
     table = vectors(tf.range(vectors.own.shape[0])).numpy()
     # Only differences between words count. Centred, a fit above 0 means "better than the average
     # word", which the judge can rely on, and four bits go further.
-    frequency = np.exp(student.lexicon().log_frequency) ** 0.5
+    frequency = np.exp(student.lexicon().log_frequency[: student.vector_count]) ** 0.5
     centre = np.average(table[:-1], 0, frequency)
     student.set_vectors(table - centre)
-    if reader.recall is not None:
-        reader.embed.bias.assign_add(centre @ reader.recall.kernel.numpy())
+    constant = reader.embed.bias if reader.version == 1 else reader.table.kernel
+    constant.assign(constant + centre @ reader.recall.kernel.numpy())

@@ -12,26 +12,29 @@ import keras
 import numpy as np
 from numpy.typing import NDArray
 
+from ondevice.corrector.evidence import look_up
+from ondevice.corrector.facts import table_rows
 from ondevice.corrector.lexicon import Lexicon
-from ondevice.corrector.student import Student
+from ondevice.corrector.scorers import COMMON_WORDS, RARE_ROW
+from ondevice.corrector.student import MAX_WORDS, Student
 from ondevice.distillation import vocabulary
-from ondevice.distillation.batches import Batches
-from ondevice.distillation.corpus import Corpus, short_lines
+from ondevice.distillation.corpus import Corpus, short_lines, without_dropped_apostrophes
 from ondevice.distillation.fit_judge import fit_judge
 from ondevice.distillation.fit_reader import fit_reader
+from ondevice.distillation.reader_batches import Batches
 from ondevice.distillation.teacher_targets import TeacherTargets, predict_masks, teacher_embeddings
+from ondevice.distillation.typists import Typist
 from ondevice.errors import OndeviceError
 from ondevice.red.bert import Teacher
 from ondevice.red.parameters import DistillSettings
 from ondevice.training.checkpoint import Checkpoint
 
 _log = logging.getLogger(__name__)
-_JUDGE_LINES = 40_000
+_JUDGE_LINES, _JUDGE_STEPS = 60_000, 6000
 # Tuned on the dev splits of jfleg and clinc150: real errors are not quite the invented ones.
-_CAUTION = (1.0, -2.0, 1.5, -1.5)
-_CONTEXT_GAIN = 1.1
+_CAUTION = (0.0, 0.0, 0.0, 0.0)
 # Raise it with a change to the training, so that no old checkpoint is resumed.
-_CHECKPOINT_FORMAT = 3
+_CHECKPOINT_FORMAT = 4
 
 
 def _labelling_order(sources: Sequence[Sequence[str]]) -> list[str]:
@@ -62,23 +65,35 @@ def _ask_teacher(
             "The teacher knows none of the words in this text. "
             "Name a BERT for its language with --teacher, or use --no-teacher."
         )
-    return targets, teacher_embeddings(teacher, lexicon.keys)
+    return targets, teacher_embeddings(teacher, lexicon.spellings)
 
 
-def _inherit(student: Student, start: Student) -> None:
+def _adapted(start: Student, lexicon: Lexicon, data_hash: str) -> Student:
+    """`start` with another lexicon, in which a new word begins as what it was: an unknown one."""
+    added = len(lexicon.spellings) - len(start.spellings.split())
+    student = Student.of(lexicon, data_hash, start.vector_count + added)
     student.reader.set_weights(start.reader.get_weights())
     student.judge.set_weights(start.judge.get_weights())
     student.caution, student.teacher_positions = start.caution, start.teacher_positions
-    # A new word begins as what it was before: an unknown one, which is the last row.
-    old = start.lexicon().ids
-    rows = [*(old.get(key, -1) for key in student.lexicon().keys), -1]
+    old = look_up(start.lexicon(), lexicon.ids)
+    rows = np.minimum([*old[: student.vector_count], start.vector_count], start.vector_count)
     student.codes.assign(start.codes.numpy()[rows])
     student.scales.assign(start.scales.numpy()[rows])
+    if start.version > 1:
+        student.plain_fit = start.plain_fit
+        student.set_error_model(start.error_model())
+        table, common = start.reader.table.kernel.numpy(), old[:COMMON_WORDS]
+        table[table_rows(np.arange(len(common)))] = table[
+            np.where(common < len(old) - added, table_rows(common), RARE_ROW)
+        ]
+        student.reader.table.kernel.assign(table)
+    return student
 
 
 def train_student(
     sources: Sequence[Sequence[str]],
     listed: Mapping[str, float],
+    misspellings: Mapping[str, Sequence[str]],
     start: Student | None,
     teacher_name: str | Path | None,
     settings: DistillSettings,
@@ -86,6 +101,7 @@ def train_student(
 ) -> Student:
     """`sources` has the lines of each corpus file, and `listed` the word lists' counts."""
     teacher = None if teacher_name is None else Teacher(teacher_name)
+    sources = without_dropped_apostrophes(sources)
     corpus = Corpus.of(list(dict.fromkeys(itertools.chain.from_iterable(sources))))
     lines = corpus.lines
     if start is None:
@@ -108,32 +124,35 @@ def train_student(
 
     keras.utils.set_random_seed(settings.seed)
     data_hash = hashlib.sha256("\n".join([*lines, *lexicon.spellings]).encode()).hexdigest()
-    student = Student.of(lexicon, data_hash, start is None or start.reader.recall is not None)
+    student = (
+        Student.of(lexicon, data_hash) if start is None else _adapted(start, lexicon, data_hash)
+    )
     # The judge must see how well the reader does on new text, so some lines are kept from it.
     order = np.random.default_rng(settings.seed).permutation(len(lines))
-    spared = 0 if start is not None else min(_JUDGE_LINES, len(lines) // 8)
+    spared = 0 if start is not None else min(_JUDGE_LINES // 2, len(lines) // 8)
     held, seen = order[:spared], np.sort(order[spared:])
     run = hashlib.sha256(repr((_CHECKPOINT_FORMAT, data_hash, settings)).encode())
-    run.update(lexicon.rarity.tobytes() + lexicon.filter.tobytes())
+    run.update(lexicon.rarity.tobytes())
     if targets is not None and embeddings is not None:
         taught = np.searchsorted(corpus.starts, targets.tokens, side="right") - 1
         untaught = held[~np.isin(held, taught)]
         held = untaught if 2 * len(untaught) > len(held) else held
         run.update(targets.cumulative.tobytes())
     if start is not None:
-        _inherit(student, start)
         run.update(start.codes.numpy().tobytes())
 
     steps = settings.steps or round((5 if start is None else 2) * math.sqrt(len(lines)))
     checkpoint = Checkpoint(cache / f"reader-{run.hexdigest()[:16]}.npz")
     batches = Batches(student, corpus, seen, targets, settings.seed)
+    if embeddings is not None:
+        embeddings = embeddings[[*range(student.vector_count), -1]]
     fit_reader(student, batches, embeddings, steps, start is None, checkpoint)
     if start is None:
-        # A small corpus is used several times over, with fresh typos each time.
-        copies = np.tile(held if len(held) else seen, 30)[:_JUDGE_LINES]
-        examples = [corpus.line(i) for i in copies]
-        fit_judge(student, examples, min(4000, 8 * steps), settings.seed, bool(listed))
-        student.judge.gains.assign(student.judge.gains.numpy() * [_CONTEXT_GAIN, 1])
+        typist = Typist(lexicon, corpus, listed, misspellings, settings.seed)
+        examples = [
+            corpus.line(i)[:MAX_WORDS] for i in (held if len(held) else seen[:_JUDGE_LINES])
+        ]
+        fit_judge(student, typist, examples, _JUDGE_LINES, min(_JUDGE_STEPS, 8 * steps))
         # Without a dictionary, many right words are unknown, and the judge's own doubt must stand.
         if listed:
             student.caution = _CAUTION

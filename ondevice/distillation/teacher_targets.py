@@ -176,7 +176,7 @@ class TeacherTargets:
         return cls(tokens[good], np.maximum(words[good], 0), cumulative / cumulative[:, -1:])
 
 
-def teacher_embeddings(teacher: Teacher, keys: list[str]) -> NDArray[np.float32]:
+def teacher_embeddings(teacher: Teacher, keys: Sequence[str]) -> NDArray[np.float32]:
     """The teacher's word embeddings on their main axes, with a zero row for unknown words.
 
     Most of the vocabulary is too rare in a small corpus to get a good vector from it. Tied to

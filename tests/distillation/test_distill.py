@@ -5,9 +5,10 @@ import pytest
 
 import ondevice
 from ondevice.distillation import vocabulary
-from ondevice.distillation.batches import Batches, Confusions
-from ondevice.distillation.corpus import Corpus, read_texts
+from ondevice.distillation.corpus import Corpus, read_texts, without_dropped_apostrophes
 from ondevice.distillation.distilling import distill
+from ondevice.distillation.misspelling import count_errors
+from ondevice.distillation.reader_batches import Batches, Confusions
 from ondevice.distillation.teacher_targets import MaskPredictions, TeacherTargets
 from ondevice.red import DistillSettings
 
@@ -33,13 +34,44 @@ def test_the_vocabulary_leaves_out_rare_names_common_typos_and_slurs(sentences):
     assert lexicon.recognizes(lexicon.encode(left_out)).tolist() == [False, False, True]
 
 
+def test_the_vocabulary_leaves_out_the_corpus_s_habitual_mistakes():
+    said = {"we recommend it": 40, "we reccomend it": 9, "thank you": 90, "thankyou": 5}
+    said |= {"we don't": 30, "we dont": 9, "we're well": 30, "we were": 30, "it's my friend's": 30}
+    lines = [f"{text} {n}" for text, count in said.items() for n in range(count)]
+    listed = dict.fromkeys(
+        [*["recommend", "thank", "you", "we", "were", "friends", "friend", "it"], *"abcdefghijklm"],
+        1,
+    )
+    spellings = set(vocabulary.build(Corpus.of(lines), listed | {"friends": 9}, 1000, 3).spellings)
+    assert {"don't", "we're", "were", "it's"} <= spellings
+    assert not {"reccomend", "thankyou", "dont"} & spellings
+
+
+def test_a_careless_source_loses_its_lines_without_apostrophes():
+    careful = [*(f"I don't, I'll, I'm {n}" for n in range(30)), "I was ill"]
+    careless = [*careful[:-1], "I dont", "ill go, im off"]
+    assert without_dropped_apostrophes([careful * 9, careless])[1] == careful[:-1]
+    assert without_dropped_apostrophes([careful]) == [careful]
+
+
 @pytest.fixture(scope="module")
 def small(sentences):
     from ondevice.corrector.student import Student
 
     listed = dict.fromkeys(["best", "old", "good", "food", "mood", "goad", "friend"], 1)
     lexicon = vocabulary.build(Corpus.of(sentences), listed | {"food": 16}, 1000, 3, ["usd", "я"])
-    return Student.of(lexicon, "", recalls=True)
+    return Student.of(lexicon)
+
+
+def test_the_error_model_learns_which_slips_people_make(small):
+    lexicon = small.lexicon()
+    pairs = [("carots", "carrots"), ("tomatows", "tomatoes"), ("maket", "market")] * 200
+    errors = count_errors(lexicon, pairs)
+    typed, meant = ["parot", "parro", "potatows", "potatobs"], ["parrot"] * 2 + ["potatoes"] * 2
+    chances = errors.align(lexicon.encode(typed), lexicon.encode(meant))
+    assert (chances[::2] > chances[1::2] + 2).all()
+    likely, unlikely = errors.likeness(lexicon.encode(["carket", "tkcrae"]))
+    assert likely > unlikely + 5
 
 
 def test_the_teachers_own_words_are_recognized_but_not_suggested(small):
@@ -189,6 +221,11 @@ def test_adapting_learns_jargon_and_no_rare_name(cli, english, tmp_path):
         (b"text", ["--min-count", 0], "at least 1"),
         (b"text", ["--no-teacher", "--teacher", "bert"], "contradict"),
         (b"text", ["--from", "missing.keras"], "does not exist"),
+        (
+            b"misspelling,correct\nteh,the",
+            ["--from", "english", "--misspellings", "corpus.txt"],
+            "misspellings",
+        ),
         (b"not a word list", ["--words", "corpus.txt"], "line 1"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,15 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from ondevice.corrector import evidence, search
+from ondevice.corrector.facts import surroundings
 from ondevice.corrector.lexicon import Lexicon
 from ondevice.corrector.scorers import RULED_OUT
-from ondevice.corrector.student import MAX_WORDS, Student, surroundings
+from ondevice.corrector.student import MAX_WORDS, Student
+from ondevice.corrector.words import Word
 from ondevice.distillation.corpus import Corpus
 from ondevice.distillation.misspelling import any_typo
 from ondevice.distillation.teacher_targets import TeacherTargets
+from ondevice.projection.spec import WORD_LENGTH
 
 _COMMON = 3e-3  # Words commoner than this are skipped as targets now and then.
 _RIVALS = 256
@@ -38,7 +42,7 @@ class Confusions:
     """
 
     def __init__(self, lexicon: Lexicon) -> None:
-        keys = np.array([*lexicon.keys, ""], object)
+        keys = np.array([*lexicon.ids, ""], object)
         found = np.minimum(search.shortlist(lexicon, lexicon.letters), len(keys) - 1)
         pairs = np.repeat(keys[:-1], search.SHORTLIST), keys[found.ravel()]
         edits = process.cpdist(*pairs, scorer=OSA.distance).reshape(found.shape)
@@ -108,35 +112,44 @@ class Batches:
     ) -> None:
         lexicon = student.lexicon()
         self._corpus, self._lines, self._targets, self._seed = corpus, lines, targets, seed
-        # The vocabulary comes first, so a word's id is also its key's.
-        index = dict(lexicon.ids)
-        key_of = np.array([index.setdefault(form.key, len(index)) for form in corpus.forms])
-        keys, self._tokens = list(index), key_of[corpus.tokens]
-        self._size = len(lexicon.keys) + 1
-        self._is_word = (lexicon.encode(keys) != lexicon.foreign).all(1)
-        self._is_mark = np.array([not key.isalnum() for key in keys])
-        counts = np.bincount(self._tokens, minlength=len(keys)) * self._is_word
+        # A *type* is a word as the reader sees it. The vocabulary's come first, in its order.
+        index = {(name, False): at for name, at in lexicon.ids.items()}
+        types, type_of = list(lexicon.words), []
+        for form in corpus.forms:
+            type_of.append(
+                index.setdefault((lexicon.name(form), lexicon.is_possessive(form)), len(index))
+            )
+            types += [form] * (len(index) - len(types))
+        names, self._tokens = [name for name, _ in index], np.array(type_of)[corpus.tokens]
+        self._size = student.vector_count + 1
+        self._word_of = np.minimum(evidence.look_up(lexicon, names), self._size - 1)
+        self._is_word = (lexicon.encode(names) != lexicon.foreign).all(1)
+        self._is_mark = np.array([not word.key.isalnum() for word in types])
+        counts = np.bincount(self._tokens, minlength=len(types)) * self._is_word
 
-        # Projecting fresh typos at every step would cost more than the step, so draw from a pool.
+        # Guessing at fresh typos at every step would cost more than the step, so draw from a pool.
         weights = counts**0.6
-        pool = min(_MOST_VARIANTS, 50 * counts.sum() ** 0.5)
+        pool = min(_MOST_VARIANTS, 30 * counts.sum() ** 0.5)
         self._variants = (weights / weights.sum() * pool + 0.5).astype(int)
-        self._first_variant = len(keys) + np.cumsum(self._variants) - self._variants
+        self._first_variant = len(types) + np.cumsum(self._variants) - self._variants
         rng = random.Random(seed)
-        sources = np.repeat(np.arange(len(keys)), self._variants)
-        typos = [any_typo(keys[i], rng, lexicon.alphabet) for i in sources]
-        self._signs = student.signs(keys + typos)
-        self._guesses = evidence.guesses(lexicon, keys + typos)
-        strange = [typo not in lexicon.ids for typo in typos]
-        self._odd = np.r_[np.zeros(len(keys)), strange].astype(np.float32)
+        sources = np.repeat(np.arange(len(types)), self._variants)
+        typos = [any_typo(types[i].key, rng, lexicon.alphabet)[:WORD_LENGTH] for i in sources]
+        guesses = evidence.guesses(lexicon, names + typos)
+        types += [Word(typo, 0, 0, typo.encode()) for typo in typos]
+        self._inputs = student.reader_inputs(lexicon, types, guesses)
+        self._guesses = np.minimum(guesses, self._size - 1)
 
-        confusions = Confusions(lexicon)
-        seen = np.bincount(np.minimum(np.arange(len(keys)), self._size - 1), counts, self._size)
+        learned = slice(student.vector_count)
+        confusions = Confusions(
+            replace(lexicon, spellings=lexicon.spellings[learned], rarity=lexicon.rarity[learned])
+        )
+        seen = np.bincount(self._word_of, counts, self._size)
         self._chance = np.minimum(1, np.sqrt(_COMMON * seen.sum() / np.maximum(seen, 1)))
         self._text = _Source(seen * self._chance + 0.3, confusions)
         if targets is not None:
             chances = np.diff(targets.cumulative, prepend=0).ravel()
-            said = np.bincount(targets.words.ravel(), chances, self._size)
+            said = np.bincount(self._word_of[targets.words.ravel()], chances, self._size)
             self._teacher = _Source(said, confusions)
             self._taught_lines = np.unique(np.searchsorted(corpus.starts, targets.tokens, "right"))
             self._taught_lines -= 1
@@ -162,7 +175,7 @@ class Batches:
         rng = np.random.default_rng([self._seed, step])
         places, line_of = self._places(lines, rng)
         clean = self._tokens[places]
-        words = np.minimum(clean, self._size - 1)
+        words = self._word_of[clean]
         at = np.flatnonzero(self._is_word[clean] & (rng.random(len(clean)) < self._chance[words]))
         tasks = []
         if self._targets is not None:
@@ -171,7 +184,7 @@ class Batches:
             marks = _marks(len(told), _DRAWS, rng)[..., None]
             picks = (self._targets.cumulative[answer, None] <= marks).sum(2)
             drawn = self._targets.words[answer[:, None], picks]
-            tasks.append(self._teacher.task(told, drawn, rng))
+            tasks.append(self._teacher.task(told, self._word_of[drawn], rng))
             # The teacher's words also stand as context, in sentences that the corpus lacks.
             swap = np.flatnonzero(rng.random(len(told)) < _REWRITTEN_SHARE)
             clean[told[swap]] = drawn[swap, rng.integers(_DRAWS, size=len(swap))]
@@ -192,9 +205,8 @@ class Batches:
         slots = np.cumsum(used) - 1
         return {
             "ids": np.flatnonzero(used),
-            "signs": self._signs[distinct],
+            "inputs": self._inputs[distinct],
             "guesses": slots[self._guesses[distinct]],
-            "odd": self._odd[distinct],
             "rows": rows,
             "around": around,
             "text_of": text_of,

@@ -6,10 +6,14 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import keras
 import numpy as np
 from samples import SENTENCES
 
+from ondevice.corrector.lexicon import Lexicon
+from ondevice.corrector.student import Student
 from ondevice.export import classifier
+from ondevice.export.corrector.exporter import CorrectorExporter
 from ondevice.export.options import QUANTIZATIONS
 from ondevice.models.architecture import Architecture, TableShape
 from ondevice.models.networks import Labels, build_classifier
@@ -81,6 +85,25 @@ def random_files(folder, tiny=False):
             path = folder / f"{number}-{quantize}.{suffix}"
             classifier._write(model, metadata, path, quantize, next(flavours))
             yield path
+
+
+def random_corrector(path, quantize="int8"):
+    """Its judge is bold, so that it splits, joins and replaces in every possible way."""
+    words = "a i to day today the go home don't it it's its friend café straße élan да нет мир"
+    words = (*words.split(), *map("".join, itertools.product("abd", "aeo", "tsn")))
+    rng, alphabet = np.random.default_rng(0), "eatosndbigyhmfrclßадентмир"
+    rarity = np.sort(rng.integers(30, 90, len(words))).astype(np.uint8)
+    lexicon = Lexicon(alphabet, words, rarity, np.zeros(64, np.uint8)).recognizing(["tea"])
+    keras.utils.set_random_seed(0)
+    student = Student.of(lexicon, vectors=30)
+    student.set_vectors(rng.normal(0, 1, (31, 48)).astype(np.float32))
+    for table in (student.replacements, student.trigrams):
+        table.assign(rng.integers(1, 20, table.shape))
+    for layer, bias in ((student.judge.split, 3), (student.judge.join, 0.5)):
+        layer.out.bias.assign([bias])
+    student.caution, student.plain_fit = (0.1, -0.2, 0.3, -0.4), -1.5
+    CorrectorExporter(student).write(path, quantize, "builtin")
+    return path
 
 
 def without_engine_checksum(content):

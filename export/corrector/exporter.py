@@ -8,42 +8,42 @@ import numpy as np
 
 from ondevice.corrector.student import MAX_BYTES, MAX_WORDS, Reading, Student
 from ondevice.data.red_noise import synthetic_typo
+from ondevice.engine.correcting import CorrectorEngine
 from ondevice.errors import ExportMismatchError
-from ondevice.export.corrector.assembly import ALTERNATIVES, build_corrector
+from ondevice.export.corrector.assembly import ALTERNATIVES, CorrectorGraph
+from ondevice.export.corrector.on_engine import engine_contents, engine_mismatch
 from ondevice.export.graph.quantization import quantize_matrix
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.options import Ops, Quantize
 from ondevice.export.verification import TOLERANCE, require_little_moved
+from ondevice.runtime.choice import open_engine
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import Outputs, open_session
 
 _PROBES = (
     "",
     "Teh docter cann't see Jhon untill 10am, wrtie to nrse@exmaple.org or WAIT!",
+    "Im sure my freind’s GPUs dont work aswell to morrow, {cnt} &lt; infor-\nmation",
     "Où est la gaer ? Какая сегодя погода? 오늘 날씨 今天 👍🏽 internationalisations",
 )
 
 
-def _mismatch(outputs: Outputs, reading: Reading, spellings: Sequence[str]) -> str | None:
+def _mismatch(outputs: Outputs, reading: Reading) -> str | None:
     spans, candidates, probabilities, change = outputs
-    if spans.tolist() != ([[word.start, word.end] for word in reading.words] or [[0, 0]]):
+    if spans.tolist() != (reading.spans or [[0, 0]]):
         return "its words"
-    for row, word in enumerate(reading.words):
-        offered = [word.typed[: candidates.shape[2]]]
-        offered += [spellings[index].encode() for index in reading.candidates[row]]
-        expected = reading.probabilities[row]
-        if (
-            not np.abs(np.sort(expected)[::-1][:ALTERNATIVES] - probabilities[row]).max()
-            <= TOLERANCE
-        ):
-            return f"the probabilities for {word.key!r}"
+    for row, (typed, *others) in enumerate(reading.spellings):
+        offered, expected = [typed[: candidates.shape[2]], *others], reading.probabilities[row]
+        errors = np.abs(np.sort(expected)[::-1][:ALTERNATIVES] - probabilities[row])
+        if not errors.max() <= TOLERANCE:
+            return f"the probabilities for {typed!r}"
         # Candidates that all but tie may come in either order.
         for padded, chance in zip(candidates[row], probabilities[row], strict=True):
             fitting = np.flatnonzero(np.abs(expected - chance) <= TOLERANCE)
             if padded.tobytes().rstrip(b"\0") not in (offered[slot] for slot in fitting):
-                return f"the candidates for {word.key!r}"
+                return f"the candidates for {typed!r}"
         if bool(change[row]) != (candidates[row, 0].tobytes().rstrip(b"\0") != offered[0]):
-            return f"whether to change {word.key!r}"
+            return f"whether to change {typed!r}"
     return None
 
 
@@ -79,7 +79,7 @@ class CorrectorExporter:
     def write(self, path: Path, quantize: Quantize, ops: Ops) -> None:
         """Raises if the file is wrong, so `path` should be in a staged folder."""
         graph = new_graph(path)
-        build_corrector(graph, self._student, quantize, ops)
+        spellings = CorrectorGraph(graph, self._student, quantize, ops).spellings
         metadata = {
             "kind": "corrector",
             "max_bytes": MAX_BYTES,
@@ -94,15 +94,20 @@ class CorrectorExporter:
             "quantize": quantize,
             "ops": ops,
         }
-        write_graph(graph, path, metadata)
-        session, readings = open_session(read_model_file(path)), self._read_rounded(quantize)
+        write_graph(graph, path, metadata, engine_contents(self._student, spellings, quantize))
+        file = read_model_file(path)
+        session, readings = open_session(file), self._read_rounded(quantize)
+        engine = open_engine(file, "auto", CorrectorEngine)
         for text, reading in zip(self._texts, readings, strict=True):
-            if what := _mismatch(session(text), reading, self._spellings):
+            what = _mismatch(session(text), reading)
+            if what := what or (engine and engine_mismatch(engine, text, reading)):
                 raise ExportMismatchError(
                     f"{path.name} differs from the Keras model in {what}, on {text[:80]!r}, so it "
                     "was not written. Check the model for infinite weights; if it has none, "
                     "report this as a bug."
                 )
         pairs = zip(readings, self._unrounded, strict=True)
-        changes = np.concatenate([a.probabilities - b.probabilities for a, b in pairs])
+        changes = np.concatenate(
+            [a.probabilities - b.probabilities for a, b in pairs if a.spans == b.spans]
+        )
         require_little_moved(changes, path, quantize)

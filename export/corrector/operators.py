@@ -1,10 +1,14 @@
 """Logic and tables in the corrector's graph, spelled in float arithmetic."""
 
+import functools
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ondevice.export.graph.builder import Graph, Tensor
-from ondevice.export.graph.quantization import Matrix, quantize_matrix
+from ondevice.export.graph.builder import Graph, Operand, Tensor
+from ondevice.export.graph.quantization import Array, Matrix, quantize_matrix
+from ondevice.export.options import Quantize
 
 
 def unequal(g: Graph, a: Tensor, b: Tensor) -> Tensor:
@@ -20,18 +24,18 @@ def negation(g: Graph, x: Tensor) -> Tensor:
 def affine(g: Graph, x: Tensor, matrix: ArrayLike, bias: ArrayLike = 0) -> Tensor:
     """`x @ matrix + bias`, never rounded, so it is exact on small whole numbers."""
     kernel = np.asarray(matrix, np.float32)
-    stored = quantize_matrix(kernel, "none")
+    held = quantize_matrix(kernel, "none")
     if kernel.size > 100 and (kernel.astype(np.int8) == kernel).all():
-        stored = Matrix("int8", kernel.astype(np.int8), stored.scale)
-    return g.dense(x, stored, np.zeros(kernel.shape[1]) + np.asarray(bias))
+        held = Matrix("int8", kernel.astype(np.int8), held.scale)
+    return g.dense(x, held, np.zeros(kernel.shape[1]) + np.asarray(bias))
 
 
 def pick(g: Graph, table: ArrayLike, indices: Tensor) -> Tensor:
     """`table[indices]` as float32, for a small table and indices of either type."""
     values = np.asarray(table)
     narrow = (values.astype(np.int8) == values).all()
-    stored = g.widen(values.astype(np.int8)) if narrow else g.constant(values, "float32")
-    return g.gather(stored, g.cast(indices, "int32"))
+    held = g.widen(values.astype(np.int8)) if narrow else g.constant(values, "float32")
+    return g.gather(held, g.cast(indices, "int32"))
 
 
 def flat(g: Graph, x: Tensor) -> Tensor:
@@ -40,3 +44,45 @@ def flat(g: Graph, x: Tensor) -> Tensor:
 
 def column(g: Graph, x: Tensor) -> Tensor:
     return g.reshape(x, None, 1)
+
+
+def columns(g: Graph, x: Tensor, first: int, count: int = 1) -> Tensor:
+    return g.slice(x, first, first + count, axis=1)
+
+
+def product(g: Graph, *factors: Tensor) -> Tensor:
+    """Of ones and zeros, their conjunction."""
+    return functools.reduce(g.multiply, factors)
+
+
+def choose(g: Graph, condition: Tensor, x: Tensor, otherwise: Operand) -> Tensor:
+    """`x` where `condition` is 1. Both values must be finite."""
+    return g.add(g.multiply(x, condition), g.multiply(negation(g, condition), otherwise))
+
+
+def is_positive(g: Graph, x: Tensor) -> Tensor:
+    """For any float, where `unit` serves only whole numbers."""
+    return g.unit(g.multiply(g.apply("floor", g.multiply(x, -1)), -1))
+
+
+def shifted(g: Graph, x: Tensor, offset: int, fill: float = 0) -> Tensor:
+    """Row i holds row i + `offset` of `x`, which is -1 or 1."""
+    edge = np.full((1, *(size or 0 for size in x.shape[1:])), fill)
+    if offset < 0:
+        return g.slice(g.concat([edge, x]), 0, -1)
+    return g.slice(g.concat([x, edge]), 1, None)
+
+
+def stored(g: Graph, table: ArrayLike, indices: Tensor) -> Tensor:
+    """`table[indices]` as float32, for a large table of bytes."""
+    return g.cast(g.gather(g.constant(table, "uint8"), g.cast(indices, "int32")), "float32")
+
+
+def dense(g: Graph, x: Tensor, layer: Any, quantize: Quantize = "none") -> Tensor:
+    y = g.dense(x, *dense_weights(layer, quantize))
+    return g.apply("relu", y) if layer.activation.__name__ == "relu" else y
+
+
+def dense_weights(layer: Any, quantize: Quantize = "none") -> tuple[Matrix, Array]:
+    bias = layer.bias.numpy() if layer.use_bias else np.zeros(layer.units, np.float32)
+    return quantize_matrix(layer.kernel.numpy(), quantize), bias

@@ -1,5 +1,7 @@
 """The search of `corrector/search.py` in a graph: as the custom op, or in stock operators."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ondevice.corrector import evidence, search
@@ -7,7 +9,7 @@ from ondevice.corrector.lexicon import Lexicon
 from ondevice.corrector.search import PARTS, SHORTLIST, TRAIT_VALUES, TRAITS
 from ondevice.export.corrector.operators import affine, flat, pick
 from ondevice.export.corrector.spellings import Compared, Spellings, compare
-from ondevice.export.corrector.typed import Typed
+from ondevice.export.corrector.typed import Name
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.graph.onnx_graph import OnnxGraph
 from ondevice.export.graph.quantization import Array
@@ -15,7 +17,20 @@ from ondevice.export.options import Ops
 from ondevice.ops import SEARCH_OP
 
 
-def _costs(g: Graph, typed: Typed, lexicon: Lexicon) -> Tensor:
+@dataclass(frozen=True)
+class Shortlist:
+    """All but `found` have a row for each candidate: N = T * SHORTLIST."""
+
+    found: Tensor  # int32 [T, SHORTLIST], with fillers past the vocabulary
+    ids: Tensor  # int32 [N], without them
+    word_of: Tensor  # int32 [N], the typed word that each is for
+    letters: Tensor  # as `Spellings.letters` gives them, like the next two
+    lengths: Tensor
+    marks: Tensor
+    compared: Compared
+
+
+def _costs(g: Graph, typed: Name, lexicon: Lexicon) -> Tensor:
     """[T, TRAITS * TRAIT_VALUES]: what each value of each trait adds to a word's distance."""
     classes = pick(g, search.letter_classes(lexicon), typed.letters)
     counts = g.reduce("sum", classes, 1, keep=False)
@@ -95,15 +110,14 @@ def _shortlist(g: Graph, costs: Tensor, codes: Array, lexicon: Lexicon) -> Tenso
 
 
 def find_candidates(
-    g: Graph, typed: Typed, lexicon: Lexicon, spellings: Spellings, ops: Ops
-) -> tuple[Tensor, Tensor, Compared]:
-    """Word ids, int32 [T, SHORTLIST]; then, a row for each, their marks and their evidence."""
+    g: Graph, typed: Name, rows: Tensor, lexicon: Lexicon, spellings: Spellings, ops: Ops
+) -> Shortlist:
     costs, codes = _costs(g, typed, lexicon), search.vocabulary_codes(lexicon)
     if ops == "custom":
         table = g.constant(np.ascontiguousarray(codes.T, "<u2").view(np.uint8), "uint8")
         kinds = g.constant([lexicon.foreign + 1], "int32")
         widths = (1, 1, len(evidence.PAIRS), evidence.COUNTS)
-        found, marked, *facts = g.custom(
+        found, _, *facts = g.custom(
             SEARCH_OP,
             [
                 costs,
@@ -117,8 +131,14 @@ def find_candidates(
             ("int32", (None, SHORTLIST)),
             *(("float32", (None, width)) for width in widths),
         )
-        return found, marked, Compared(*facts)
-    found = _shortlist(g, costs, codes, lexicon)
-    letters, lengths, marked = spellings.letters(g.minimum(flat(g, found), len(lexicon.keys) - 1))
-    word_of = flat(g, g.add(typed.rows, [0] * SHORTLIST))
-    return found, marked, compare(g, typed, word_of, letters, lengths, lexicon)
+    else:
+        found = _shortlist(g, costs, codes, lexicon)
+    ids = g.minimum(flat(g, found), len(lexicon.keys) - 1)
+    letters, lengths, marks = spellings.letters(ids)
+    word_of = flat(g, g.add(rows, [0] * SHORTLIST))
+    compared = (
+        Compared(*facts)
+        if ops == "custom"
+        else compare(g, typed, rows, word_of, letters, lengths, lexicon)
+    )
+    return Shortlist(found, ids, word_of, letters, lengths, marks, compared)

@@ -10,15 +10,16 @@ import numpy as np
 from ondevice.corrector import evidence
 from ondevice.corrector.lexicon import Lexicon
 from ondevice.export.corrector.operators import affine, column, flat, negation, pick, unequal
-from ondevice.export.corrector.typed import Typed
+from ondevice.export.corrector.typed import Name
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.graph.quantization import Array
 from ondevice.projection.spec import WORD_LENGTH
 
 _W = WORD_LENGTH
 _WIDE = _W + 4  # a word with two places of padding on each side
-_MARK = 32  # added to a marked word's length
+_MARK = 32  # times a word's mark, is added to its length
 _SHORTEST_OUTPUT = 32
+_ENDINGS = (b"", b"'s", b" ")
 
 
 def _layout() -> tuple[Array, Array]:
@@ -40,8 +41,8 @@ class Spellings:
         self._g = g
         numbered = {n: ord(c) for n, c in enumerate(lexicon.alphabet, 1) if c.isascii()}
         others = iter(sorted(set(range(256)) - set(numbered.values())))
-        self._byte_of = np.array([numbered.get(n) or next(others) for n in range(256)])
-        stored_as = bytes(np.argsort(self._byte_of).tolist())
+        byte_of = np.array([numbered.get(n) or next(others) for n in range(256)])
+        stored_as, self.byte_of = bytes(np.argsort(byte_of).tolist()), g.constant(byte_of, "uint8")
         entries = [
             lexicon.letters[index, : len(key)].tobytes()
             + (b"" if spelling == key and key.isascii() else spelling.encode().translate(stored_as))
@@ -49,13 +50,14 @@ class Spellings:
                 zip(lexicon.spellings, lexicon.keys, strict=True)
             )
         ]
-        self.width = max(_SHORTEST_OUTPUT, *(len(word.encode()) for word in lexicon.spellings))
+        self.width = max(_SHORTEST_OUTPUT, 2 * max(len(w.encode()) for w in lexicon.spellings) + 2)
         self.entries = g.constant(np.frombuffer(b"".join(entries), np.uint8), "uint8")
         # Adding up the sizes is quick, and offsets would take four times the room.
-        self._sizes = g.cast(g.constant([len(entry) for entry in entries], "uint8"), "int32")
+        self.sizes = g.constant([len(entry) for entry in entries], "uint8")
+        self._sizes = g.cast(self.sizes, "int32")
         self.ends = g.running_sum(self._sizes)
         lengths = np.array([len(key) for key in lexicon.keys])
-        self.forms = g.constant(lengths + _MARK * lexicon.marked, "uint8")
+        self.forms = g.constant(lengths + _MARK * lexicon.marks, "uint8")
 
     def _fields(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Each word's start [n, 1], and its letters' count, its bytes' count and its mark [n]."""
@@ -73,25 +75,46 @@ class Spellings:
         facts = (g.cast(column(g, x), "float32") for x in (length, mark))
         return letters, next(facts), next(facts)
 
-    def utf8(self, ids: Tensor, is_typed: Tensor, spans: Tensor, data: Tensor) -> Tensor:
-        """uint8 [n, width]: the words `ids`, or where `is_typed` [n], those `spans` of `data`."""
-        g = self._g
-        start, length, own, _ = self._fields(ids)
-        skipped = g.multiply(g.minimum(own, 1), length)
-        size = g.multiply(g.add(own, g.subtract(length, skipped)), negation(g, is_typed))
-        first, last = (g.gather(spans, side, axis=1) for side in (0, 1))
-        typed_size = g.multiply(g.minimum(g.subtract(last, first), self.width), is_typed)
+    def utf8(
+        self, ids: Tensor, seconds: Tensor, endings: Tensor, spans: Tensor, data: Tensor
+    ) -> Tensor:
+        """uint8 [n, width]. Row i is the word `ids[i]` and then `_ENDINGS[endings[i]]`.
 
-        def read(source: Tensor, begin: Tensor, count: Tensor) -> tuple[Tensor, Tensor]:
-            steps = np.arange(self.width)
-            inside = pick(g, steps < np.arange(self.width + 1)[:, None], count)
-            at = g.add(g.multiply(inside, steps), g.cast(column(g, begin), "float32"))
-            return g.gather(source, g.cast(at, "int32")), inside
+        After a space comes the word `seconds[i]`. An ending of -1 stands for `spans[i]` of `data`.
+        """
+        g, steps = self._g, np.arange(self.width)
+        before = steps < np.arange(self.width + 1)[:, None]
 
-        stored, in_stored = read(self.entries, g.add(flat(g, start), skipped), size)
-        typed, in_typed = read(data, first, typed_size)
-        spelled = g.multiply(pick(g, self._byte_of, stored), in_stored)
-        return g.cast(g.add(spelled, g.multiply(g.cast(typed, "float32"), in_typed)), "uint8")
+        def read(
+            source: Tensor, begin: Tensor, count: Tensor, offset: Tensor
+        ) -> tuple[Tensor, Tensor]:
+            inside = g.subtract(pick(g, before, g.add(offset, count)), pick(g, before, offset))
+            first = g.cast(column(g, g.subtract(begin, offset)), "float32")
+            at = g.cast(g.multiply(g.add(first, steps), inside), "int32")
+            return g.gather(source, at), inside
+
+        def spell(words: Tensor, is_wanted: Tensor, offset: Tensor) -> tuple[Tensor, Tensor]:
+            start, length, own, _ = self._fields(words)
+            skipped = g.multiply(g.minimum(own, 1), length)
+            size = g.multiply(g.add(own, g.subtract(length, skipped)), is_wanted)
+            held, inside = read(self.entries, g.add(flat(g, start), skipped), size, offset)
+            bytes_ = g.gather(g.cast(self.byte_of, "float32"), g.cast(held, "int32"))
+            return g.multiply(bytes_, inside), size
+
+        is_word, zeros = g.minimum(g.add(endings, 1), 1), g.multiply(endings, 0)
+        first, size = spell(ids, is_word, zeros)
+        second, _ = spell(seconds, g.maximum(g.subtract(endings, 1), 0), g.add(size, 1))
+        placed = [
+            [*(bytes(at) + ending).ljust(self.width, b"\0")]
+            for ending in _ENDINGS
+            for at in range(self.width - 1)
+        ]
+        ending = pick(g, placed, g.add(g.multiply(g.maximum(endings, 0), self.width - 1), size))
+        start, end = (g.gather(spans, side, axis=1) for side in (0, 1))
+        typed_size = g.multiply(g.minimum(g.subtract(end, start), self.width), negation(g, is_word))
+        typed, inside = read(data, start, typed_size, zeros)
+        typed = g.multiply(g.cast(typed, "float32"), inside)
+        return g.cast(g.add(g.add(first, ending), g.add(second, typed)), "uint8")
 
 
 @dataclass(frozen=True)
@@ -104,12 +127,18 @@ class Compared:
 
 
 def compare(
-    g: Graph, typed: Typed, word_of: Tensor, b: Tensor, length_b: Tensor, lexicon: Lexicon
+    g: Graph,
+    typed: Name,
+    word_rows: Tensor,
+    word_of: Tensor,
+    b: Tensor,
+    length_b: Tensor,
+    lexicon: Lexicon,
 ) -> Compared:
     """`b` is each candidate's letters, and `word_of` [N] the typed word that it is for."""
     places, inside = _layout()
     lengths = flat(g, typed.length)
-    at = g.add(g.lookup(places, g.cast(lengths, "int32")), g.multiply(typed.rows, _W))
+    at = g.add(g.lookup(places, g.cast(lengths, "int32")), g.multiply(word_rows, _W))
     a = g.multiply(
         g.cast(g.gather(flat(g, typed.letters), at), "float32"), pick(g, inside, lengths)
     )

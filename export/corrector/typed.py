@@ -7,13 +7,16 @@ import numpy as np
 
 from ondevice.corrector.lexicon import FILTER_PROBES, Lexicon
 from ondevice.corrector.student import MAX_BYTES
-from ondevice.corrector.words import BLANK_BYTES, GUARD_BYTES
+from ondevice.corrector.words import BLANK_BYTES, CURLY_APOSTROPHE, GUARD_BYTES, ZERO_WIDTH_SPACE
 from ondevice.export.corrector.operators import (
     affine,
     column,
+    columns,
     flat,
     negation,
     pick,
+    product,
+    shifted,
     unequal,
 )
 from ondevice.export.graph.builder import Graph, Tensor
@@ -28,26 +31,46 @@ class Typed:
     data: Tensor  # int32 [n], the text's bytes and two more
     spans: Tensor  # int32 [T, 2]
     rows: Tensor  # int32 [T, 1], counting from 0
-    letters: Tensor  # int32 [T, 16]
-    ends: Tensor  # float32 [T, 2], the first and the last letter
+    letters: Tensor  # int32 [T, 16], of the key
     length: Tensor
     capitals: Tensor  # float32 [T, 2]
     marked: Tensor
-    spellable: Tensor
+    has_apostrophe: Tensor
+    ends_like_possessive: Tensor
+    has_inner_capital: Tensor
     guarded: Tensor
+    spaced: Tensor  # whether one space, and nothing else, stands before the next word
+
+
+@dataclass(frozen=True)
+class Name:
+    """The letters that a word is looked up by: its key's, or a possessive's stem's."""
+
+    letters: Tensor  # int32 [T, 16]
+    ends: Tensor  # float32 [T, 2], the first and the last letter
+    length: Tensor
+    spellable: Tensor
     in_filter: Tensor
 
 
-def _guarded(g: Graph, data: Tensor, starts: Tensor) -> Tensor:
-    def among(members: bytes) -> Tensor:
-        return pick(g, np.isin(range(256), list(members)), data)
+def _among(g: Graph, data: Tensor, members: bytes) -> Tensor:
+    return pick(g, np.isin(range(256), list(members)), data)
 
-    chunks = g.running_sum(among(BLANK_BYTES))
-    after = g.concat(
-        [g.slice(among((string.ascii_letters + string.digits).encode()), 1, None), [0]]
-    )
-    guards = g.add(among(GUARD_BYTES), g.multiply(among(b"."), after))
-    found = g.reshape(g.gather(chunks, g.nonzero(guards)), 1, None)
+
+def _ends_pair(g: Graph, data: Tensor, pair: bytes) -> Tensor:
+    return g.multiply(shifted(g, _among(g, data, pair[:1]), -1), _among(g, data, pair[1:]))
+
+
+def _guarded(g: Graph, data: Tensor, starts: Tensor) -> Tensor:
+    blank, hyphen = _among(g, data, BLANK_BYTES), _among(g, data, b"-")
+    chunks = g.running_sum(g.multiply(negation(g, blank), shifted(g, blank, -1, 1)))
+    after = shifted(g, _among(g, data, (string.ascii_letters + string.digits).encode()), 1)
+    half = g.multiply(hyphen, shifted(g, negation(g, g.add(blank, hyphen)), -1))
+    continues = g.multiply(g.add(half, _among(g, data, b"{")), shifted(g, blank, 1))
+    guards = g.add(_among(g, data, GUARD_BYTES), g.multiply(_among(g, data, b"."), after))
+    at = flat(g, g.nonzero(g.add(g.add(guards, continues), _ends_pair(g, data, ZERO_WIDTH_SPACE))))
+    found = g.gather(chunks, at)
+    found = g.reshape(g.concat([found, g.add(found, g.gather(continues, at))]), 1, None)
     return g.reduce("max", negation(g, unequal(g, g.gather(chunks, starts), found)), 1)
 
 
@@ -75,26 +98,62 @@ def read_typed(g: Graph, text: Tensor, words: Words, lexicon: Lexicon) -> Typed:
     codes = g.mod(g.multiply(g.cast(words.symbols, "int32"), inverse), SYMBOL_MODULUS)
     table = lexicon.letter_table()
     letters = g.lookup(table, g.minimum(codes, len(table) - 1))
-    places = g.add(g.multiply(rows, WORD_LENGTH), g.multiply(g.subtract(lengths, present), [0, 1]))
-    ends = g.gather(flat(g, letters), places)
+    length = g.cast(lengths, "float32")
+    ends = g.cast(_ends(g, letters, length, rows), "int32")
 
     encoded = [b"", *(letter.encode() for letter in lexicon.alphabet), b""]
     sizes = np.array([len(letter) for letter in encoded])
-    per_letter = np.column_stack([sizes, np.arange(len(sizes)) == lexicon.foreign])
-    totals = g.reduce("sum", pick(g, per_letter, letters), 1, keep=False)
     typed_size = affine(g, g.cast(spans, "float32"), [[-1], [1]])
     final_bytes = g.subtract(g.add(spans, g.multiply(g.lookup(sizes, ends), [1, 0])), 1)
     final_bytes = g.cast(g.gather(data, g.maximum(final_bytes, 0)), "float32")
+    start, end = columns(g, spans, 0), columns(g, spans, 1)
+    last, before_last = (g.maximum(g.subtract(end, back), 0) for back in (1, 2))
+
+    def after_first_byte(marks: Tensor) -> Tensor:
+        so_far = g.running_sum(marks)
+        return g.unit(g.subtract(g.gather(so_far, last), g.gather(so_far, start)))
+
+    apostrophes = g.add(_among(g, data, b"'"), _ends_pair(g, data, CURLY_APOSTROPHE))
+    has_apostrophe = after_first_byte(apostrophes)
+    gap = g.subtract(shifted(g, g.cast(start, "float32"), 1), g.cast(end, "float32"))
     return Typed(
         data=data,
         spans=spans,
         rows=rows,
         letters=letters,
-        ends=g.cast(ends, "float32"),
-        length=g.cast(lengths, "float32"),
+        length=length,
         capitals=unequal(g, final_bytes, pick(g, [(b"\0" + e)[-1] for e in encoded], ends)),
-        marked=unequal(g, typed_size, g.slice(totals, 0, 1, axis=1)),
-        spellable=g.unit(g.subtract(g.cast(present, "float32"), g.slice(totals, 1, 2, axis=1))),
-        guarded=_guarded(g, data, g.slice(spans, 0, 1, axis=1)),
-        in_filter=_in_filter(g, lexicon, letters),
+        marked=unequal(g, typed_size, g.reduce("sum", pick(g, sizes, letters), 1)),
+        has_apostrophe=has_apostrophe,
+        ends_like_possessive=product(
+            g,
+            has_apostrophe,
+            g.gather(apostrophes, before_last),
+            _among(g, g.gather(data, last), b"sS"),
+            g.unit(g.add(g.multiply(length, -1), WORD_LENGTH)),
+        ),
+        has_inner_capital=after_first_byte(_among(g, data, string.ascii_uppercase.encode())),
+        guarded=_guarded(g, data, start),
+        spaced=g.multiply(
+            _among(g, g.gather(data, end), b" "),
+            negation(g, unequal(g, gap, g.constant(1, "float32"))),
+        ),
     )
+
+
+def _ends(g: Graph, letters: Tensor, length: Tensor, rows: Tensor) -> Tensor:
+    last = g.cast(g.apply("relu", g.subtract(length, 1)), "int32")
+    places = g.add(g.multiply(rows, WORD_LENGTH), g.multiply(last, [0, 1]))
+    return g.cast(g.gather(flat(g, letters), places), "float32")
+
+
+def read_name(g: Graph, typed: Typed, possessive: Tensor, lexicon: Lexicon) -> Name:
+    length = g.subtract(typed.length, possessive)
+    inside = np.arange(WORD_LENGTH) < np.arange(WORD_LENGTH + 1)[:, None]
+    letters = g.multiply(typed.letters, g.lookup(inside, g.cast(flat(g, length), "int32")))
+    foreign = g.reduce(
+        "sum", pick(g, np.arange(lexicon.foreign + 1) == lexicon.foreign, letters), 1
+    )
+    spellable = g.unit(g.subtract(g.unit(length), foreign))
+    ends = _ends(g, letters, length, typed.rows)
+    return Name(letters, ends, length, spellable, _in_filter(g, lexicon, letters))

@@ -124,7 +124,9 @@ class Graph(abc.ABC):
         return self.cast(same, a.dtype)
 
     def apply(
-        self, op: Literal["relu", "tanh", "sigmoid", "softmax", "floor", "sqrt"], x: Tensor
+        self,
+        op: Literal["relu", "tanh", "sigmoid", "softmax", "floor", "sqrt", "exp", "log"],
+        x: Tensor,
     ) -> Tensor:
         """Softmax runs over the last axis."""
         return self._node(op, [x], x.dtype, x.shape)

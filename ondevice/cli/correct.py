@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import re
 from pathlib import Path
 
 import click
@@ -9,12 +10,20 @@ from ondevice.cli._options import PATH, encoding_option
 from ondevice.runtime import load_corrector
 from ondevice.text.decoding import read_text
 
+_HYPHENATED = re.compile(r"\w-\s*$")
+
 
 @click.command()
 @click.argument("texts", metavar="[TEXT]...", nargs=-1)
 @click.option("--model", type=PATH, help="An exported corrector.  [default: the English one]")
 @click.option("--keep", multiple=True, metavar="WORD", help="A word to leave as it is typed.")
 @click.option("--keep-file", type=PATH, multiple=True, help="A file of such words, one a line.")
+@click.option(
+    "--caution",
+    type=click.FloatRange(0, 1),
+    default=0.0,
+    help="Change a word only if the change is likelier than this, such as 0.9.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Add spans, alternatives and probabilities.")
 @encoding_option
 def command(
@@ -22,6 +31,7 @@ def command(
     model: Path | None,
     keep: tuple[str, ...],
     keep_file: tuple[Path, ...],
+    caution: float,
     as_json: bool,
     encoding: str | None,
 ) -> None:
@@ -31,11 +41,16 @@ def command(
         [*keep, *(line for path in keep_file for line in read_text(path, encoding).splitlines())]
     )
 
+    previous = ""
+
     def answer(text: str) -> str:
-        corrected = corrector.correct(text, kept)
+        nonlocal previous
+        # The line before may have ended in the first half of this one's first word.
+        own = kept | {*text.split()[:1]} if not texts and _HYPHENATED.search(previous) else kept
+        corrected, previous = corrector.correct(text, own, caution), text[-80:]
         if not as_json:
             return corrected
-        words = [dataclasses.asdict(word) for word in corrector.posterior(text, kept)]
+        words = [dataclasses.asdict(word) for word in corrector.posterior(text, own, caution)]
         return json.dumps({"text": corrected, "words": words})
 
     for batch in text_batches(texts, encoding):

@@ -1,5 +1,6 @@
 """The C engine, from Python. include/ondevice.h is its manual."""
 
+import abc
 import ctypes
 import functools
 import importlib.util
@@ -26,6 +27,12 @@ _FUNCTIONS = {
     "state_free": (None, c_void_p),
     "predict": (_Prediction, c_void_p, c_char_p, c_size_t),
     "predict_batch": (None, c_void_p, c_char_p, c_void_p, c_size_t, c_void_p, c_void_p),
+    "corrector_open": (c_int, c_char_p, c_size_t, POINTER(c_void_p), POINTER(c_char_p)),
+    "corrector_close": (None, c_void_p),
+    "corrector_state_new": (c_void_p, c_void_p),
+    "corrector_state_free": (None, c_void_p),
+    "corrector_keep": (c_int, c_void_p, c_char_p, c_size_t),
+    "correct": (c_size_t, c_void_p, c_char_p, c_size_t, c_void_p, c_void_p, c_size_t),
 }
 
 
@@ -45,34 +52,52 @@ def library() -> ctypes.CDLL:
     return opened
 
 
-class Engine:
-    """An open classifier. Each call borrows a state of its own, so many threads can share it."""
+class Opened(abc.ABC):
+    """An open model. Each call borrows a state of its own, so many threads can share it."""
 
-    def __init__(self, content: bytes, cache_bytes: int = DEFAULT_CACHE_BYTES) -> None:
+    _PREFIX: str  # of its functions
+
+    def __init__(self, content: bytes) -> None:
         self._model, message = c_void_p(), c_char_p()
         self._idle: list[c_void_p] = []
-        self._c, self._cache_bytes = library(), cache_bytes
-        status = self._c.ondevice_open(content, len(content), byref(self._model), byref(message))
-        if status:
+        self._c = library()
+        opening = getattr(self._c, f"{self._PREFIX}_open")
+        if status := opening(content, len(content), byref(self._model), byref(message)):
             raise (MemoryError if status == _NO_MEMORY else Refusal)(
                 (message.value or b"").decode()
             )
-        self._predict = self._c.ondevice_predict
-        self.classes: int = self._c.ondevice_label_count(self._model)
 
     def __del__(self) -> None:
         if self._model:
             for state in self._idle:
-                self._c.ondevice_state_free(state)
-            self._c.ondevice_close(self._model)
+                getattr(self._c, f"{self._PREFIX}_state_free")(state)
+            getattr(self._c, f"{self._PREFIX}_close")(self._model)
+
+    @abc.abstractmethod
+    def _new_state(self) -> int | None: ...
 
     def _borrow(self) -> c_void_p:
         try:
             return self._idle.pop()
         except IndexError:
-            if state := self._c.ondevice_state_new(self._model, self._cache_bytes):
+            if state := self._new_state():
                 return c_void_p(state)
             raise MemoryError from None
+
+
+class Engine(Opened):
+    """An open classifier."""
+
+    _PREFIX = "ondevice"
+
+    def __init__(self, content: bytes, cache_bytes: int = DEFAULT_CACHE_BYTES) -> None:
+        super().__init__(content)
+        self._cache_bytes, self._predict = cache_bytes, self._c.ondevice_predict
+        self.classes: int = self._c.ondevice_label_count(self._model)
+
+    def _new_state(self) -> int | None:
+        state: int | None = self._c.ondevice_state_new(self._model, self._cache_bytes)
+        return state
 
     def top(self, text: bytes) -> tuple[int, float]:
         """The likeliest class and its score."""

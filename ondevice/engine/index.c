@@ -193,7 +193,7 @@ static void verify(od_index *index, od_json json, const crc32 *crc) {
         ONDEVICE_DAMAGED, DAMAGED("its labels or weights have changed since it was exported"));
 }
 
-void od_read_index(od_index *index) {
+void od_read_index(od_index *index, od_kind kind) {
   enum { VERSION, LABELS, THRESHOLD, ENGINE, CHECKSUM, KEYS };
   static const char keys[KEYS][16] = {"format_version", "labels", "threshold", "engine",
                                       "engine_crc32"};
@@ -222,13 +222,22 @@ void od_read_index(od_index *index) {
   check(index, values[ENGINE].at != NULL, ONDEVICE_UNSUPPORTED,
         "The file has no index of its weights. Only a network that `ondevice train` built gets "
         "one; if 0.3.0 exported it, export its model.keras again.");
-  if (!require_json(index, values[LABELS].at && values[THRESHOLD].at && values[CHECKSUM].at)) return;
+  check(index, kind == OD_CORRECTOR || values[LABELS].at || values[THRESHOLD].at,
+        ONDEVICE_UNSUPPORTED, "The file is no classifier. Open it with ondevice_corrector_open.");
+  check(index, kind == OD_CLASSIFIER || !values[LABELS].at, ONDEVICE_UNSUPPORTED,
+        "The file is no corrector. Open it with ondevice_open.");
+  const int has_labels = values[LABELS].at && values[THRESHOLD].at;
+  if (!require_json(index, (kind == OD_CORRECTOR || has_labels) && values[CHECKSUM].at)) return;
 
   crc32 crc;
   start_crc(&crc);
-  index->threshold = od_json_number(&values[THRESHOLD]);
-  require_json(index, !values[THRESHOLD].failed);
-  read_labels(index, values[LABELS], &crc);
+  if (kind == OD_CLASSIFIER) {
+    index->threshold = od_json_number(&values[THRESHOLD]);
+    require_json(index, !values[THRESHOLD].failed);
+    read_labels(index, values[LABELS], &crc);
+  } else {
+    add_number(&crc, 0);
+  }
   read_records(index, values[ENGINE], &crc);
   verify(index, values[CHECKSUM], &crc);
 }

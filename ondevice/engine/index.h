@@ -43,8 +43,11 @@ typedef struct {
   int rows, columns, is_integer;
 } od_stored;
 
-/* Fills in an index that has its `file`, `size` and `kept`, and verifies its checksum. */
-void od_read_index(od_index *index);
+typedef enum { OD_CLASSIFIER, OD_CORRECTOR } od_kind;
+
+/* Fills in an index that has its `file`, `size` and `kept`, and verifies its checksum. Only a
+ * classifier has labels and a threshold. */
+void od_read_index(od_index *index, od_kind kind);
 
 /* Fails with ONDEVICE_DAMAGED unless `holds`. Returns whether all is well so far. */
 int od_require(od_index *index, int holds);

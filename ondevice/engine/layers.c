@@ -126,12 +126,12 @@ od_norm od_read_norm(od_index *index, const char *name, int width) {
   return norm;
 }
 
-/* A matrix of whole numbers below `limit`, as bytes. */
-static uint8_t *read_bytes(od_index *index, const char *name, int rows, int columns, int limit) {
+uint8_t *od_read_bytes(od_index *index, const char *name, int rows, int columns, int limit) {
   od_stored matrix = od_matrix(index, name, rows, columns);
   uint8_t *bytes = od_keep(index, (size_t)rows, (size_t)columns), *next = bytes;
-  float *row = row_buffer(index, matrix);
-  for (int i = 0; row && i < rows; i++) {
+  float *row = bytes ? od_allocate(&index->scratch, (size_t)matrix.columns, sizeof *row) : NULL;
+  if (!row) return od_keep(index, SIZE_MAX, 1); /* which fails, and says why */
+  for (int i = 0; i < rows; i++) {
     od_read_row(index, matrix, i, row);
     for (int j = 0; j < columns; j++) {
       if (!(row[j] >= 0 && row[j] < (float)limit)) return od_require(index, 0) ? bytes : NULL;
@@ -146,10 +146,10 @@ od_gram_table od_read_gram_table(od_index *index, int classes) {
   od_gram_table table = {matrix.rows, matrix.columns, 0, NULL, NULL, {NULL, NULL}, NULL, NULL};
   od_require(index, table.slots <= OD_MAX_SLOTS);
   table.opening = od_setting(index, "opening");
-  table.keys = read_bytes(index, "table.keys", 1, table.slots, 256);
+  table.keys = od_read_bytes(index, "table.keys", 1, table.slots, 256);
   if (od_has(index, "table.owners")) {
     int limit = classes < 256 ? classes : 256;
-    table.owners = read_bytes(index, "table.owners", table.slots, table.columns, limit);
+    table.owners = od_read_bytes(index, "table.owners", table.slots, table.columns, limit);
   } else {
     od_require(index, table.columns == classes || (table.columns == 1 && classes == 2));
   }

@@ -66,4 +66,7 @@ void od_read_bit_dense(od_index *index, const char *name, od_bit_dense *layer);
 od_norm od_read_norm(od_index *index, const char *name, int width);
 od_gram_table od_read_gram_table(od_index *index, int classes);
 
+/* A matrix of whole numbers below `limit`, as bytes. */
+uint8_t *od_read_bytes(od_index *index, const char *name, int rows, int columns, int limit);
+
 #endif

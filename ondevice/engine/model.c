@@ -7,7 +7,7 @@
 #include <cpuid.h>
 
 /* The compiler's own test keeps its answer in a global, and needs its run-time library. */
-static const od_instruction_set *fastest_kernels(void) {
+const od_instruction_set *od_fastest_kernels(void) {
   const unsigned needed = bit_FMA | bit_OSXSAVE | bit_AVX;
   unsigned a, b, c, d;
   if (!__get_cpuid(1, &a, &b, &c, &d) || (c & needed) != needed) return &od_networks;
@@ -16,7 +16,7 @@ static const od_instruction_set *fastest_kernels(void) {
   return has_avx2 ? &od_networks_avx2 : &od_networks;
 }
 #else
-static const od_instruction_set *fastest_kernels(void) { return &od_networks; }
+const od_instruction_set *od_fastest_kernels(void) { return &od_networks; }
 #endif
 
 /* Each of these returns the width of the vector that the last layer reads. */
@@ -78,10 +78,10 @@ ondevice_status ondevice_open(const void *file, size_t size, ondevice_model **mo
                               const char **message) {
   od_arena memory = {NULL, 0};
   od_index index = {.file = file, .size = file ? size : 0, .kept = &memory, .message = ""};
-  od_read_index(&index);
+  od_read_index(&index, OD_CLASSIFIER);
   *model = od_keep(&index, 1, sizeof **model);
   if (*model) {
-    (*model)->kernels = fastest_kernels();
+    (*model)->kernels = od_fastest_kernels();
     read_classifier(&index, *model);
     od_require_all_used(&index);
     (*model)->memory = memory;

@@ -14,9 +14,15 @@ typedef enum { OD_CONV, OD_SGNN, OD_PROSEQO, OD_NETWORKS } od_network;
 typedef struct {
   int lanes;
   void (*score)(ondevice_state *state, od_reader text);
+  /* For the corrector, which is compiled once. */
+  void (*dense)(const od_dense *layer, int count, float *const *x, float *const *y);
+  void (*distances)(const uint8_t *traits, int blocks, const uint8_t *typed, uint8_t *nearest,
+                    uint8_t *parts);
 } od_instruction_set;
 
 extern const od_instruction_set od_networks, od_networks_avx2;
+
+const od_instruction_set *od_fastest_kernels(void);
 
 struct ondevice_model {
   od_arena memory;

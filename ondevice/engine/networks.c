@@ -1,4 +1,5 @@
 /* From a text's words to its scores, as the networks of ondevice/models compute them. */
+#include "corrector/distances.h"
 #include "kernels.h"
 #include "model.h"
 
@@ -199,4 +200,4 @@ static void score(ondevice_state *state, od_reader text) {
   }
 }
 
-const od_instruction_set OD_KERNEL(od_networks) = {LANES, score};
+const od_instruction_set OD_KERNEL(od_networks) = {LANES, score, dense, od_distances};

@@ -15,8 +15,8 @@ typedef struct {
 static inline int smaller(int a, int b) { return a < b ? a : b; }
 
 /* `kinds` is how many letters there are, padding and foreign included. Returns the shape. */
-static int compare(const spelling *typed, const spelling *candidate, int kinds, float pairs[PAIRS],
-                   float counts[COUNTS]) {
+static inline int compare(const spelling *typed, const spelling *candidate, int kinds,
+                          float pairs[PAIRS], float counts[COUNTS]) {
   static const uint8_t paired[PAIRS][2] = {{1, 6}, {3, 8}, {1, 8}, {3, 6}, {0, 1},
                                            {3, 4}, {5, 6}, {8, 9}, {2, 6}, {1, 7}};
   const uint8_t *a = typed->padded + MARGIN, *b = candidate->padded + MARGIN;

@@ -5,7 +5,7 @@ Builds run this with the standard library alone.
 
 import sys
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ondevice.projection import spec, trie
@@ -29,6 +29,21 @@ def _negatives(signs: Sequence[int]) -> int:
     return sum(1 << bit for bit, sign in enumerate(signs) if sign < 0)
 
 
+def _case_runs(has_case: Callable[[str], bool], other: Callable[[str], str]) -> list[list[int]]:
+    """Evenly spaced letters with one shift to their other case: first, shift, count and step."""
+    runs: list[list[int]] = []
+    for code in filter(lambda code: has_case(chr(code)), range(1 << 16)):
+        changed = other(chr(code))
+        shift = (ord(changed) - code) % (1 << 16) if len(changed) == 1 else 0
+        first, last_shift, count, step = runs[-1] if runs else (0, -1, 0, 0)
+        step = code - first if count == 1 else step
+        if shift == last_shift and step <= 2 and code == first + count * step and count < 255:
+            runs[-1][2:] = count + 1, step
+        else:
+            runs.append([code, shift, 1, 1])
+    return [*runs, [0]]
+
+
 def header() -> str:
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
     codes = range(spec.CHARACTERS_END)
@@ -43,6 +58,7 @@ def header() -> str:
     numbers = {name: getattr(spec, name) for name in _NUMBERS.split()}
     numbers |= {"FOLDINGS": len(spec.Folding), "LEAF": trie.LEAF, "BRANCH": trie.BRANCH}
     numbers |= {"GRAMS": len(spec.GRAMS), **Kind.__members__}
+    numbers["SYMBOL_INVERSE"] = pow(spec.SYMBOL_FACTOR, -1, spec.SYMBOL_MODULUS)
     numbers["LONGEST_GRAM"] = len(spec.TABLE_GRAMS[-1])
     numbers |= {"OUTLINES": len(spec.OUTLINES), "OUTLINE_SPAN": len(spec.OUTLINES[0])}
     a = [[0xFF * (sign < 0) for sign in row] for row in spec.A]
@@ -52,6 +68,8 @@ def header() -> str:
         "uint16_t od_branches[]": branches,
         "uint16_t od_leaves[]": leaves,
         "od_character od_characters[]": characters,
+        "od_case_run od_capitals[]": _case_runs(str.isupper, str.lower),
+        "od_case_run od_small_letters[]": _case_runs(str.islower, str.upper),
         "uint8_t od_a[][OD_A_COLUMNS]": [*a, [0]],
         "uint8_t od_b[][OD_B_COLUMNS / 8]": [*b, [0]],
     }
@@ -71,6 +89,7 @@ def header() -> str:
             *(f"enum {{ OD_{name} = {value:d} }};" for name, value in numbers.items()),
             "typedef struct { uint16_t first; uint8_t kind, is_relative;",
             "  uint16_t tail[OD_LONGEST_TAIL]; /* symbols, then zeros */ } od_character;",
+            "typedef struct { uint16_t first, shift; uint8_t count, step; } od_case_run;",
             *(f"static const {name} = {_braces(value)};" for name, value in small.items()),
             *(f"extern const {name};" for name in large),
             "#ifdef OD_DEFINE_TABLES",

@@ -1,20 +1,22 @@
 """Chooses the runtime that runs a file."""
 
-from typing import Literal, get_args
+from collections.abc import Callable
+from typing import Literal, TypeVar, get_args
 
-from ondevice.engine import Engine, Refusal
+from ondevice.engine import Opened, Refusal
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.runtime.container import ModelFile
 
 Runtime = Literal["auto", "engine", "onnxruntime", "litert"]
 RUNTIMES: tuple[Runtime, ...] = get_args(Runtime)
+Model = TypeVar("Model", bound=Opened)
 
 
 def stock_runtime(file: ModelFile) -> Runtime:
     return "onnxruntime" if file.format == "onnx" else "litert"
 
 
-def open_engine(file: ModelFile, runtime: Runtime) -> Engine | None:
+def open_engine(file: ModelFile, runtime: Runtime, kind: Callable[[bytes], Model]) -> Model | None:
     """None if the file is to run in its stock runtime."""
     require_choice("runtime", runtime, RUNTIMES)
     stock = stock_runtime(file)
@@ -26,7 +28,7 @@ def open_engine(file: ModelFile, runtime: Runtime) -> Engine | None:
             f"Give the other format, or choose the runtime auto, engine or {stock}."
         )
     try:
-        return Engine(file.content)
+        return kind(file.content)
     except Refusal as refusal:
         if runtime == "auto":
             return None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
+from ondevice.engine import Engine
 from ondevice.errors import OndeviceError
 from ondevice.runtime.answers import Answering, Prediction, Scores, as_batch
 from ondevice.runtime.choice import Runtime, open_engine, stock_runtime
@@ -49,7 +50,7 @@ class Classifier(Answering):
         self.multi_label = file.metadata.get("multi_label") is True
         self._max_bytes: int = file.metadata["max_bytes"]
         self.limits = self._max_bytes, file.metadata.get("max_words") or self._max_bytes
-        engine = open_engine(file, runtime)
+        engine = open_engine(file, runtime, Engine)
         self.runtime = "engine" if engine else stock_runtime(file)
         self._model = engine or _StockRuntime(file)
         self._processes: Any = None

@@ -1,23 +1,28 @@
 """An exported corrector. The file decides; this cuts long text, restores case and splices."""
 
 import functools
+import numbers
 import random
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+from ondevice.engine.correcting import CorrectorEngine, Decision
 from ondevice.errors import OndeviceError
 from ondevice.runtime.choice import Runtime, open_engine, stock_runtime
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
-from ondevice.runtime.sessions import Outputs, open_session
 from ondevice.text.casing import fold_case, restore_case
 from ondevice.text.nfc import nfc
+
+if TYPE_CHECKING:
+    from ondevice.runtime.sessions import Outputs
 
 # Windows are counted in chunks, the runs between blanks, so that none cuts a link or an address.
 _CHUNK = re.compile(rb"[^\x00-\x20]+")
 _CHUNKS_DECIDED, _CHUNKS_AROUND = 36, 4
-_KEPT_WORD = re.compile(r"\w+(?:'\w+)*")
+_KEPT_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
 _LEAST_PROBABILITY = 1e-6
 
 
@@ -31,7 +36,7 @@ class Alternative:
 class WordPosterior:
     """`start` and `end` count the characters of the text in Unicode NFC."""
 
-    text: str
+    text: str  # two words and their space, if they are likely to be one
     start: int
     end: int
     change: bool  # whether the first alternative replaces the word
@@ -42,6 +47,7 @@ class Corrector:
     """Opened by `ondevice.load`. One instance can serve many threads.
 
     `keep` names words to leave as they are typed, in any case and with or without "'s".
+    With a `caution` from 0 to 1, a word is replaced only if the replacement is likelier than that.
     """
 
     def __init__(self, file: ModelFile, runtime: Runtime = "auto") -> None:
@@ -50,51 +56,42 @@ class Corrector:
                 self._max_bytes, self._max_words = max_bytes, max_words
             case _:
                 raise damaged(file.path, "its metadata lacks the limits")
-        open_engine(file, runtime)  # It runs no corrector, and says so if it was asked for.
-        self._file, self.runtime = file, stock_runtime(file)
-        self._session = open_session(file)
+        self._file, self._engine = file, open_engine(file, runtime, CorrectorEngine)
+        self.runtime: Runtime = "engine" if self._engine else stock_runtime(file)
+        if self._engine is None:
+            from ondevice.runtime.sessions import open_session
 
-    def __reduce__(self) -> tuple[type["Corrector"], tuple[ModelFile]]:
-        return Corrector, (self._file,)
+            self._session = open_session(file)
 
-    def correct(self, text: str, keep: Iterable[str] = ()) -> str:
+    def __reduce__(self) -> tuple[type["Corrector"], tuple[ModelFile, Runtime]]:
+        return Corrector, (self._file, self.runtime)
+
+    def correct(self, text: str, keep: Iterable[str] = (), caution: float = 0.0) -> str:
         """The text with its misspelled words replaced, in Unicode NFC and otherwise unchanged."""
         data, kept = _encode(text), _kept(keep)
+        _require_caution(caution)
+        if self._engine is not None:
+            return _decode(self._engine.correct(data, kept, caution))
         pieces, done = [], 0
-        for offset, (spans, candidates, _, change), rows in self._windows(data):
-            for row in change.nonzero()[0].tolist():
-                start, end = (offset + place for place in spans[row].tolist())
-                typed = _decode(data[start:end])
-                if row in rows and not _is_kept(typed, kept):
-                    spelling = candidates[row, 0].tobytes().rstrip(b"\0").decode()
-                    pieces += [_decode(data[done:start]), restore_case(spelling, typed)]
-                    done = end
-        return "".join(pieces) + _decode(data[done:])
+        for start, end, change, alternatives in self._decisions(data, kept, caution):
+            if change:
+                pieces += [data[done:start], alternatives[0][0]]
+                done = end
+        return _decode(b"".join(pieces) + data[done:])
 
-    def posterior(self, text: str, keep: Iterable[str] = ()) -> list[WordPosterior]:
+    def posterior(
+        self, text: str, keep: Iterable[str] = (), caution: float = 0.0
+    ) -> list[WordPosterior]:
         """What each word, number and punctuation mark may stand for."""
-        data, kept = _encode(text), _kept(keep)
-        words: list[WordPosterior] = []
-        done = 0
-        for offset, (spans, candidates, probabilities, change), rows in self._windows(data):
-            for row in rows:
-                start, end = (offset + place for place in spans[row].tolist())
-                raw, typed = data[start:end], _decode(data[start:end])
-                at = (words[-1].end if words else 0) + len(_decode(data[done:start]))
-                done, is_kept = end, _is_kept(typed, kept)
-                alternatives = [Alternative(typed, 1.0)] if is_kept else []
-                for padded, chance in zip(
-                    candidates[row], probabilities[row].tolist(), strict=True
-                ):
-                    if chance >= _LEAST_PROBABILITY and not is_kept:
-                        spelling = padded.tobytes().rstrip(b"\0")
-                        same = spelling == raw[: len(padded)]
-                        shown = typed if same else restore_case(spelling.decode(), typed)
-                        alternatives.append(Alternative(shown, chance))
-                changed = bool(change[row]) and not is_kept
-                words.append(
-                    WordPosterior(typed, at, at + len(typed), changed, tuple(alternatives))
-                )
+        data, words, at, done = _encode(text), [], 0, 0
+        _require_caution(caution)
+        decide = self._decisions if self._engine is None else self._engine.decisions
+        for start, end, change, found in decide(data, _kept(keep), caution):
+            at += len(_decode(data[done:start]))
+            typed = _decode(data[start:end])
+            alternatives = tuple(Alternative(_decode(word), chance) for word, chance in found)
+            words.append(WordPosterior(typed, at, at + len(typed), change, alternatives))
+            at, done = at + len(typed), end
         return words
 
     def sample(self, text: str, count: int, seed: int = 0, keep: Iterable[str] = ()) -> list[str]:
@@ -111,7 +108,27 @@ class Corrector:
             done = word.end
         return ["".join(reading) + text[done:] for reading in readings]
 
-    def _windows(self, data: bytes) -> Iterator[tuple[int, Outputs, range]]:
+    def _decisions(self, data: bytes, keep: bytes, caution: float) -> Iterator[Decision]:
+        """What the engine does in C, around a stock runtime."""
+        done = 0
+        for offset, (spans, candidates, probabilities, change), rows in self._windows(data):
+            for row in rows:
+                start, end = (offset + place for place in spans[row].tolist())
+                if start < done:  # The window before has joined it to its own last word.
+                    continue
+                typed, done = data[start:end], end
+                if keep and any(_is_kept(word, keep) for word in typed.split(b" ")):
+                    yield start, end, False, [(typed, 1.0)]
+                    continue
+                chances = probabilities[row].tolist()
+                alternatives = [
+                    (_cased(padded.tobytes(), typed), chance)
+                    for padded, chance in zip(candidates[row], chances, strict=True)
+                    if chance >= _LEAST_PROBABILITY
+                ]
+                yield start, end, bool(change[row]) and chances[0] > caution, alternatives
+
+    def _windows(self, data: bytes) -> Iterator[tuple[int, "Outputs", range]]:
         """Each run's offset, its outputs, and the rows that it decides."""
         chunks = [match.span() for match in _CHUNK.finditer(data)]
         first, size, around = 0, _CHUNKS_DECIDED, _CHUNKS_AROUND
@@ -141,20 +158,36 @@ def _decode(data: bytes) -> str:
     return data.decode("utf-8", "surrogatepass")
 
 
-def _is_kept(word: str, kept: frozenset[str]) -> bool:
-    folded = fold_case(word)
-    return folded in kept or folded.removesuffix("'s") in kept
+def _cased(padded: bytes, typed: bytes) -> bytes:
+    if (spelling := padded.rstrip(b"\0")) == typed[: len(padded)]:
+        return typed
+    return restore_case(spelling.decode(), _decode(typed)).encode()
 
 
-def _kept(keep: Iterable[str]) -> frozenset[str]:
+def _require_caution(caution: float) -> None:
+    if not (isinstance(caution, numbers.Real) and 0 <= caution <= 1):
+        raise OndeviceError(f"caution is {caution!r}. Give a probability from 0 to 1, such as 0.9.")
+
+
+def _kept(keep: Iterable[str]) -> bytes:
     if isinstance(keep, str):
         raise OndeviceError(f"keep is the one string {keep!r}. Give a list of words.")
-    return _kept_words(frozenset(keep))
+    return _as_lines(frozenset(keep))
 
 
 @functools.lru_cache(maxsize=4)  # A caller gives the same list, maybe a long one, with every text.
-def _kept_words(keep: frozenset[str]) -> frozenset[str]:
+def _as_lines(keep: frozenset[str]) -> bytes:
     if strays := [entry for entry in keep if not isinstance(entry, str)]:
         raise OndeviceError(f"keep holds {strays[0]!r}. Give a list of words, each a str.")
-    entries = (fold_case(nfc(entry)) for entry in keep)
-    return frozenset(word for entry in entries for word in (entry, *_KEPT_WORD.findall(entry)))
+    return _encode("\n".join(keep))
+
+
+@functools.lru_cache(maxsize=4)
+def _kept_words(lines: bytes) -> set[str]:
+    folded = fold_case(_decode(lines))
+    return {*folded.split(), *_KEPT_WORD.findall(folded)}
+
+
+def _is_kept(word: bytes, lines: bytes) -> bool:
+    folded = fold_case(_decode(word))
+    return not _kept_words(lines).isdisjoint((folded, folded.removesuffix("'s")))

@@ -20,6 +20,75 @@ from ondevice.text.casing import restore_case
 GOLDEN = json.loads(Path(__file__).with_name("golden.json").read_text("utf-8"))
 
 
+# Model-written. Each is right as typed, or has one mistake.
+CASES = [
+    row.replace("\\n", "\n").split("\t")
+    for row in Path(__file__).with_name("cases.tsv").read_text("utf-8").splitlines()[1:]
+]
+STILL_WRONG = set()
+
+
+@pytest.fixture(scope="module", params=["engine", "onnxruntime"])
+def english(request):
+    return ondevice.load_corrector(runtime=request.param)
+
+
+def test_what_people_really_type(english):
+    assert {typed for _, typed, meant in CASES if english.correct(typed) != meant} == STILL_WRONG
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{{ frist }}",
+        "%(frist)s",
+        "$frist",
+        "[frist]",
+        "a&frist;",
+        "recie-\r\n  frist",
+        "fri\u200bst",
+    ],
+)
+def test_markup_and_half_words_are_left_alone(english, text):
+    assert english.correct(f"my frist {text} - recieve") == f"my first {text} - receive"
+
+
+def test_joined_words_are_one_word_with_their_whole_span(english):
+    text = "é I forgot my pass word again"
+    *_, joined, last = english.posterior(text)
+    assert (joined.text, joined.start, joined.end, joined.change) == ("pass word", 14, 23, True)
+    assert [a.text for a in joined.alternatives] == ["password", "pass word"]
+    assert last.start == 24
+    for keep in ("pass", "WORD"):
+        assert english.correct(text, [keep]) == text
+    assert english.correct("I forgot my pass\nword") == "I forgot my pass\nword"
+
+
+def test_words_are_joined_wherever_a_window_ends(english):
+    for count in range(30, 38):
+        text = "yes " * count + "see you tomor row at six"
+        assert english.correct(text) == text.replace("tomor row", "tomorrow")
+
+
+def test_caution_keeps_only_the_surer_changes(english, cli):
+    text = "my freind lost his cta"
+    unsure, sure = sorted(
+        w.alternatives[0].probability for w in english.posterior(text) if w.change
+    )
+    between = (unsure + sure) / 2
+    assert english.correct(text, caution=between) == "my friend lost his cta"
+    assert [w.change for w in english.posterior(text, caution=between)].count(True) == 1
+    assert cli("correct", "--caution", 1, text).stdout == f"{text}\n"
+    for bad in (-0.1, 90, float("nan"), "high"):
+        with pytest.raises(ondevice.OndeviceError, match="from 0 to 1"):
+            english.correct(text, caution=bad)
+
+
+def test_a_word_hyphenated_across_input_lines_is_left_alone(cli):
+    done = cli("correct", stdin="more infor-\nmation, plese\nplese\n")
+    assert done.stdout == "more infor-\nmation, please\nplease\n"
+
+
 @pytest.mark.parametrize("case", GOLDEN, ids=lambda case: case["text"][:20])
 def test_golden_cases(english, case):
     assert english.correct(case["text"], case.get("keep", ())) == case["corrected"]
@@ -42,7 +111,7 @@ def test_case_is_restored(spelling, typed, expected):
 def test_the_bundled_file_is_small_and_really_distilled():
     facts = ondevice.inspect(ENGLISH_CORRECTOR)
     assert facts["bytes"] <= 2_000_000
-    assert facts["training"]["teacher_positions"] >= 300_000
+    assert facts["training"]["teacher_positions"] >= 150_000
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,11 @@ from rapidfuzz.distance import OSA
 
 import ondevice
 from ondevice.corrector import evidence, search, words
+from ondevice.corrector.error_model import ADDED, COST_STEP, DROPPED, trigram_rows
 from ondevice.distillation.misspelling import human_typo
 from ondevice.errors import ExportMismatchError
 from ondevice.export.corrector.exporter import CorrectorExporter
+from ondevice.export.corrector.lookup import perfect_hash
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.ops import SEARCH_OP
 from ondevice.projection import reference
@@ -22,8 +24,9 @@ from ondevice.runtime.container import read_model_file
 from ondevice.runtime.ensembling import CorrectedClassifier
 from ondevice.runtime.sessions import open_session
 
-WORDS = "teh Recieve WROLD dno't a I x café naïev it’s 14th freind responsibilitise"
-PARTS = [*WORDS.split(), *".,@/'éßİя今👍\u0301\u200d\0\n", *" " * 14]
+WORDS = "teh Recieve WROLD dno't a I x café naïev it’s 14th freind responsibilitise dont"
+WORDS += " aswell freind's to day GPUs infor- {"
+PARTS = [*WORDS.split(), *".,@/'éßİя今👍\u0301\u200d\u200b\0\n", *" " * 14]
 
 
 def random_texts(count):
@@ -58,15 +61,48 @@ def test_the_shortlist_holds_the_word_and_the_evidence_names_the_edit(student):
                 assert (distance == 1) == (shape in evidence.ONE_EDIT)
 
 
+def test_the_error_model_sums_over_every_alignment(student):
+    lexicon, errors = student.lexicon(), student.error_model()
+    replaced = np.exp(errors.replacements * -COST_STEP)
+    for pair in [("teh", "the"), ("fone", "phone"), ("a", "aback"), ("untilll", "until")]:
+        letters = lexicon.encode(pair)
+        a, b = ([*filter(None, word)] for word in letters)
+        costs = errors.trigrams[trigram_rows(letters, len(replaced))]
+        added, dropped = (
+            np.exp(costs[0, :, ADDED] * -COST_STEP),
+            np.exp(costs[1, :, DROPPED] * -COST_STEP),
+        )
+        paths, total = [(0, 0, 1.0)], 0
+        while paths:
+            i, j, chance = paths.pop()
+            total += chance * ((i, j) == (len(b), len(a)))
+            paths += [(i + 1, j, chance * dropped[i])] if i < len(b) else []
+            paths += [(i, j + 1, chance * added[j])] if j < len(a) else []
+            if i < len(b) and j < len(a):
+                paths.append((i + 1, j + 1, chance * replaced[b[i], a[j]]))
+            if i + 1 < len(b) and b[i : i + 2] == a[j : j + 2][::-1]:
+                paths.append((i + 2, j + 2, chance * replaced[0, 0]))
+        assert errors.align(letters[:1], letters[1:]) == pytest.approx(np.log(total), abs=1e-3)
+
+
+def test_the_perfect_hash_finds_every_word(student):
+    lexicon = student.lexicon()
+    weights, moves, slots = perfect_hash(lexicon)
+    bucket, start, stride = (np.column_stack([lexicon.letters, lexicon.marks == 2]) @ weights).T
+    found = slots[(start + moves[bucket % len(moves)] * (stride % 251 + 1)) % len(slots)]
+    assert found.tolist() == list(range(len(lexicon.keys)))
+
+
 def test_a_neighbour_is_guessed_only_if_it_is_no_word(student):
     lexicon = student.lexicon()
     expected = {"form": "form", "freind": "friend", "becase": "because", "qzxjvk": "", ",": ""}
+    expected["dont"] = "dont'"
     expected["aardvarks"] = ""  # recognized, but too rare for the vocabulary
     for guesses in (
         evidence.compare(lexicon, [*expected]).guess,
         evidence.guesses(lexicon, [*expected]),
     ):
-        assert [[*lexicon.keys, ""][index] for index in guesses] == [*expected.values()]
+        assert [[*lexicon.ids, ""][index] for index in guesses] == [*expected.values()]
 
 
 @pytest.mark.parametrize("suffix", [".tflite", ".onnx"])
@@ -74,14 +110,15 @@ def test_a_neighbour_is_guessed_only_if_it_is_no_word(student):
     ("quantize", "ops"),
     [
         ("int8", "builtin"),
-        ("int8", "custom"),
+        pytest.param("int8", "custom", marks=pytest.mark.slow),
         *(pytest.param(q, "builtin", marks=pytest.mark.slow) for q in ("none", "float16", "int4")),
     ],
 )
 def test_every_variant_equals_keras(exporter, tmp_path, suffix, quantize, ops):
     path = tmp_path / f"corrector{suffix}"
     exporter.write(path, quantize, ops)
-    assert ondevice.load(path).correct("my freind") == "my friend"
+    corrector = ondevice.load(path)
+    assert (corrector.runtime, corrector.correct("my freind")) == ("engine", "my friend")
     assert ("OndeviceSearch" in ondevice.inspect(path)["operators"]) == (ops == "custom")
     assert quantize != "int8" or path.stat().st_size <= 2_000_000
 

@@ -1,4 +1,4 @@
-/* Opens any bytes as a model, and predicts with whatever opens. It names each status once. */
+/* Opens any bytes as a model, and runs whatever opens. It names each status once. */
 #include <assert.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -14,7 +14,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
   static const char key[] = "\"engine\":";
   size_t at = 0;
   while (at + sizeof key < size && memcmp(data + at, key, sizeof key - 1) != 0) at++;
-  at += seed / 8 % 1500;
+  at += seed / 8 % (size < 100000 ? 1500 : 3200) /* A corrector's index is longer. */;
   if (seed % 8 == 0 || at + 8 > size) return LLVMFuzzerMutate(data, size, most);
   if (seed % 8 == 1) return LLVMFuzzerMutate(data + at, 8, 8), size;
   while (at + 1 < size && (data[at] < '0' || data[at] > '9')) at++;
@@ -22,7 +22,23 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
   return size;
 }
 
+static void correct(const uint8_t *data, size_t size) {
+  static const char text[] = "Teh freind’s dont gohome to day, ÉLAN 今天 internationalisations";
+  static int has_opened;
+  ondevice_corrector *model;
+  if (ondevice_corrector_open(data, size, &model, NULL) != ONDEVICE_OK) return;
+  if (!has_opened++) puts("corrector"), fflush(stdout);
+  ondevice_corrector_state *state = ondevice_corrector_state_new(model);
+  char out[40];
+  if (state) ondevice_corrector_keep(state, (const char *)data, size < 100 ? size : 100);
+  if (state) ondevice_correct(state, text, sizeof text - 1, NULL, out, sizeof out);
+  if (state) ondevice_correct(state, (const char *)data, size < 300 ? size : 300, NULL, NULL, 0);
+  ondevice_corrector_state_free(state);
+  ondevice_corrector_close(model);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  correct(data, size);
   static const char *names[] = {"ok", "foreign", "damaged", "unsupported", "memory"};
   ondevice_model *model;
   const char *message;

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from engine_builds import compile_engine, random_files, without_engine_checksum
+from engine_builds import compile_engine, random_corrector, random_files, without_engine_checksum
 from released_files import unpack
 
 from ondevice.ops import GRAMS_OP, PROJECTION_OP, SEARCH_OP, tables
@@ -98,6 +98,10 @@ def test_the_engine(tmp_path):
         path.write_bytes(without_engine_checksum(path.read_bytes()))
     said = fuzz([fuzzer, f"-dict={HERE / 'engine.dict'}"], corpus, runs=20_000, longest=30_000)
     assert set(said.split()) == {"ok", "foreign", "damaged", "unsupported"}
+    (corpus := tmp_path / "correctors").mkdir()
+    path = random_corrector(corpus / "corrector.onnx")
+    path.write_bytes(without_engine_checksum(path.read_bytes()))
+    assert "corrector" in fuzz([fuzzer], corpus, runs=150, longest=path.stat().st_size)
 
 
 def test_the_model_loader(tmp_path):

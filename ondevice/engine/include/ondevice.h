@@ -1,4 +1,4 @@
-/* The ondevice engine runs the .tflite and .onnx classifiers that `ondevice train` writes, without
+/* The ondevice engine runs ondevice's .tflite and .onnx classifiers and correctors, without
  * TFLite or onnxruntime. It is C99, and needs only libc and libm. example.c shows it in use.
  *
  * A model never changes once it is open, so any number of threads can share it. Each thread
@@ -101,6 +101,58 @@ ONDEVICE_API size_t ondevice_explain(ondevice_state *state, const char *text, si
 ONDEVICE_API void ondevice_predict_batch(ondevice_state *state, const char *texts,
                                          const size_t *sizes, size_t count,
                                          ondevice_prediction *predictions, float *scores);
+
+/* ---- Spelling correctors, which `ondevice distill` writes
+ *
+ * They open, close and serve threads as classifiers do, and correcting allocates nothing. */
+
+typedef struct ondevice_corrector ondevice_corrector;
+typedef struct ondevice_corrector_state ondevice_corrector_state;
+
+#define ONDEVICE_ALTERNATIVES 5
+
+typedef struct {
+  const char *text; /* in the case that the word was typed in, and with no final zero */
+  size_t size;
+  float probability;
+} ondevice_alternative;
+
+/* A word, number or punctuation mark, or two words that are likely to be one. */
+typedef struct {
+  size_t start, end; /* in the text's bytes */
+  int change;        /* 1 if the first alternative replaces it */
+  int count;
+  ondevice_alternative alternatives[ONDEVICE_ALTERNATIVES]; /* best first */
+} ondevice_word;
+
+/* All zeros are the defaults. */
+typedef struct {
+  float caution; /* A replacement is made only if its probability is above this, from 0 to 1. */
+  /* Called for each word in order, unless it is NULL. `word` lasts until it returns. */
+  void (*each_word)(void *context, const ondevice_word *word);
+  void *context;
+} ondevice_correcting;
+
+/* A corrector that release 0.3.0 exported is ONDEVICE_UNSUPPORTED. */
+ONDEVICE_API ondevice_status ondevice_corrector_open(const void *file, size_t size,
+                                                     ondevice_corrector **model,
+                                                     const char **message);
+ONDEVICE_API void ondevice_corrector_close(ondevice_corrector *model);
+ONDEVICE_API ondevice_corrector_state *ondevice_corrector_state_new(
+    const ondevice_corrector *model);
+ONDEVICE_API void ondevice_corrector_state_free(ondevice_corrector_state *state);
+
+/* Makes a state leave the words in `lines` as they are typed, in any case and with or without "'s".
+ * A line may hold several words. The list replaces the state's last one, so a size of 0 clears it,
+ * and the caller may free `lines` at once. With ONDEVICE_NO_MEMORY the last list stays. */
+ONDEVICE_API ondevice_status ondevice_corrector_keep(ondevice_corrector_state *state,
+                                                     const char *lines, size_t size);
+
+/* Corrects a text of any length, and returns the size of the result, which has no final zero.
+ * Only its first `room` bytes are written to `out`: if there are more, call again with more room.
+ * Whatever is not replaced is copied, invalid bytes included. `options` and `out` may be NULL. */
+ONDEVICE_API size_t ondevice_correct(ondevice_corrector_state *state, const char *text, size_t size,
+                                     const ondevice_correcting *options, char *out, size_t room);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,94 @@
+"""What the C engine needs of a corrector's file, and the check of its answers."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from ondevice.corrector.student import MAX_BYTES, MAX_WORDS, Reading, Student
+from ondevice.corrector.words import split
+from ondevice.engine.correcting import CorrectorEngine
+from ondevice.export.corrector.context import rarities
+from ondevice.export.corrector.operators import dense_weights
+from ondevice.export.corrector.spellings import Spellings
+from ondevice.export.graph.index import EngineContents
+from ondevice.export.graph.quantization import Array, Matrix
+from ondevice.export.options import Quantize
+from ondevice.export.verification import TOLERANCE
+from ondevice.text.casing import fold_case
+
+_CHUNK = re.compile(rb"[^\0- ]+")
+_ONE_WINDOW = 36  # chunks, which the engine reads together
+_LARGEST_TABLE = 1 << 20  # that the engine's index can describe
+
+
+def engine_contents(
+    student: Student, spellings: Spellings, quantize: Quantize
+) -> EngineContents | None:
+    """The weights as ondevice/engine/corrector/opening.c reads them. The graph holds them all."""
+    if student.version == 1:
+        return None
+    lexicon, errors, judge = student.lexicon(), student.error_model(), student.judge
+    tables = {
+        **{
+            name: getattr(spellings, name).value
+            for name in ("entries", "sizes", "forms", "byte_of")
+        },
+        "rarity": rarities(student),
+        "letter_of": lexicon.letter_table(),
+        "filter": lexicon.filter,
+        "probes": lexicon.hash_table().astype("<i4").ravel().view(np.uint8),
+        "codes": student.codes.numpy(),
+        "scales": student.scales.numpy(),
+        "replacements": errors.replacements,
+        **dict(zip(("dropped", "added", "follows"), errors.trigrams.T, strict=True)),
+        **{name: getattr(judge, name).numpy() for name in ("pairs", "affixes", "shapes", "gains")},
+        "caution": np.array(student.caution, np.float32),
+        "plain_fit": np.array(student.plain_fit, np.float32),
+    }
+    if max(table.size for table in tables.values()) > _LARGEST_TABLE:
+        return None
+    weights: dict[str, Matrix | Array] = {name: table.ravel() for name, table in tables.items()}
+
+    def dense(name: str, layer: Any, rounding: Quantize = "none") -> None:
+        kernel, weights[f"{name}.bias"] = dense_weights(layer, rounding)
+        weights[name] = kernel if layer.units > 1 else kernel.values.ravel()
+
+    for name in ("table", "recall", "mix", "refine", "expect"):
+        dense(name, getattr(student.reader, name), quantize)
+    for name in ("word", "edit", "weigh", "verdict"):
+        dense(name, getattr(judge, name))
+    for name in ("keep", "split", "join"):
+        dense(name, getattr(judge, name).hidden)
+        dense(f"{name}_out", getattr(judge, name).out)
+    return EngineContents(
+        {"corrector": student.version, "letter_kinds": lexicon.foreign + 1}, weights
+    )
+
+
+def _folded(word: bytes) -> str:
+    return fold_case(word.decode(errors="ignore").upper())
+
+
+def engine_mismatch(engine: CorrectorEngine, text: bytes, reading: Reading) -> str | None:
+    """None also for a text that the engine cuts into windows, as a file alone does not."""
+    if (
+        len(text) > MAX_BYTES
+        or len(_CHUNK.findall(text)) > _ONE_WINDOW
+        or len(split(text)) >= MAX_WORDS
+    ):
+        return None
+    decisions = engine.decisions(text, b"", 0)
+    if [[start, end] for start, end, _, _ in decisions] != reading.spans:
+        return "its words, under the engine"
+    for (*_, alternatives), offered, expected in zip(
+        decisions, reading.spellings, reading.probabilities, strict=True
+    ):
+        for (word, chance), best in zip(
+            alternatives or [(b"", 0)], np.sort(expected)[::-1], strict=False
+        ):
+            fitting = np.flatnonzero(np.abs(expected - chance) <= TOLERANCE)
+            is_offered = _folded(word) in (_folded(offered[slot]) for slot in fitting)
+            if not (is_offered and abs(chance - best) <= TOLERANCE):
+                return f"the alternatives for {offered[0]!r}, under the engine"
+    return None

@@ -1,0 +1,206 @@
+/* The judge and its facts, as in ondevice/corrector/facts.py and scorers.py.
+ * An exported graph works out everything for every word. This does only what is used. */
+#include <math.h>
+#include <string.h>
+
+#include "scoring.h"
+
+#define SCALE 0.2f
+#define UNKNOWN_LOG_FREQUENCY (-14.0f)
+
+enum { SHORT_WORD = 4, SHORT_HALF = 4 };
+
+static void find_clues(od_state *state, od_typed *word) {
+  const ondevice_corrector *model = state->model;
+  const int known = word->own < model->vocabulary.size, length = word->name.length;
+  word->likeness = od_likeness(model, &word->name);
+  word->fit = od_fit(model, word->own, word->expected);
+  const float clues[CLUES] = {
+      word->strange,
+      !known,
+      word->first_capital,
+      word->last_capital,
+      SCALE * (log_frequency(model, word->own) + 8),
+      known ? SCALE * word->fit : 0,
+      word->strange ? word->likeness / (float)length + 2 : 0,
+      word->strange ? SCALE * (word->best - word->likeness) : 0,
+      word->marked && !word->apostrophe,
+  };
+  for (int i = 0; i < CLUES; i++) state->clue_sums[i] += word->clues[i] = clues[i];
+}
+
+static int has_twin(const od_state *state, const od_typed *word) {
+  return word->twin < state->model->vocabulary.size && !word->marked;
+}
+
+static void word_facts(const od_state *state, int at, float *x) {
+  const od_vocabulary *v = &state->model->vocabulary;
+  const od_typed *word = &state->words[at];
+  const uint8_t *key = word->key.padded + MARGIN;
+  const float share = 2 / (float)(state->spellable + 1);
+  *x++ = word->own < v->size;
+  *x++ = word->recognized;
+  *x++ = word->first_capital;
+  *x++ = word->first_capital && at > 0 && word[-1].spellable;
+  *x++ = word->last_capital;
+  *x++ = (float)word->name.length / 8;
+  *x++ = 4 * (state->clue_sums[0] - word->strange) / (float)(state->spellable + 2);
+  *x++ = SCALE / 2 * word->likeness;
+  *x++ = SCALE * word->fit;
+  *x++ = SCALE * log_frequency(state->model, word->own);
+  *x++ = word->inner_capital;
+  *x++ = word->possessive;
+  *x++ = (float)has_twin(state, word);
+  for (int i = 0; i < 5; i++) { /* less a prefix of 2 or 3 letters, or a suffix of 1, 2 or 3 */
+    const int prefix = i < 2 ? i + 2 : 0, length = word->key.length - (i < 2 ? prefix : i - 1);
+    *x++ = !word->marked && od_find(v, key + prefix, length, 0) < v->size;
+  }
+  *x++ = share;
+  for (int i = 0; i < CLUES; i++) *x++ = word->clues[i];
+  for (int i = 0; i < CLUES; i++) *x++ = share * (state->clue_sums[i] - word->clues[i]);
+  for (int i = 0; i < 3; i++) *x++ = at > 0 ? word[-1].clues[i] : 0;
+  for (int i = 0; i < 3; i++) *x++ = at + 1 < state->count ? word[1].clues[i] : 0;
+}
+
+static float logit(const od_state *state, const od_logit *layer, float *x) {
+  float hidden[JUDGE_HIDDEN + PADDING];
+  dense(state, &layer->hidden, x, hidden);
+  relu(hidden, JUDGE_HIDDEN);
+  return dot(hidden, layer->out, JUDGE_HIDDEN) +
+         dot(x, layer->out + JUDGE_HIDDEN, layer->hidden.inputs) + *layer->bias;
+}
+
+static float candidate_logit(const od_state *state, const od_typed *word, int slot,
+                             const float *of_word) {
+  const ondevice_corrector *model = state->model;
+  const od_vocabulary *v = &model->vocabulary;
+  const int id = word->candidates[slot];
+  if (id >= v->size || id == word->own) return RULED_OUT;
+  const int mark = v->entries[id].mark;
+  if (word->possessive ? mark == APOSTROPHE_MARK : word->marked && !mark) return RULED_OUT;
+
+  float pairs[PAIRS], x[EDIT_FACTS], hidden[JUDGE_WIDTH + PADDING], last[JUDGE_HIDDEN + PADDING];
+  const spelling meant = od_letters(v, id);
+  const int shape = compare(&word->name, &meant, v->kinds, pairs, x + PAIRS * PAIR_WIDTH);
+  for (int i = 0; i < PAIRS; i++) {
+    memcpy(x + i * PAIR_WIDTH, model->pairs + (int)pairs[i] * PAIR_WIDTH, PAIR_WIDTH * sizeof *x);
+  }
+  const float fits = od_fit(model, id, word->expected), frequency = log_frequency(model, id);
+  const float aligned = word->aligned[slot];
+  const float edits[] = {SCALE * fits, SCALE * frequency, SCALE * aligned,
+                         SCALE * (aligned + frequency - word->best), mark == APOSTROPHE_MARK};
+  memcpy(x + PAIRS * PAIR_WIDTH + COUNTS, edits, sizeof edits);
+  dense(state, &model->edit, x, hidden);
+  const float *of_shape = model->shapes + shape * JUDGE_WIDTH;
+  for (int i = 0; i < JUDGE_WIDTH; i++) hidden[i] += of_shape[i] + of_word[i];
+  relu(hidden, JUDGE_WIDTH);
+  dense(state, &model->weigh, hidden, last);
+  relu(last, JUDGE_HIDDEN);
+  const float rival = word->strange ? (word->likeness - UNKNOWN_LOG_FREQUENCY) / 2 : 0;
+  const float margins[] = {fits - word->fit, frequency - log_frequency(model, word->own),
+                           aligned - rival};
+  return dot(last, model->verdict, JUDGE_HIDDEN) + *model->verdict_bias +
+         dot(margins, model->gains, 3);
+}
+
+/* `x` holds the word's facts. */
+static float split_logit(od_state *state, int at, float *x) {
+  const ondevice_corrector *model = state->model;
+  const od_vocabulary *v = &model->vocabulary;
+  od_typed *word = &state->words[at];
+  const uint8_t *key = word->key.padded + MARGIN;
+  int least = 1000;
+  for (int cut = 1; word->own == v->size && !word->marked && cut < word->key.length; cut++) {
+    const int left = od_find(v, key, cut, 0);
+    const int right = left < v->size ? od_find(v, key + cut, word->key.length - cut, 0) : left;
+    if (right == v->size || v->rarity[left] + v->rarity[right] >= least) continue;
+    least = v->rarity[left] + v->rarity[right];
+    word->halves[0] = left, word->halves[1] = right;
+  }
+  if (least == 1000) return RULED_OUT;
+  float rows[2][EMBEDDING + PADDING], *const expected[] = {rows[0], rows[1]};
+  for (int side = 0; side < 2; side++) {
+    od_embed_word(state, word->halves[!side], rows[0]);
+    od_surround(state, at, at + 1, rows[0], side ? -1 : 1, state->layers[0][side]);
+  }
+  od_expect(state, 2, expected);
+  float margin = -word->fit - log_frequency(model, word->own);
+  for (int side = 0; side < 2; side++) {
+    const int id = word->halves[side];
+    const float fits = od_fit(model, id, rows[side]), frequency = log_frequency(model, id);
+    x[WORD_FACTS + 2 * side] = SCALE * fits;
+    x[WORD_FACTS + 2 * side + 1] = SCALE * frequency;
+    x[WORD_FACTS + 4 + side] = (float)smaller(v->entries[id].length, SHORT_HALF) / SHORT_HALF;
+    margin += fits + frequency;
+  }
+  return logit(state, &model->split, x) + margin / 2;
+}
+
+static void choose(od_state *state, int at) {
+  const ondevice_corrector *model = state->model;
+  od_typed *word = &state->words[at];
+  float *logits = word->probabilities, x[KEEP_FACTS], of_word[JUDGE_WIDTH + PADDING];
+  const int is_plain = word->own < model->vocabulary.size && !has_twin(state, word) &&
+                       word->fit + 0.3f * log_frequency(model, word->own) > *model->plain_fit;
+  memset(logits, 0, sizeof word->probabilities);
+  logits[0] = 1;
+  if (!word->spellable || word->guarded || is_plain) return;
+  if (word->possessive && word->recognized) return;
+
+  od_search(state, word);
+  word_facts(state, at, x);
+  dense(state, &model->word, x, of_word);
+  const uint8_t *name = word->name.padded + MARGIN;
+  const int length = word->name.length, kinds = model->vocabulary.kinds;
+  const int affixes[] = {name[0] * kinds + name[1],
+                         name[length > 1 ? length - 2 : 0] * kinds + name[length - 1]};
+  for (int i = 0; i < 2 * PAIR_WIDTH; i++) {
+    x[WORD_FACTS + i] = model->affixes[affixes[i / PAIR_WIDTH] * PAIR_WIDTH + i % PAIR_WIDTH];
+  }
+  logits[0] = logit(state, &model->keep, x) +
+              model->caution[2 * word->recognized + (length + word->recognized > SHORT_WORD)];
+  for (int i = 0; i < SHORTLIST; i++) logits[1 + i] = candidate_logit(state, word, i, of_word);
+  logits[CHOICES - 1] = split_logit(state, at, x);
+
+  float largest = logits[0], sum = 0;
+  for (int i = 1; i < CHOICES; i++) largest = fmaxf(largest, logits[i]);
+  for (int i = 0; i < CHOICES; i++) {
+    sum += logits[i] = logits[i] == RULED_OUT ? 0 : expf(logits[i] - largest);
+  }
+  for (int i = 0; i < CHOICES; i++) logits[i] /= sum;
+}
+
+static float join_logit(od_state *state, int at, const uint8_t *text) {
+  const od_vocabulary *v = &state->model->vocabulary;
+  od_typed *word = &state->words[at];
+  if (at + 1 == state->count || word[1].start != word->end + 1 || text[word->end] != ' ') {
+    return RULED_OUT;
+  }
+  uint8_t letters[2 * LETTERS];
+  int length = 0;
+  for (int i = 0; i < 2; length += word[i++].key.length) {
+    if (!word[i].spellable || word[i].marked || word[i].guarded) return RULED_OUT;
+    memcpy(letters + length, word[i].key.padded + MARGIN, LETTERS);
+  }
+  word->joined = od_find(v, letters, length, 0);
+  if (word->joined == v->size) return RULED_OUT;
+  float x[JOIN_FACTS], row[VECTOR + PADDING], *const expected = row;
+  od_surround(state, at, at + 2, NULL, 0, state->layers[0][0]);
+  od_expect(state, 1, &expected);
+  for (int i = 0; i < 2; i++) word_facts(state, at + i, x + i * WORD_FACTS);
+  x[2 * WORD_FACTS] = SCALE * od_fit(state->model, word->joined, row);
+  x[2 * WORD_FACTS + 1] = SCALE * log_frequency(state->model, word->joined);
+  return logit(state, &state->model->join, x);
+}
+
+void od_judge(od_state *state, const uint8_t *text) {
+  od_read_context(state, text);
+  memset(state->clue_sums, 0, sizeof state->clue_sums);
+  for (int at = 0; at < state->count; at++) {
+    if (state->words[at].spellable) find_clues(state, &state->words[at]);
+  }
+  for (int at = 0; at < state->count; at++) {
+    choose(state, at);
+    state->words[at].join = join_logit(state, at, text);
+  }
+}

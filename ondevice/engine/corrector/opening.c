@@ -1,0 +1,101 @@
+/* Opening a corrector. export/corrector/exporter.py names its weights. */
+#include <math.h>
+
+#include "corrector.h"
+
+enum { VERSION = 2, CONTEXT_LETTERS = 32 };
+
+static od_logit read_logit(od_index *index, int lanes, const char *hidden, const char *out,
+                           const char *bias, int inputs) {
+  od_logit logit;
+  logit.hidden = od_read_dense(index, lanes, hidden, inputs, JUDGE_HIDDEN);
+  logit.out = od_vector(index, out, JUDGE_HIDDEN + inputs);
+  logit.bias = od_vector(index, bias, 1);
+  return logit;
+}
+
+static void read_corrector(od_index *index, ondevice_corrector *model) {
+  od_require_known(index, od_setting(index, "corrector") == VERSION);
+  od_read_vocabulary(index, &model->vocabulary);
+  if (index->status != ONDEVICE_OK) return;
+  const int lanes = model->kernels->lanes, kinds = model->vocabulary.kinds;
+
+  model->vector_count = od_matrix(index, "scales", 1, 0).columns - 1;
+  model->scales = od_read_bytes(index, "scales", 1, model->vector_count + 1, 256);
+  model->codes = od_read_bytes(index, "codes", 1, (model->vector_count + 1) * VECTOR / 2, 256);
+  model->table = od_read_dense(index, lanes, "table", BYTE_ROWS + COMMON_WORDS, EMBEDDING);
+  model->recall = od_read_dense(index, lanes, "recall", VECTOR, EMBEDDING);
+  model->mix = od_read_dense(index, lanes, "mix", (NEIGHBOURS + 1) * EMBEDDING, 256);
+  model->refine = od_read_dense(index, lanes, "refine", 256, 128);
+  model->expect = od_read_dense(index, lanes, "expect", 128, VECTOR);
+
+  static const char trigrams[3][8] = {"dropped", "added", "follows"};
+  const int base = model->trigram_base = smaller(kinds, CONTEXT_LETTERS);
+  model->replacements = od_read_bytes(index, "replacements", 1, kinds * kinds, 256);
+  for (int i = 0; i < 3; i++) {
+    model->trigrams[i] = od_read_bytes(index, trigrams[i], 1, base * base * base, 256);
+  }
+  for (int cost = 0; cost < 256; cost++) model->chances[cost] = expf((float)cost / -20);
+
+  model->word = od_read_dense(index, lanes, "word", WORD_FACTS, JUDGE_WIDTH);
+  model->edit = od_read_dense(index, lanes, "edit", EDIT_FACTS, JUDGE_WIDTH);
+  model->weigh = od_read_dense(index, lanes, "weigh", JUDGE_WIDTH, JUDGE_HIDDEN);
+  model->pairs = od_vector(index, "pairs", kinds * kinds * PAIR_WIDTH);
+  model->affixes = od_vector(index, "affixes", kinds * kinds * PAIR_WIDTH);
+  model->shapes = od_vector(index, "shapes", SHAPES * JUDGE_WIDTH);
+  model->verdict = od_vector(index, "verdict", JUDGE_HIDDEN);
+  model->verdict_bias = od_vector(index, "verdict.bias", 1);
+  model->gains = od_vector(index, "gains", 3);
+  model->caution = od_vector(index, "caution", 4);
+  model->plain_fit = od_vector(index, "plain_fit", 1);
+  model->keep = read_logit(index, lanes, "keep", "keep_out", "keep_out.bias", KEEP_FACTS);
+  model->split = read_logit(index, lanes, "split", "split_out", "split_out.bias", SPLIT_FACTS);
+  model->join = read_logit(index, lanes, "join", "join_out", "join_out.bias", JOIN_FACTS);
+}
+
+ondevice_status ondevice_corrector_open(const void *file, size_t size, ondevice_corrector **model,
+                                        const char **message) {
+  od_arena memory = {NULL, 0};
+  od_index index = {.file = file, .size = file ? size : 0, .kept = &memory, .message = ""};
+  od_read_index(&index, OD_CORRECTOR);
+  *model = od_keep(&index, 1, sizeof **model);
+  if (*model) {
+    (*model)->kernels = od_fastest_kernels();
+    read_corrector(&index, *model);
+    od_require_all_used(&index);
+    (*model)->memory = memory;
+  }
+  od_free_all(index.scratch);
+  if (index.status != ONDEVICE_OK) {
+    od_free_all(memory);
+    *model = NULL;
+  }
+  if (message) *message = index.message;
+  return index.status;
+}
+
+void ondevice_corrector_close(ondevice_corrector *model) {
+  if (model) od_free_all(model->memory);
+}
+
+ondevice_corrector_state *ondevice_corrector_state_new(const ondevice_corrector *model) {
+  od_arena memory = {NULL, 0};
+  const size_t places = (size_t)od_round_up(model->vocabulary.places, OD_BLOCK_PLACES);
+  uint8_t *search = od_allocate(&memory, 2, places);
+  ondevice_corrector_state *state = od_allocate(&memory, 1, sizeof *state);
+  if (!state) {
+    od_free_all(memory);
+    return NULL;
+  }
+  state->memory = memory;
+  state->model = model;
+  state->nearest = search;
+  state->parts = search + places;
+  return state;
+}
+
+void ondevice_corrector_state_free(ondevice_corrector_state *state) {
+  if (!state) return;
+  od_free_all(state->kept.memory);
+  od_free_all(state->memory);
+}

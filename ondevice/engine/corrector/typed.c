@@ -1,0 +1,86 @@
+/* What is known of each word before its context is read, as in ondevice/corrector/words.py. */
+#include <string.h>
+
+#include "corrector.h"
+
+static int ends_apostrophe(const uint8_t *at) {
+  return *at == '\'' || (*at == 0x99 && at[-1] == 0x80);
+}
+
+static int encoded_size(uint32_t code) { return 1 + (code >= 0x80) + (code >= 0x800); }
+
+static uint8_t final_byte(uint32_t code) {
+  return (uint8_t)(code < 0x80 ? code : 0x80 | (code & 0x3F));
+}
+
+static void describe(const od_vocabulary *v, const uint8_t *text, const od_word *read,
+                     od_typed *word) {
+  const uint8_t *typed = text + word->start, *letters = word->key.padded + MARGIN;
+  const int size = word->end - word->start, length = word->key.length = read->length;
+  int key_size = 0, first_foreign = length;
+  for (int i = length - 1; i >= 0; i--) {
+    uint32_t code = (uint32_t)read->padded[i + 1] * OD_SYMBOL_INVERSE % OD_SYMBOL_MODULUS;
+    uint8_t letter = v->letter_of[smaller((int)code, v->code_points - 1)];
+    word->key.padded[MARGIN + i] = letter ? letter : (uint8_t)(v->kinds - 1);
+    if (letters[i] == v->kinds - 1) first_foreign = i;
+    key_size += encoded_size(code);
+    if (i == length - 1) word->last_capital = typed[size - 1] != final_byte(code);
+    const uint8_t ends_first = typed[smaller(encoded_size(code), size) - 1];
+    if (i == 0) word->first_capital = ends_first != final_byte(code);
+  }
+  for (int i = 1; i < size; i++) {
+    word->apostrophe |= (uint8_t)ends_apostrophe(typed + i);
+    word->inner_capital |= typed[i] >= 'A' && typed[i] <= 'Z';
+  }
+  word->marked = size != key_size;
+  word->twin = od_find(v, letters, length, 1);
+  word->possessive = size > 2 && length > 1 && length < LETTERS && (typed[size - 1] | 32) == 's' &&
+                     ends_apostrophe(typed + size - 2) && word->twin == v->size;
+  word->name = word->key;
+  if (word->possessive) {
+    word->name.padded[MARGIN + --word->name.length] = 0;
+    word->twin = od_find(v, letters, length - 1, 1);
+  }
+  word->own = od_find(v, letters, word->name.length, word->apostrophe && !word->possessive);
+  word->spellable = first_foreign >= word->name.length;
+  word->recognized = word->own < v->size || od_in_filter(v, &word->name);
+  word->strange = word->spellable && !word->recognized;
+}
+
+static int is_alphanumeric(int c) {
+  return (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z');
+}
+
+static void guard(ondevice_corrector_state *state, const uint8_t *text, int size) {
+  od_typed *word = state->words, *const after = word + state->count;
+  for (int at = 0, continues = 0; at < size; at++) {
+    const int start = at;
+    int guarded = continues;
+    for (; at < size && text[at] > ' '; at++) {
+      const int next = at + 1 < size ? text[at + 1] : 0;
+      guarded |= strchr("@#/\\_=<>`&{}[$%|", text[at]) != NULL ||
+                 (text[at] == '.' && is_alphanumeric(next)) || (text[at] == 0x80 && next == 0x8B);
+    }
+    if (at == start) continue;
+    const int last = text[at - 1];
+    continues = last == '{' || (last == '-' && at - start > 1 && text[at - 2] != '-');
+    for (; word < after && word->start < at; word++) word->guarded = guarded || continues;
+  }
+}
+
+int od_read_typed(ondevice_corrector_state *state, const uint8_t *text, int size) {
+  static const od_reading reading = {MAX_BYTES, MAX_WORDS, 1, 0};
+  od_reader reader = od_open_text(text, (size_t)size, &reading);
+  od_word read;
+  state->count = state->spellable = 0;
+  while (od_next_word(&reader, &read) && read.length > 0) {
+    od_typed *word = &state->words[state->count++];
+    memset(word, 0, offsetof(od_typed, embedding));
+    word->start = (int)(reader.word_start - text);
+    word->end = (int)(reader.word_end - text);
+    describe(&state->model->vocabulary, text, &read, word);
+    state->spellable += word->spellable;
+  }
+  guard(state, text, size);
+  return state->count < MAX_WORDS;
+}

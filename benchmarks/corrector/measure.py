@@ -1,24 +1,27 @@
 """The exported corrector beside SymSpell and RED with BERT.
 
+python -m benchmarks.corrector.measure harm
 python -m benchmarks.corrector.measure accuracy DATA_FOLDER
 python -m benchmarks.corrector.measure adapt DATA_FOLDER
-python -m benchmarks.corrector.measure speed
+python -m benchmarks.corrector.measure speed DATA_FOLDER
 python -m benchmarks.corrector.measure chain DATA_FOLDER
 """
 
+import functools
 import itertools
 import random
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
-import numpy as np
 
 import ondevice
 from benchmarks.common import data_argument, print_table, split_file, trained_folder, work_option
+from benchmarks.corrector import sets
 from benchmarks.peers.correctors import (
     Correct,
     Counts,
@@ -37,33 +40,37 @@ from ondevice.red import PUBLISHED, DistillSettings, MaskedLM, Red, RedSettings
 from ondevice.runtime import ENGLISH_CORRECTOR, load_classifier, load_corrector
 from ondevice.runtime.ensembling import CorrectedClassifier
 
-RATE = 0.2
+CAUTION = 0.9
 SENTENCE = "i would like to tranfser some money form my savings acount today"
 STUDENT = ENGLISH_CORRECTOR.with_suffix(".keras")
 STARTS = {"banking77": "english", "ru_chatbot_intents": None}
 split_option = click.option("--split", type=click.Choice(["dev", "test"]), default="test")
 
 
-def noisy_pairs(data: Path, name: str, split: str, noise: Callable[..., str]) -> Pairs:
-    rng = random.Random(0)
-    texts = [example.text for example in read_examples(split_file(data, name, split))]
-    return [(noise(text, RATE, rng), text) for text in texts]
+model_option = click.option(
+    "--model", "models", multiple=True, help="Another exported corrector to measure."
+)
 
 
-def evaluation_sets(data: Path, split: str) -> dict[str, Pairs]:
-    rows = (data / "typos" / f"jfleg_{split}.tsv").read_text("utf-8").splitlines()[1:]
-    jfleg, rng = [(row.split("\t")[0], row.split("\t")[1]) for row in rows], random.Random(0)
-    lists = [data / "misspellings" / f"{name}.tsv" for name in ("wikipedia", "twitter_typo")]
-    recorded = red_noise.read_misspellings(lists)
+def everyone(models: Sequence[str]) -> dict[str, Correct]:
+    english = load_corrector().correct
     return {
-        "clinc150, synthetic": noisy_pairs(data, "clinc150", split, red_noise.synthetic),
-        "jfleg": jfleg,
-        "sst2, synthetic": noisy_pairs(data, "sst2", split, red_noise.synthetic),
-        "jfleg, synthetic": [(red_noise.synthetic(clean, RATE, rng), clean) for _, clean in jfleg],
-        "clinc150, natural": noisy_pairs(
-            data, "clinc150", split, lambda *given: red_noise.natural(*given, recorded)
-        ),
+        "english": english,
+        f"english, caution {CAUTION}": functools.partial(english, caution=CAUTION),
+        **{name: load_corrector(name).correct for name in models},
+        "SymSpell": symspell(),
     }
+
+
+def changed(correct: Correct, texts: sets.Correct) -> tuple[int, float]:
+    """How many words count, and the percentage of them that are changed."""
+    kept = [
+        word in answer
+        for text, place in texts
+        for answer in [correct(text).split()]
+        for word in (text.split() if place is None else [text.split()[place]])
+    ]
+    return len(kept), 100 - 100 * statistics.mean(kept)
 
 
 def red_with_bert(rounds: int) -> dict[str, Correct]:
@@ -82,44 +89,64 @@ def main() -> None:
 
 
 @main.command()
+@split_option
+@model_option
+def harm(split: str, models: tuple[str, ...]) -> None:
+    """The percentage of correct words that are changed."""
+    correctors, rows = everyone(models), []
+    for name, texts in sets.correct_sets(split).items():
+        found = [changed(correct, texts) for correct in correctors.values()]
+        rows.append([name, found[0][0], *(f"{share:.1f}" for _, share in found)])
+    print_table(["text", "words", *correctors], rows)
+
+
+@main.command()
 @data_argument
 @split_option
-@click.option("--model", "models", multiple=True, help="Another exported corrector to measure.")
-@click.option("--bert-words", default=1500, help="BERT is slow: it reads this many words of a set.")
+@model_option
+@click.option("--bert-words", default=0, help="Also run RED with BERT, on so many words of jfleg.")
 def accuracy(data: Path, split: str, models: tuple[str, ...], bert_words: int) -> None:
-    """Fixed / broken, in percent: on whole sets, then on a sample of each with BERT too.
+    """Fixed / broken, in percent. The bundled corrector is also compared with each --model."""
+    correctors = everyone(models)
 
-    The bundled corrector is also compared with each --model, text by text.
-    """
-    correctors = {name: load_corrector(name).correct for name in ("english", *models)}
-    everyone: dict[str, Correct] = {**correctors, "SymSpell": symspell()}
-
-    def table(sets: dict[str, Pairs]) -> dict[str, list[Counts]]:
+    def table(named: dict[str, Pairs]) -> dict[str, dict[str, Counts]]:
         counts = {
-            name: [count(c, pairs) for pairs in sets.values()] for name, c in everyone.items()
+            s: {c: count(f, pairs) for c, f in correctors.items()} for s, pairs in named.items()
         }
-        errors = (Score.of(found).wrong for found in counts["english"])
-        header = [f"{name} ({wrong} errors)" for name, wrong in zip(sets, errors, strict=True)]
-        print_table(["", *header], ([name, *map(Score.of, row)] for name, row in counts.items()))
+        rows = (
+            [name, Score.of(row["english"]).wrong, *map(Score.of, row.values())]
+            for name, row in counts.items()
+        )
+        print_table(["text", "errors", *correctors], rows)
         return counts
 
-    sets = evaluation_sets(data, split)
-    counts = table(sets)
+    sentences = sets.misspelled_sentences(data, split)
+    counts = table(sentences | sets.misspelled_words(data, split))
+    print_table(
+        ["sentences restored", "sentences", *correctors],
+        (
+            [
+                name,
+                len(pairs),
+                *(
+                    f"{100 * statistics.mean(f(a) == b for a, b in pairs):.1f}"
+                    for f in correctors.values()
+                ),
+            ]
+            for name, pairs in sets.phone_slips(data, split).items()
+        ),
+    )
     for model in models:
-        # The last two sets repeat earlier ones' texts, so together they would not be independent.
-        ours, theirs = ([*counts[name], np.vstack(counts[name][:3])] for name in ("english", model))
-        rows = zip(
-            [*sets, "the first three together"], map(paired_gains, ours, theirs), strict=True
+        rows = (
+            [name, *paired_gains(counts[name]["english"], counts[name][model])]
+            for name in sentences
         )
-        header = [f"english less {model}", "fixed", "broken", "net"]
-        print_table(header, ([name, *gains] for name, gains in rows))
+        print_table([f"english less {model}", "fixed", "broken", "net"], rows)
     if bert_words:
-        everyone |= red_with_bert(rounds=2)
-        sets = {name: sets[name] for name in ("clinc150, synthetic", "jfleg")}
-        for name, pairs in sets.items():
-            texts = bert_words / statistics.mean(len(clean.split()) for _, clean in pairs)
-            sets[name] = random.Random(0).sample(pairs, min(round(texts), len(pairs)))
-        table(sets)
+        correctors |= red_with_bert(rounds=2)
+        pairs = sentences["jfleg"]
+        texts = bert_words / statistics.mean(len(clean.split()) for _, clean in pairs)
+        table({"jfleg, a sample": random.Random(0).sample(pairs, min(round(texts), len(pairs)))})
 
 
 @main.command()
@@ -146,7 +173,7 @@ def adapt(data: Path, work: Path, names: tuple[str, ...]) -> None:
         if start:
             print(*result.new_words)
             correctors |= {start: load_corrector().correct, "SymSpell": symspell()}
-        pairs = noisy_pairs(data, name, "test", red_noise.synthetic)
+        pairs = sets.noisy_pairs(data, name, "test", red_noise.synthetic)
         for label, correct in correctors.items():
             jargon = correct("my topup needs an iban") if start else ""
             rows.append([name, label, score(correct, pairs), jargon])
@@ -154,29 +181,44 @@ def adapt(data: Path, work: Path, names: tuple[str, ...]) -> None:
 
 
 @main.command()
-def speed() -> None:
-    """One 12-word sentence, from string to string. Run it with OMP_NUM_THREADS=1."""
-    runs: dict[str, Correct] = {"SymSpell": symspell(), **red_with_bert(rounds=1)}
-    sizes = {}
+@data_argument
+@click.option(
+    "--stock", is_flag=True, help="Also export every variant, and time its stock runtime."
+)
+@click.option("--bert", is_flag=True, help="Also time RED with BERT.")
+def speed(data: Path, stock: bool, bert: bool) -> None:
+    """Texts of 12 words, from string to string. Run it with OMP_NUM_THREADS=1."""
+    runs = {"SymSpell": symspell(), "engine": load_corrector(runtime="engine").correct}
+    sizes = {"engine": ENGLISH_CORRECTOR.stat().st_size}
     with tempfile.TemporaryDirectory() as folder:
-        for ops, suffix in itertools.product(OPS, SUFFIXES):
-            name = ops + suffix
+        for ops, suffix in itertools.product(OPS if stock else (), SUFFIXES):
+            name, runtime = ops + suffix, "onnxruntime" if suffix == ".onnx" else "litert"
             path = ondevice.export_model(STUDENT, Path(folder, name), ops=ops)
-            runs[name], sizes[name] = load_corrector(path).correct, path.stat().st_size
-    times: dict[str, list[float]] = {name: [] for name in runs}
-    for _ in range(7):  # In turns, so that a busy moment slows them all alike.
-        for name, run in runs.items():
-            for _ in range(1 if "BERT" in name else 40):
-                start = time.perf_counter()
-                run(SENTENCE)
-                times[name].append(time.perf_counter() - start)
-    medians = {name: 1000 * statistics.median(values) for name, values in times.items()}
-    slow = [name for name in runs if "BERT" in name]
+            runs[name], sizes[name] = load_corrector(path, runtime).correct, path.stat().st_size
+    runs |= red_with_bert(rounds=1) if bert else {}
+    essays = (noisy.split() for noisy, _ in sets.jfleg(data, "test"))
+    kinds = {
+        "three typos": [SENTENCE] * 100,
+        "jfleg": [" ".join(words[:12]) for words in essays if len(words) >= 12][:100],
+    }
+    times: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for kind, texts in kinds.items():
+        for first in range(0, len(texts), 20):  # In turns, so that a busy moment slows all alike.
+            for name, run in runs.items():
+                for text in texts[first : first + (1 if "BERT" in name else 20)]:
+                    start = time.perf_counter()
+                    run(text)
+                    times[name, kind].append(time.perf_counter() - start)
+    ms = {key: 1000 * statistics.median(values) for key, values in times.items()}
     print_table(
-        ["", "bytes", "ms", *(f"times faster than {name}" for name in slow)],
+        ["", "bytes", *(f"{kind}: ms (x SymSpell)" for kind in kinds)],
         (
-            [name, sizes.get(name, ""), ms, *(round(medians[peer] / ms) for peer in slow)]
-            for name, ms in medians.items()
+            [
+                name,
+                sizes.get(name, ""),
+                *(f"{ms[name, k]:.2f} ({ms[name, k] / ms['SymSpell', k]:.2f})" for k in kinds),
+            ]
+            for name in runs
         ),
     )
 

@@ -1,11 +1,14 @@
-"""Makes the bundled English corrector, from permissively licensed sources only.
+"""Makes the bundled English corrector, whose text and words are all permissively licensed.
 
-python -m benchmarks.corrector.recipe DATA_FOLDER --out FOLDER
+apt-get install scowl wordnet-base
+npm install @cspell/dict-companies@3.2.14 @cspell/dict-software-terms@5.4.11
+python -m benchmarks.corrector.recipe DATA_FOLDER --cspell node_modules/@cspell --out FOLDER
 
-Then copy corrector.keras and corrector.onnx to ondevice/assets. It needs Debian's `scowl`.
+Then copy corrector.keras and corrector.onnx to ondevice/assets.
 """
 
 import random
+import zlib
 from pathlib import Path
 
 import click
@@ -17,6 +20,7 @@ from ondevice.distillation.distilling import distill
 from ondevice.distillation.teacher_targets import predict_masks
 from ondevice.red import DistillSettings
 from ondevice.red.bert import Teacher
+from ondevice.text.decoding import read_text
 
 # How many lines of each the teacher may be shown: most are of the edited, general sources.
 CORPORA = {
@@ -28,30 +32,95 @@ CORPORA = {
     "synthetic_persona_chat": 10_000,
     "taskmaster": 2_000,
 }
-POSITIONS = 320_000
-STEPS = 4_500
-STEPS_WITHOUT_TEACHER = 5_700  # Its steps are cheaper, and it is given no less time.
+FILM_TALK_SHARE = 0.4  # of self_dialogue's other lines, which would be half of all the text
+POSITIONS = 170_000
+SETTINGS = DistillSettings(vocabulary=33_000, min_count=10, positions=150_000, steps=5000)
+SCOWL, WORDNET = Path("/usr/share/dict/scowl"), Path("/usr/share/wordnet")
+DIALECTS = (
+    "english",
+    "american",
+    "british",
+    "british_z",
+    "variant_1",
+    "british_variant_1",
+    "special",
+)
+CSPELL = (
+    "companies/dict/companies.txt",
+    *(
+        f"software-terms/dict/{name}"
+        for name in ("softwareTerms.txt.gz", "software-tools.txt", "computing-acronyms.txt")
+    ),
+)
+MISSPELLINGS = ("belinkov_bisk_en", "birkbeck", "twitter_typo", "wikipedia")
 
 
-def word_list(scowl: Path) -> dict[str, float]:
-    """SCOWL's everyday American and British words, with SymSpell's counts."""
-    words: dict[str, float] = {}
-    for path in sorted(scowl.iterdir()):
+def split_of(word: str) -> str:
+    """Misspellings are split by their correct word, so that no word is on both sides."""
+    return {0: "test", 1: "test", 2: "dev"}.get(zlib.crc32(word.lower().encode()) % 10, "train")
+
+
+def misspellings(data: Path, name: str, split: str) -> list[tuple[str, str]]:
+    rows = (data / "misspellings" / f"{name}.tsv").read_text("utf-8").lower().splitlines()[1:]
+    pairs = dict.fromkeys((cells[0], cells[1]) for cells in (row.split("\t") for row in rows))
+    return [(a, b) for a, b in pairs if a != b and (a + b).isalpha() and split_of(b) == split]
+
+
+def training_misspellings(data: Path) -> list[str]:
+    """None that JFLEG also has."""
+    typed = set()
+    for path in (data / "typos").glob("jfleg_*.tsv"):
+        for row in path.read_text("utf-8").lower().splitlines():
+            noisy, clean = (
+                [word.strip(".,;:!?\"'()") for word in side.split()] for side in row.split("\t")
+            )
+            typed.update(zip(noisy, clean, strict=True))
+    pairs = (pair for name in MISSPELLINGS for pair in misspellings(data, name, "train"))
+    return ["misspelling\tcorrect", *("\t".join(pair) for pair in pairs if pair not in typed)]
+
+
+def word_list(cspell: Path) -> list[str]:
+    """SCOWL's American and British words with SymSpell's counts, and cspell's names and terms."""
+    words: list[str] = []
+    for path in sorted(SCOWL.iterdir()):
         dialect, _, kind = path.stem.partition("-")
-        largest = 60 if kind == "abbreviations" else 50
-        if dialect in ("english", "american", "british") and int(path.suffix[1:]) <= largest:
-            entries = path.read_text("utf-8").lower().split()
-            words |= {w: 0 for w in entries if kind == "contractions" or not w.endswith("'s")}
+        if dialect in DIALECTS and int(path.suffix[1:]) <= (70 if kind == "words" else 60):
+            words += path.read_text("utf-8").split()
+    for name in CSPELL:
+        # In a large list nearly any three letters are something, and so are most short typos.
+        words += [
+            w for w in read_text(cspell / f"dict-{name}").splitlines() if w.isalpha() and len(w) > 3
+        ]
+    counts = read_word_lists([SYMSPELL_WORDS])
     # The counts would make common words of fragments such as "dir" and "som".
-    counted = read_word_lists([SYMSPELL_WORDS])
-    return words | {w: count if w in words or len(w) > 4 else 0 for w, count in counted.items()}
+    everyday = {
+        w
+        for path in SCOWL.glob("english-*.[1-5]?")
+        for w in path.read_text("utf-8").lower().split()
+    }
+    return [
+        f"{word} {counts.pop(key, 0) * (len(key) > 4 or key in everyday):.0f}"
+        for word in dict.fromkeys(words)
+        if not (key := word.lower()).endswith("'s")
+    ]
 
 
-def lines_to_label(corpus: list[Path]) -> list[str]:
+def wordnet_lines() -> list[str]:
+    """WordNet's example sentences and definitions, which have the words that chat lacks."""
+    glosses = (
+        line.partition(" | ")[2]
+        for path in sorted(WORDNET.glob("data.*"))
+        for line in path.read_text("utf-8").splitlines()
+    )
+    parts = (part.strip(' "') for gloss in glosses for part in gloss.split(";"))
+    return [part for part in parts if len(part.split()) >= 5]
+
+
+def lines_to_label(corpora: dict[str, list[str]]) -> list[str]:
     """Whole sentences, but none of Tatoeba's very many about Tom."""
     rng, chosen = random.Random(0), []
-    for path, count in zip(corpus, CORPORA.values(), strict=True):
-        fitting = [t for t in read_texts(path) if 8 <= len(t.split()) <= 25 and "Tom" not in t]
+    for name, count in CORPORA.items():
+        fitting = [t for t in corpora[name] if 8 <= len(t.split()) <= 25 and "Tom" not in t]
         chosen += rng.sample(fitting, count)
     rng.shuffle(chosen)
     return chosen
@@ -60,27 +129,33 @@ def lines_to_label(corpus: list[Path]) -> list[str]:
 @click.command()
 @data_argument
 @click.option("--out", type=click.Path(path_type=Path), required=True)
-@click.option(
-    "--scowl", type=click.Path(exists=True, path_type=Path), default="/usr/share/dict/scowl"
-)
+@click.option("--cspell", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--cache", type=click.Path(path_type=Path))
 @click.option("--no-teacher", is_flag=True, help="The same student, to see what the teacher adds.")
-def main(data: Path, out: Path, scowl: Path, cache: Path | None, no_teacher: bool) -> None:
+def main(data: Path, out: Path, cspell: Path, cache: Path | None, no_teacher: bool) -> None:
+    def written(name: str, lines: list[str]) -> Path:
+        (out / name).write_text("\n".join(lines), "utf-8")
+        return out / name
+
     out.mkdir(parents=True, exist_ok=True)
-    lines = (f"{word} {count:.0f}\n" for word, count in word_list(scowl).items())
-    (out / "words.txt").write_text("".join(lines), "utf-8")
-    corpus = [data / "corpus" / f"{name}.txt.gz" for name in CORPORA]
-    cache = cache or out / "cache"
+    corpora = {name: read_texts(data / "corpus" / f"{name}.txt.gz") for name in CORPORA}
+    to_label, cache = lines_to_label(corpora), cache or out / "cache"
+    labelled, rng = set(to_label), random.Random(0)
+    corpora["self_dialogue"] = [
+        line
+        for line in corpora["self_dialogue"]
+        if line in labelled or rng.random() < FILM_TALK_SHARE
+    ]
+    corpora["wordnet"] = wordnet_lines()
     if not no_teacher:
-        predict_masks(Teacher(), lines_to_label(corpus), POSITIONS, cache)
+        predict_masks(Teacher(), to_label, POSITIONS, cache)
     result = distill(
-        corpus,
+        [written(f"{name}.txt", lines) for name, lines in corpora.items()],
         out,
-        words=out / "words.txt",
+        words=written("words.txt", word_list(cspell)),
+        misspellings=written("misspellings.tsv", training_misspellings(data)),
         teacher=None if no_teacher else "default",
-        settings=DistillSettings(
-            min_count=10, steps=STEPS_WITHOUT_TEACHER if no_teacher else STEPS
-        ),
+        settings=SETTINGS,
         cache=cache,
     )
     print(f"{result.onnx}: {result.teacher_positions:,} teacher-labelled positions")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
 from symspellpy import SymSpell, Verbosity
 
 from ondevice.red.posterior import TOKEN
@@ -54,14 +55,15 @@ def count(correct: Correct, pairs: Pairs) -> Counts:
     """Words are the runs between spaces, compared in lower case."""
     rows = []
     for noisy, clean in pairs:
-        wrong = fixed = right = broken = 0
-        columns = (text.lower().split() for text in (noisy, correct(noisy), clean))
-        for typed, answer, meant in zip(*columns, strict=True):
-            if typed == meant:
-                right, broken = right + 1, broken + (answer != meant)
-            else:
-                wrong, fixed = wrong + 1, fixed + (answer == meant)
-        rows.append((wrong, fixed, right, broken))
+        typed, answer, meant = (text.lower().split() for text in (noisy, correct(noisy), clean))
+        if len(answer) == len(meant):
+            is_right = np.array(answer, object) == meant
+        else:  # A word was split, or two were joined.
+            is_right = np.zeros(len(meant), bool)
+            for _, start, size in Levenshtein.opcodes(answer, meant).as_matching_blocks():
+                is_right[start : start + size] = True
+        wrong = np.array([a != b for a, b in zip(typed, meant, strict=True)], bool)
+        rows.append([np.sum(x) for x in (wrong, wrong & is_right, ~wrong, ~wrong & ~is_right)])
     return np.array(rows, np.int64).reshape(-1, 4)
 
 

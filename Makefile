@@ -2,6 +2,8 @@ PYTHON ?= python3
 FUZZ_SECONDS ?= 300
 BIN := .venv/bin
 STAGED := build/staged
+CONFORMANCE := build/conformance/cases.json
+CORRECTORS ?= ondevice/assets/corrector.onnx
 C_SOURCES := $(wildcard ondevice/ops/*.[ch] ondevice/engine/*.[ch] ondevice/engine/include/*.h) \
 	ondevice/ops/tables.py $(wildcard $(addprefix ondevice/projection/,spec.py trie.py *.txt))
 
@@ -42,6 +44,15 @@ test-android: .venv/installed
 	$(MAKE) -C android_demo test
 
 runtimes: .runtimes/installed
+
+.PHONY: conformance
+conformance: $(CONFORMANCE)
+
+# Small models and Python's answers, to which every binding's tests hold it.
+$(CONFORMANCE): .venv/installed $(CORRECTORS) tests/samples.py tests/engine_builds.py \
+		tests/corrector/golden.json $(wildcard tests/conformance/*.py ondevice/runtime/*.py) \
+		$(wildcard export/*.py export/graph/*.py)
+	$(BIN)/python tests/conformance/record.py $(@D) $(CORRECTORS)
 
 # It looks for pip, since a venv that failed for want of Debian's python3-venv has a python.
 .venv/installed: pyproject.toml setup.py $(C_SOURCES)

@@ -28,7 +28,7 @@ from ondevice.export import classifier  # noqa: E402
 from ondevice.text.nfc import nfc  # noqa: E402
 
 FOREIGN, DAMAGED, UNSUPPORTED = 1, 2, 3
-MOST_EXPLAINED = 1000  # bytes, as the time grows with the square
+MOST_EXPLAINED = 1000  # characters, as the time grows with the square
 
 
 def draft_scores(model, metadata):
@@ -85,16 +85,22 @@ def is_close_call(model, scores):
     return np.abs(np.diff(deciding[: count + 2])).min() < cases.TOLERANCES["score"] / 5
 
 
-def explained(model, text, label):
-    words = map(dataclasses.asdict, model.explain(text, model.labels[label]))
-    return {"label": label, "words": list(words)}
+def explanations(model, text, top):
+    """For the top class and one other."""
+    max_bytes, max_words = model.limits
+    if min(len(text), max_bytes) > MOST_EXPLAINED and max_words > MOST_EXPLAINED / 10:
+        return
+    for label in (top, (top + 1) % len(model.labels)):
+        words = model.explain(text, model.labels[label])
+        # A word that runs far past the limit is cut, by bytes in C and by characters in Python.
+        if words and len(text[: words[-1].end].encode(errors="ignore")) > 2 * max_bytes:
+            return
+        yield {"label": label, "words": list(map(dataclasses.asdict, words))}
 
 
 def classified(model, text):
     top = model.predict(text)
     label = model.labels.index(top.label)
-    is_short = min(len(text.encode(errors="ignore")), model.limits[0]) <= MOST_EXPLAINED
-    wanted = [label, (label + 1) % len(model.labels)] if is_short or model.limits[1] < 50 else []
     return {
         "text": text,
         "nfc": nfc(text),
@@ -102,7 +108,7 @@ def classified(model, text):
         "label": label,
         "sure": top.sure,
         "sure_labels": [model.labels.index(found.label) for found in model.predict_labels(text)],
-        "explanations": [explained(model, nfc(text), index) for index in wanted],
+        "explanations": list(explanations(model, nfc(text), label)),
     }
 
 

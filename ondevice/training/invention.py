@@ -123,6 +123,16 @@ class Inventor:
                 found.append(" ".join(w if keep else self._unknown_word(rare) for w, keep in pairs))
         return found
 
+    def phrases(self, count: int, words: Sequence[str]) -> list[str]:
+        """Gibberish, and runs of a few of `words`, whose first are favoured as the commonest."""
+        rng = self._rng
+
+        def phrase() -> str:
+            places = (int(rng.random() ** 3 * len(words)) for _ in range(rng.randint(1, 5)))
+            return " ".join(words[place] for place in places)
+
+        return [self._gibberish() if rng.random() < _GIBBERISH else phrase() for _ in range(count)]
+
     def _spliced(self, start: list[str], end: list[str]) -> list[str]:
         """Two texts joined at a word that they share, or with a phrase of one in the other."""
         rng = self._rng

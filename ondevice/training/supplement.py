@@ -24,8 +24,9 @@ _VARIANTS_A_ROW, _FEWEST_VARIANTS, _MOST_VARIANTS = 25, 4000, 16_000
 _VARIANT_WORDS = 10  # Longer texts get fewer variants.
 _NEGATIVES, _TAUGHT_NEGATIVES, _PROBES = 8000, 2000, 400
 _WORDS_A_CLASS, _FEWEST_WORDS, _MOST_WORDS = 40, 400, 3000  # that are taught one by one
+_IDLE_WORDS, _PHRASES = 0.7, 20_000  # the share of words that say least, and negatives of them
 # A batch's texts for each row in it. Unlabelled texts take over up to half of the invented ones'.
-_SHARES = {"variants": 3.5, "words": 2.5, "negatives": 0.5, "unlabelled": 4.0}
+_SHARES = {"variants": 3.5, "words": 2.5, "negatives": 0.5, "phrases": 1.0, "unlabelled": 4.0}
 _NO_ROWS: Rows = np.zeros(0, np.int64)
 
 
@@ -170,13 +171,10 @@ class Supplement:
 
     def pools(self, out_of_scope: Sequence[str], without: Rows = _NO_ROWS) -> list[Pool]:
         """For a model that learns these out-of-scope texts, and nothing of the rows `without`."""
-
-        def of_no_class(texts: Sequence[str], share: float) -> Pool:
-            shape = len(texts), len(self._task.classes)
-            return Pool(texts, np.broadcast_to(np.float32(self._task.no_class), shape), share)
-
         # A few such texts should not come up much more often than a row does.
-        pools = [of_no_class(out_of_scope, min(2 * len(out_of_scope) / len(self._task.rows), 0.5))]
+        pools = [
+            self._of_no_class(out_of_scope, min(2 * len(out_of_scope) / len(self._task.rows), 0.5))
+        ]
         if self.teacher:
             names, labels = ([name[i] for name in self.teacher.names] for i in (0, 1))
             targets = self._task.smoothed(self._task.targets(labels))
@@ -184,8 +182,12 @@ class Supplement:
             pools += self._taught_pools(self.teacher.head_without(without), without)
         else:
             is_few = self._is_small and not self._task.multi_label
-            pools.append(of_no_class(self._negatives, 0.5 if is_few else 0.125))
+            pools.append(self._of_no_class(self._negatives, 0.5 if is_few else 0.125))
         return [pool for pool in pools if pool.texts]
+
+    def _of_no_class(self, texts: Sequence[str], share: float) -> Pool:
+        shape = len(texts), len(self._task.classes)
+        return Pool(texts, np.broadcast_to(np.float32(self._task.no_class), shape), share)
 
     def _taught_pools(self, head: "Head", without: Rows) -> Iterator[Pool]:
         real = min(len(self._taught["unlabelled"]) / len(self._taught["variants"]) * 2, 1)
@@ -197,6 +199,12 @@ class Supplement:
                 worth = targets.max(axis=1) * (100 + kept) ** -0.3
                 count = min(_FEWEST_WORDS + _WORDS_A_CLASS * len(self._task.classes), _MOST_WORDS)
                 kept = np.argsort(-worth, kind="stable")[:count]
+                if self.has_negatives:  # Or any word would seem to be a good sign of some class.
+                    telling = targets.max(axis=1)
+                    idle = np.flatnonzero(telling <= np.quantile(telling, _IDLE_WORDS))
+                    words = [self._taught[kind][i] for i in idle]
+                    phrases = Inventor(self._examples, self._settings.seed).phrases(_PHRASES, words)
+                    yield self._of_no_class(phrases, _SHARES["phrases"])
             elif self.has_negatives:
                 near = head.nearness(vectors)[:, None]
                 targets = near * targets + (1 - near) * np.float32(self._task.no_class)

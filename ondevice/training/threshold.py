@@ -10,8 +10,8 @@ from ondevice.training.task import Floats, Task, Truths, micro_f1
 from ondevice.training.validation import Kind, Predictions, predicted
 
 _log = logging.getLogger(__name__)
-# The threshold lets this share of the negatives pass, if that costs no more than this of the rows.
-_NEGATIVES_ACCEPTED, _ROWS_GIVEN_UP = 0.01, 0.15
+# The threshold lets this share of the negatives pass, if that costs at most this of sure answers.
+_NEGATIVES_ACCEPTED, _SURE_GIVEN_UP = 0.01, 0.15
 _SHORTFALL, _LEAST_COVERAGE = 0.05, 0.5  # Beyond these, training warns.
 _SLIGHT_GAIN = 0.1  # of the errors that always answering the largest class makes
 
@@ -54,8 +54,9 @@ class Outcomes:
         if not len(self._negatives):
             return lowest
         wary = np.quantile(self._negatives, 1 - _NEGATIVES_ACCEPTED)
-        if len(self._scores):  # Some negatives belong to a class by chance, and score as high.
-            wary = min(wary, np.quantile(self._scores.max(axis=1), _ROWS_GIVEN_UP))
+        tops = self._scores.max(axis=1)
+        if len(sure := tops[tops >= lowest]):  # Some negatives belong to a class by chance.
+            wary = min(wary, np.quantile(sure, _SURE_GIVEN_UP))
         return max(lowest, float(wary))
 
     def accuracy(self, threshold: float) -> float | None:

@@ -1,19 +1,11 @@
 /* Opening a model. */
 #include "model.h"
 
-#include "../ops/simd.h"
+#include "../ops/cpu.h"
 
 #ifdef OD_HAS_AVX2
-#include <cpuid.h>
-
-/* The compiler's own test keeps its answer in a global, and needs its run-time library. */
 const od_instruction_set *od_fastest_kernels(void) {
-  const unsigned needed = bit_FMA | bit_OSXSAVE | bit_AVX;
-  unsigned a, b, c, d;
-  if (!__get_cpuid(1, &a, &b, &c, &d) || (c & needed) != needed) return &od_networks;
-  __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0)); /* The system must save the wide registers. */
-  int has_avx2 = (a & 6) == 6 && __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2;
-  return has_avx2 ? &od_networks_avx2 : &od_networks;
+  return od_runs_avx2() ? &od_networks_avx2 : &od_networks;
 }
 #else
 const od_instruction_set *od_fastest_kernels(void) { return &od_networks; }

@@ -1,5 +1,15 @@
 /* Registers the custom ops with onnxruntime 1.16 or later. */
+#ifdef _WIN32
+#include <windows.h>
+static SRWLOCK mutex = SRWLOCK_INIT;
+#define LOCK AcquireSRWLockExclusive
+#define UNLOCK ReleaseSRWLockExclusive
+#else
 #include <pthread.h>
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+#define LOCK pthread_mutex_lock
+#define UNLOCK pthread_mutex_unlock
+#endif
 
 #include "onnxruntime_abi.h"
 #include "ops.h"
@@ -110,18 +120,17 @@ static void *create_domain(void) {
 }
 
 OD_EXPORT void *RegisterCustomOps(void *options, const ort_api_base *base) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   const ort_api *api = base->GetApi(ORT_ABI_VERSION);
   if (!api) {
     return base->GetApi(1)->CreateStatus(ORT_ABI_INVALID_ARGUMENT,
                                          "ondevice's custom ops need onnxruntime 1.16 or later");
   }
   void *status = NULL;
-  pthread_mutex_lock(&lock);
+  LOCK(&mutex);
   if (!domain) {
     ort = api;
     status = create_domain();
   }
-  pthread_mutex_unlock(&lock);
+  UNLOCK(&mutex);
   return status ? status : api->AddCustomOpDomain(options, domain);
 }

@@ -8,7 +8,11 @@
 
 #include "words.h"
 
+#ifdef _WIN32
+#define OD_EXPORT __declspec(dllexport)
+#else
 #define OD_EXPORT __attribute__((visibility("default")))
+#endif
 #define OD_NO_TEXT \
   "the text must have the shape [batch, n], with n >= 1: pass a zero byte for no text"
 

@@ -1,13 +1,14 @@
 /* The custom op that projects texts. */
 #include <string.h>
 
+#include "cpu.h"
 #include "ops.h"
-#include "simd.h"
 #include "simhash.h"
 
 #ifdef OD_HAS_AVX2
-#define FASTEST(kernel) \
-  (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") ? kernel##_avx2 : kernel)
+static int runs_avx2;
+__attribute__((constructor)) static void ask_the_processor(void) { runs_avx2 = od_runs_avx2(); }
+#define FASTEST(kernel) (runs_avx2 ? kernel##_avx2 : kernel)
 #else
 #define FASTEST(kernel) kernel
 #endif

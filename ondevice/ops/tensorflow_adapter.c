@@ -2,9 +2,22 @@
  *
  * The functions are looked up in the TensorFlow that loads this library, so the build needs none.
  */
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#ifdef _WIN32
+#include <windows.h>
+#define FIND_TENSORFLOW() GetModuleHandleA("_pywrap_tensorflow_common.dll")
+#define FIND_FUNCTION (void *)GetProcAddress
+#else
+#include <dlfcn.h>
+#ifdef __APPLE__
+#define FIND_TENSORFLOW() dlopen("@rpath/libtensorflow_framework.2.dylib", RTLD_NOW | RTLD_NOLOAD)
+#else
+#define FIND_TENSORFLOW() dlopen("libtensorflow_framework.so.2", RTLD_NOW | RTLD_NOLOAD)
+#endif
+#define FIND_FUNCTION dlsym
+#endif
 
 #include "ops.h"
 
@@ -127,15 +140,11 @@ static void register_op(const od_op *op, void (*kernel)(void *, void *), const c
 }
 
 __attribute__((constructor)) static void register_ops(void) {
-#ifdef __APPLE__
-  void *library = dlopen("libtensorflow_framework.2.dylib", RTLD_NOW | RTLD_NOLOAD);
-#else
-  void *library = dlopen("libtensorflow_framework.so.2", RTLD_NOW | RTLD_NOLOAD);
-#endif
-#define RESOLVE(result, name, arguments)                                    \
-  if (!library || !(*(void **)&tf.name = dlsym(library, "TF_" #name))) {    \
+  void *library = FIND_TENSORFLOW();
+#define RESOLVE(result, name, arguments)                                           \
+  if (!library || !(*(void **)&tf.name = FIND_FUNCTION(library, "TF_" #name))) {   \
     fputs("ondevice: this process has no TensorFlow with TF_" #name "\n", stderr); \
-    return;                                                                 \
+    return;                                                                        \
   }
   FUNCTIONS(RESOLVE)
 

@@ -1,0 +1,21 @@
+/* Asks an x86-64 processor whether it can run the AVX2 kernels. The compiler's own test needs its
+ * run-time library, which not every platform has. */
+#ifndef ONDEVICE_CPU_H
+#define ONDEVICE_CPU_H
+
+#include "simd.h"
+
+#ifdef OD_HAS_AVX2
+#include <cpuid.h>
+
+/* In a virtual machine this takes as long as many predictions, so ask once. */
+static inline int od_runs_avx2(void) {
+  const unsigned needed = bit_FMA | bit_OSXSAVE | bit_AVX;
+  unsigned a, b, c, d;
+  if (!__get_cpuid(1, &a, &b, &c, &d) || (c & needed) != needed) return 0;
+  __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0)); /* The system must save the wide registers. */
+  return (a & 6) == 6 && __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2;
+}
+#endif
+
+#endif

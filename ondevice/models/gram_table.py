@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from ondevice.errors import OndeviceError
 from ondevice.models.projection import byte_rows, op_library
-from ondevice.projection import spec
+from ondevice.projection import batches, spec
 from ondevice.projection.settings import TableSettings
 
 
@@ -67,9 +67,17 @@ class GramTable(keras.layers.Layer):
 
     def read(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """Each text's matched slots and all of its hashes, both padded with zeros."""
-        slots, hashes = op_library().ondevice_grams(
-            byte_rows(texts), self.settings.op_input(), tf.cast(self.keys, tf.uint8)
-        )
+        if library := op_library():
+            slots, hashes = library.ondevice_grams(
+                byte_rows(texts), self.settings.op_input(), tf.cast(self.keys, tf.uint8)
+            )
+        else:
+            slots, hashes = tf.numpy_function(
+                lambda texts, keys: batches.read_grams(texts.ravel(), self.settings, keys),
+                [texts, self.keys],
+                [tf.int32, tf.int32],
+                stateful=False,
+            )
         slots.set_shape([None, None])
         return slots, hashes
 

@@ -2,19 +2,34 @@
 
 import dataclasses
 import functools
+import logging
 from typing import Any
 
 import keras
 import tensorflow as tf
 
+from ondevice.errors import OndeviceError
 from ondevice.ops import library_path
-from ondevice.projection import spec
+from ondevice.projection import batches, spec
 from ondevice.projection.settings import ProjectionSettings
+
+_log = logging.getLogger(__name__)
 
 
 @functools.cache
 def op_library() -> Any:
-    return tf.load_op_library(library_path("tensorflow"))
+    """The compiled ops, or None if they were not built or do not fit this TensorFlow."""
+    try:
+        library = tf.load_op_library(library_path("tensorflow"))
+    except (OndeviceError, tf.errors.OpError):
+        library = None
+    if hasattr(library, "ondevice_projection"):
+        return library
+    _log.warning(
+        "ondevice has no compiled op for this TensorFlow, so Keras gets the same bits more slowly. "
+        "For speed, install one of its wheels, or reinstall it with gcc or clang."
+    )
+    return None
 
 
 def byte_rows(texts: tf.Tensor) -> tf.Tensor:
@@ -57,13 +72,20 @@ class Projection(keras.layers.Layer):
             bits, bool(per_word), max_bytes, max_words, folding, bool(unmask)
         )
         self.supports_jit = False  # The op has no XLA kernel.
-        self._op = op_library().ondevice_projection
 
     def _project(self, texts: tf.Tensor, bits: int) -> tuple[tf.Tensor, tf.Tensor]:
         """The op's signs `[batch, rows, bits]`, and which of the rows are real."""
-        settings = dataclasses.replace(self.settings, bits=bits).op_input()
-        rows, counts = self._op(byte_rows(texts), settings)
-        # The C API's shape function cannot tell TensorFlow these sizes.
+        if library := op_library():
+            settings = dataclasses.replace(self.settings, bits=bits).op_input()
+            rows, counts = library.ondevice_projection(byte_rows(texts), settings)
+        else:
+            rows, counts = tf.numpy_function(
+                lambda texts: batches.project(texts.ravel(), self.settings, bits),
+                [texts],
+                [tf.float32, tf.int32],
+                stateful=False,
+            )
+        # Neither can tell TensorFlow these sizes.
         rows.set_shape([None, None, bits])
         counts.set_shape([None])
         return rows, tf.sequence_mask(counts, tf.shape(rows)[1])

@@ -17,7 +17,8 @@ def library_path(runtime: Literal["tensorflow", "tflite", "onnxruntime"]) -> str
     found = importlib.util.find_spec(f"{__name__}._{runtime}")
     if found is None or found.origin is None:
         raise OndeviceError(
-            "ondevice was installed without a C compiler, so it has no custom op, which training "
-            "and `--ops custom` files need. Install gcc or clang, then reinstall ondevice."
+            "ondevice was installed without a C compiler, so it has no custom op, which "
+            "`--ops custom` files need. Install one of its wheels, or install gcc or clang and "
+            "then reinstall ondevice."
         )
     return found.origin

@@ -1,5 +1,6 @@
 """Every implementation of the projection equals the reference, bit for bit."""
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
@@ -18,6 +19,7 @@ from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.projection import TextReader, project
 from ondevice.export.stock_words import read_words
 from ondevice.models.gram_table import GramTable
+from ondevice.models.projection import op_library
 from ondevice.projection import reference, spec
 from ondevice.projection.settings import ProjectionSettings, TableSettings
 from ondevice.runtime.container import read_model_file
@@ -28,7 +30,9 @@ TABLES = [
     TableSettings(opening=3),
     TableSettings(50, 7, folding=3, unmask=True),
 ]
-IMPLEMENTATIONS = ["tensorflow", "custom.tflite", "custom.onnx", "builtin.tflite", "builtin.onnx"]
+IN_KERAS = ["tensorflow", "numpy"]  # with the compiled op, and without
+IN_FILES = ["custom.tflite", "custom.onnx", "builtin.tflite", "builtin.onnx"]
+IMPLEMENTATIONS = [*IN_KERAS, *IN_FILES]
 SETTINGS = [
     ProjectionSettings(1120, True),
     ProjectionSettings(1120, False),
@@ -47,10 +51,20 @@ def session_of(path, build):
     return open_session(read_model_file(path))
 
 
+@contextlib.contextmanager
+def keras_on(name):
+    assert op_library(), "the compiled op did not load"
+    with pytest.MonkeyPatch.context() as patch:
+        if name == "numpy":
+            for module in ("projection", "gram_table"):
+                patch.setattr(f"ondevice.models.{module}.op_library", lambda: None)
+        yield
+
+
 def implementation(name, settings, folder):
-    if name == "tensorflow":
+    if name in IN_KERAS:
         layer = ondevice.Projection(**dataclasses.asdict(settings))
-        return lambda text: np.atleast_2d(layer(tf.constant([text]))[0]) / 2 + 0.5
+        return keras_on(name)(lambda text: np.atleast_2d(layer(tf.constant([text]))[0]) / 2 + 0.5)
     path = folder / name
     session = session_of(path, lambda g, text: {"bits": project(g, text, settings, path.stem)})
     return lambda text: session(text)[0]
@@ -105,10 +119,14 @@ def test_a_gram_table_finds_the_slots_of_the_reference(name, settings, tmp_path)
         for found in reference.table_features(words):
             keys[found % len(keys)] = found % spec.KEY_MODULUS
     keys[0] = 0  # what a hash of 0, which pads, would match
-    if name == "tensorflow":
+    if name in IN_KERAS:
         layer = GramTable(len(keys), 2, 1, **dataclasses.asdict(settings))
         layer.keys.assign(keys)
-        rows = layer.read(tf.constant(texts))[0].numpy()
+        with keras_on(name):
+            rows, hashes = map(np.array, layer.read(tf.constant(texts)))
+        for text, row in zip(texts, hashes, strict=True):
+            words = reference.words(text, settings.limits())
+            assert sorted(row[row != 0]) == sorted(reference.table_features(words))
         found = [[0] * layer.empty_slots + sorted(row[row > 0]) for row in rows]
     else:
         path = tmp_path / name
@@ -144,7 +162,7 @@ def test_scrambling_keeps_apart_the_words_and_letters_that_it_should():
 )
 def test_every_character_is_read_alike(folding, tmp_path):
     settings = ProjectionSettings(32, True, spec.MAX_BYTES, spec.MAX_WORDS, folding)
-    runs = [implementation(name, settings, tmp_path) for name in IMPLEMENTATIONS[2:]]
+    runs = [implementation(name, settings, tmp_path) for name in IN_FILES[1:]]
     stock = session_of(
         tmp_path / "words.tflite", lambda g, text: {"s": read_words(g, text, settings).symbols}
     )
@@ -218,10 +236,12 @@ def test_the_character_tables_are_frozen():
     assert digests == ["cf4c87942e2e19e4", "5d6bed7d340ee08f", "c05f78c34fe378b0"]
 
 
-def test_a_batch_is_padded_with_masked_zero_rows():
+@pytest.mark.parametrize("name", IN_KERAS)
+def test_a_batch_is_padded_with_masked_zero_rows(name):
     layer, texts = ondevice.Projection(64), tf.constant(["one", "one two three"])
-    rows = layer(texts).numpy()
-    assert layer.compute_mask(texts).numpy().tolist() == [[True, False, False], [True] * 3]
+    with keras_on(name):
+        rows = layer(texts).numpy()
+        assert layer.compute_mask(texts).numpy().tolist() == [[True, False, False], [True] * 3]
     assert np.array_equal(rows[0, 0], rows[1, 0])
     assert not rows[0, 1:].any()
 

@@ -4,16 +4,44 @@ import contextlib
 import os
 import platform
 import shutil
-import stat
 import tempfile
+import time
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO
 
 from ondevice.errors import OndeviceError
+from ondevice.operating_system import SCRATCH_MODE, copy_permissions, has_ended, is_held
 
 PathLike = str | os.PathLike[str]
+
+# On Windows, a virus scanner or a search index opens each new file for a moment.
+_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8) if os.name == "nt" else ()
+
+
+def _held(path: Path) -> OndeviceError:
+    return OndeviceError(
+        f"{path} is open in another program, such as Excel. Close it there, and try again."
+    )
+
+
+def require_replaceable(path: Path) -> None:
+    for pause in _PAUSES:
+        if not is_held(path):
+            return
+        time.sleep(pause)
+    if is_held(path):
+        raise _held(path)
+
+
+def held_error(error: BaseException) -> OndeviceError | None:
+    """What to say if the cause is a file that another program has open."""
+    if isinstance(error, PermissionError):
+        for name in (error.filename2, error.filename):
+            if isinstance(name, str | os.PathLike) and is_held(Path(name)):
+                return _held(Path(name))
+    return None
 
 
 def _scratch_prefix() -> str:
@@ -22,15 +50,10 @@ def _scratch_prefix() -> str:
 
 def _remove_abandoned(folder: Path) -> None:
     """Removes the scratch folders of this machine's processes that were killed outright."""
-    if os.name != "posix":  # Elsewhere, signal 0 is not a harmless question.
-        return
     for scratch in folder.glob(f"{_scratch_prefix()}*-*"):
-        try:
-            os.kill(int(scratch.name.split("-")[2]), 0)
-        except ProcessLookupError:
-            shutil.rmtree(scratch, ignore_errors=True)
-        except (PermissionError, ValueError, OverflowError):
-            continue  # another user's process, or not our folder
+        with contextlib.suppress(ValueError, OverflowError):  # Then it is not our folder.
+            if has_ended(int(scratch.name.split("-")[2])):
+                shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _is_stream(path: Path) -> bool:
@@ -44,6 +67,15 @@ def _flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+def _replace(written: Path, path: Path) -> None:
+    for pause in _PAUSES:
+        with contextlib.suppress(PermissionError):
+            written.replace(path)
+            return
+        time.sleep(pause)
+    written.replace(path)
+
+
 def _publish(written: Path, path: Path) -> None:
     if _is_stream(path):
         with written.open("rb") as source, path.open("ab") as stream:
@@ -53,13 +85,8 @@ def _publish(written: Path, path: Path) -> None:
             shutil.move(written, scratch)
     else:
         if path.is_file():
-            old = path.stat()
-            if hasattr(os, "chown"):
-                with contextlib.suppress(OSError):  # Few users may give a file away.
-                    os.chown(written, -1, old.st_gid)
-                    os.chown(written, old.st_uid, -1)
-            written.chmod(stat.S_IMODE(old.st_mode))
-        written.replace(path)
+            copy_permissions(path, written)
+        _replace(written, path)
 
 
 @contextlib.contextmanager
@@ -69,7 +96,7 @@ def _writing_errors(place: Path) -> Iterator[None]:
     except BrokenPipeError:
         raise  # The reader has had enough, which is no fault of the folder.
     except OSError as error:
-        raise OndeviceError(
+        raise held_error(error) or OndeviceError(
             f"Cannot write to {place}: {error.strerror or error}. "
             "Choose an output folder that is writable and has free space."
         ) from error
@@ -85,14 +112,18 @@ def staged(folder: Path) -> Iterator[Path]:
     with _writing_errors(folder):
         folder.mkdir(parents=True, exist_ok=True)
         _remove_abandoned(folder)
-        prefix = f"{_scratch_prefix()}{os.getpid()}-"
-        with tempfile.TemporaryDirectory(prefix=prefix, dir=folder) as scratch:
-            yield Path(scratch)
-            written = sorted(Path(scratch).iterdir())
-            for path in written:
+        scratch = folder / f"{_scratch_prefix()}{os.getpid()}-{os.urandom(4).hex()}"
+        try:
+            scratch.mkdir(SCRATCH_MODE)
+            yield scratch
+            written = sorted(scratch.iterdir())
+            for path in written:  # These can fail, so they come before any file is replaced.
                 _flush(path)
+                require_replaceable(folder / path.name)
             for path in written:
                 _publish(path, folder / path.name)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
 
 
 @contextlib.contextmanager
@@ -108,7 +139,8 @@ def staged_file(path: Path) -> Iterator[Path]:
         raise OndeviceError(f"{path} is a link that leads round in a circle. Remove it.")
     with staged(target.parent) as scratch:
         yield scratch / path.name
-        (scratch / path.name).rename(scratch / target.name)
+        if path.name != target.name:
+            (scratch / path.name).rename(scratch / target.name)
 
 
 def no_room(error: OSError) -> OndeviceError:

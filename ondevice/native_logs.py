@@ -21,6 +21,9 @@ _lock = threading.RLock()
 @contextlib.contextmanager
 def without_chatter() -> Iterator[None]:
     """Holds the process's standard error back during the block, and then writes the rest of it."""
+    if os.name == "nt" and os.isatty(_STANDARD_ERROR):
+        yield  # Python and click write to a console through its handle, which `dup2` would close.
+        return
     with _lock, contextlib.ExitStack() as undo:
         with contextlib.suppress(OSError):  # Standard error may be closed.
             real = undo.enter_context(os.fdopen(os.dup(_STANDARD_ERROR), "wb"))

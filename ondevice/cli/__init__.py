@@ -3,6 +3,7 @@
 import importlib
 import io
 import logging
+import os
 import pkgutil
 import signal
 import sys
@@ -11,15 +12,20 @@ from typing import Any
 import click
 
 from ondevice.errors import ExportMismatchError, OndeviceError
+from ondevice.files import held_error
 
 
 class _Commands(click.Group):
     """Imports only the command that runs, so that `predict` starts fast."""
 
     def main(self, *arguments: Any, **options: Any) -> Any:
-        # A console that lacks a character shows its escape, as standard error does anyway.
         if isinstance(sys.stdout, io.TextIOWrapper):
+            # A console that lacks a character shows its escape, as standard error does anyway.
             sys.stdout.reconfigure(errors="backslashreplace")
+            if os.name == "nt" and not os.environ.get("PYTHONIOENCODING"):
+                sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)  # not cp1252
+        # On Windows click expands wildcards and variables in every argument, even a quoted text.
+        options.setdefault("windows_expand_args", sys.argv[1:2] not in (["predict"], ["correct"]))
         return super().main(*arguments, **options)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
@@ -40,7 +46,8 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise  # click ends quietly
         except OSError as error:
-            click.echo(f"Error: {error}. Check the path, its permissions and free space.", err=True)
+            message = f"{error}. Check the path, its permissions and free space."
+            click.echo(f"Error: {held_error(error) or message}", err=True)
             ctx.exit(2)
         except MemoryError:
             click.echo("Error: Out of memory. Free some, or give a smaller input.", err=True)

@@ -1,6 +1,7 @@
 """The input and output rule of commands that answer one text a line."""
 
 import codecs
+import errno
 import io
 import logging
 import os
@@ -68,5 +69,11 @@ def _split(lines: str) -> list[str]:
 
 def write_lines(lines: Iterable[str]) -> None:
     """Writes UTF-8 whatever the locale, and at once, for a caller that waits for each answer."""
-    sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode(errors="surrogateescape"))
-    sys.stdout.buffer.flush()
+    content = "".join(f"{line}\n" for line in lines).encode(errors="surrogateescape")
+    try:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        if os.name == "nt" and error.errno == errno.EINVAL:  # its word for a reader that has left
+            raise BrokenPipeError(errno.EPIPE, error.strerror) from None
+        raise

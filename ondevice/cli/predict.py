@@ -108,7 +108,9 @@ class _Answers:
             return f"{printable(label)}\t{found.score:.4f}"
 
         lines = [list(map(pair, self._shown(ranked))) for ranked in self._ranked(texts)]
-        coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        # Windows Terminal draws colours, where the older console would print their codes.
+        has_colours = sys.stdout.isatty() and (os.name != "nt" or "WT_SESSION" in os.environ)
+        coloured = has_colours and not os.environ.get("NO_COLOR")
         for cells, explanation in self._explained(lines, texts):
             cells.append(_weighted(explanation, coloured))
         return list(map("\t".join, lines))

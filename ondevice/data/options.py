@@ -1,14 +1,17 @@
 """The options that users give: how to read their data, and sizes and shares."""
 
+import contextlib
+import io
 import os
 import re
+import stat
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ondevice.errors import OndeviceError
-from ondevice.files import PathLike
+from ondevice.files import PathLike, require_replaceable
 
 # A path, rows in memory, a data frame, a dict of columns, or a list of paths and frames.
 Data = PathLike | Iterable[Any]
@@ -17,6 +20,7 @@ Columns = str | int | Sequence[str | int] | None
 # A dict, a file, "old=new", or a list of files and pairs.
 LabelMap = Mapping[Any, Any] | PathLike | Sequence[PathLike] | None
 
+_STANDARD_INPUT = 0
 _BYTES = {"": 1, "k": 1000, "m": 1000**2, "ki": 1024, "mi": 1024**2}
 
 
@@ -50,23 +54,50 @@ def source_name(data: Data) -> str:
 
 
 def source_path(source: PathLike) -> tuple[Path, str | None]:
-    """The file, and the sheet or list that `book.xlsx#March` asks for. `-` is standard input."""
+    """The file, and the sheet or list that `book.xlsx#March` asks for."""
     path = Path(source)
-    if str(path) == "-" and not path.exists():
-        return Path("/dev/stdin"), None
     file, mark, part = path.name.partition("#")
     if mark and file and not path.exists() and path.with_name(file).is_file():
         return path.with_name(file), part
     return path, None
 
 
+def _is_standard_input(path: Path) -> bool:
+    return str(path) == "-" and not path.exists()
+
+
+def _status(path: Path) -> os.stat_result:
+    return os.fstat(_STANDARD_INPUT) if _is_standard_input(path) else path.stat()
+
+
+def is_regular(path: Path) -> bool:
+    """Whether it is a file, or standard input that comes from one, and so can be read twice."""
+    try:
+        return stat.S_ISREG(_status(path).st_mode)
+    except OSError:
+        return False
+
+
+def is_pipe(path: Path) -> bool:
+    return not is_regular(path) if _is_standard_input(path) else path.is_fifo()
+
+
+def open_source(path: Path) -> io.BufferedReader:
+    """Opens a file at its start. `-` is standard input."""
+    if not _is_standard_input(path):
+        return path.open("rb")
+    if is_regular(path):
+        os.lseek(_STANDARD_INPUT, 0, os.SEEK_SET)
+    return os.fdopen(_STANDARD_INPUT, "rb", closefd=False)
+
+
 def _identity(path: Path) -> object:
     """The system's own, as one file may have several names: by links, or in another case."""
-    try:
-        found = path.stat()
-    except OSError:
-        return os.path.normcase(os.path.realpath(path))
-    return found.st_dev, found.st_ino
+    with contextlib.suppress(OSError):
+        found = _status(path)
+        if found.st_ino:  # Some network drives on Windows number no file.
+            return found.st_dev, found.st_ino
+    return os.path.normcase(os.path.realpath(path))
 
 
 def require_distinct(outputs: Sequence[PathLike | None], inputs: Sequence[object]) -> None:
@@ -79,6 +110,7 @@ def require_distinct(outputs: Sequence[PathLike | None], inputs: Sequence[object
         # A terminal may be both read and written, and /dev/null takes any number of outputs.
         if _identity(output) in taken and not output.is_char_device():
             raise OndeviceError(f"{output} is in use as an input or output. Name another file.")
+        require_replaceable(output)
         taken.add(_identity(output))
 
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 import msgspec
 
 from ondevice.errors import OndeviceError
-from ondevice.files import PathLike, staged_file
+from ondevice.files import PathLike, held_error, staged_file
 
 _VERSION = 1
 _Document = TypeVar("_Document")
@@ -32,7 +32,8 @@ def read_document(path: PathLike, kind: str, shape: type[_Document], remedy: str
         if version <= _VERSION:
             return msgspec.convert(fields, shape)
     except OSError as error:
-        raise OndeviceError(f"Cannot read {path}: {error.strerror}. {remedy}") from None
+        message = f"Cannot read {path}: {error.strerror}. {remedy}"
+        raise held_error(error) or OndeviceError(message) from None
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
         raise OndeviceError(f"{path} is not a valid {kind}: {error}. {remedy}") from None
     raise OndeviceError(

@@ -18,7 +18,7 @@ from ondevice.data.formats import open_table
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.labels import renamed
 from ondevice.data.noise import load_misspellings
-from ondevice.data.options import Data, Reading, column_names, source_name, source_path
+from ondevice.data.options import Data, Reading, column_names, is_regular, source_name, source_path
 from ondevice.data.reading import Place, read_examples, stream_placed, stream_texts
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.conditions import CLEAN, RECORDED, Condition
@@ -87,7 +87,7 @@ def _pairs(data: Data, reading: Reading) -> TestRows:
 def _holds_pairs(data: Data, encoding: str | None) -> bool:
     """It looks only at what can be read twice, which a pipe or a generator cannot."""
     if isinstance(data, str | os.PathLike):
-        can_reread = source_path(data)[0].is_file()
+        can_reread = is_regular(source_path(data)[0])
     else:
         can_reread = isinstance(data, Sized) and sources_of(data)[0] is data
     if not can_reread:

@@ -101,4 +101,4 @@ def header() -> str:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[1]).write_text(header())
+    Path(sys.argv[1]).write_text(header(), "ascii")

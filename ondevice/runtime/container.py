@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ondevice.errors import OndeviceError
+from ondevice.files import held_error
 from ondevice.ops import OP_PREFIX
 from ondevice.runtime.metadata import METADATA_NAME, Metadata, damaged, parse_metadata
 
@@ -193,7 +194,7 @@ def _read(path: str) -> bytes:
                 chunks.append(chunk)
                 require_model_size(sum(map(len, chunks)), path)
     except OSError as error:
-        raise OndeviceError(
+        raise held_error(error) or OndeviceError(
             f"Cannot read the model {path}: {error.strerror}. Check the path."
         ) from None
     return b"".join(chunks)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ondevice.errors import OndeviceError
-from ondevice.files import PathLike
+from ondevice.files import PathLike, held_error
 
 _log = logging.getLogger(__name__)
 
@@ -84,7 +84,8 @@ def reading_errors(name: str) -> Iterator[None]:
         raise OndeviceError(f"{name} is nested too deeply. Give a flat list of rows.") from None
     except (OSError, EOFError, zlib.error) as error:
         cause = getattr(error, "strerror", None) or error
-        raise OndeviceError(f"Cannot read {name}: {cause}. Give a whole, readable file.") from None
+        message = f"Cannot read {name}: {cause}. Give a whole, readable file."
+        raise held_error(error) or OndeviceError(message) from None
 
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:

@@ -24,7 +24,7 @@ from ondevice.data.formats.rasa import take_rasa
 from ondevice.data.formats.table import Table, peek
 from ondevice.data.formats.text_file import TextFile, suffix_of
 from ondevice.data.formats.workbook import take_workbook
-from ondevice.data.options import source_name, source_path
+from ondevice.data.options import is_pipe, open_source, source_name, source_path
 from ondevice.errors import OndeviceError
 from ondevice.files import scratch_errors
 from ondevice.text.decoding import reading_errors
@@ -84,7 +84,7 @@ def _opened(source: Any, table: Table) -> Iterator[Table]:
         if path.is_dir():
             take_folder(table, path)
         else:
-            _take_file(table, stack.enter_context(path.open("rb")), suffix_of(path))
+            _take_file(table, stack.enter_context(open_source(path)), suffix_of(path))
         if table.part is not None:
             raise OndeviceError(f"{path} has no sheets or lists to choose from. Leave out the #.")
         yield table
@@ -94,8 +94,8 @@ def _twice(source: Any, stack: contextlib.ExitStack) -> tuple[Any, ...]:
     """The source, in a form that can be opened a second time, as a generator or a pipe cannot."""
     if isinstance(source, Iterator):
         return itertools.tee(source)
-    if isinstance(source, str | os.PathLike) and (path := source_path(source)[0]).is_fifo():
-        with reading_errors(str(path)), path.open("rb") as pipe, scratch_errors():
+    if isinstance(source, str | os.PathLike) and is_pipe(path := source_path(source)[0]):
+        with reading_errors(str(path)), open_source(path) as pipe, scratch_errors():
             source = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
             with source.open("wb") as copy:
                 shutil.copyfileobj(pipe, copy)

@@ -24,7 +24,7 @@ _FEW_FILES, _MANY_LINES = 12, 5
 
 
 def _entries(folder: Path) -> list[Path]:
-    paths = sorted(folder.iterdir())
+    paths = sorted(folder.iterdir(), key=lambda path: path.name)  # Windows would ignore case.
     return [p for p in paths if p.name[0] != "." and p.name.lower() not in _SYSTEM_FILES]
 
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,7 +21,8 @@ def suffix_of(path: Path) -> str:
 
 class TextFile:
     def __init__(self, file: io.BufferedReader, table: Table) -> None:
-        self._table, self._size = table, os.fstat(file.fileno()).st_size
+        found = os.fstat(file.fileno())  # On macOS, a pipe's size is what waits in it.
+        self._table, self._size = table, found.st_size if stat.S_ISREG(found.st_mode) else 0
         self._text = decoded(file, table.name, table.wanted.encoding)
         if not table.wanted.encoding and (warning := encoding_warning(self._text.encoding)):
             table.notes.append(warning)

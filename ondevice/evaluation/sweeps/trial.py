@@ -102,7 +102,7 @@ class Trial:
     @staticmethod
     def smallest_size(folder: Path) -> int | None:
         """If it found the budget too small, and so trained nothing."""
-        return int((folder / _TOO_LARGE).read_text()) if (folder / _TOO_LARGE).exists() else None
+        return int((folder / _TOO_LARGE).read_bytes()) if (folder / _TOO_LARGE).exists() else None
 
     def is_done(self, folder: Path) -> bool:
         return bool(self.smallest_size(folder)) or all(

@@ -36,6 +36,14 @@ VARIANTS = [
     ("int4", "custom", "tflite"),
     ("float16", "custom", "onnx"),
 ]
+SGNN = "sgnn-int8-builtin.onnx"
+STORED = Path(__file__).with_name("0.3.0") / "baselines"
+BASELINES = {
+    "classifier": ([SGNN], "test.csv"),
+    "two-models": ([SGNN, "sgnn-int4-custom.tflite"], "test.csv"),
+    "multi-label": (["multi-int8-builtin.onnx"], "test.csv"),
+    "corrector": (["corrector-int8-builtin.onnx"], "pairs.csv"),
+}
 
 
 def tiny_models(work):
@@ -47,9 +55,10 @@ def tiny_models(work):
     yield trained("sgnn", model="sgnn", width=32, epochs=150)
     with mock.patch.object(sizing, "_FEW_DISTINCT_WORDS", 0):  # or it would get no gram table
         yield trained("conv", width=24, epochs=10)
-        with mock.patch.multiple(sizing, _LONG_TEXT=0, _OPENING=3):
+        with mock.patch.multiple(sizing, _OPENING=3):
             yield trained("sparse", width=24, epochs=10)
     yield trained("multi", width=8, epochs=10, multi_label=True)
+    yield trained("hardened", width=8, epochs=10, harden=True)
 
     with INTENTS.open(encoding="utf-8") as table:
         lines = [row["text"] for row in csv.DictReader(table)]
@@ -85,6 +94,17 @@ def write_json(path, sections):
     path.write_text("{" + ",\n".join(parts) + "}\n")
 
 
+def write_baselines(models, out):
+    """Of the first release's tables, with a JSON report."""
+    out.mkdir()
+    for name, (files, table) in BASELINES.items():
+        paths = [models / file for file in files]
+        ondevice.check(paths, STORED / table, baseline=out / f"{name}.json", update=True)
+    options = {"noise": ["all-20", "case"], "runs": 2}
+    report = ondevice.evaluate({"sgnn": models / SGNN}, STORED / "test.csv", **options)
+    report.write_json(out / "report.json")
+
+
 def without_owner(member):
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
@@ -105,6 +125,7 @@ def main(out):
                 expected[paths[-1].name] = answers(paths[-1])
             for path in paths:
                 tar.add(path, path.name, filter=without_owner)
+        write_baselines(Path(work), out / "baselines")
     write_json(out / "answers.json", {"given": {"texts": TEXTS}, "files": expected})
 
 

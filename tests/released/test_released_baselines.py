@@ -1,41 +1,28 @@
-"""The baselines and the JSON report that 0.3.0 wrote still open, and still give right verdicts.
-
-Its own command wrote them in 0.3.0/baselines, from the tables there and the release's models:
-
-    ondevice check MODEL... --data TABLE --baseline NAME.json --update
-    ondevice evaluate MODEL --data test.csv --noise all-20,case --runs 2 --json report.json
-"""
+"""The baselines and the JSON report that each release wrote still open, and give right verdicts."""
 
 import json
-from pathlib import Path
 
 import pytest
-from released_files import unpack
+from record import BASELINES, STORED
+from released_files import RELEASES, unpack
 
 from ondevice import OndeviceError, check
 from ondevice.evaluation.evaluating import Evaluation
 
-RELEASE = Path(__file__).with_name("0.3.0")
-STORED = RELEASE / "baselines"
-BASELINES = {
-    "classifier": ("sgnn-int8-builtin.onnx", "test.csv"),
-    "two-models": ("sgnn-int8-builtin.onnx", "test.csv"),
-    "multi-label": ("multi-int8-builtin.onnx", "test.csv"),
-    "corrector": ("corrector-int8-builtin.onnx", "pairs.csv"),
-}
-
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    return unpack(tmp_path_factory.mktemp("released"), RELEASE)
+    """Those of the first release, whose baselines still count noise that is folded away."""
+    return unpack(tmp_path_factory.mktemp("released"))
 
 
-@pytest.mark.parametrize("name", BASELINES)
-def test_a_baseline_passes_its_model_and_fails_a_worse_one(name, models):
-    model, table = BASELINES[name]
-    options = {"data": STORED / table, "baseline": STORED / f"{name}.json"}
-    assert check(models / model, **options)
-    assert not check(lambda text: "none", multi_label=name == "multi-label", **options)
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_baseline_passes_its_model_and_fails_a_worse_one(release, tmp_path):
+    unpack(tmp_path, release)
+    for name, (files, table) in BASELINES.items():
+        options = {"data": STORED / table, "baseline": release / "baselines" / f"{name}.json"}
+        assert check(tmp_path / files[0], **options)
+        assert not check(lambda text: "none", multi_label=name == "multi-label", **options)
 
 
 def test_a_baseline_takes_a_label_map_and_refuses_other_rows(models, tmp_path):
@@ -58,7 +45,8 @@ def test_a_baseline_keeps_its_means_until_an_update_drops_the_folded_noise(model
     assert check(model, STORED / "test.csv", baseline=baseline)
 
 
-def test_a_report_opens_whole_and_a_newer_one_is_refused(tmp_path):
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_report_opens_whole_and_a_newer_one_is_refused(release, tmp_path):
     def holds(new, old):
         if isinstance(old, dict):
             return all(holds(new[key], value) for key, value in old.items())
@@ -66,8 +54,8 @@ def test_a_report_opens_whole_and_a_newer_one_is_refused(tmp_path):
             return len(new) == len(old) and all(map(holds, new, old))
         return new == old
 
-    stored, again = json.loads((STORED / "report.json").read_bytes()), tmp_path / "report.json"
-    report = Evaluation.read_json(STORED / "report.json")
+    path, again = release / "baselines" / "report.json", tmp_path / "report.json"
+    stored, report = json.loads(path.read_bytes()), Evaluation.read_json(path)
     assert "folded away" in str(report)
     report.write_json(again)
     assert holds(json.loads(again.read_bytes()), stored)

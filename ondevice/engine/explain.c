@@ -20,11 +20,15 @@ static size_t smaller(size_t a, size_t b) { return a < b ? a : b; }
 size_t ondevice_explain(ondevice_state *state, const char *text, size_t size, int label,
                         ondevice_weight *words, size_t room) {
   if (size == 0 || label < 0 || label >= state->model->classes) return 0;
-  /* A word that starts within the limit is read, and its end may lie beyond. */
+  /* A word that starts within the limit is listed, to at most twice that many characters. */
   od_reading further = state->model->reading;
   const size_t limit = (size_t)further.max_bytes;
-  further.max_bytes *= 2;
   const uint8_t *const bytes = (const uint8_t *)text;
+  size_t end = 0;
+  for (size_t characters = 0; end < smaller(size, 8 * limit); end++) {
+    if ((bytes[end] & 0xC0) != 0x80 && characters++ == 2 * limit) break;
+  }
+  further.max_bytes = (int32_t)end;
   od_reader reader = od_open_text(bytes, size, &further);
   size_t count = 0, read = 0;
   for (od_word word; od_next_word(&reader, &word) && word.length; count++) {

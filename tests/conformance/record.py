@@ -92,9 +92,6 @@ def explanations(model, text, top):
         return
     for label in (top, (top + 1) % len(model.labels)):
         words = model.explain(text, model.labels[label])
-        # A word that runs far past the limit is cut, by bytes in C and by characters in Python.
-        if words and len(text[: words[-1].end].encode(errors="ignore")) > 2 * max_bytes:
-            return
         yield {"label": label, "words": list(map(dataclasses.asdict, words))}
 
 

@@ -102,7 +102,7 @@ class Weight(ctypes.Structure):
 
 def test_explanations_in_c_are_pythons(expected):
     odd = ["", " \0 ", "f.r.e.e  m o n e y freeee ﬁx", "q\u0301\u200b x\u200b, 👩\u200d💻 今天 ㍿a"]
-    texts = [*SENTENCES[:5], *odd, "sö löng, " * 5 + "unbrokenword " * 30]
+    texts = [*SENTENCES[:5], *odd, "sö löng, " * 5 + "unbrokenword " * 30, "é" * 3000]
     texts += [nfc(text.decode(errors="ignore"))[:25] for text in TEXTS]
     explain = library().ondevice_explain
     explain.restype, size = ctypes.c_size_t, ctypes.c_size_t

@@ -6,23 +6,22 @@ SHELL := bash
 MAKEFLAGS += --silent
 .PHONY: apk aar assets studio sizes
 
+include gradle.properties
+
 # These two are paths from the repository's root.
 export MODEL := android_demo/build/demo/model.tflite
-export CORRECTOR := android_demo/build/english.tflite
-unless_given = $(if $(filter file,$(origin $1)),$(patsubst android_demo/%,%,$($1)))
+export CORRECTOR := ondevice/assets/corrector.onnx
 
 BIN := $(abspath ../.venv/bin)
-MIN_SDK := 24
-TARGET_SDK := 35
-ABIS := arm64-v8a x86_64
 PAGE := 16384
 
 APK := build/ondevice-demo.apk
 STAGE := build/apk
-ASSETS := build/assets
+ASSETS := build/models
 AAR := build/ondevice.aar
 OPS_AAR := build/ondevice-ops.aar
-OPS_LIBRARIES := $(ABIS:%=build/ops/jni/%/libondevice_ops.so)
+ENGINE_LIBRARIES := $(ABIS:%=build/library/jni/%/libondevice.so)
+OPS_LIBRARIES := $(OPS_ABIS:%=build/ops/jni/%/libondevice_ops.so)
 
 # Each JVM here lives for seconds, in which the optimizing compiler only costs.
 BRIEF := -XX:TieredStopAtLevel=1 -XX:+UseSerialGC
@@ -49,7 +48,7 @@ aar: $(AAR) $(OPS_AAR)
 # What the Gradle build takes from Python.
 studio: assets build/tables/tables.h
 
-sizes: $(APK) build/cases/exported
+sizes: apk
 	@$(BIN)/python tools/sizes.py build
 
 # ---- Tools
@@ -73,15 +72,12 @@ build/debug.keystore: | $(JARS)/fetched
 
 # ---- Models
 
-EXPORTER := $(wildcard ../export/*.py ../export/*/*.py $(patsubst %,../ondevice/%/*.py,models projection corrector))
+EXPORTER := $(wildcard ../export/*.py ../export/*/*.py $(patsubst %,../ondevice/%/*.py,models projection))
 
 build/demo/model.tflite: ../ondevice/assets/intents.csv $(EXPORTER)
 	$(BIN)/ondevice train $< --out $(@D)
 
-build/english.tflite: ../ondevice/assets/corrector.keras $(EXPORTER)
-	$(BIN)/ondevice export $< --out $@
-
-assets: $(call unless_given,MODEL) $(call unless_given,CORRECTOR)
+assets: $(if $(filter file,$(origin MODEL)),build/demo/model.tflite)
 	cd .. && $(BIN)/python android_demo/tools/assets.py -- "$$MODEL" "$$CORRECTOR" $(abspath $(ASSETS))
 
 # ---- The library
@@ -94,36 +90,56 @@ build/library/classes.jar: $(call sources,library/src/main/java) build/tflite/un
 	javac -nowarn --release 8 -d $(@D)/classes $(filter %-info.java,$^) -cp $(JARS)/org.jspecify.jspecify.jar
 	rm -f $@ && cd $(@D)/classes && zip -qrX ../classes.jar .
 
-$(AAR): build/library/classes.jar library/consumer-rules.pro library/src/main/AndroidManifest.xml
+$(AAR): build/library/classes.jar $(ENGINE_LIBRARIES) library/consumer-rules.pro gradle.properties library/src/main/AndroidManifest.xml
 	$(call manifest,library,ondevice.android) >$(<D)/AndroidManifest.xml
 	cp library/consumer-rules.pro $(<D)/proguard.txt
 	touch $(<D)/R.txt
-	rm -f $@ && cd $(<D) && zip -qX ../$(@F) AndroidManifest.xml classes.jar proguard.txt R.txt
+	rm -f $@ && cd $(<D) && zip -qrX ../$(@F) AndroidManifest.xml classes.jar proguard.txt R.txt jni
 
-# ---- The custom ops
+# ---- Native code
 
+ENGINE := ../ondevice/engine
 OPS := ../ondevice/ops
+ENGINE_SOURCES := library/jni.c $(addprefix $(ENGINE)/,$(shell cat $(ENGINE)/sources.txt))
 OPS_SOURCES := ops/jni.c $(filter-out %/tensorflow_adapter.c,$(wildcard $(OPS)/*.c))
-cpu = $(patsubst arm64-v8a,aarch64,$1)
-CLANG = clang --target=$(call cpu,$*)-linux-android$(MIN_SDK) -fuse-ld=lld -fPIC -shared -nostdlib
+HEADERS := build/tables/tables.h $(wildcard $(OPS)/*.h $(ENGINE)/*.h $(ENGINE)/*/*.h)
+JNI = $(addprefix -isystem $(dir $(realpath $(shell command -v javac)))../,include include/linux)
 
-build/tables/tables.h: $(OPS)/tables.py $(wildcard ../ondevice/projection/*)
-	mkdir -p $(@D)
-	$(BIN)/python -c 'from ondevice.ops.tables import header; print(header())' >$@
+TARGET_arm64-v8a := aarch64-linux-android$(MIN_SDK)
+TARGET_x86_64 := x86_64-linux-android$(MIN_SDK)
+# The GNU EABI calls memcpy by its plain name.
+TARGET_armeabi-v7a := armv7a-linux-androideabi$(MIN_SDK) -mfpu=neon -mthumb -meabi gnu
+# 32-bit Arm divides in software, and Android keeps its routines for that private.
+BUILTINS_armeabi-v7a = $(lastword $(wildcard /usr/lib/gcc-cross/arm-linux-gnueabi/*/libgcc.a))
+CLANG = clang --target=$(TARGET_$*) -fuse-ld=lld -fPIC -shared -nostdlib
 
-build/bionic/%/libc.so: ops/bionic.h | $(JARS)/fetched
-	mkdir -p $(@D)
-	for name in pthread stdlib string; do cp $< $(@D)/$$name.h; done
-	grep -oP '\w+(?=\(.*\);$$)' $< | sed 's/.*/void &(void) {}/' \
-		| $(CLANG) -fno-builtin -w -Wl,-soname,libc.so -x c - -o $@
+# OD_PORTABLE leaves out AVX2, which would only serve emulators. On Arm, NEON is always there.
+COMPILE = $(CLANG) -Wall -Wextra -Werror -DOD_PORTABLE -fvisibility=hidden -fstack-protector-strong \
+	-nostdlibinc -Ibuild/bionic/$* -Ibuild/tables -Lbuild/bionic/$* -s -o $@ \
+	-Wl,-soname,$(@F),--no-undefined,-z,max-page-size=$(PAGE),-z,common-page-size=$(PAGE)
 
-# OD_PORTABLE leaves out AVX2, whose detection needs the NDK's run-time library. NEON is always there.
-build/ops/jni/%/libondevice_ops.so: $(OPS_SOURCES) $(wildcard $(OPS)/*.h) build/tables/tables.h build/bionic/%/libc.so
+build/tables/tables.h: $(OPS)/tables.py ../pyproject.toml $(wildcard ../ondevice/projection/*.*)
 	mkdir -p $(@D)
-	$(CLANG) -std=c11 -O3 -Wall -Wextra -Werror -DOD_PORTABLE -fvisibility=hidden \
-		-fstack-protector-strong -nostdlibinc -Ibuild/bionic/$* -Ibuild/tables -I$(OPS) $(OPS_SOURCES) \
-		-Lbuild/bionic/$* -lc -s -Wl,-soname,$(@F),--no-undefined \
-		-Wl,-z,max-page-size=$(PAGE),-z,common-page-size=$(PAGE) -o $@
+	$(BIN)/python -m ondevice.ops.tables $@
+
+# These libraries only have the right names, and are not shipped.
+build/bionic/%/libc.so: tools/bionic/libc.h tools/bionic/libm.h | $(JARS)/fetched
+	mkdir -p $(@D)
+	for name in pthread stdio stdlib string; do cp $< $(@D)/$$name.h; done
+	cp tools/bionic/libm.h $(@D)/math.h
+	for name in libm libc; do \
+		sed -En 's/^[a-z].*[ *](\w+)\(.*\);$$/void \1(void) {}/p; s/^extern .* (\w+);$$/long \1;/p' \
+			tools/bionic/$$name.h \
+		| $(CLANG) -fno-builtin -w -Wl,-soname,$$name.so -x c - -o $(@D)/$$name.so; done
+
+build/library/jni/%/libondevice.so: $(ENGINE_SOURCES) $(HEADERS) build/bionic/%/libc.so
+	mkdir -p $(@D)
+	$(COMPILE) -std=c99 -O2 -Wno-unused-parameter $(JNI) -I$(ENGINE)/include $(ENGINE_SOURCES) \
+		$(BUILTINS_$*) -lm -lc -Wl,--exclude-libs,ALL,-Bsymbolic
+
+build/ops/jni/%/libondevice_ops.so: $(OPS_SOURCES) $(HEADERS) build/bionic/%/libc.so
+	mkdir -p $(@D)
+	$(COMPILE) -std=c11 -O3 -I$(OPS) $(OPS_SOURCES) -lc
 
 $(OPS_AAR): $(OPS_LIBRARIES) ops/src/main/AndroidManifest.xml
 	$(call manifest,ops,ondevice.android.ops) >build/ops/AndroidManifest.xml
@@ -133,7 +149,7 @@ $(OPS_AAR): $(OPS_LIBRARIES) ops/src/main/AndroidManifest.xml
 
 # ---- The app
 
-build/app/resources.apk: $(call sources,app/src/main/res) app/src/main/AndroidManifest.xml | $(JARS)/fetched
+build/app/resources.apk: gradle.properties $(call sources,app/src/main/res) app/src/main/AndroidManifest.xml | $(JARS)/fetched
 	$(call fresh,$(@D)/generated)
 	$(call manifest,app,ondevice.demo,android:targetSdkVersion="$(TARGET_SDK)") \
 		| sed 's|<application|& android:extractNativeLibs="false"|' >$(@D)/AndroidManifest.xml
@@ -148,23 +164,32 @@ build/app/classes.jar: $(call sources,app/src/main/java) build/app/resources.apk
 		-cp $(call joined,$(ANDROID) build/library/classes.jar)
 	rm -f $@ && cd $(@D)/classes && zip -qrX ../classes.jar .
 
-# The app has neither onnxruntime nor JSpecify, so the two classes that name them stay out.
-build/app/classes.dex: build/app/classes.jar
-	$(call fresh,$(@D)/merged)
-	for jar in $< $(TFLITE); do unzip -qo $$jar '*.class' -d $(@D)/merged; done
-	unzip -q build/library/classes.jar -x '*/OnnxEngine.class' '*/package-info.class' -d $(@D)/merged
-	$(JAVA) -cp $(JARS)/com.jakewharton.android.repackaged.dalvik-dx.jar com.android.dx.command.Main \
-		--dex --min-sdk-version=$(MIN_SDK) --output=$@ $(@D)/merged
+# The classes that name a runtime which the app lacks stay out, as does the one that names JSpecify.
+WITHOUT_tflite := OnnxSession package-info
+WITHOUT_engine := $(WITHOUT_tflite) TfliteSession OpsDelegate
 
-# Models and native code are stored uncompressed and on page boundaries, to be mapped in place.
-$(APK): assets build/app/classes.dex $(OPS_LIBRARIES) build/debug.keystore
-	rm -rf $(STAGE) && mkdir -p $(STAGE)/lib
+build/app/%.dex: build/app/classes.jar
+	$(call fresh,$(@D)/$*)
+	for jar in $< $(if $(filter tflite,$*),$(TFLITE)); do unzip -qo $$jar '*.class' -d $(@D)/$*; done
+	unzip -q build/library/classes.jar -x $(WITHOUT_$*:%='*/%.class') -d $(@D)/$*
+	$(JAVA) -cp $(JARS)/com.jakewharton.android.repackaged.dalvik-dx.jar com.android.dx.command.Main \
+		--dex --min-sdk-version=$(MIN_SDK) --output=$@ $(@D)/$*
+
+# `engine`, or `tflite` if the engine cannot run one of the models.
+RUNTIME = $(shell cat $(ASSETS)/runtime.txt)
+
+# Native code is stored uncompressed and on page boundaries, to be mapped in place.
+$(APK): assets build/app/engine.dex $(ENGINE_LIBRARIES) $(OPS_LIBRARIES) build/debug.keystore
+	$(call fresh,$(STAGE))
 	cp -r $(ASSETS) $(STAGE)/assets
-	cp build/tflite/runtime/LICENSE $(STAGE)/assets/tflite-licence.txt
-	cp -r $(ABIS:%=build/tflite/runtime/jni/%) build/ops/jni/* $(STAGE)/lib
-	cp build/app/classes.dex $(STAGE)
+	cp -r build/library/jni $(STAGE)/lib
+	if [[ $(RUNTIME) == tflite ]]; then \
+		$(MAKE) build/app/tflite.dex; \
+		cp build/tflite/runtime/LICENSE $(STAGE)/assets/tflite-licence.txt; \
+		cp -r $(ABIS:%=build/tflite/runtime/jni/%) build/ops/jni/* $(STAGE)/lib; fi
+	cp build/app/$(RUNTIME).dex $(STAGE)/classes.dex
 	cp build/app/resources.apk $(STAGE)/unaligned.zip
-	cd $(STAGE) && zip -qrDX -n .so:.tflite unaligned.zip classes.dex assets lib
+	cd $(STAGE) && zip -qrDX -n .so unaligned.zip classes.dex assets lib
 	zipalign -f $(PAGE) $(STAGE)/unaligned.zip $@
 	apksigner sign --ks build/debug.keystore --ks-pass pass:android --v1-signing-enabled false \
 		--v4-signing-enabled false $@

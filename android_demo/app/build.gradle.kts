@@ -1,20 +1,21 @@
 plugins { id("com.android.application") }
 
-val models = rootProject.file("build/assets")
+fun setting(name: String) = providers.gradleProperty(name).get()
+
+val models = rootProject.file("build/models")
 check(models.isDirectory) { "The models are missing. Run `make studio` in android_demo first." }
 
 android {
     namespace = "ondevice.demo"
-    compileSdk = 35
+    compileSdk = setting("TARGET_SDK").toInt()
     defaultConfig {
-        minSdk = 24
-        targetSdk = 35
+        minSdk = setting("MIN_SDK").toInt()
+        targetSdk = setting("TARGET_SDK").toInt()
         versionCode = 1
         versionName = "1.0"
-        ndk { abiFilters += listOf("arm64-v8a", "x86_64") }
+        ndk { abiFilters += setting("ABIS").split(" ") }
     }
     sourceSets["main"].assets.srcDir(models)
-    androidResources { noCompress += "tflite" }
     buildTypes {
         release {
             isMinifyEnabled = true
@@ -25,6 +26,8 @@ android {
 
 dependencies {
     implementation(project(":library"))
-    implementation(project(":ops"))
-    implementation("com.google.ai.edge.litert:litert:1.4.0")
+    if (models.resolve("runtime.txt").readText() == "tflite") {
+        implementation(project(":ops"))
+        implementation(setting("LITERT"))
+    }
 }

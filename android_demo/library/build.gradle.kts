@@ -1,17 +1,21 @@
 plugins { id("com.android.library") }
 
+fun setting(name: String) = providers.gradleProperty(name).get()
+
 android {
     namespace = "ondevice.android"
-    compileSdk = 35
+    compileSdk = setting("TARGET_SDK").toInt()
     defaultConfig {
-        minSdk = 24
+        minSdk = setting("MIN_SDK").toInt()
+        ndk { abiFilters += setting("ABIS").split(" ") }
         consumerProguardFiles("consumer-rules.pro")
     }
+    externalNativeBuild { cmake { path = file("CMakeLists.txt") } }
 }
 
-// An app brings the one runtime that it uses.
+// An app brings a stock runtime only if it needs one.
 dependencies {
-    compileOnly("com.google.ai.edge.litert:litert:1.4.0")
+    compileOnly(setting("LITERT"))
     compileOnly("com.microsoft.onnxruntime:onnxruntime-android:1.22.0")
     compileOnly("org.jspecify:jspecify:1.0.0")
 }

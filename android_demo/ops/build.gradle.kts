@@ -1,11 +1,13 @@
 plugins { id("com.android.library") }
 
+fun setting(name: String) = providers.gradleProperty(name).get()
+
 android {
     namespace = "ondevice.android.ops"
-    compileSdk = 35
+    compileSdk = setting("TARGET_SDK").toInt()
     defaultConfig {
-        minSdk = 24
-        ndk { abiFilters += listOf("arm64-v8a", "x86_64") }
+        minSdk = setting("MIN_SDK").toInt()
+        ndk { abiFilters += setting("OPS_ABIS").split(" ") }
     }
     externalNativeBuild { cmake { path = file("CMakeLists.txt") } }
 }

@@ -1,6 +1,7 @@
 """Checks a classifier and a corrector, and puts them where both builds of the app find them."""
 
 import shutil
+import tempfile
 from pathlib import Path
 
 import click
@@ -8,28 +9,41 @@ import click
 import ondevice
 from ondevice.files import staged
 from ondevice.runtime import ENGLISH_CORRECTOR
+from ondevice.runtime.container import read_model_file
 
 
-def place(given: Path, kind: str, folder: Path) -> None:
-    """Takes a `.tflite` file, a `.keras` file to export, or the folder that training wrote."""
-    source, target = given.expanduser(), folder / f"{kind}.tflite"
+def place(given: Path, kind: str, folder: Path) -> bool:
+    """Takes an exported file, a `.keras` file, or the folder that training wrote.
+
+    Returns whether the engine runs it.
+    """
+    source = given.expanduser()
     if source.is_dir():
         source /= "model.tflite" if kind == "classifier" else "corrector.tflite"
-    if source.suffix == ".keras":
-        source = ondevice.export_model(source, target)
-    facts = ondevice.inspect(source)
-    if facts["kind"] != kind:
-        raise ondevice.OndeviceError(
-            f"{given} is a {facts['kind']}, not a {kind}. "
-            "Give a classifier as MODEL and a corrector as CORRECTOR."
+    with tempfile.TemporaryDirectory() as work:
+        if source.suffix == ".keras":
+            source = ondevice.export_model(source, Path(work, "model.tflite"))
+        facts = ondevice.inspect(source)
+        if facts["kind"] != kind:
+            raise ondevice.OndeviceError(
+                f"{given} is a {facts['kind']}, not a {kind}. "
+                "Give a classifier as MODEL and a corrector as CORRECTOR."
+            )
+        has_index = "engine" in read_model_file(source).metadata
+        if not has_index and facts["format"] != "tflite":
+            raise ondevice.OndeviceError(
+                f"{given} needs onnxruntime, and the app has only the engine and TFLite. "
+                "Give the .tflite or .keras file from the same training."
+            )
+        # Gradle would store a name that ends in .tflite uncompressed.
+        shutil.copyfile(source, folder / f"{kind}.model")
+    if not has_index:
+        click.echo(
+            f"The engine cannot run {given}, so the app gets TFLite, which is several megabytes. "
+            "If 0.3.0 wrote this classifier, give its model.keras to avoid that.",
+            err=True,
         )
-    if facts["format"] != "tflite":
-        raise ondevice.OndeviceError(
-            f"{given} is an ONNX file, and the app has only TFLite. "
-            "Give the .tflite or .keras file from the same training."
-        )
-    if source != target:
-        shutil.copyfile(source, target)
+    return has_index
 
 
 @click.command(help=__doc__)
@@ -39,8 +53,11 @@ def place(given: Path, kind: str, folder: Path) -> None:
 def main(classifier: Path, corrector: Path, out: Path) -> None:
     try:
         with staged(out) as scratch:
-            place(classifier, "classifier", scratch)
-            place(corrector, "corrector", scratch)
+            on_engine = [
+                place(classifier, "classifier", scratch),
+                place(corrector, "corrector", scratch),
+            ]
+            (scratch / "runtime.txt").write_text("engine" if all(on_engine) else "tflite")
             # The English word lists ask for this, and an adapted corrector still holds them.
             shutil.copy(ENGLISH_CORRECTOR.with_name("corrector-notice.txt"), scratch)
     except ondevice.OndeviceError as error:

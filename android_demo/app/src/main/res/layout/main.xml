@@ -54,6 +54,13 @@
         android:textAppearance="?android:attr/textAppearanceMedium"
         android:textColor="?android:attr/textColorPrimary" />
 
+    <TextView
+        android:id="@+id/notice"
+        android:layout_width="match_parent"
+        android:layout_height="wrap_content"
+        android:textColor="?android:attr/textColorPrimary"
+        android:textStyle="bold|italic" />
+
     <LinearLayout
         android:id="@+id/bars"
         android:layout_width="match_parent"
@@ -61,16 +68,25 @@
         android:orientation="vertical" />
 
     <TextView
-        android:id="@+id/notice"
+        android:id="@+id/weights_title"
         android:layout_width="match_parent"
         android:layout_height="wrap_content"
-        android:textStyle="italic" />
+        android:paddingTop="8dp" />
+
+    <TextView
+        android:id="@+id/weights"
+        android:layout_width="match_parent"
+        android:layout_height="wrap_content"
+        android:paddingTop="4dp"
+        android:textColor="?android:attr/textColorPrimary"
+        android:textSize="16sp" />
 
     <TextView
         android:id="@+id/costs"
         android:layout_width="match_parent"
         android:layout_height="wrap_content"
-        android:paddingBottom="8dp" />
+        android:paddingBottom="8dp"
+        android:paddingTop="8dp" />
 
     <LinearLayout
         android:id="@+id/suggestions"

@@ -7,8 +7,10 @@ import ondevice.android.Alternative;
 import ondevice.android.Classification;
 import ondevice.android.Classifier;
 import ondevice.android.Corrector;
+import ondevice.android.ModelRuntime;
 import ondevice.android.Prediction;
 import ondevice.android.Word;
+import ondevice.android.WordWeight;
 
 /** Everything that the screen shows for one text. */
 final class Analysis {
@@ -42,6 +44,10 @@ final class Analysis {
   final List<Prediction> bars;
 
   final List<Prediction> sureLabels;
+
+  /** For the top bar's label. None if a stock runtime runs the classifier. */
+  final List<WordWeight> weights;
+
   final Cost classifierCost;
 
   /** Null if the corrector is off. */
@@ -62,6 +68,10 @@ final class Analysis {
     sureLabels = result.getSureLabels();
     int shown = typed.trim().isEmpty() ? 0 : Math.max(BARS, sureLabels.size());
     bars = result.getRanking().subList(0, Math.min(shown, result.getRanking().size()));
+    weights =
+        !bars.isEmpty() && classifier.getRuntime() == ModelRuntime.ENGINE
+            ? classifier.explain(corrected, result.getLabel()).getWords()
+            : new ArrayList<WordWeight>();
   }
 
   private List<Word> finishedTypos(Corrector corrector) {

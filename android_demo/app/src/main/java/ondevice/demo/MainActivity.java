@@ -34,12 +34,12 @@ public final class MainActivity extends Activity
 
     @Override
     public Classifier classifier() {
-      return Classifier.fromAsset(application, "classifier.tflite");
+      return Classifier.fromAsset(application, "classifier.model");
     }
 
     @Override
     public Corrector corrector() {
-      return Corrector.fromAsset(application, "corrector.tflite");
+      return Corrector.fromAsset(application, "corrector.model");
     }
   }
 

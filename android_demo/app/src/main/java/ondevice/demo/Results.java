@@ -1,24 +1,34 @@
 package ondevice.demo;
 
 import android.app.Activity;
+import android.graphics.Color;
 import android.graphics.Typeface;
+import android.text.SpannableStringBuilder;
+import android.text.Spanned;
+import android.text.style.BackgroundColorSpan;
 import android.view.View;
 import android.view.ViewGroup;
 import android.widget.Button;
 import android.widget.EditText;
 import android.widget.ProgressBar;
 import android.widget.TextView;
+import java.util.List;
 import ondevice.android.Alternative;
 import ondevice.android.Prediction;
 import ondevice.android.Word;
+import ondevice.android.WordWeight;
 
 /** Draws an {@link Analysis} below the text box. */
 final class Results implements Screen.Display {
+  private static final int STRONGEST_ALPHA = 150;
+
   private final Activity activity;
   private final EditText box;
   private final ViewGroup bars;
   private final TextView notice;
   private final TextView corrected;
+  private final TextView weightsTitle;
+  private final TextView weights;
   private final ViewGroup suggestions;
   private final TextView costs;
 
@@ -28,6 +38,8 @@ final class Results implements Screen.Display {
     bars = activity.findViewById(R.id.bars);
     notice = activity.findViewById(R.id.notice);
     corrected = activity.findViewById(R.id.corrected);
+    weightsTitle = activity.findViewById(R.id.weights_title);
+    weights = activity.findViewById(R.id.weights);
     suggestions = activity.findViewById(R.id.suggestions);
     costs = activity.findViewById(R.id.costs);
   }
@@ -38,12 +50,16 @@ final class Results implements Screen.Display {
     for (Prediction prediction : analysis.bars) {
       addBar(prediction, analysis.sureLabels.contains(prediction));
     }
+    if (!analysis.weights.isEmpty()) {
+      fill(weightsTitle, activity.getString(R.string.weights, analysis.bars.get(0).getLabel()));
+      fill(weights, coloured(analysis.weights));
+    }
     for (Word word : analysis.suggestions) {
       addSuggestion(word, analysis.typed);
     }
     costs.setText(describe(R.string.classifier_cost, analysis.classifierCost));
     if (analysis.correctorCost != null) {
-      corrected.setText(analysis.corrected);
+      fill(corrected, analysis.corrected);
       costs.append("\n" + describe(R.string.corrector_cost, analysis.correctorCost));
     }
   }
@@ -56,9 +72,34 @@ final class Results implements Screen.Display {
   private void clear(String message) {
     bars.removeAllViews();
     suggestions.removeAllViews();
-    corrected.setText("");
+    fill(corrected, "");
+    fill(weightsTitle, "");
+    fill(weights, "");
     costs.setText("");
     notice.setText(message);
+  }
+
+  private static void fill(TextView view, CharSequence text) {
+    view.setText(text);
+    view.setVisibility(text.length() > 0 ? View.VISIBLE : View.GONE);
+  }
+
+  /** Each word with its weight, on green where it speaks for the label and on red where against. */
+  private CharSequence coloured(List<WordWeight> words) {
+    float full = 1;
+    for (WordWeight word : words) {
+      full = Math.max(full, Math.abs(word.getWeight()));
+    }
+    SpannableStringBuilder text = new SpannableStringBuilder();
+    for (WordWeight word : words) {
+      float weight = word.getWeight();
+      int alpha = Math.round(STRONGEST_ALPHA * Math.abs(weight) / full);
+      int colour = weight > 0 ? Color.argb(alpha, 26, 152, 80) : Color.argb(alpha, 215, 48, 39);
+      String shown = activity.getString(R.string.weight, word.getText(), weight);
+      text.append(shown, new BackgroundColorSpan(colour), Spanned.SPAN_EXCLUSIVE_EXCLUSIVE);
+      text.append(' ');
+    }
+    return text;
   }
 
   private String describe(int format, Analysis.Cost cost) {

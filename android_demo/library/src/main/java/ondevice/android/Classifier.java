@@ -4,7 +4,6 @@ import android.content.Context;
 import java.io.Closeable;
 import java.io.File;
 import java.nio.ByteBuffer;
-import java.nio.FloatBuffer;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -18,37 +17,45 @@ public final class Classifier implements Closeable {
   private final List<String> labels;
   private final boolean multiLabel;
   private final double threshold;
-  private final int maxBytes;
-  private final Session session;
+  private final Model model;
 
   /** Loads a file from the app's assets. */
   public static Classifier fromAsset(Context context, String path) {
-    return new Classifier(Source.ofAsset(context.getAssets(), path));
+    return fromAsset(context, path, ModelRuntime.AUTO);
+  }
+
+  public static Classifier fromAsset(Context context, String path, ModelRuntime runtime) {
+    return new Classifier(Source.ofAsset(context.getAssets(), path), runtime);
   }
 
   /** Loads a copy of the buffer's remaining bytes, and leaves the buffer as it is. */
   public static Classifier fromBuffer(ByteBuffer buffer) {
-    return new Classifier(Source.ofBuffer(buffer));
+    return fromBuffer(buffer, ModelRuntime.AUTO);
+  }
+
+  public static Classifier fromBuffer(ByteBuffer buffer, ModelRuntime runtime) {
+    return new Classifier(Source.ofBuffer(buffer), runtime);
   }
 
   /** Loads a copy of a file, such as one that the app has downloaded. */
   public static Classifier fromFile(File file) {
-    return new Classifier(Source.ofFile(file));
+    return fromFile(file, ModelRuntime.AUTO);
   }
 
-  private Classifier(Source source) {
-    Session.Checked file = new Session.Checked(source, "classifier");
-    labels = file.metadata.texts("labels");
-    multiLabel = file.metadata.flag("multi_label");
-    threshold = file.metadata.number("threshold");
-    maxBytes = file.metadata.count("max_bytes");
-    session = new Session(file);
-    session.tryOut(1, labels.size() * Float.BYTES, "it has not one label for each score");
+  public static Classifier fromFile(File file, ModelRuntime runtime) {
+    return new Classifier(Source.ofFile(file), runtime);
+  }
+
+  private Classifier(Source source, ModelRuntime runtime) {
+    model = Model.open(source, Model.CLASSIFIER, runtime);
+    labels = model.labels();
+    multiLabel = model.isMultiLabel();
+    threshold = model.threshold();
   }
 
   /** Scores a text against the file's own threshold. */
   public Classification classify(String text) {
-    return judge(scores(text), threshold);
+    return new Classification(predict(text, threshold), multiLabel);
   }
 
   /** Scores a text, and is sure from {@code threshold} on, which is from 0 to 1. */
@@ -57,23 +64,36 @@ public final class Classifier implements Closeable {
       throw new IllegalArgumentException(
           "The threshold is " + threshold + ". Give a score from 0 to 1.");
     }
-    return judge(scores(text), threshold);
+    return new Classification(predict(text, threshold), multiLabel);
   }
 
-  private FloatBuffer scores(String text) {
-    // Composing never leaves less than a byte for two characters, each of at most two chars.
-    int enough = (int) Math.min(text.length(), 4L * maxBytes);
-    ComposedText composed = new ComposedText(text.substring(0, enough), false);
-    return session.run(composed.bytes(0, Math.min(composed.length(), maxBytes)))[0].asFloatBuffer();
+  /**
+   * Weighs each word for the top class, at the cost of a prediction a word.
+   *
+   * @throws OndeviceException if the file runs in a stock runtime
+   */
+  public Explanation explain(String text) {
+    return explain(text, classify(text).getLabel());
   }
 
-  private Classification judge(FloatBuffer scores, double sureFrom) {
-    List<Prediction> predictions = new ArrayList<>(labels.size());
-    for (String label : labels) {
-      float score = scores.get();
-      predictions.add(new Prediction(label, score, score >= sureFrom));
+  /** Weighs each word for one of {@link #getLabels}. */
+  public Explanation explain(String text, String label) {
+    int index = labels.indexOf(label);
+    if (index < 0) {
+      throw new IllegalArgumentException(
+          "The model has no label " + label + ". Give one of getLabels().");
     }
-    return new Classification(predictions, multiLabel);
+    return new Explanation(predict(text, threshold).get(index), model.weights(text, index));
+  }
+
+  /** In the order of the labels. */
+  private List<Prediction> predict(String text, double sureFrom) {
+    float[] scores = model.scores(text);
+    List<Prediction> predictions = new ArrayList<>(scores.length);
+    for (int i = 0; i < scores.length; i++) {
+      predictions.add(new Prediction(labels.get(i), scores[i], scores[i] >= sureFrom));
+    }
+    return predictions;
   }
 
   /** Every class, in the file's order. */
@@ -91,14 +111,19 @@ public final class Classifier implements Closeable {
     return threshold;
   }
 
-  /** The file's size. */
-  public int getSizeInBytes() {
-    return session.sizeInBytes();
+  /** What runs the file: {@code ENGINE} or {@code STOCK}. */
+  public ModelRuntime getRuntime() {
+    return model.runtime();
   }
 
-  /** Waits for a run that is under way, then frees the runtime. Closing again does nothing. */
+  /** The file's size. */
+  public int getSizeInBytes() {
+    return model.sizeInBytes;
+  }
+
+  /** Waits for a call that is under way, then frees the model. Closing again does nothing. */
   @Override
   public void close() {
-    session.close();
+    model.close();
   }
 }

@@ -25,12 +25,25 @@ final class ComposedText {
     this.keepSurrogates = keepSurrogates;
     for (int start = 0, end; start < typed.length(); start = end) {
       end = clusterEnd(typed, start);
-      String cluster = typed.substring(start, end);
-      boolean ascii = end == start + 1 && cluster.charAt(0) < 0x80;
-      appendCluster(
-          ascii ? cluster : Normalizer.normalize(cluster, Normalizer.Form.NFC), cluster, start);
+      if (end == start + 1 && typed.charAt(start) < 0x80) {
+        append(typed.charAt(start), start);
+      } else {
+        String cluster = typed.substring(start, end);
+        appendCluster(Normalizer.normalize(cluster, Normalizer.Form.NFC), cluster, start);
+      }
     }
     mark(typed.length());
+  }
+
+  /** Composing never leaves less than a byte for two characters, each of at most two chars. */
+  static String enoughFor(String typed, int bytes) {
+    return typed.substring(0, (int) Math.min(typed.length(), 4L * bytes));
+  }
+
+  /** What a classifier reads of a text. */
+  static byte[] firstBytes(String typed, int limit) {
+    ComposedText composed = new ComposedText(enoughFor(typed, limit), false);
+    return composed.bytes(0, Math.min(composed.length, limit));
   }
 
   /** A place within the part that composing has changed stands for that part's end. */

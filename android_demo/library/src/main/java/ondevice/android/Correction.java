@@ -10,7 +10,37 @@ public final class Correction {
   private final List<Word> words;
   private final List<Word> suggestions;
 
-  Correction(String text, List<Word> words) {
+  /** Takes a text's words in order, by their offsets in its bytes. */
+  static final class Builder {
+    final ComposedText text;
+    private final List<Word> words = new ArrayList<>();
+    private final StringBuilder corrected = new StringBuilder();
+    private int done;
+
+    Builder(ComposedText text) {
+      this.text = text;
+    }
+
+    void add(int start, int end, boolean change, List<Alternative> alternatives) {
+      String typed = text.text(start, end);
+      Word word =
+          new Word(typed, text.typedIndex(start), text.typedIndex(end), change, alternatives);
+      words.add(word);
+      corrected.append(text.text(done, start)).append(word.getCorrected());
+      done = end;
+    }
+
+    /** The end of the last word. */
+    int done() {
+      return done;
+    }
+
+    Correction build() {
+      return new Correction(corrected.append(text.text(done, text.length())).toString(), words);
+    }
+  }
+
+  private Correction(String text, List<Word> words) {
     List<Word> misspelled = new ArrayList<>();
     for (Word word : words) {
       if (word.isMisspelled()) {

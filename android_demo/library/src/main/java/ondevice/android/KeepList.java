@@ -1,13 +1,17 @@
 package ondevice.android;
 
 import java.text.Normalizer;
+import java.util.Collections;
 import java.util.HashSet;
 import java.util.Locale;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The words to leave as typed, in any case, and their possessives. "Wi-Fi" keeps its parts too. */
+/**
+ * For a stock runtime, the words to leave as typed, in any case, and their possessives. "Wi-Fi"
+ * keeps its parts too.
+ */
 final class KeepList {
   private static final Pattern PART = Pattern.compile("[\\p{L}\\p{N}_]+(?:'[\\p{L}\\p{N}_]+)*");
 
@@ -16,17 +20,22 @@ final class KeepList {
   KeepList(Iterable<String> entries) {
     for (String entry : entries) {
       String folded = fold(Normalizer.normalize(entry, Normalizer.Form.NFC));
-      words.add(folded);
+      Collections.addAll(words, folded.split("\\s+"));
       for (Matcher part = PART.matcher(folded); part.find(); ) {
         words.add(part.group());
       }
     }
   }
 
-  boolean contains(String word) {
-    String folded = fold(word);
-    return words.contains(folded)
-        || (folded.endsWith("'s") && words.contains(folded.substring(0, folded.length() - 2)));
+  /** Of two words that the corrector would join, either will do. */
+  boolean contains(String typed) {
+    for (String word : fold(typed).split(" ")) {
+      if (words.contains(word)
+          || (word.endsWith("'s") && words.contains(word.substring(0, word.length() - 2)))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private static String fold(String word) {

@@ -15,11 +15,14 @@ import java.util.zip.CRC32;
 final class Metadata {
   private static final int FORMAT_VERSION = 1;
 
+  final boolean tflite;
   private final Map<String, Object> values;
   private final String source;
 
-  Metadata(Container container, String source) {
-    this.source = source;
+  Metadata(Source file) {
+    source = file.name;
+    Container container = new Container(file.content, source);
+    tflite = container.isTflite();
     if (!container.hasEntry()) {
       throw new OndeviceException(
           source
@@ -46,6 +49,19 @@ final class Metadata {
     }
     if (!matches("crc32", container.checksum())) {
       throw damaged("it has changed since it was exported");
+    }
+  }
+
+  void requireKind(String kind) {
+    String found = text("kind");
+    if (!found.equals(kind)) {
+      String remedy =
+          found.equals(Model.CLASSIFIER)
+              ? "Open it with Classifier."
+              : found.equals(Model.CORRECTOR)
+                  ? "Open it with Corrector."
+                  : "Upgrade the ondevice library in your app.";
+      throw new OndeviceException(source + " holds a " + found + ", not a " + kind + ". " + remedy);
     }
   }
 

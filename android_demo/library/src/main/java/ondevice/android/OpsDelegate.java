@@ -4,7 +4,7 @@ import org.tensorflow.lite.Delegate;
 
 /**
  * Gives a TFLite interpreter the ops of a file exported with {@code --ops custom}. {@link
- * Classifier} and {@link Corrector} add it themselves: this is for an interpreter of your own.
+ * Classifier} and {@link Corrector} see to that themselves: this is for an interpreter of your own.
  *
  * <p>It holds no state, so it needs no closing and can serve any number of interpreters.
  */
@@ -17,7 +17,7 @@ public final class OpsDelegate implements Delegate {
    * @throws OndeviceException if the app lacks it
    */
   public OpsDelegate() {
-    Session.loadOps();
+    StockModel.loadOps();
     handle = sharedHandle();
   }
 

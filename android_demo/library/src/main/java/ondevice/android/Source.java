@@ -12,7 +12,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 
-/** A model's bytes, in the direct buffer that TFLite needs, and what errors should call it. */
+/** A model's bytes, in the direct buffer that native code needs, and what errors should call it. */
 final class Source {
   private static final int MOST_MEGABYTES = 256;
 

@@ -4,8 +4,9 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * A word, number or punctuation mark. {@code start} and {@code end} index the very string that was
- * given to {@link Corrector#correct}, so they suit {@code substring}, spans and {@code Editable}.
+ * A word, number or punctuation mark, or two words that are likely to be one. {@code start} and
+ * {@code end} index the very string that was given to {@link Corrector#correct}, so they suit
+ * {@code substring}, spans and {@code Editable}.
  */
 public final class Word {
   private final String text;

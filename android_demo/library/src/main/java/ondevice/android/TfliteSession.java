@@ -6,7 +6,7 @@ import java.util.HashMap;
 import org.tensorflow.lite.Interpreter;
 
 /** Runs a file in TFLite or LiteRT, which share their Java classes. */
-final class TfliteEngine implements Engine {
+final class TfliteSession implements Session {
   private static final int SMALLEST_INPUT = 256;
 
   private final Interpreter interpreter;
@@ -16,7 +16,7 @@ final class TfliteEngine implements Engine {
 
   private int used;
 
-  TfliteEngine(ByteBuffer content, boolean customOps) {
+  TfliteSession(ByteBuffer content, boolean customOps) {
     Interpreter.Options options = new Interpreter.Options().setNumThreads(1);
     if (customOps) {
       options.addDelegate(new OpsDelegate());

@@ -13,12 +13,15 @@ import java.nio.ByteOrder;
 import java.util.Collections;
 
 /** Runs a file in onnxruntime. */
-final class OnnxEngine implements Engine {
+final class OnnxSession implements Session {
   private final OrtEnvironment environment;
   private final OrtSession.SessionOptions options;
   private final OrtSession session;
 
-  OnnxEngine(ByteBuffer content, boolean customOps) throws OrtException, ErrnoException {
+  OnnxSession(ByteBuffer content, boolean customOps) throws OrtException, ErrnoException {
+    if (customOps) {
+      StockModel.loadOps();
+    }
     if ("Dalvik".equals(System.getProperty("java.vm.name"))) {
       Os.setenv("ORT_DISABLE_TELEMETRY", "1", false); // It is read when the runtime starts.
     }
@@ -34,7 +37,7 @@ final class OnnxEngine implements Engine {
       // A graph may name other files to take its weights from.
       options.addConfigEntry("session.model_external_initializers_file_folder_path", "/dev/null");
       if (customOps) {
-        options.registerCustomOpLibrary(System.mapLibraryName(Session.OPS_LIBRARY));
+        options.registerCustomOpLibrary(System.mapLibraryName(StockModel.OPS_LIBRARY));
       }
       session = environment.createSession(bytes, options);
     } catch (OrtException | RuntimeException error) {

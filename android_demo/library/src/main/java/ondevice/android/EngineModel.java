@@ -1,0 +1,161 @@
+package ondevice.android;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+
+/** A file in the C engine. library/jni.c has the native methods, and describes their results. */
+final class EngineModel extends Model {
+  /** No file reads more bytes of a text to classify it: MAX_BYTES in projection/spec.py. */
+  static final int MOST_BYTES = 1 << 16;
+
+  private final long handle;
+
+  /** The exception says why the engine cannot run the file. */
+  EngineModel(Source source, String kind) throws IOException {
+    super(source);
+    try {
+      System.loadLibrary("ondevice");
+    } catch (UnsatisfiedLinkError error) {
+      throw new IOException(
+          "The app has no libondevice.so for this device. Keep the jni folder of ondevice.aar in"
+              + " it, which is for arm64-v8a, armeabi-v7a and x86_64.",
+          error);
+    }
+    handle = open(source.content, kind.equals(CORRECTOR));
+  }
+
+  @Override
+  ModelRuntime runtime() {
+    return ModelRuntime.ENGINE;
+  }
+
+  /** Only while the monitor is held. */
+  private long handle() {
+    requireOpen();
+    return handle;
+  }
+
+  @Override
+  synchronized List<String> labels() {
+    List<String> labels = new ArrayList<>();
+    for (ByteBuffer found = unpack(labels(handle())); found.hasRemaining(); ) {
+      labels.add(new String(nextBytes(found), UTF_8));
+    }
+    return Collections.unmodifiableList(labels);
+  }
+
+  @Override
+  synchronized boolean isMultiLabel() {
+    return isMultiLabel(handle());
+  }
+
+  @Override
+  synchronized double threshold() {
+    return threshold(handle());
+  }
+
+  @Override
+  float[] scores(String text) {
+    byte[] bytes = ComposedText.firstBytes(text, MOST_BYTES);
+    ByteBuffer found;
+    synchronized (this) {
+      found = unpack(scores(handle(), bytes));
+    }
+    return floats(found);
+  }
+
+  @Override
+  List<WordWeight> weights(String typed, int label) {
+    ComposedText text = new ComposedText(ComposedText.enoughFor(typed, MOST_BYTES), true);
+    ByteBuffer found;
+    synchronized (this) {
+      found = unpack(explain(handle(), text.bytes(0, text.length()), label));
+    }
+    List<WordWeight> words = new ArrayList<>();
+    while (found.hasRemaining()) {
+      int start = found.getInt();
+      int end = found.getInt();
+      words.add(
+          new WordWeight(
+              text.text(start, end), text.typedIndex(start), text.typedIndex(end), found.getFloat()));
+    }
+    return words;
+  }
+
+  @Override
+  void correct(Correction.Builder builder, Iterable<String> keep, float caution) {
+    byte[] text = builder.text.bytes(0, builder.text.length());
+    byte[] kept = lines(keep);
+    ByteBuffer found;
+    synchronized (this) {
+      found = unpack(correct(handle(), text, kept, caution));
+    }
+    while (found.hasRemaining()) {
+      int start = found.getInt();
+      int end = found.getInt();
+      boolean change = found.getInt() != 0;
+      List<Alternative> alternatives = new ArrayList<>();
+      for (int count = found.getInt(); count > 0; count--) {
+        byte[] spelling = nextBytes(found);
+        String shown =
+            spelling.length == 0 ? builder.text.text(start, end) : new String(spelling, UTF_8);
+        alternatives.add(new Alternative(shown, found.getFloat()));
+      }
+      builder.add(start, end, change, alternatives);
+    }
+  }
+
+  private static byte[] lines(Iterable<String> entries) {
+    ByteArrayOutputStream lines = new ByteArrayOutputStream();
+    for (String entry : entries) {
+      ComposedText composed = new ComposedText(entry, true);
+      lines.write(composed.bytes(0, composed.length()), 0, composed.length());
+      lines.write('\n');
+    }
+    return lines.toByteArray();
+  }
+
+  private static ByteBuffer unpack(byte[] result) {
+    return ByteBuffer.wrap(result).order(ByteOrder.nativeOrder());
+  }
+
+  private static byte[] nextBytes(ByteBuffer result) {
+    byte[] bytes = new byte[result.getInt()];
+    result.get(bytes);
+    return bytes;
+  }
+
+  @Override
+  void release() {
+    free(handle);
+  }
+
+  /** For an app that forgets to close. Cleaner needs Android 13. */
+  @Override
+  protected void finalize() {
+    close();
+  }
+
+  private static native long open(ByteBuffer file, boolean corrector) throws IOException;
+
+  private static native void free(long handle);
+
+  private static native byte[] labels(long handle);
+
+  private static native boolean isMultiLabel(long handle);
+
+  private static native double threshold(long handle);
+
+  private static native byte[] scores(long handle, byte[] text);
+
+  private static native byte[] explain(long handle, byte[] text, int label);
+
+  private static native byte[] correct(long handle, byte[] text, byte[] keep, float caution);
+}

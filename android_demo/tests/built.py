@@ -1,13 +1,15 @@
 """Where the Makefile leaves what the tests check."""
 
+import os
 import subprocess
 from pathlib import Path
 
 HOME = Path(__file__).parents[1]
 BUILD = HOME / "build"
-APK = BUILD / "ondevice-demo.apk"
-CASES = BUILD / "cases"
-ABIS = ("arm64-v8a", "x86_64")
+APK = BUILD / "tests/app/demo.apk"
+CASES = HOME / os.environ["CONFORMANCE"]
+RELEASED = BUILD / "released/0.3.0"
+ABIS = ("arm64-v8a", "armeabi-v7a", "x86_64")
 
 
 def run(*command, **options):

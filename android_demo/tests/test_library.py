@@ -2,11 +2,13 @@
 
 import os
 import re
+import shutil
 import subprocess
 import zipfile
+from pathlib import Path
 
 import pytest
-from built import BUILD, CASES, HOME, run
+from built import ABIS, BUILD, CASES, HOME, RELEASED, run
 
 JAVA = ("java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 TOOLS = BUILD / "jars/test"
@@ -14,6 +16,9 @@ ANDROID = BUILD / "jars/build/org.robolectric.android-all.jar"
 ONNXRUNTIME = BUILD / "jars/build/com.microsoft.onnxruntime.onnxruntime.jar"
 TFLITE = [BUILD / f"tflite/{part}/classes.jar" for part in ("api", "runtime")]
 APP = BUILD / "tests/jvm"
+NEW = [CASES / name for name in ("conv-int8-custom.tflite", "conv-int8-custom.onnx", "corrector.onnx")]
+ON_ENGINE = ["9 classes on ENGINE", "9 classes on ENGINE", "a question"]
+ON_STOCK = "8 classes on STOCK"
 
 
 @pytest.fixture(scope="module")
@@ -28,39 +33,73 @@ def joined(*paths):
     return os.pathsep.join(map(str, paths))
 
 
-def answers(classpath, flavours, *options):
-    files = (CASES / f"classifier-{flavour}" for flavour in flavours)
+def old(*flavours):
+    return [RELEASED / f"conv-int8-{flavour}" for flavour in flavours]
+
+
+def answers(classpath, files, *options):
     app = ("-cp", joined(*classpath, ANDROID), "ondevice.user.UserApp")
     return run(*JAVA, *options, *app, *files).decode().splitlines()
 
 
-def test_the_aar_has_no_native_code(aar):
-    assert {path.name for path in aar.iterdir()} == {
+def test_the_aar_has_the_engine_and_asks_for_nothing(aar):
+    assert {str(path.relative_to(aar)) for path in aar.rglob("*.*")} == {
         "AndroidManifest.xml",
         "R.txt",
         "classes.jar",
         "proguard.txt",
+        *(f"jni/{abi}/libondevice.so" for abi in ABIS),
     }
-    assert 'package="ondevice.android"' in (aar / "AndroidManifest.xml").read_text()
+    manifest = (aar / "AndroidManifest.xml").read_text()
+    assert 'package="ondevice.android"' in manifest
+    assert "permission" not in manifest
+
+
+def test_the_aar_alone_runs_new_files_and_says_what_old_ones_need(aar):
+    *new, tflite, onnx = answers(
+        [APP, aar / "classes.jar"],
+        [*NEW, *old("custom.tflite", "builtin.onnx")],
+        f"-Djava.library.path={aar / 'jni/x86_64'}",
+    )
+    assert new == ON_ENGINE
+    litert = re.search(r"LITERT=(.*)", (HOME / "gradle.properties").read_text())[1]
+    assert f"export its model.keras again. Or add the dependency {litert}," in tflite
+    assert "Or add the dependency com.microsoft.onnxruntime:onnxruntime-android" in onnx
+    assert f'"{litert}"' in (HOME.parent / "docs/android.md").read_text("utf-8")
 
 
 def test_builtin_files_need_only_tflite_and_the_rest_says_what_it_needs(aar):
-    builtin, custom, onnx = answers(
+    """Without the engine, as on a processor that it is not built for."""
+    builtin, new, custom, onnx = answers(
         [APP, aar / "classes.jar", *TFLITE],
-        ["builtin.tflite", "custom.tflite", "builtin.onnx"],
+        [*old("builtin.tflite"), CASES / "conv-int8-builtin.tflite", *old("custom.tflite"), NEW[2]],
         f"-Djava.library.path={BUILD / 'tflite/runtime/jni/x86_64'}",
     )
-    assert builtin == "weather"
+    assert (builtin, new) == (ON_STOCK, "9 classes on STOCK")
     assert "needs ondevice-ops.aar" in custom
-    assert "Add the dependency com.microsoft.onnxruntime:onnxruntime-android" in onnx
+    assert "no libondevice.so for this device" in onnx
 
 
 def test_onnx_files_need_no_tflite(aar):
-    *onnx, tflite = answers(
-        [APP, aar / "classes.jar", ONNXRUNTIME], ["builtin.onnx", "custom.onnx", "builtin.tflite"]
+    files = old("builtin.onnx", "custom.onnx")
+    assert answers([APP, aar / "classes.jar", ONNXRUNTIME], files) == [ON_STOCK] * 2
+
+
+@pytest.mark.parametrize(("module", "name"), [("library", "ondevice"), ("ops", "ondevice_ops")])
+def test_gradles_cmake_builds_the_same_library(module, name, tmp_path):
+    """For this machine, and unoptimized, which is quicker."""
+    headers = Path(shutil.which("javac")).resolve().parents[1] / "include"
+    run(
+        *("cmake", "-S", HOME / module, "-B", tmp_path, "-DCMAKE_C_COMPILER=clang"),
+        f"-DCMAKE_C_FLAGS=-I{headers} -I{headers / 'linux'}",
     )
-    assert onnx == ["weather", "weather"]
-    assert "Add the dependency com.google.ai.edge.litert:litert" in tflite
+    run("cmake", "--build", tmp_path, env={**os.environ, "CCC_OVERRIDE_OPTIONS": "#O0"})
+
+    def exported(folder):
+        symbols = run("nm", "--dynamic", "--defined-only", folder / f"lib{name}.so").decode()
+        return re.findall(r" T (\w+)", symbols)
+
+    assert exported(tmp_path) == exported(BUILD / module / "jni/x86_64") != []
 
 
 def test_the_keep_rules_survive_shrinking_and_renaming(aar, tmp_path):
@@ -77,8 +116,8 @@ def test_the_keep_rules_survive_shrinking_and_renaming(aar, tmp_path):
     )
     with zipfile.ZipFile(shrunk) as jar:
         assert "ondevice/android/Classifier.class" not in jar.namelist()
-    flavours = ["builtin.tflite", "custom.tflite", "builtin.onnx", "custom.onnx"]
-    assert answers([shrunk, natives], flavours) == ["weather"] * 4
+    files = [*NEW, *old("builtin.tflite", "custom.tflite", "builtin.onnx", "custom.onnx")]
+    assert answers([shrunk, natives], files) == [*ON_ENGINE, *[ON_STOCK] * 4]
 
 
 def test_the_manuals_kotlin_compiles_and_null_does_not(aar, tmp_path):
@@ -86,6 +125,8 @@ def test_the_manuals_kotlin_compiles_and_null_does_not(aar, tmp_path):
     blocks = re.findall(r"```kotlin\n(.*?)```", page, re.DOTALL)
     code = "\n".join(block for block in blocks if "dependencies {" not in block)
     assert "classify(" in code
+    # Programs that follow the manual of 0.3.0 still compile.
+    code += f"\nrun {{\n{(HOME / 'tests/manual-0.3.0.kts').read_text('utf-8')}}}"
     (tmp_path / "Manual.kt").write_text(
         "import ondevice.android.*\n"
         f"fun manual(context: android.content.Context, box: android.widget.EditText) {{\n{code}}}\n"

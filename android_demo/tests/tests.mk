@@ -1,16 +1,22 @@
-# The tests' part of the Makefile. They run what was built: the AAR's classes, and the APK's native
-# libraries, with tests/native/shim.c in the place of Android's C library.
+# The tests' part of the Makefile. They run what was built: the AAR's classes and native libraries,
+# with tests/native/shim.c in the place of Android's C library. Nothing is trained: the models are
+# those of ../tests/conformance and ../tests/released.
 .PHONY: test test-jvm test-activity test-package
+
+export CONFORMANCE := ../build/conformance
+CASES := $(CONFORMANCE)/cases.json build/released/unpacked build/tests/rules.json
+TEST_APK := build/tests/app/demo.apk
 
 TEST_JARS := build/jars/test
 ROBOLECTRIC := build/jars/robolectric
 JUNIT := $(TEST_JARS)/junit.junit.jar $(TEST_JARS)/org.hamcrest.hamcrest-core.jar
-UNDER_TEST := build/app/classes.jar build/library/classes.jar $(TFLITE) $(JUNIT)
+UNDER_TEST := build/app/classes.jar build/library/classes.jar $(JUNIT)
 DEX_READERS := $(JARS)/com.jakewharton.android.repackaged.dalvik-dx.jar \
 	$(TEST_JARS)/org.codehaus.mojo.animal-sniffer.jar
-JVM_CLASSPATH := $(call joined,$(UNDER_TEST) $(ONNXRUNTIME) $(DEX_READERS) $(ANDROID))
+JVM_CLASSPATH := $(call joined,$(UNDER_TEST) $(TFLITE) $(ONNXRUNTIME) $(DEX_READERS) $(ANDROID))
 ACTIVITY_CLASSPATH := $(call joined,$(UNDER_TEST) $(ROBOLECTRIC)/* $(ANDROID))
-ON_ANDROID_LIBRARIES := LD_LIBRARY_PATH=$(CURDIR)/build/shim/x86_64:$(CURDIR)/$(STAGE)/lib/x86_64
+with_libraries = LD_LIBRARY_PATH=$(call joined,$(patsubst %,$(CURDIR)/build/%/x86_64,shim $1))
+WITH_ALL_LIBRARIES := $(call with_libraries,library/jni ops/jni tflite/runtime/jni)
 WITHOUT_CHATTER := 2>&1 | sed '/VERBOSE: Replacing/d'
 
 # `make test-jvm ONLY=Corrector` runs one class.
@@ -24,29 +30,42 @@ test:
 $(TEST_JARS)/fetched: | $(JARS)/fetched
 $(ROBOLECTRIC)/fetched: | $(TEST_JARS)/fetched
 
-# The JVM starts in Turkish, where "I" is not the capital of "i". The comparisons add English.
-test-jvm: build/tests/jvm/compiled build/cases/expected.json build/shim/x86_64/libc.so $(APK)
-	$(ON_ANDROID_LIBRARIES) $(JAVA) -Duser.language=tr -Duser.country=TR \
+# The JVM runs in Turkish, where "I" is not the capital of "i".
+test-jvm: build/tests/jvm/compiled $(CASES) build/shim/x86_64/libc.so $(TEST_APK)
+	$(WITH_ALL_LIBRARIES) $(JAVA) -Xcheck:jni -Duser.language=tr -Duser.country=TR \
 		-cp $(<D):$(JVM_CLASSPATH) org.junit.runner.JUnitCore $(JVM_TESTS) $(WITHOUT_CHATTER)
 
-test-activity: build/tests/activity/compiled build/shim/x86_64/libc.so $(APK)
-	$(ON_ANDROID_LIBRARIES) $(JAVA) -Drobolectric.usePreinstrumentedJars=false \
+test-activity: build/tests/activity/compiled build/shim/x86_64/libc.so $(TEST_APK)
+	$(call with_libraries,tests/app/stage/lib) $(JAVA) -Drobolectric.usePreinstrumentedJars=false \
 		-Drobolectric-deps.properties=$(<D)/sdks.properties --add-opens java.base/java.io=ALL-UNNAMED \
-		-cp '$(<D):$(ACTIVITY_CLASSPATH)' org.junit.runner.JUnitCore ondevice.demo.MainActivityTest \
-		$(WITHOUT_CHATTER)
+		-cp '$(<D):$(ACTIVITY_CLASSPATH)' org.junit.runner.JUnitCore ondevice.demo.MainActivityTest
 
-test-package: build/tests/jvm/compiled build/cases/expected.json $(ABIS:%=build/shim/%/libc.so) build/run_arm64 apk
-	$(ON_ANDROID_LIBRARIES) $(BIN)/pytest -q tests
+test-package: build/tests/jvm/compiled $(CASES) build/shim/x86_64/libc.so $(TEST_APK) \
+		$(addprefix build/tests/,arm64-v8a/run_tflite arm64-v8a/run_engine armeabi-v7a/run_engine)
+	$(WITH_ALL_LIBRARIES) $(BIN)/pytest -q tests
+
+# It lies apart, so that the tests leave the user's APK as it is.
+$(TEST_APK): $(CONFORMANCE)/cases.json build/app/engine.dex $(AAR) $(OPS_AAR) build/debug.keystore tools/assets.py Makefile
+	$(MAKE) apk APK=$@ STAGE=$(@D)/stage ASSETS=$(@D)/models \
+		MODEL=android_demo/$(<D)/conv-int8-builtin.tflite CORRECTOR=android_demo/$(<D)/corrector.onnx
 
 # ---- Files from Python
 
-build/cases/exported: tests/export_cases.py build/demo/model.tflite build/english.tflite $(wildcard ../tests/released/*/files.tar.xz)
+../build/conformance/cases.json: FORCE
+	$(MAKE) -C .. conformance
+
+FORCE:
+
+build/released/unpacked: $(wildcard ../tests/released/*/files.tar.xz)
 	$(call fresh,$(@D))
-	TF_CPP_MIN_LOG_LEVEL=3 PYTHONPATH=../tests $(BIN)/python $< build
+	for archive in $^; do \
+		release=$$(dirname $$archive); cp -r $$release $(@D); \
+		tar -xf $$archive -C $(@D)/$$(basename $$release); done
 	touch $@
 
-build/cases/expected.json: tests/record_answers.py build/cases/exported ../tests/corrector/golden.json $(wildcard ../ondevice/runtime/*.py)
-	PYTHONPATH=../tests $(BIN)/python $< $(@D) >$@
+build/tests/rules.json: tests/record_rules.py ../ondevice/text/casing.py ../ondevice/projection/spec.py
+	mkdir -p $(@D)
+	$(BIN)/python $< >$@
 
 # ---- Java
 
@@ -64,16 +83,19 @@ build/tests/activity/compiled: $(call sources,tests/activity) build/app/classes.
 	$(call fresh,$(@D)/com/android/tools)
 	$(JAVAC) -d $(@D) -cp '$(ACTIVITY_CLASSPATH)' $(filter %.java,$^)
 	echo 'org.robolectric\:android-all\:$(shell grep -oP '\d+-robolectric-\d+' pom.xml)=$(abspath $(ANDROID))' >$(@D)/sdks.properties
-	printf '%s\n' android_resource_apk=$(APK) android_merged_manifest=build/app/AndroidManifest.xml \
+	printf '%s\n' android_resource_apk=$(TEST_APK) android_merged_manifest=build/app/AndroidManifest.xml \
 		android_custom_package=ondevice.demo >$(@D)/com/android/tools/test_config.properties
 	touch $@
 
 # ---- Android's native libraries on glibc
 
-ARM64_GLIBC := /usr/aarch64-linux-gnu
+SYSROOT_arm64-v8a := /usr/aarch64-linux-gnu
+SYSROOT_armeabi-v7a := /usr/arm-linux-gnueabi
+cross = clang -fuse-ld=lld --target=$(notdir $1) -nostdlib -nostdlibinc -isystem $1/include -L$1/lib
 GLIBC_x86_64 := clang -fuse-ld=lld
-GLIBC_arm64-v8a := clang -fuse-ld=lld --target=aarch64-linux-gnu -nostdlib -nostdlibinc \
-	-isystem $(ARM64_GLIBC)/include -L$(ARM64_GLIBC)/lib
+GLIBC_arm64-v8a := $(call cross,$(SYSROOT_arm64-v8a))
+GLIBC_armeabi-v7a := $(call cross,$(SYSROOT_armeabi-v7a)) -march=armv7-a
+PROGRAM = $(GLIBC_$*) -O1 -Wall -Werror $(SYSROOT_$*)/lib/crt1.o $< -Wl,--allow-shlib-undefined -o $@
 
 build/shim/%/libc.so: tests/native/shim.c build/tflite/unpacked | $(TEST_JARS)/fetched
 	$(call fresh,$(@D))
@@ -83,6 +105,12 @@ build/shim/%/libc.so: tests/native/shim.c build/tflite/unpacked | $(TEST_JARS)/f
 	$(GLIBC_$*) -O1 -Wall -Werror -fPIC -shared -I$(@D) $< -Wl,--version-script=$(@D)/versions -lm -lc -o $@
 	for name in libdl libm liblog; do ln -s libc.so $(@D)/$$name.so; done
 
-build/run_arm64: tests/native/run_model.c build/shim/arm64-v8a/libc.so | $(APK)
-	$(GLIBC_arm64-v8a) -O1 -Wall -Werror $(ARM64_GLIBC)/lib/crt1.o $< \
-		-L$(STAGE)/lib/arm64-v8a -ltensorflowlite_jni -londevice_ops -lc -Wl,--allow-shlib-undefined -o $@
+build/tests/%/run_tflite: tests/native/run_tflite.c build/shim/%/libc.so build/ops/jni/%/libondevice_ops.so
+	mkdir -p $(@D)
+	$(PROGRAM) -Lbuild/tflite/runtime/jni/$* -Lbuild/ops/jni/$* -ltensorflowlite_jni -londevice_ops -lc
+
+# The engine needs no shim: glibc has all that it calls.
+build/tests/%/run_engine: tests/native/run_engine.c build/library/jni/%/libondevice.so | $(TEST_JARS)/fetched
+	mkdir -p $(@D)
+	for name in libc libm; do ln -sf $(SYSROOT_$*)/lib/$$name.so.6 $(@D)/$$name.so; done
+	$(PROGRAM) $(JNI) -Lbuild/library/jni/$* -londevice -lc

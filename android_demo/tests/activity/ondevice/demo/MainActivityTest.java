@@ -9,16 +9,24 @@ import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
 import android.content.res.Configuration;
+import android.graphics.Color;
+import android.text.Spanned;
+import android.text.style.BackgroundColorSpan;
 import android.view.View;
 import android.view.ViewGroup;
 import android.widget.CompoundButton;
 import android.widget.EditText;
 import android.widget.ProgressBar;
 import android.widget.TextView;
+import java.util.HashSet;
+import java.util.Set;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
+import ondevice.android.Classification;
 import ondevice.android.Classifier;
+import ondevice.android.Explanation;
 import ondevice.android.OndeviceException;
+import ondevice.android.WordWeight;
 import org.junit.After;
 import org.junit.Before;
 import org.junit.Test;
@@ -32,22 +40,25 @@ import org.robolectric.annotation.ConscryptMode;
 import org.robolectric.annotation.GraphicsMode;
 import org.robolectric.shadows.ShadowLooper;
 
-/** The real Activity, on the APK's own resources, models and TFLite library. */
+/** The real Activity, on the APK's own resources, models and engine, with no stock runtime. */
 @RunWith(RobolectricTestRunner.class)
 @Config(sdk = 35, qualifiers = "w360dp-h640dp-xhdpi")
 @ConscryptMode(ConscryptMode.Mode.OFF)
 @GraphicsMode(GraphicsMode.Mode.NATIVE)
 public final class MainActivityTest {
   private ActivityController<MainActivity> app;
+  private Classifier classifier;
 
   @Before
   public void launch() throws Exception {
     app = Robolectric.buildActivity(MainActivity.class).setup();
+    classifier = Classifier.fromAsset(app.get(), "classifier.model");
     settle();
   }
 
   @After
   public void leave() throws Exception {
+    classifier.close();
     app.close();
     settle();
   }
@@ -89,12 +100,47 @@ public final class MainActivityTest {
     type(" like");
     assertEquals("what is the weather like", text(R.id.corrected));
     assertEquals(5, this.<ViewGroup>view(R.id.bars).getChildCount());
-    assertEquals("weather", text(R.id.label));
-    assertTrue(this.<ProgressBar>view(R.id.score).getProgress() > 50);
+    Classification top = classifier.classify("what is the weather like");
+    assertEquals(top.getLabel(), text(R.id.label));
+    assertEquals(100 * top.getScore(), this.<ProgressBar>view(R.id.score).getProgress(), 0.5);
     assertEquals(2, this.<ViewGroup>view(R.id.suggestions).getChildCount());
     assertTrue(
         text(R.id.costs),
         text(R.id.costs).matches("Classifier: [\\d.]+ ms, [\\d,]+ kB\nCorrector: .* kB"));
+  }
+
+  @Test
+  public void eachWordHasItsWeightAndColour() throws Exception {
+    assertEquals(View.GONE, view(R.id.weights).getVisibility());
+    type("will it rain tomorrow");
+    Explanation explanation = classifier.explain("will it rain tomorrow");
+    assertTrue(text(R.id.weights_title).endsWith(explanation.getLabel()));
+    Spanned shown = (Spanned) this.<TextView>view(R.id.weights).getText();
+    BackgroundColorSpan[] spans = shown.getSpans(0, shown.length(), BackgroundColorSpan.class);
+    assertEquals(4, spans.length);
+    for (int i = 0; i < spans.length; i++) {
+      WordWeight word = explanation.getWords().get(i);
+      CharSequence piece = shown.subSequence(shown.getSpanStart(spans[i]), shown.getSpanEnd(spans[i]));
+      String[] parts = piece.toString().split("\u00A0");
+      assertEquals(word.getText(), parts[1]);
+      assertEquals(word.getWeight(), Double.parseDouble(parts[2]), 0.051);
+      int colour = spans[i].getBackgroundColor();
+      assertEquals(word.getWeight() > 0, Color.green(colour) > Color.red(colour));
+    }
+  }
+
+  @Test
+  public void notSureIsShownJustWhenTheClassifierIsNotSure() throws Exception {
+    view(R.id.correcting).performClick();
+    Set<String> notices = new HashSet<>();
+    for (int number = 0; number < 200 && notices.size() < 2; number++) {
+      String typed = Integer.toString(number * 7919, 36);
+      this.<EditText>view(R.id.box).setText(typed);
+      settle();
+      assertEquals(classifier.classify(typed).isSure() ? "" : "Not sure", text(R.id.notice));
+      notices.add(text(R.id.notice));
+    }
+    assertEquals(2, notices.size());
   }
 
   @Test
@@ -137,12 +183,13 @@ public final class MainActivityTest {
     assertSame(screen, app.get().onRetainNonConfigurationInstance());
     assertEquals("play some jazz", text(R.id.box));
     assertFalse(this.<CompoundButton>view(R.id.correcting).isChecked());
-    assertEquals("music", text(R.id.label));
+    assertEquals(classifier.classify("play some jazz").getLabel(), text(R.id.label));
   }
 
   @Test
-  public void assetsThatAreAbsentOrCompressedAreToldApart() {
+  public void assetsThatAreAbsentMappedOrCompressedAreToldApart() {
     assertTrue(refusal("absent.tflite").contains("Put the file in src/main/assets"));
+    assertTrue(refusal("runtime.txt").contains("not a TFLite or ONNX model"));
     assertTrue(refusal("corrector-notice.txt").contains("not a TFLite or ONNX model"));
   }
 

@@ -1,74 +1,77 @@
 package ondevice.android;
 
+import static org.junit.Assert.assertEquals;
+
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.text.Normalizer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
 import org.json.JSONArray;
 import org.json.JSONException;
 import org.json.JSONObject;
-import org.junit.rules.ExternalResource;
 
-/** The files that Python has exported, and its answers. */
+/** The conformance cases: the files that Python has exported, and its answers. */
 public final class Cases {
-  static final JSONObject PYTHON = read();
-  static final List<String> FLAVOURS =
-      List.of("builtin.tflite", "custom.tflite", "builtin.onnx", "custom.onnx");
+  public static final String CLASSIFIER = "conv-int8-builtin.tflite";
+  public static final String CORRECTOR = "corrector.onnx";
+  static final JSONObject PYTHON = read(file("cases.json"));
 
   private Cases() {}
 
   public static File file(String name) {
-    return new File("build/cases", name);
+    return new File(System.getenv("CONFORMANCE"), name);
   }
 
-  private static JSONObject read() {
+  static JSONObject read(File file) {
     try {
-      return new JSONObject(Files.readString(file("expected.json").toPath()));
+      return new JSONObject(Files.readString(file.toPath()));
     } catch (IOException | JSONException error) {
       throw new AssertionError(error);
     }
   }
 
-  /** Each classifier, or each corrector, in English and in Turkish. */
-  static List<Object[]> filesAndLanguages(boolean classifiers) throws JSONException {
-    JSONObject files = PYTHON.getJSONObject("files");
+  static double tolerance(String name) {
+    return PYTHON.optJSONObject("tolerances").optDouble(name);
+  }
+
+  /** Each file's name and record, as it loads by default and in its stock runtime. */
+  static List<Object[]> filesAndRuntimes(String kind) throws JSONException {
     List<Object[]> found = new ArrayList<>();
-    for (String name : Cases.<String>list(files.names())) {
-      if (files.getJSONObject(name).has("labels") == classifiers) {
-        found.add(new Object[] {name, "en"});
-        found.add(new Object[] {name, "tr"});
+    for (JSONObject model : Cases.<JSONObject>list(PYTHON.getJSONArray(kind))) {
+      found.add(new Object[] {model.getString("file"), ModelRuntime.AUTO, model});
+      if (model.getBoolean("engine")) {
+        found.add(new Object[] {model.getString("file"), ModelRuntime.STOCK, model});
       }
     }
     return found;
   }
 
-  static JSONObject answers(String name) throws JSONException {
-    return PYTHON.getJSONObject("files").getJSONObject(name);
+  static ModelRuntime runtime(JSONObject model, ModelRuntime asked) throws JSONException {
+    boolean engine = asked == ModelRuntime.AUTO && model.getBoolean("engine");
+    return engine ? ModelRuntime.ENGINE : ModelRuntime.STOCK;
+  }
+
+  /** Python's spans count the code points of the text in NFC, and Java's index the text itself. */
+  static void assertWord(String text, JSONObject expected, String word, int start, int end)
+      throws JSONException {
+    assertEquals(text, expected.getString("text"), word);
+    assertEquals(text, word, nfc(text.substring(start, end)));
+    String before = nfc(text.substring(0, start));
+    assertEquals(text, expected.getInt("start"), before.codePointCount(0, before.length()));
+  }
+
+  static String nfc(CharSequence text) {
+    return Normalizer.normalize(text, Normalizer.Form.NFC);
   }
 
   @SuppressWarnings("unchecked")
   static <T> List<T> list(JSONArray array) {
     List<T> items = new ArrayList<>();
-    for (int i = 0; array != null && i < array.length(); i++) {
+    for (int i = 0; i < array.length(); i++) {
       items.add((T) array.opt(i));
     }
     return items;
-  }
-
-  static ExternalResource inLanguage(String language) {
-    Locale before = Locale.getDefault();
-    return new ExternalResource() {
-      @Override
-      protected void before() {
-        Locale.setDefault(Locale.forLanguageTag(language));
-      }
-
-      @Override
-      protected void after() {
-        Locale.setDefault(before);
-      }
-    };
   }
 }

@@ -1,67 +1,96 @@
 package ondevice.android;
 
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
 import java.util.List;
 import org.json.JSONException;
 import org.json.JSONObject;
-import org.junit.Rule;
 import org.junit.Test;
-import org.junit.rules.TestRule;
 import org.junit.runner.RunWith;
 import org.junit.runners.Parameterized;
+import org.junit.runners.Parameterized.Parameter;
 
 @RunWith(Parameterized.class)
 public final class ClassifierTest {
-  private static final double TOLERANCE = 1e-4;
+  private static final double TOLERANCE = Cases.tolerance("score");
 
-  @Rule public final TestRule language;
-  private final String name;
+  @Parameter(0) public String name;
+  @Parameter(1) public ModelRuntime runtime;
+  @Parameter(2) public JSONObject python;
 
   @Parameterized.Parameters(name = "{0} {1}")
   public static List<Object[]> files() throws JSONException {
-    return Cases.filesAndLanguages(true);
-  }
-
-  public ClassifierTest(String name, String language) {
-    this.name = name;
-    this.language = Cases.inLanguage(language);
+    return Cases.filesAndRuntimes("classifiers");
   }
 
   @Test
   public void answersAsPythonDoes() throws JSONException {
-    JSONObject python = Cases.answers(name);
-    try (Classifier classifier = Classifier.fromFile(Cases.file(name))) {
+    try (Classifier classifier = Classifier.fromFile(Cases.file(name), runtime)) {
+      assertEquals(Cases.runtime(python, runtime), classifier.getRuntime());
       assertEquals(Cases.list(python.getJSONArray("labels")), classifier.getLabels());
       assertEquals(python.getBoolean("multi_label"), classifier.isMultiLabel());
       assertEquals(python.getDouble("threshold"), classifier.getThreshold(), 0);
       assertEquals(Cases.file(name).length(), classifier.getSizeInBytes());
+      boolean explains = classifier.getRuntime() == ModelRuntime.ENGINE;
       for (JSONObject expected : Cases.<JSONObject>list(python.getJSONArray("cases"))) {
         compare(expected, classifier);
+        if (explains) {
+          compareExplanations(expected, classifier);
+        }
+      }
+      if (!explains) {
+        String message =
+            assertThrows(OndeviceException.class, () -> classifier.explain("a")).getMessage();
+        String remedy = runtime == ModelRuntime.STOCK ? "AUTO" : "export its model.keras again";
+        assertTrue(message, message.contains(remedy));
       }
     }
   }
 
   private static void compare(JSONObject expected, Classifier classifier) throws JSONException {
     String text = expected.getString("text");
+    List<String> labels = classifier.getLabels();
     Classification result = classifier.classify(text);
-    assertEquals(classifier.getLabels().size(), result.getRanking().size());
+    assertEquals(labels.size(), result.getRanking().size());
     float previous = 1;
     for (Prediction prediction : result.getRanking()) {
-      int index = classifier.getLabels().indexOf(prediction.getLabel());
-      assertEquals(
-          text, expected.getJSONArray("scores").getDouble(index), prediction.getScore(), TOLERANCE);
+      double score = expected.getJSONArray("scores").getDouble(labels.indexOf(prediction.getLabel()));
+      assertEquals(text, score, prediction.getScore(), TOLERANCE);
       assertTrue(text, prediction.getScore() <= previous);
       previous = prediction.getScore();
     }
-    JSONObject top = expected.getJSONObject("top");
-    assertEquals(text, top.getString("label"), result.getLabel());
-    assertEquals(text, top.getDouble("score"), result.getScore(), TOLERANCE);
-    assertEquals(text, top.getBoolean("sure"), result.isSure());
+    assertEquals(text, labels.get(expected.getInt("label")), result.getLabel());
+    assertEquals(text, result.getRanking().get(0).getScore(), result.getScore(), 0);
+    assertEquals(text, expected.getBoolean("sure"), result.isSure());
     assertEquals(
         text,
         Cases.list(expected.getJSONArray("sure_labels")),
-        result.getSureLabels().stream().map(Prediction::getLabel).toList());
+        result.getSureLabels().stream().map(sure -> labels.indexOf(sure.getLabel())).toList());
+  }
+
+  private static void compareExplanations(JSONObject expected, Classifier classifier)
+      throws JSONException {
+    String text = expected.getString("text");
+    for (JSONObject asked : Cases.<JSONObject>list(expected.getJSONArray("explanations"))) {
+      int index = asked.getInt("label");
+      String label = classifier.getLabels().get(index);
+      Explanation found =
+          index == expected.getInt("label")
+              ? classifier.explain(text)
+              : classifier.explain(text, label);
+      assertEquals(text, label, found.getLabel());
+      assertEquals(text, expected.getJSONArray("scores").getDouble(index), found.getScore(), TOLERANCE);
+      assertEquals(text, found.getScore() >= classifier.getThreshold(), found.isSure());
+      List<JSONObject> words = Cases.list(asked.getJSONArray("words"));
+      assertEquals(text, words.size(), found.getWords().size());
+      for (int i = 0; i < words.size(); i++) {
+        WordWeight word = found.getWords().get(i);
+        Cases.assertWord(text, words.get(i), word.getText(), word.getStart(), word.getEnd());
+        assertEquals(
+            text, words.get(i).getDouble("weight"), word.getWeight(), Cases.tolerance("weight"));
+      }
+    }
   }
 }

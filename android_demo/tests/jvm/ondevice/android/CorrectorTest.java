@@ -3,40 +3,35 @@ package ondevice.android;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
-import java.text.Normalizer;
 import java.util.List;
 import org.json.JSONException;
 import org.json.JSONObject;
-import org.junit.Rule;
 import org.junit.Test;
-import org.junit.rules.TestRule;
 import org.junit.runner.RunWith;
 import org.junit.runners.Parameterized;
+import org.junit.runners.Parameterized.Parameter;
 
 @RunWith(Parameterized.class)
 public final class CorrectorTest {
-  private static final double TOLERANCE = 2e-4;
+  private static final double TOLERANCE = Cases.tolerance("probability");
 
-  @Rule public final TestRule language;
-  private final String name;
+  @Parameter(0) public String name;
+  @Parameter(1) public ModelRuntime runtime;
+  @Parameter(2) public JSONObject python;
 
   @Parameterized.Parameters(name = "{0} {1}")
   public static List<Object[]> files() throws JSONException {
-    return Cases.filesAndLanguages(false);
-  }
-
-  public CorrectorTest(String name, String language) {
-    this.name = name;
-    this.language = Cases.inLanguage(language);
+    return Cases.filesAndRuntimes("correctors");
   }
 
   @Test
   public void answersAsPythonDoes() throws JSONException {
-    List<JSONObject> cases = Cases.list(Cases.answers(name).getJSONArray("cases"));
-    try (Corrector corrector = Corrector.fromFile(Cases.file(name))) {
-      for (JSONObject expected : cases) {
+    try (Corrector corrector = Corrector.fromFile(Cases.file(name), runtime)) {
+      assertEquals(Cases.runtime(python, runtime), corrector.getRuntime());
+      for (JSONObject expected : Cases.<JSONObject>list(python.getJSONArray("cases"))) {
         String text = expected.getString("text");
-        Correction result = corrector.correct(text, Cases.list(expected.getJSONArray("keep")));
+        List<String> keep = Cases.list(expected.getJSONArray("keep"));
+        Correction result = corrector.correct(text, keep, expected.getDouble("caution"));
         assertEquals(expected.getString("corrected"), result.getText());
         List<JSONObject> words = Cases.list(expected.getJSONArray("words"));
         assertEquals(text, words.size(), result.getWords().size());
@@ -48,21 +43,14 @@ public final class CorrectorTest {
           Word word = result.getSuggestions().get(i);
           edited.replace(word.getStart(), word.getEnd(), word.getCorrected());
         }
-        assertEquals(result.getText(), nfc(edited));
+        assertEquals(result.getText(), Cases.nfc(edited));
       }
     }
   }
 
-  private static String nfc(CharSequence text) {
-    return Normalizer.normalize(text, Normalizer.Form.NFC);
-  }
-
   private static void compare(String text, JSONObject expected, Word word) throws JSONException {
-    assertEquals(text, expected.getString("text"), word.getText());
+    Cases.assertWord(text, expected, word.getText(), word.getStart(), word.getEnd());
     assertEquals(text, expected.getBoolean("change"), word.isMisspelled());
-    assertEquals(text, word.getText(), nfc(text.substring(word.getStart(), word.getEnd())));
-    String before = nfc(text.substring(0, word.getStart()));
-    assertEquals(text, expected.getInt("start"), before.codePointCount(0, before.length()));
 
     List<JSONObject> alternatives = Cases.list(expected.getJSONArray("alternatives"));
     double last = alternatives.get(alternatives.size() - 1).getDouble("probability");

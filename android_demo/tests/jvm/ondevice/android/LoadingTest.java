@@ -12,8 +12,9 @@ import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.util.Arrays;
-import java.util.List;
 import java.util.Random;
+import org.json.JSONException;
+import org.json.JSONObject;
 import org.junit.Rule;
 import org.junit.Test;
 import org.junit.function.ThrowingRunnable;
@@ -24,17 +25,28 @@ import org.junit.runners.Parameterized;
 @RunWith(Parameterized.class)
 public final class LoadingTest {
   @Rule public final TemporaryFolder folder = new TemporaryFolder();
-  private final String suffix;
-  private final byte[] content;
+  private static final String TEXT = "will it rain tomorrow";
 
-  @Parameterized.Parameters(name = "{0}")
-  public static List<String> suffixes() {
-    return List.of(".tflite", ".onnx");
+  private final String suffix;
+  private final ModelRuntime runtime;
+  private final byte[] content;
+  private final float score;
+
+  @Parameterized.Parameters(name = "{0} {1}")
+  public static Object[][] flavours() {
+    return new Object[][] {
+      {".tflite", ModelRuntime.AUTO}, {".tflite", ModelRuntime.STOCK},
+      {".onnx", ModelRuntime.AUTO}, {".onnx", ModelRuntime.STOCK}
+    };
   }
 
-  public LoadingTest(String suffix) throws IOException {
+  public LoadingTest(String suffix, ModelRuntime runtime) throws IOException {
     this.suffix = suffix;
-    content = Files.readAllBytes(Cases.file("classifier-custom" + suffix).toPath());
+    this.runtime = runtime;
+    content = Files.readAllBytes(Cases.file("conv-int8-custom" + suffix).toPath());
+    try (Classifier whole = load(content)) {
+      score = whole.classify(TEXT).getScore();
+    }
   }
 
   private static void assertRefused(String cause, ThrowingRunnable loading) {
@@ -42,8 +54,8 @@ public final class LoadingTest {
     assertTrue(message, message.contains(cause));
   }
 
-  private static Classifier load(byte[] bytes) {
-    return Classifier.fromBuffer(ByteBuffer.wrap(bytes));
+  private Classifier load(byte[] bytes) {
+    return Classifier.fromBuffer(ByteBuffer.wrap(bytes), runtime);
   }
 
   /** Overwrites pairs of old and new text, where the new is no longer. */
@@ -57,18 +69,19 @@ public final class LoadingTest {
     return file.getBytes(ISO_8859_1);
   }
 
+  /** It also loses its index, so that a stock runtime gets it. */
   private byte[] editedWithoutItsChecksum(String old, String replacement) {
-    return edited(old, replacement, "\"entry_crc32\"", "\"unknown\"");
+    return edited(old, replacement, "\"entry_crc32\"", "\"unknown\"", "\"engine\"", "\"other\"");
   }
 
   @Test
   public void aBufferIsReadFromItsPositionAndCopied() {
     ByteBuffer buffer = ByteBuffer.allocateDirect(content.length + 10);
     buffer.position(3).put(content).flip().position(3);
-    try (Classifier classifier = Classifier.fromBuffer(buffer)) {
+    try (Classifier classifier = Classifier.fromBuffer(buffer, runtime)) {
       assertEquals(3, buffer.position());
       buffer.put(new byte[content.length]);
-      assertEquals("weather", classifier.classify("will it rain tomorrow").getLabel());
+      assertEquals(score, classifier.classify(TEXT).getScore(), 0);
     }
   }
 
@@ -90,25 +103,26 @@ public final class LoadingTest {
         "not those of a corrector", () -> Corrector.fromBuffer(ByteBuffer.wrap(disguised)));
     assertRefused(
         "Open it with Corrector",
-        () -> Classifier.fromFile(Cases.file("corrector-builtin" + suffix)));
+        () -> Classifier.fromFile(Cases.file(Cases.CORRECTOR), runtime));
   }
 
   @Test
   public void labelsCanBeEditedOnlyWithoutTheirChecksum() {
-    assertRefused("labels or settings have changed", () -> load(edited("\"weather\"", "\"sky\"")));
-    try (Classifier classifier = load(editedWithoutItsChecksum("\"weather\"", "\"sky\""))) {
-      assertEquals("sky", classifier.classify("will it rain tomorrow").getLabel());
+    assertRefused("labels or settings have changed", () -> load(edited("\"__proto__\"", "\"sky\"")));
+    try (Classifier classifier = load(editedWithoutItsChecksum("\"__proto__\"", "\"sky\""))) {
+      assertTrue(classifier.getLabels().contains("sky"));
     }
     assertRefused(
-        "one label for each score", () -> load(editedWithoutItsChecksum("\"music\",", "")));
-    assertRefused("no valid labels", () -> load(editedWithoutItsChecksum("\"music\"", "7")));
+        "one label for each score", () -> load(editedWithoutItsChecksum("\"__proto__\",", "")));
+    assertRefused("no valid labels", () -> load(editedWithoutItsChecksum("\"__proto__\"", "7")));
   }
 
   @Test
   public void theThresholdCanBeEdited() {
     String old = new String(content, ISO_8859_1).replaceAll("(?s).*(\"threshold\":[^,]*).*", "$1");
     try (Classifier classifier = load(edited(old, "\"threshold\":2"))) {
-      assertFalse(classifier.classify("will it rain tomorrow").isSure());
+      assertEquals(2, classifier.getThreshold(), 0);
+      assertFalse(classifier.classify(TEXT).isSure());
     }
     assertRefused("no valid threshold", () -> load(edited(old, "\"threshold\":\"\"")));
   }
@@ -122,11 +136,11 @@ public final class LoadingTest {
 
   @Test
   public void otherFilesAreRefused() throws IOException {
-    assertRefused("has no 'ondevice' metadata", () -> load(edited("ondevice", "somebody")));
+    assertRefused("has no 'ondevice' metadata", () -> load(edited("ondevice", "somebody", "format_version", "other")));
     assertRefused("not a TFLite or ONNX model", () -> load(new byte[0]));
     assertRefused(
-        "model.keras is damaged, or is not a TFLite or ONNX model",
-        () -> Classifier.fromFile(new File("build/demo/model.keras")));
+        "conv.keras is damaged, or is not a TFLite or ONNX model",
+        () -> Classifier.fromFile(new File("build/released/0.3.0/conv.keras")));
     assertRefused("Check the path", () -> Classifier.fromFile(Cases.file("absent")));
     assertRefused("Check the path", () -> Classifier.fromFile(folder.getRoot()));
     File film = folder.newFile();
@@ -145,26 +159,47 @@ public final class LoadingTest {
     }
   }
 
-  /** Some bytes, such as ONNX's producer name, are under no checksum and change nothing. */
+  @Test
+  public void theEngineRefusesWhatItCannotRun() throws JSONException {
+    for (JSONObject refused : Cases.<JSONObject>list(Cases.PYTHON.getJSONArray("refused"))) {
+      File file = Cases.file(refused.getString("file"));
+      assertRefused(file.getName(), () -> Classifier.fromFile(file, ModelRuntime.ENGINE));
+    }
+    File old = Cases.file("0.3.0-conv-int8-builtin" + suffix);
+    assertRefused(
+        "export its model.keras again. Or load it with ModelRuntime.AUTO.",
+        () -> Classifier.fromFile(old, ModelRuntime.ENGINE));
+  }
+
+  /** A model that was refused, closed or forgotten is finalized without a crash. */
+  @Test
+  public void collectingModelsHarmsNoOther() {
+    try (Classifier kept = load(content)) {
+      assertRefused("The buffer", () -> load(new byte[0]));
+      load(content).close();
+      Classifier.fromBuffer(ByteBuffer.wrap(content), ModelRuntime.ENGINE);
+      System.gc();
+      System.runFinalization();
+      assertEquals(score, kept.classify(TEXT).getScore(), 0);
+    }
+  }
+
+  /** The engine checks only what it reads, and ONNX's producer name is under no checksum. */
   @Test
   public void aChangedByteIsRefusedOrHarmless() {
-    float expected;
-    try (Classifier whole = load(content)) {
-      expected = whole.classify("play jazz").getScore();
-    }
     Random random = new Random(0);
     int refused = 0;
-    for (int i = 0; i < 600; i++) {
+    for (int i = 0; i < 300; i++) {
       int end = content.length;
       int[] places = {random.nextInt(500), random.nextInt(end), random.nextInt(end - 900, end)};
       byte[] changed = content.clone();
       changed[places[i % 3]] ^= (byte) random.nextInt(1, 256);
       try (Classifier classifier = load(changed)) {
-        assertEquals(expected, classifier.classify("play jazz").getScore(), 0);
+        assertEquals(score, classifier.classify(TEXT).getScore(), 0);
       } catch (OndeviceException error) {
         refused++;
       }
     }
-    assertTrue(refused + " were refused", refused > 550);
+    assertTrue(refused + " were refused", refused > (runtime == ModelRuntime.STOCK ? 270 : 30));
   }
 }

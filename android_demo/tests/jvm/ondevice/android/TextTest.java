@@ -7,6 +7,7 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import java.io.File;
 import java.io.IOException;
 import java.text.Normalizer;
 import java.util.List;
@@ -17,16 +18,21 @@ import org.json.JSONObject;
 import org.junit.Test;
 
 public final class TextTest {
+  private static final JSONObject RULES = Cases.read(new File("build/tests/rules.json"));
+
   @Test
-  public void theEnglishCorrectorPassesTheGoldenCases() throws JSONException {
-    for (String flavour : Cases.FLAVOURS) {
-      try (Corrector corrector = Corrector.fromFile(Cases.file("corrector-" + flavour))) {
-        for (JSONObject golden : Cases.<JSONObject>list(Cases.PYTHON.getJSONArray("golden"))) {
-          List<String> keep = Cases.list(golden.optJSONArray("keep"));
-          assertEquals(
-              golden.getString("corrected"),
-              corrector.correct(golden.getString("text"), keep).getText());
-        }
+  public void theEngineGetsAsMuchTextAsAnyFileReads() throws JSONException {
+    assertEquals(RULES.getInt("max_bytes"), EngineModel.MOST_BYTES);
+  }
+
+  @Test
+  public void badArgumentsAreRefused() {
+    try (Classifier classifier = Classifier.fromFile(Cases.file(Cases.CLASSIFIER));
+        Corrector corrector = Corrector.fromFile(Cases.file(Cases.CORRECTOR))) {
+      assertThrows(IllegalArgumentException.class, () -> classifier.explain("a", "absent"));
+      for (double bad : new double[] {Double.NaN, -0.1, 90}) {
+        assertThrows(IllegalArgumentException.class, () -> classifier.classify("a", bad));
+        assertThrows(IllegalArgumentException.class, () -> corrector.correct("a", List.of(), bad));
       }
     }
   }
@@ -34,7 +40,7 @@ public final class TextTest {
   @Test
   public void spansIndexTheCallersString() {
     String text = "👍🏽 cafe\u0301, I have a quetsion";
-    try (Corrector corrector = Corrector.fromFile(Cases.file("corrector-builtin.tflite"))) {
+    try (Corrector corrector = Corrector.fromFile(Cases.file(Cases.CORRECTOR))) {
       Word word = corrector.correct(text).getSuggestions().get(0);
       assertEquals("question", word.getCorrected());
       assertEquals(text.indexOf("quetsion"), word.getStart());
@@ -45,8 +51,8 @@ public final class TextTest {
   @Test
   public void aTextCanHaveSeveralLabelsOnlyIfTheFileSaysSo() {
     String text = "turn off the lights and play some jazz";
-    try (Classifier several = Classifier.fromFile(Cases.file("multi-label-builtin.tflite"));
-        Classifier one = Classifier.fromFile(Cases.file("classifier-builtin.tflite"))) {
+    try (Classifier several = Classifier.fromFile(Cases.file("multi-int8-builtin.tflite"));
+        Classifier one = Classifier.fromFile(Cases.file(Cases.CLASSIFIER))) {
       Classification result = several.classify(text);
       double second = result.getRanking().get(1).getScore();
       assertEquals(2, several.classify(text, second).getSureLabels().size());
@@ -57,7 +63,6 @@ public final class TextTest {
       assertFalse(unsure.isSure());
       assertEquals(List.of(), unsure.getSureLabels());
       assertEquals(one.classify(text).getLabel(), unsure.getLabel());
-      assertThrows(IllegalArgumentException.class, () -> one.classify(text, Double.NaN));
     }
   }
 
@@ -92,7 +97,7 @@ public final class TextTest {
 
   @Test
   public void caseIsRestoredAsInPython() throws JSONException {
-    List<JSONArray> casings = Cases.list(Cases.PYTHON.getJSONArray("casings"));
+    List<JSONArray> casings = Cases.list(RULES.getJSONArray("casings"));
     assertTrue(casings.size() > 1000);
     for (JSONArray casing : casings) {
       assertEquals(
@@ -104,7 +109,7 @@ public final class TextTest {
 
   @Test
   public void jsonIsWrittenAsInPython() throws JSONException, IOException {
-    for (JSONArray pair : Cases.<JSONArray>list(Cases.PYTHON.getJSONArray("documents"))) {
+    for (JSONArray pair : Cases.<JSONArray>list(RULES.getJSONArray("documents"))) {
       Object value = Json.readObject(pair.getString(0));
       assertEquals(pair.getString(1), Json.write(value, new StringBuilder()).toString());
     }

@@ -4,6 +4,7 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import java.io.File;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CountDownLatch;
@@ -27,12 +28,19 @@ public final class ThreadsTest {
       List.of("wil it rian", "", "paly some jaz ".repeat(30), "trun off teh ligths");
 
   @Rule public final Timeout deadlock = Timeout.seconds(300);
-  @Parameterized.Parameter public String flavour;
+  @Parameterized.Parameter(0) public ModelRuntime runtime;
+  @Parameterized.Parameter(1) public String classifierName;
+  @Parameterized.Parameter(2) public File correctorFile;
   private final ExecutorService threads = Executors.newFixedThreadPool(TEXTS.size());
 
-  @Parameterized.Parameters(name = "{0}")
-  public static List<String> flavours() {
-    return Cases.FLAVOURS;
+  @Parameterized.Parameters(name = "{0} {1}")
+  public static Object[][] flavours() {
+    String released = "build/released/0.3.0/corrector-int8-custom";
+    return new Object[][] {
+      {ModelRuntime.ENGINE, Cases.CLASSIFIER, Cases.file(Cases.CORRECTOR)},
+      {ModelRuntime.STOCK, "conv-int8-custom.tflite", new File(released + ".tflite")},
+      {ModelRuntime.STOCK, "conv-int8-custom.onnx", new File(released + ".onnx")}
+    };
   }
 
   @After
@@ -43,15 +51,19 @@ public final class ThreadsTest {
   @Test
   public void aClassifierIsSharedAndClosedMidCall() throws Exception {
     for (int round = 0; round < ROUNDS; round++) {
-      Classifier classifier = Classifier.fromFile(Cases.file("classifier-" + flavour));
-      race(text -> classifier.classify(text).getRanking().toString(), classifier::close);
+      Classifier classifier = Classifier.fromFile(Cases.file(classifierName), runtime);
+      boolean explaining = runtime == ModelRuntime.ENGINE && round % 2 == 1;
+      race(
+          text ->
+              (explaining ? classifier.explain(text) : classifier.classify(text).getRanking()) + "",
+          classifier::close);
     }
   }
 
   @Test
   public void aCorrectorIsSharedAndClosedMidCall() throws Exception {
     for (int round = 0; round < ROUNDS; round++) {
-      Corrector corrector = Corrector.fromFile(Cases.file("corrector-" + flavour));
+      Corrector corrector = Corrector.fromFile(correctorFile, runtime);
       race(text -> corrector.correct(text).getWords().toString(), corrector::close);
     }
   }

@@ -42,8 +42,8 @@ public final class DexTest {
 
   @Test
   public void theApkRefersToNothingThatIsMissing() throws Exception {
-    assertEquals(Set.of(), problems(new File("build/ondevice-demo.apk")));
-    for (String byName : List.of("ondevice/demo/MainActivity", "ondevice/android/TfliteEngine")) {
+    assertEquals(Set.of(), problems(new File("build/tests/app/demo.apk")));
+    for (String byName : List.of("ondevice/demo/MainActivity", "ondevice/android/EngineModel")) {
       assertTrue(byName, classes.containsKey(byName));
     }
   }

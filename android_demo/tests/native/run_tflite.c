@@ -1,4 +1,4 @@
-/* Runs a file in TFLite with the ops, where there is no JVM: `run_model FILE`.
+/* Runs a file in TFLite with the ops, where there is no JVM: `run_tflite FILE`.
  * Standard input has texts, and standard output gets each one's outputs. Each of these is its size
  * in four bytes, then its bytes. */
 #include <stdint.h>

@@ -13,6 +13,10 @@
 
 #define METHOD(type, name) JNIEXPORT type JNICALL Java_ondevice_android_EngineModel_##name
 
+/* lld 14 pads the part that the loader makes read-only to 16 KB. Unless writable data follows, that
+ * reaches past the library's end, and loading fails. */
+__attribute__((used)) static char writable = 1;
+
 /* Either the first two are set, or the last two. */
 typedef struct {
   ondevice_model *classifier;

@@ -13,6 +13,7 @@ typedef struct {
 #define PTHREAD_MUTEX_INITIALIZER {{0}}
 
 int abs(int);
+double strtod(const char *, char **);
 void *malloc(size_t);
 void *calloc(size_t, size_t);
 void *realloc(void *, size_t);

@@ -5,7 +5,7 @@
 
 export CONFORMANCE := ../build/conformance
 CASES := $(CONFORMANCE)/cases.json build/released/unpacked build/tests/rules.json
-TEST_APK := build/tests/app/demo.apk
+TEST_APP := build/tests/app
 
 TEST_JARS := build/jars/test
 ROBOLECTRIC := build/jars/robolectric
@@ -31,23 +31,24 @@ $(TEST_JARS)/fetched: | $(JARS)/fetched
 $(ROBOLECTRIC)/fetched: | $(TEST_JARS)/fetched
 
 # The JVM runs in Turkish, where "I" is not the capital of "i".
-test-jvm: build/tests/jvm/compiled $(CASES) build/shim/x86_64/libc.so $(TEST_APK)
+test-jvm: build/tests/jvm/compiled $(CASES) build/shim/x86_64/libc.so $(TEST_APP)/built
 	$(WITH_ALL_LIBRARIES) $(JAVA) -Xcheck:jni -Duser.language=tr -Duser.country=TR \
 		-cp $(<D):$(JVM_CLASSPATH) org.junit.runner.JUnitCore $(JVM_TESTS) $(WITHOUT_CHATTER)
 
-test-activity: build/tests/activity/compiled build/shim/x86_64/libc.so $(TEST_APK)
+test-activity: build/tests/activity/compiled build/shim/x86_64/libc.so $(TEST_APP)/built
 	$(call with_libraries,tests/app/stage/lib) $(JAVA) -Drobolectric.usePreinstrumentedJars=false \
 		-Drobolectric-deps.properties=$(<D)/sdks.properties --add-opens java.base/java.io=ALL-UNNAMED \
 		-cp '$(<D):$(ACTIVITY_CLASSPATH)' org.junit.runner.JUnitCore ondevice.demo.MainActivityTest
 
-test-package: build/tests/jvm/compiled $(CASES) build/shim/x86_64/libc.so $(TEST_APK) \
+test-package: build/tests/jvm/compiled $(CASES) build/shim/x86_64/libc.so $(TEST_APP)/built \
 		$(addprefix build/tests/,arm64-v8a/run_tflite arm64-v8a/run_engine armeabi-v7a/run_engine)
 	$(WITH_ALL_LIBRARIES) $(BIN)/pytest -q tests
 
 # It lies apart, so that the tests leave the user's APK as it is.
-$(TEST_APK): $(CONFORMANCE)/cases.json build/app/engine.dex $(AAR) $(OPS_AAR) build/debug.keystore tools/assets.py Makefile
-	$(MAKE) apk APK=$@ STAGE=$(@D)/stage ASSETS=$(@D)/models \
-		MODEL=android_demo/$(<D)/conv-int8-builtin.tflite CORRECTOR=android_demo/$(<D)/corrector.onnx
+$(TEST_APP)/built: $(CONFORMANCE)/cases.json build/app/engine.dex $(AAR) $(OPS_AAR) build/debug.keystore tools/assets.py Makefile
+	$(MAKE) apk APK=$(@D)/demo.apk STAGE=$(@D)/stage ASSETS=$(@D)/models \
+		MODEL=$(abspath $(<D))/conv-int8-builtin.tflite CORRECTOR=$(abspath $(<D))/corrector.onnx
+	touch $@
 
 # ---- Files from Python
 
@@ -83,7 +84,7 @@ build/tests/activity/compiled: $(call sources,tests/activity) build/app/classes.
 	$(call fresh,$(@D)/com/android/tools)
 	$(JAVAC) -d $(@D) -cp '$(ACTIVITY_CLASSPATH)' $(filter %.java,$^)
 	echo 'org.robolectric\:android-all\:$(shell grep -oP '\d+-robolectric-\d+' pom.xml)=$(abspath $(ANDROID))' >$(@D)/sdks.properties
-	printf '%s\n' android_resource_apk=$(TEST_APK) android_merged_manifest=build/app/AndroidManifest.xml \
+	printf '%s\n' android_resource_apk=$(TEST_APP)/demo.apk android_merged_manifest=build/app/AndroidManifest.xml \
 		android_custom_package=ondevice.demo >$(@D)/com/android/tools/test_config.properties
 	touch $@
 

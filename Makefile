@@ -40,7 +40,7 @@ fuzz: .venv/installed
 apk: .venv/installed
 	$(MAKE) -C android_demo apk
 
-test-android: .venv/installed
+test-android: $(CONFORMANCE)
 	$(MAKE) -C android_demo test
 
 runtimes: .runtimes/installed

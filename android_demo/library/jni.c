@@ -60,7 +60,8 @@ static char *extend(bytes *buffer, size_t size) {
 static bytes copy_of(JNIEnv *env, jbyteArray array) {
   bytes copy = {0};
   const jsize size = (*env)->GetArrayLength(env, array);
-  if (extend(&copy, (size_t)size)) (*env)->GetByteArrayRegion(env, array, 0, size, (jbyte *)copy.data);
+  char *at = extend(&copy, (size_t)size);
+  if (at) (*env)->GetByteArrayRegion(env, array, 0, size, (jbyte *)at);
   return copy;
 }
 
@@ -213,7 +214,9 @@ METHOD(jbyteArray, correct)
   made.result.failed = made.text.failed || keep.failed ||
                        ondevice_corrector_keep(state, keep.data, keep.size) != ONDEVICE_OK;
   const ondevice_correcting options = {caution, put_word, &made};
-  if (!made.result.failed) ondevice_correct(state, made.text.data, made.text.size, &options, NULL, 0);
+  if (!made.result.failed) {
+    ondevice_correct(state, made.text.data, made.text.size, &options, NULL, 0);
+  }
   free(keep.data);
   free(made.text.data);
   return to_java(env, made.result);

@@ -74,7 +74,11 @@ def test_androids_own_verifier_accepts_the_dex(tmp_path):
     ("aar", "name", "needed"),
     [
         *(("ondevice", f"{abi}/libondevice.so", ["libm.so", "libc.so"]) for abi in ABIS),
-        *(("ondevice-ops", f"{abi}/libondevice_ops.so", ["libc.so"]) for abi in ABIS if "64" in abi),
+        *(
+            ("ondevice-ops", f"{abi}/libondevice_ops.so", ["libc.so"])
+            for abi in ABIS
+            if "64" in abi
+        ),
     ],
 )
 def test_native_code_suits_16_kb_pages_and_needs_only_androids_own(aar, name, needed, tmp_path):

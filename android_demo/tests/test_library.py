@@ -16,7 +16,9 @@ ANDROID = BUILD / "jars/build/org.robolectric.android-all.jar"
 ONNXRUNTIME = BUILD / "jars/build/com.microsoft.onnxruntime.onnxruntime.jar"
 TFLITE = [BUILD / f"tflite/{part}/classes.jar" for part in ("api", "runtime")]
 APP = BUILD / "tests/jvm"
-NEW = [CASES / name for name in ("conv-int8-custom.tflite", "conv-int8-custom.onnx", "corrector.onnx")]
+NEW = [
+    CASES / name for name in ("conv-int8-custom.tflite", "conv-int8-custom.onnx", "corrector.onnx")
+]
 ON_ENGINE = ["9 classes on ENGINE", "9 classes on ENGINE", "a question"]
 ON_STOCK = "8 classes on STOCK"
 
@@ -60,6 +62,7 @@ def test_the_aar_alone_runs_new_files_and_says_what_old_ones_need(aar):
         [APP, aar / "classes.jar"],
         [*NEW, *old("custom.tflite", "builtin.onnx")],
         f"-Djava.library.path={aar / 'jni/x86_64'}",
+        "-Xcheck:jni",  # Its warnings would be among the answers.
     )
     assert new == ON_ENGINE
     litert = re.search(r"LITERT=(.*)", (HOME / "gradle.properties").read_text())[1]

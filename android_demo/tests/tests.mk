@@ -32,7 +32,7 @@ $(ROBOLECTRIC)/fetched: | $(TEST_JARS)/fetched
 
 # The JVM runs in Turkish, where "I" is not the capital of "i".
 test-jvm: build/tests/jvm/compiled $(CASES) build/shim/x86_64/libc.so $(TEST_APP)/built
-	$(WITH_ALL_LIBRARIES) $(JAVA) -Xcheck:jni -Duser.language=tr -Duser.country=TR \
+	$(WITH_ALL_LIBRARIES) $(JAVA) -Duser.language=tr -Duser.country=TR \
 		-cp $(<D):$(JVM_CLASSPATH) org.junit.runner.JUnitCore $(JVM_TESTS) $(WITHOUT_CHATTER)
 
 test-activity: build/tests/activity/compiled build/shim/x86_64/libc.so $(TEST_APP)/built
@@ -42,7 +42,7 @@ test-activity: build/tests/activity/compiled build/shim/x86_64/libc.so $(TEST_AP
 
 test-package: build/tests/jvm/compiled $(CASES) build/shim/x86_64/libc.so $(TEST_APP)/built \
 		$(addprefix build/tests/,arm64-v8a/run_tflite arm64-v8a/run_engine armeabi-v7a/run_engine)
-	$(WITH_ALL_LIBRARIES) $(BIN)/pytest -q tests
+	$(WITH_ALL_LIBRARIES) PYTHONPATH=$(CURDIR)/tests $(BIN)/pytest -q tests
 
 # It lies apart, so that the tests leave the user's APK as it is.
 $(TEST_APP)/built: $(CONFORMANCE)/cases.json build/app/engine.dex $(AAR) $(OPS_AAR) build/debug.keystore tools/assets.py Makefile

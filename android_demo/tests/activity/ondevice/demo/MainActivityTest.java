@@ -120,8 +120,8 @@ public final class MainActivityTest {
     assertEquals(4, spans.length);
     for (int i = 0; i < spans.length; i++) {
       WordWeight word = explanation.getWords().get(i);
-      CharSequence piece = shown.subSequence(shown.getSpanStart(spans[i]), shown.getSpanEnd(spans[i]));
-      String[] parts = piece.toString().split("\u00A0");
+      int start = shown.getSpanStart(spans[i]);
+      String[] parts = shown.toString().substring(start, shown.getSpanEnd(spans[i])).split("\u00A0");
       assertEquals(word.getText(), parts[1]);
       assertEquals(word.getWeight(), Double.parseDouble(parts[2]), 0.051);
       int colour = spans[i].getBackgroundColor();

@@ -56,7 +56,8 @@ public final class ClassifierTest {
     assertEquals(labels.size(), result.getRanking().size());
     float previous = 1;
     for (Prediction prediction : result.getRanking()) {
-      double score = expected.getJSONArray("scores").getDouble(labels.indexOf(prediction.getLabel()));
+      int index = labels.indexOf(prediction.getLabel());
+      double score = expected.getJSONArray("scores").getDouble(index);
       assertEquals(text, score, prediction.getScore(), TOLERANCE);
       assertTrue(text, prediction.getScore() <= previous);
       previous = prediction.getScore();
@@ -81,7 +82,8 @@ public final class ClassifierTest {
               ? classifier.explain(text)
               : classifier.explain(text, label);
       assertEquals(text, label, found.getLabel());
-      assertEquals(text, expected.getJSONArray("scores").getDouble(index), found.getScore(), TOLERANCE);
+      double score = expected.getJSONArray("scores").getDouble(index);
+      assertEquals(text, score, found.getScore(), TOLERANCE);
       assertEquals(text, found.getScore() >= classifier.getThreshold(), found.isSure());
       List<JSONObject> words = Cases.list(asked.getJSONArray("words"));
       assertEquals(text, words.size(), found.getWords().size());

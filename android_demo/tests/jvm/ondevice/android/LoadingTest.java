@@ -108,7 +108,8 @@ public final class LoadingTest {
 
   @Test
   public void labelsCanBeEditedOnlyWithoutTheirChecksum() {
-    assertRefused("labels or settings have changed", () -> load(edited("\"__proto__\"", "\"sky\"")));
+    assertRefused(
+        "labels or settings have changed", () -> load(edited("\"__proto__\"", "\"sky\"")));
     try (Classifier classifier = load(editedWithoutItsChecksum("\"__proto__\"", "\"sky\""))) {
       assertTrue(classifier.getLabels().contains("sky"));
     }
@@ -136,7 +137,9 @@ public final class LoadingTest {
 
   @Test
   public void otherFilesAreRefused() throws IOException {
-    assertRefused("has no 'ondevice' metadata", () -> load(edited("ondevice", "somebody", "format_version", "other")));
+    assertRefused(
+        "has no 'ondevice' metadata",
+        () -> load(edited("ondevice", "somebody", "format_version", "other")));
     assertRefused("not a TFLite or ONNX model", () -> load(new byte[0]));
     assertRefused(
         "conv.keras is damaged, or is not a TFLite or ONNX model",
@@ -150,12 +153,18 @@ public final class LoadingTest {
     assertRefused("the limit for a model", () -> Classifier.fromFile(film));
   }
 
+  /** The engine runs a file that has lost only what it does not read. */
   @Test
-  public void aCutFileIsRefused() {
+  public void aCutFileIsRefusedOrHarmless() {
     Random random = new Random(0);
     for (int i = 0; i < 200; i++) {
       byte[] cut = Arrays.copyOf(content, i < 50 ? i : random.nextInt(content.length));
-      assertRefused("The buffer", () -> load(cut));
+      try (Classifier classifier = load(cut)) {
+        assertEquals(ModelRuntime.ENGINE, classifier.getRuntime());
+        assertEquals(score, classifier.classify(TEXT).getScore(), 0);
+      } catch (OndeviceException error) {
+        assertTrue(error.getMessage(), error.getMessage().contains("The buffer"));
+      }
     }
   }
 

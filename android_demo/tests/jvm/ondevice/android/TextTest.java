@@ -114,5 +114,6 @@ public final class TextTest {
       assertEquals(pair.getString(1), Json.write(value, new StringBuilder()).toString());
     }
     assertThrows(IOException.class, () -> Json.readObject("{\"a\":" + "[".repeat(100_000)));
+    assertThrows(IOException.class, () -> Json.readObject("{\"a\":\"\\u00zz\"}"));
   }
 }

@@ -5,7 +5,7 @@ import ondevice.android.Classifier;
 import ondevice.android.Corrector;
 import ondevice.android.OndeviceException;
 
-/** What test_library.py shrinks, or runs with parts missing: prints an answer or an error a file. */
+/** What test_library.py shrinks, or runs with parts missing: prints a line for each file. */
 public final class UserApp {
   private UserApp() {}
 

@@ -114,6 +114,10 @@ final class ComposedText {
     return (bytes[offset] & 0xFF) <= ' ';
   }
 
+  byte[] bytes() {
+    return bytes(0, length);
+  }
+
   byte[] bytes(int start, int end) {
     return Arrays.copyOfRange(bytes, start, end);
   }

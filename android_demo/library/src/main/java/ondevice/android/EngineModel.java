@@ -2,7 +2,6 @@ package ondevice.android;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
@@ -76,22 +75,22 @@ final class EngineModel extends Model {
     ComposedText text = new ComposedText(ComposedText.enoughFor(typed, MOST_BYTES), true);
     ByteBuffer found;
     synchronized (this) {
-      found = unpack(explain(handle(), text.bytes(0, text.length()), label));
+      found = unpack(explain(handle(), text.bytes(), label));
     }
     List<WordWeight> words = new ArrayList<>();
     while (found.hasRemaining()) {
       int start = found.getInt();
       int end = found.getInt();
-      words.add(
-          new WordWeight(
-              text.text(start, end), text.typedIndex(start), text.typedIndex(end), found.getFloat()));
+      float weight = found.getFloat();
+      String word = text.text(start, end);
+      words.add(new WordWeight(word, text.typedIndex(start), text.typedIndex(end), weight));
     }
     return words;
   }
 
   @Override
   void correct(Correction.Builder builder, Iterable<String> keep, float caution) {
-    byte[] text = builder.text.bytes(0, builder.text.length());
+    byte[] text = builder.text.bytes();
     byte[] kept = lines(keep);
     ByteBuffer found;
     synchronized (this) {
@@ -113,13 +112,11 @@ final class EngineModel extends Model {
   }
 
   private static byte[] lines(Iterable<String> entries) {
-    ByteArrayOutputStream lines = new ByteArrayOutputStream();
+    StringBuilder lines = new StringBuilder();
     for (String entry : entries) {
-      ComposedText composed = new ComposedText(entry, true);
-      lines.write(composed.bytes(0, composed.length()), 0, composed.length());
-      lines.write('\n');
+      lines.append(entry).append('\n');
     }
-    return lines.toByteArray();
+    return new ComposedText(lines.toString(), true).bytes();
   }
 
   private static ByteBuffer unpack(byte[] result) {

@@ -47,8 +47,8 @@ final class Json {
   static Map<String, Object> readObject(String text) throws IOException {
     try (JsonReader reader = new JsonReader(new StringReader(text))) {
       return readObject(reader, 0);
-    } catch (IllegalStateException wrongToken) {
-      throw new IOException(wrongToken.getMessage(), wrongToken);
+    } catch (IllegalStateException | NumberFormatException wrongTokenOrEscape) {
+      throw new IOException(wrongTokenOrEscape.getMessage(), wrongTokenOrEscape);
     }
   }
 

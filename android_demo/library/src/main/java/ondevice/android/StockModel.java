@@ -65,11 +65,10 @@ final class StockModel extends Model {
   }
 
   private OndeviceException noRuntime(Throwable cause) {
-    return new OndeviceException(
-        (refusal.isEmpty() ? name + " needs a runtime that this app lacks. Add" : refusal + "Or add")
-            + " the dependency "
-            + (metadata.tflite ? LITERT + ", and no later major version." : ONNXRUNTIME + "."),
-        cause);
+    String add =
+        refusal.isEmpty() ? name + " needs a runtime that this app lacks. Add" : refusal + "Or add";
+    String runtime = metadata.tflite ? LITERT + ", and no later major version" : ONNXRUNTIME;
+    return new OndeviceException(add + " the dependency " + runtime + ".", cause);
   }
 
   private OndeviceException refused(Throwable cause) {

@@ -82,6 +82,9 @@ public final class ScreenTest implements Screen.Loader, Screen.Display {
     assertEquals("what is the weather like ", on.corrected);
     assertEquals(List.of("teh", "weatehr"), on.suggestions.stream().map(Word::getText).toList());
     assertEquals("the", Analysis.choices(on.suggestions.get(0)).get(0).getText());
+    for (Word word : on.suggestions) {
+      assertTrue(Analysis.choices(word).stream().allMatch(one -> one.getProbability() >= 0.01));
+    }
     assertEquals(5, on.bars.size());
     Explanation direct = loaded.get(0).explain(on.corrected);
     assertEquals(direct.getLabel(), on.bars.get(0).getLabel());

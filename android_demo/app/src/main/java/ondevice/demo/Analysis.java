@@ -17,6 +17,7 @@ final class Analysis {
   private static final int BARS = 5;
   private static final int MOST_SUGGESTIONS = 8;
   private static final int MOST_CHOICES = 3;
+  private static final double LEAST_LIKELY = 0.01;
 
   /** What may follow a word that is still being typed, as in "doesn'". */
   private static final Pattern UNFINISHED = Pattern.compile("['’]?");
@@ -102,7 +103,9 @@ final class Analysis {
   static List<Alternative> choices(Word word) {
     List<Alternative> choices = new ArrayList<>();
     for (Alternative alternative : word.getAlternatives()) {
-      if (choices.size() < MOST_CHOICES && !alternative.getText().equals(word.getText())) {
+      boolean likely = choices.isEmpty() || alternative.getProbability() >= LEAST_LIKELY;
+      boolean differs = !alternative.getText().equals(word.getText());
+      if (likely && differs && choices.size() < MOST_CHOICES) {
         choices.add(alternative);
       }
     }

@@ -95,7 +95,8 @@ final class Results implements Screen.Display {
       float weight = word.getWeight();
       int alpha = Math.round(STRONGEST_ALPHA * Math.abs(weight) / full);
       int colour = weight > 0 ? Color.argb(alpha, 26, 152, 80) : Color.argb(alpha, 215, 48, 39);
-      String shown = activity.getString(R.string.weight, word.getText(), weight);
+      float rounded = Math.round(10 * weight) / 10f; // Formatting alone would show -0.0.
+      String shown = activity.getString(R.string.weight, word.getText(), rounded);
       text.append(shown, new BackgroundColorSpan(colour), Spanned.SPAN_EXCLUSIVE_EXCLUSIVE);
       text.append(' ');
     }

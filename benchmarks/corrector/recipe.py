@@ -1,13 +1,16 @@
 """Makes the bundled English corrector, whose text and words are all permissively licensed.
 
-apt-get install scowl wordnet-base
+apt-get install scowl wordnet-base bsdgames
 npm install @cspell/dict-companies@3.2.14 @cspell/dict-software-terms@5.4.11
-python -m benchmarks.corrector.recipe DATA_FOLDER --cspell node_modules/@cspell --out FOLDER
+cargo info harper-core@3.0.0
+python -m benchmarks.corrector.recipe DATA_FOLDER --out FOLDER --cspell node_modules/@cspell \\
+    --harper ~/.cargo/registry/src/*/harper-core-3.0.0/dictionary.dict
 
 Then copy corrector.keras and corrector.onnx to ondevice/assets.
 """
 
 import random
+import re
 import zlib
 from pathlib import Path
 
@@ -34,8 +37,9 @@ CORPORA = {
 }
 FILM_TALK_SHARE = 0.4  # of self_dialogue's other lines, which would be half of all the text
 POSITIONS = 170_000
-SETTINGS = DistillSettings(vocabulary=33_000, min_count=10, positions=150_000, steps=5000)
+SETTINGS = DistillSettings(vocabulary=32_000, min_count=10, positions=150_000, steps=5000)
 SCOWL, WORDNET = Path("/usr/share/dict/scowl"), Path("/usr/share/wordnet")
+CHAT_ACRONYMS = Path("/usr/share/games/bsdgames/acronyms")
 DIALECTS = (
     "english",
     "american",
@@ -79,18 +83,18 @@ def training_misspellings(data: Path) -> list[str]:
     return ["misspelling\tcorrect", *("\t".join(pair) for pair in pairs if pair not in typed)]
 
 
-def word_list(cspell: Path) -> list[str]:
-    """SCOWL's American and British words with SymSpell's counts, and cspell's names and terms."""
+def word_list(cspell: Path, harper: Path) -> list[str]:
+    """SCOWL's American and British words with SymSpell's counts, and newer words and names."""
     words: list[str] = []
     for path in sorted(SCOWL.iterdir()):
         dialect, _, kind = path.stem.partition("-")
         if dialect in DIALECTS and int(path.suffix[1:]) <= (70 if kind == "words" else 60):
             words += path.read_text("utf-8").split()
-    for name in CSPELL:
-        # In a large list nearly any three letters are something, and so are most short typos.
-        words += [
-            w for w in read_text(cspell / f"dict-{name}").splitlines() if w.isalpha() and len(w) > 3
-        ]
+    newer = [line for name in CSPELL for line in read_text(cspell / f"dict-{name}").splitlines()]
+    newer += re.findall(r"^(\w+)(?:/|\s|$)", read_text(harper), re.MULTILINE)
+    # In a large list nearly any three letters are something, and so are most short typos.
+    words += [word for word in newer if word.isalpha() and len(word) > 3]
+    words += re.findall(r"^([a-z]{2,})\t", read_text(CHAT_ACRONYMS).lower(), re.MULTILINE)
     counts = read_word_lists([SYMSPELL_WORDS])
     # The counts would make common words of fragments such as "dir" and "som".
     everyday = {
@@ -130,9 +134,12 @@ def lines_to_label(corpora: dict[str, list[str]]) -> list[str]:
 @data_argument
 @click.option("--out", type=click.Path(path_type=Path), required=True)
 @click.option("--cspell", type=click.Path(exists=True, path_type=Path), required=True)
+@click.option("--harper", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--cache", type=click.Path(path_type=Path))
 @click.option("--no-teacher", is_flag=True, help="The same student, to see what the teacher adds.")
-def main(data: Path, out: Path, cspell: Path, cache: Path | None, no_teacher: bool) -> None:
+def main(
+    data: Path, out: Path, cspell: Path, harper: Path, cache: Path | None, no_teacher: bool
+) -> None:
     def written(name: str, lines: list[str]) -> Path:
         (out / name).write_text("\n".join(lines), "utf-8")
         return out / name
@@ -152,7 +159,7 @@ def main(data: Path, out: Path, cspell: Path, cache: Path | None, no_teacher: bo
     result = distill(
         [written(f"{name}.txt", lines) for name, lines in corpora.items()],
         out,
-        words=written("words.txt", word_list(cspell)),
+        words=written("words.txt", word_list(cspell, harper)),
         misspellings=written("misspellings.tsv", training_misspellings(data)),
         teacher=None if no_teacher else "default",
         settings=SETTINGS,

@@ -1,5 +1,7 @@
 """The reader and the word vectors in a graph."""
 
+import functools
+
 import numpy as np
 
 from ondevice.corrector.facts import UNKNOWN_LOG_FREQUENCY, WIDE_OFFSETS, table_rows
@@ -77,10 +79,13 @@ class Context:
         found = g.gather(rows, g.minimum(g.cast(ids, "int32"), COMMON_WORDS))
         return g.cast(found, "float32")
 
+    @functools.cached_property
+    def _table(self) -> Tensor:
+        return self._g.weights(quantize_matrix(self._reader.table.kernel.numpy(), self._quantize))
+
     def _from_table(self, rows: Tensor, ids: Tensor) -> Tensor:
         g = self._g
-        table = g.weights(quantize_matrix(self._reader.table.kernel.numpy(), self._quantize))
-        return g.add(g.gather(table, g.cast(flat(g, rows), "int32")), self._recalled(ids))
+        return g.add(g.gather(self._table, g.cast(flat(g, rows), "int32")), self._recalled(ids))
 
     def from_guesses(self, guesses: Tensor, name: Name, possessive: Tensor) -> Tensor:
         """The typed words' embeddings [T, EMBEDDING], as `Student.reader_inputs` chooses them."""

@@ -101,7 +101,7 @@ class _Tally:
             if min(first, second) >= 0
         ]
         counts = np.searchsorted(self._pairs, codes, "right") - np.searchsorted(self._pairs, codes)
-        return bool((counts >= _TYPO_RATIO * self.counts[name]).any())
+        return bool((counts >= _LONG_TYPO_RATIO * self.counts[name]).any())
 
     def unlisted(self, trusted: Collection[str]) -> list[str]:
         """Corpus words on no list that reach the floor and do not look like a common mistake."""

@@ -10,8 +10,9 @@ from ondevice.corrector.student import MAX_BYTES, MAX_WORDS, Reading, Student
 from ondevice.data.red_noise import synthetic_typo
 from ondevice.engine.correcting import CorrectorEngine
 from ondevice.errors import ExportMismatchError
-from ondevice.export.corrector.assembly import ALTERNATIVES, CorrectorGraph
+from ondevice.export.corrector.assembly import CorrectorGraph
 from ondevice.export.corrector.on_engine import engine_contents, engine_mismatch
+from ondevice.export.corrector.outputs import ALTERNATIVES
 from ondevice.export.graph.quantization import quantize_matrix
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.options import Ops, Quantize

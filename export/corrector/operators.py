@@ -86,3 +86,9 @@ def dense(g: Graph, x: Tensor, layer: Any, quantize: Quantize = "none") -> Tenso
 def dense_weights(layer: Any, quantize: Quantize = "none") -> tuple[Matrix, Array]:
     bias = layer.bias.numpy() if layer.use_bias else np.zeros(layer.units, np.float32)
     return quantize_matrix(layer.kernel.numpy(), quantize), bias
+
+
+def in_row(g: Graph, rows: Tensor, table: Tensor, places: Tensor) -> Tensor:
+    """`table[i, places[i]]`. `rows` is int32 [T, 1], and counts from 0."""
+    at = g.add(g.cast(places, "int32"), g.multiply(rows, table.shape[1] or 0))
+    return g.gather(flat(g, table), at)

@@ -30,6 +30,11 @@ class Shortlist:
     compared: Compared
 
 
+def by_word(g: Graph, x: Tensor) -> Tensor:
+    """[T, SHORTLIST], from a row for each candidate."""
+    return g.reshape(x, None, SHORTLIST)
+
+
 def _costs(g: Graph, typed: Name, lexicon: Lexicon) -> Tensor:
     """[T, TRAITS * TRAIT_VALUES]: what each value of each trait adds to a word's distance."""
     classes = pick(g, search.letter_classes(lexicon), typed.letters)

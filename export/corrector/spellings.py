@@ -38,7 +38,7 @@ class Spellings:
     """
 
     def __init__(self, g: Graph, lexicon: Lexicon) -> None:
-        self._g = g
+        self._g, self.count = g, len(lexicon.keys)
         numbered = {n: ord(c) for n, c in enumerate(lexicon.alphabet, 1) if c.isascii()}
         others = iter(sorted(set(range(256)) - set(numbered.values())))
         byte_of = np.array([numbered.get(n) or next(others) for n in range(256)])

@@ -1,0 +1,94 @@
+"""From the judge's logits to a corrector's four outputs, as in `Student.read`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ondevice.corrector.scorers import RULED_OUT
+from ondevice.corrector.search import SHORTLIST
+from ondevice.corrector.student import MAX_WORDS
+from ondevice.export.corrector.operators import (
+    affine,
+    choose,
+    columns,
+    flat,
+    in_row,
+    is_positive,
+    negation,
+    product,
+    shifted,
+)
+from ondevice.export.corrector.shortlist import by_word
+from ondevice.export.corrector.spellings import Spellings
+from ondevice.export.corrector.word_facts import WordFacts
+from ondevice.export.graph.builder import Graph, Tensor
+from ondevice.projection.spec import WORD_LENGTH
+
+ALTERNATIVES = 5
+
+
+class Choices(NamedTuple):
+    logits: Tensor  # [T, choices]: as typed, each candidate, and maybe the two halves
+    spans: Tensor  # int32 [T, 2]
+    gaps: tuple[Tensor, Tensor] | None = None  # whether a word is joined, and its halves [T, 2]
+
+
+def join_rows(g: Graph, words: WordFacts, logits: Tensor, join: Tensor, halves: Tensor) -> Choices:
+    """The first of two joined words gets their span and two readings; the second goes."""
+    typed = words.typed
+    whole = g.multiply(words.open, negation(g, typed.marked))
+    letters = g.add(typed.length, shifted(g, typed.length, 1))
+    rows = g.cast(g.length(flat(g, typed.rows)), "float32")
+    possible = product(
+        g,
+        whole,
+        shifted(g, whole, 1),
+        typed.spaced,
+        words.is_word(words.found.joined),
+        negation(g, g.unit(g.subtract(letters, WORD_LENGTH))),
+        g.unit(g.add(g.multiply(rows, -1), MAX_WORDS)),
+    )
+    join = choose(g, possible, join, RULED_OUT)
+    leads = is_positive(g, g.subtract(join, g.apply("relu", shifted(g, join, -1))))
+    joined = g.multiply(leads, negation(g, is_positive(g, g.subtract(shifted(g, join, 1), join))))
+    two = affine(g, join, np.eye(1, SHORTLIST + 2, 1), [0, 0, *[RULED_OUT] * SHORTLIST])
+    spans = g.cast(typed.spans, "float32")
+    spans = choose(g, g.multiply(joined, [0, 1]), shifted(g, spans, 1), spans)
+    return Choices(choose(g, joined, two, logits), g.cast(spans, "int32"), (joined, halves))
+
+
+def write_outputs(
+    g: Graph, words: WordFacts, spellings: Spellings, candidates: Tensor, choices: Choices
+) -> None:
+    """`candidates` is the shortlists' ids."""
+    rows, (logits, spans, gaps) = words.typed.rows, choices
+    g.part = "spellings"
+    probabilities, best = g.top(g.apply("softmax", logits), ALTERNATIVES)
+    ids = by_word(g, g.cast(candidates, "float32"))
+    kept, halves = flat(g, rows), columns(g, ids, 0, 2)
+    if gaps is not None:
+        joined, halves = gaps
+        ids = choose(g, g.multiply(joined, np.eye(1, SHORTLIST)), words.found.joined, ids)
+        kept = g.cast(flat(g, g.nonzero(flat(g, negation(g, shifted(g, joined, -1))))), "int32")
+    left, right = columns(g, halves, 0), columns(g, halves, 1)
+    # As `Spellings.utf8` numbers them: -1 for the word as typed, 1 for "'s" and 2 for a space.
+    endings = affine(g, words.possessive, [[0, *[1] * SHORTLIST, 0]], [-1, *[0] * SHORTLIST, 2])
+
+    def chosen(x: Tensor) -> Tensor:
+        return g.minimum(g.cast(flat(g, g.gather(x, kept)), "int32"), spellings.count - 1)
+
+    spans = g.gather(spans, kept)
+    utf8 = spellings.utf8(
+        chosen(in_row(g, rows, g.concat([left, ids, left], 1), best)),
+        chosen(g.add(right, [0] * ALTERNATIVES)),
+        chosen(in_row(g, rows, endings, best)),
+        g.reshape(g.concat([spans] * ALTERNATIVES, 1), None, 2),
+        words.typed.data,
+    )
+    change = g.minimum(g.gather(g.gather(best, 0, axis=1), kept), 1)
+    g.outputs = {
+        "spans": spans,
+        "candidates": g.reshape(utf8, None, ALTERNATIVES, spellings.width),
+        "probabilities": g.gather(probabilities, kept),
+        "change": g.cast(change, "uint8"),
+    }

@@ -9,7 +9,7 @@ from ondevice.projection.spec import Kind
 # A chunk is a run between blanks. Its words are left alone if it holds one of these bytes, a dot
 # before a letter or digit, or a zero-width space: it is a link, an address, a @name, a #tag, a
 # path, an &entity;, a {placeholder} or code.
-GUARD_BYTES = b"@#/\\_=<>`&{}[$%|"
+GUARD_BYTES = b"@#/\\_=<>`&{}[]$%|*"
 BLANK_BYTES = bytes(range(33))
 # The last two bytes of U+200B and of U+2019, which are all that an exported graph looks at.
 ZERO_WIDTH_SPACE, CURLY_APOSTROPHE = b"\x80\x8b", b"\x80\x99"
@@ -28,6 +28,10 @@ class Word:
     start: int  # byte offsets
     end: int
     typed: bytes
+
+    @property
+    def text(self) -> str:
+        return self.typed.decode("utf-8", "ignore")
 
     @property
     def marked(self) -> bool:

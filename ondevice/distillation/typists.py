@@ -13,17 +13,17 @@ import numpy as np
 from rapidfuzz.distance import OSA
 
 from ondevice.corrector.lexicon import Lexicon
-from ondevice.corrector.words import Word, capitals, split
+from ondevice.corrector.words import Word, split
 from ondevice.data.red_noise import synthetic_typo
 from ondevice.distillation.corpus import Corpus
-from ondevice.distillation.misspelling import VOWELS, any_typo, human_typo
+from ondevice.distillation.misspelling import any_typo, human_typo
+from ondevice.distillation.strangers import Strangers
 from ondevice.projection.spec import WORD_LENGTH
 
 FIRST_HALF, SECOND_HALF = "<first>", "<second>"  # of a word that was typed with a space in it
 _RECORDED_SHARE = 0.6  # of a person's misspellings, where real ones are on record
 _UNKNOWN_SHARE = 0.25  # of lines, which get a word that is right but unknown
 _FOREIGN_SHARE, _LONE_SHARE = 0.07, 0.1
-_FUNCTION_WORDS = 150
 
 
 @dataclass(frozen=True)
@@ -54,10 +54,6 @@ class Typed:
 
 
 Token = tuple[str, str | None]
-
-
-def _text(word: Word) -> str:
-    return word.typed.decode("utf-8", "ignore")
 
 
 def _typed(tokens: Sequence[Token], has_unknown: bool = False) -> Typed:
@@ -94,14 +90,9 @@ class Typist:
         self._keys = [key for key in lexicon.ids if is_plain(key)]
         shares = np.exp(lexicon.log_frequency[[lexicon.ids[key] for key in self._keys]] / 3)
         self._key_weights = list(itertools.accumulate(shares.tolist()))
-        self._vowels = [c for c in lexicon.alphabet if c in VOWELS][:5] or [*lexicon.alphabet]
-        self._consonants = [c for c in lexicon.alphabet if c not in VOWELS] or self._vowels
-        capitalised = (_text(form) for form in corpus.forms if _text(form).istitle())
-        unknown = [
-            w for w in (*listed, *capitalised) if is_plain(w) and w.lower() not in lexicon.ids
-        ]
-        self._names = [word for word in unknown if word.istitle()]
-        self._rare = [word for word in unknown if word.islower()]
+        self._strangers = Strangers(
+            lexicon, corpus, [*filter(is_plain, listed)], self._key, self._rng
+        )
 
     def _key(self) -> str:
         return self._rng.choices(self._keys, cum_weights=self._key_weights)[0]
@@ -119,63 +110,8 @@ class Typist:
             return rng.choice(self._recorded[key])
         return (human_typo if is_human else synthetic_typo)(key, rng, self.lexicon.alphabet)
 
-    def _alien(self, key: str) -> str:
-        """The word as another language might have it: a cognate, or nothing like it."""
-        rng, change = self._rng, self._rng.choice([0.1, 0.3, 0.6, 0.9])
-        letters = (
-            rng.choice(self._vowels if c in VOWELS else self._consonants[:15])
-            if rng.random() < change * (1 if c in VOWELS else 0.5)
-            else c
-            for c in key
-        )
-        ending = rng.choice(self._vowels) + rng.choice(["", *self._consonants[:4]])
-        return "".join(letters) + ending[: rng.choice([0, 0, 1, 2]) * (len(key) > 3)]
-
-    def _foreign(self, line: list[Word]) -> Typed:
-        rng, tokens = self._rng, []
-        for word in line[: rng.choice([3, 5, 8, 64])]:
-            text = _text(word)
-            if word.key.isalpha():
-                kind = rng.random()
-                key = word.key if len(word.key) < 4 or kind < 0.5 else self._key()
-                if kind < 0.7 and len(key) < 4:  # Most such short words are some English word too.
-                    parts = [rng.choice(self._consonants[:14]), rng.choice(self._vowels)]
-                    key = "".join(rng.choice([parts, parts, parts[::-1]]))
-                    key += rng.choice(["", rng.choice(self.lexicon.alphabet[:10])])
-                elif kind < 0.93:
-                    key = self._alien(key)
-                text = key.capitalize() if text.istitle() else key
-            tokens.append((text, None))
-        return _typed(tokens)
-
-    def _unknown(self, is_name: bool) -> str:
-        rng, kind = self._rng, self._rng.random()
-        if kind < 0.12:
-            acronym = "".join(rng.choices(self.lexicon.alphabet, k=rng.choice([2, 3, 3, 4, 4, 5])))
-            return rng.choice([acronym.upper(), acronym.upper() + "s", acronym])
-        if kind < 0.17:
-            first = rng.choice([str.lower, str.title])(self._key()[: rng.choice([1, 3, 8])])
-            return first + self._key()[:8].title()
-        pool = self._names if is_name else self._rare
-        word = rng.choice(pool) if pool and kind < 0.85 else self._alien(self._key())
-        return word.title() if is_name else word
-
-    def _add_unknown(self, line: list[Word]) -> tuple[int, str]:
-        """A place where a name or a rare word could well stand, and one to put there."""
-        ids = self.lexicon.ids
-        open_class = [
-            w.key.isalpha() and ids.get(self.lexicon.name(w), len(ids)) > _FUNCTION_WORDS
-            for w in line
-        ]
-        named = [is_open and capitals(w)[0] for w, is_open in zip(line, open_class, strict=True)]
-        weights = [
-            0.05 + is_open + 4 * name for is_open, name in zip(open_class, named, strict=True)
-        ]
-        (at,) = self._rng.choices(range(len(line)), weights)
-        return at, self._unknown(named[at] or self._rng.random() < 0.25)
-
     def _misspelled(self, word: Word, style: _Style, rate: float, apostrophes: bool) -> Token:
-        rng, name, text = self._rng, self.lexicon.name(word), _text(word)
+        rng, name, text = self._rng, self.lexicon.name(word), word.text
         if name not in self.lexicon.ids:
             return text, None
         # People misspell long words more often than short ones.
@@ -222,10 +158,10 @@ class Typist:
     def type(self, line: list[Word]) -> Typed:
         rng, kind = self._rng, self._rng.random()
         if kind < _FOREIGN_SHARE and self.has_dictionary:
-            return self._foreign(line)
+            return _typed([(text, None) for text in self._strangers.foreign(line)])
         if kind > 1 - _LONE_SHARE:
             if rng.random() < 0.1:
-                return _typed([(self._unknown(rng.random() < 0.6), None)], has_unknown=True)
+                return _typed([(self._strangers.word(rng.random() < 0.6), None)], has_unknown=True)
             key = self._key()
             return _typed([(self._typo(key, True), key) if rng.random() < 0.75 else (key, None)])
         (style,) = rng.choices(_STYLES, [style.share for style in _STYLES])
@@ -234,7 +170,7 @@ class Typist:
         rate, apostrophes = rng.choice(style.typo_rates), rng.random() > style.no_apostrophes
         tokens = [self._misspelled(word, style, rate, apostrophes) for word in line]
         if has_unknown := style.is_human and rng.random() < _UNKNOWN_SHARE:
-            at, unknown = self._add_unknown(line)
+            at, unknown = self._strangers.for_line(line)
             tokens[at] = (unknown + "'s" * (rng.random() < 0.04), None)
         if rng.random() < 0.35 * style.wrong_spaces:
             tokens = self._respaced(tokens)

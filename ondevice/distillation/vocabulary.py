@@ -37,10 +37,6 @@ def is_offensive(name: str) -> bool:
     return _offensive().fullmatch(name.removesuffix("'")) is not None
 
 
-def _spelling(word: Word) -> str:
-    return fold_case(word.typed.decode("utf-8", "ignore"))
-
-
 class _Tally:
     """The counts of names, and of each name's spellings, in a corpus and in word lists."""
 
@@ -78,7 +74,7 @@ class _Tally:
         return self._texts[f"{key}'"] >= max(4 * self._floor, 3 * self._texts.get(key, 0))
 
     def _note(self, word: Word, name: str, weight: float) -> bool:
-        spelling = _spelling(word)
+        spelling = fold_case(word.text)
         whole = len(spelling.replace("'", "")) == len(word.key)
         if usable := word.key.isalpha() and whole:
             self._spellings[name][spelling] += weight

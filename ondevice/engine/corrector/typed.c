@@ -58,7 +58,7 @@ static void guard(ondevice_corrector_state *state, const uint8_t *text, int size
     int guarded = continues;
     for (; at < size && text[at] > ' '; at++) {
       const int next = at + 1 < size ? text[at + 1] : 0;
-      guarded |= strchr("@#/\\_=<>`&{}[$%|", text[at]) != NULL ||
+      guarded |= strchr("@#/\\_=<>`&{}[]$%|*", text[at]) != NULL ||
                  (text[at] == '.' && is_alphanumeric(next)) || (text[at] == 0x80 && next == 0x8B);
     }
     if (at == start) continue;

@@ -50,6 +50,15 @@ def test_keras_files_export_again(release, folder, tmp_path):
     assert len(list(tmp_path.iterdir())) >= 3
 
 
+@pytest.mark.slow
+def test_a_corrector_can_still_be_adapted(release, folder, tmp_path):
+    (tmp_path / "lines.txt").write_text("\n".join(f"the teleport is at {n}" for n in range(9)))
+    result = ondevice.distill(tmp_path / "lines.txt", tmp_path, start=folder / "corrector.keras")
+    assert "teleport" in result.new_words
+    *_, word = ondevice.load(result.onnx).posterior("the teleprot")
+    assert "teleport" in [alternative.text for alternative in word.alternatives]
+
+
 def accepts_calls_of(old, new):
     """Both are lists from `parameters`."""
 

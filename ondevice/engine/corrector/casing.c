@@ -23,6 +23,7 @@ static char *put(char *out, uint32_t code) {
   return out;
 }
 
+OD_SMALL
 size_t od_restore_case(od_reader spelled, od_reader typed, char *const out) {
   int count = 0, capitals = 0, has_lower = 0, is_curly = 0;
   for (od_reader rest = typed; rest.at < rest.end; count++) {
@@ -76,6 +77,7 @@ static uint64_t *slot_of(const od_keep_list *list, uint64_t hash) {
 }
 
 /* Cuts `lines` into words as a text is cut, and counts them. Adds them if `list` has slots. */
+OD_SMALL
 static size_t add_words(od_keep_list *list, const char *lines, size_t size) {
   static const od_reading unlimited = {INT_MAX, INT_MAX, 1, 0};
   od_reader reader = od_open_text((const uint8_t *)lines, size, &unlimited);
@@ -90,6 +92,7 @@ static size_t add_words(od_keep_list *list, const char *lines, size_t size) {
   return count;
 }
 
+OD_SMALL
 ondevice_status ondevice_corrector_keep(ondevice_corrector_state *state, const char *lines,
                                         size_t size) {
   od_keep_list list = {.mask = 1};

@@ -37,6 +37,13 @@ enum { PLAIN_MARK, ACCENT_MARK, APOSTROPHE_MARK };
 
 #define RULED_OUT (-1e4f)
 
+/* What runs seldom, or takes little of the time, is compiled for size. */
+#ifdef __GNUC__
+#define OD_SMALL __attribute__((cold))
+#else
+#define OD_SMALL
+#endif
+
 typedef struct {
   uint32_t start;             /* in `letters` */
   uint8_t length, size, mark; /* After its letters come `size - length` bytes of its spelling. */

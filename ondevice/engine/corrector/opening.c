@@ -5,6 +5,7 @@
 
 enum { VERSION = 2, CONTEXT_LETTERS = 32 };
 
+OD_SMALL
 static od_logit read_logit(od_index *index, int lanes, const char *hidden, const char *out,
                            const char *bias, int inputs) {
   od_logit logit;
@@ -14,6 +15,7 @@ static od_logit read_logit(od_index *index, int lanes, const char *hidden, const
   return logit;
 }
 
+OD_SMALL
 static void read_corrector(od_index *index, ondevice_corrector *model) {
   od_require_known(index, od_setting(index, "corrector") == VERSION);
   od_read_vocabulary(index, &model->vocabulary);
@@ -53,6 +55,7 @@ static void read_corrector(od_index *index, ondevice_corrector *model) {
   model->join = read_logit(index, lanes, "join", "join_out", "join_out.bias", JOIN_FACTS);
 }
 
+OD_SMALL
 ondevice_status ondevice_corrector_open(const void *file, size_t size, ondevice_corrector **model,
                                         const char **message) {
   od_arena memory = {NULL, 0};
@@ -78,6 +81,7 @@ void ondevice_corrector_close(ondevice_corrector *model) {
   if (model) od_free_all(model->memory);
 }
 
+OD_SMALL
 ondevice_corrector_state *ondevice_corrector_state_new(const ondevice_corrector *model) {
   od_arena memory = {NULL, 0};
   const size_t places = (size_t)od_round_up(model->vocabulary.places, OD_BLOCK_PLACES);

@@ -129,6 +129,7 @@ static size_t backwards(const char *text, size_t at, int count) {
   return at;
 }
 
+OD_SMALL
 size_t ondevice_correct(ondevice_corrector_state *state, const char *text, size_t size,
                         const ondevice_correcting *options, char *out, size_t room) {
   splice s = {.text = text, .out = out, .room = out ? room : 0};

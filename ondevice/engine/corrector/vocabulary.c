@@ -99,6 +99,7 @@ void od_shortlist(ondevice_corrector_state *state, od_typed *word) {
   }
 }
 
+OD_SMALL
 static void prepare_search(od_index *index, od_vocabulary *v) {
   static const int tiers[] = {100, 250, 600, 1500, 3500, 8000, 16000};
   v->places = od_round_up(v->size, OD_PARTS) / OD_PARTS;
@@ -116,6 +117,7 @@ static void prepare_search(od_index *index, od_vocabulary *v) {
   }
 }
 
+OD_SMALL
 void od_read_vocabulary(od_index *index, od_vocabulary *v) {
   v->kinds = od_setting(index, "letter_kinds");
   v->size = od_matrix(index, "sizes", 1, 0).columns;

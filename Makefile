@@ -45,6 +45,19 @@ test-android: $(CONFORMANCE)
 
 runtimes: .runtimes/installed
 
+.PHONY: web test-web swift test-swift
+web:
+	$(MAKE) -C web dist
+
+test-web: $(CONFORMANCE)
+	$(MAKE) -C web lint test
+
+swift:
+	$(MAKE) -C swift package
+
+test-swift: $(CONFORMANCE)
+	$(MAKE) -C swift test
+
 .PHONY: conformance
 conformance: $(CONFORMANCE)
 

@@ -44,6 +44,8 @@ OD_INLINE od_floats maximum(od_floats a, od_floats b) {
   return _mm256_max_ps(a, b);
 #elif defined(OD_NEON)
   return vmaxq_f32(a, b);
+#elif defined(OD_WASM)
+  return (od_floats)wasm_f32x4_pmax((v128_t)b, (v128_t)a);
 #elif defined(OD_VECTORS)
   od_bits first = (od_bits)(a > b);
   return (od_floats)((first & (od_bits)a) | (~first & (od_bits)b));
@@ -55,6 +57,8 @@ OD_INLINE od_floats maximum(od_floats a, od_floats b) {
 OD_INLINE od_floats square_root(od_floats x) {
 #if defined(OD_AVX2)
   return _mm256_sqrt_ps(x);
+#elif defined(OD_WASM)
+  return (od_floats)wasm_f32x4_sqrt((v128_t)x);
 #else
   float lanes[LANES];
   save(lanes, x);
@@ -70,6 +74,9 @@ OD_INLINE od_floats widen(const int8_t *at) {
   int32_t four;
   memcpy(&four, at, sizeof four);
   return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(four))))));
+#elif defined(OD_WASM)
+  v128_t shorts = wasm_i16x8_extend_low_i8x16(wasm_v128_load32_zero(at));
+  return (od_floats)wasm_f32x4_convert_i32x4(wasm_i32x4_extend_low_i16x8(shorts));
 #elif defined(OD_VECTORS)
   typedef int32_t integers OD_VECTOR;
   return __builtin_convertvector((integers){at[0], at[1], at[2], at[3]}, od_floats);

@@ -29,6 +29,11 @@
 #include <arm_neon.h>
 #endif
 
+#if defined(OD_VECTORS) && defined(__wasm_simd128__)
+#define OD_WASM
+#include <wasm_simd128.h>
+#endif
+
 /* OD_PORTABLE leaves the AVX2 kernels out. */
 #if defined(OD_VECTORS) && defined(__x86_64__) && !defined(OD_PORTABLE)
 #define OD_HAS_AVX2

@@ -1,0 +1,107 @@
+/** The page that shows a model. tools/page.js puts it into one file with its contents. */
+import { type Classifier, type Corrector, load, loadCorrector } from "../src/index.js";
+import { fromBase64 } from "../src/text.js";
+import { misspell } from "./typos.js";
+import {
+  answerOf,
+  byId,
+  element,
+  percent,
+  showAnswer,
+  showBars,
+  showCorrections,
+  showWeights,
+} from "./views.js";
+
+interface Contents {
+  name: string;
+  model: string; // in base64, as is the corrector
+  corrector?: string;
+  examples: string[];
+  notices: string;
+}
+
+const BARS = 5;
+
+function describe(model: Classifier, bytes: number): void {
+  const kind = model.multiLabel ? "labels, any number to a text" : "labels";
+  const size = Math.round(bytes / 1000).toLocaleString("en");
+  byId("facts").textContent = `${model.labels.length} ${kind} · ${size} kB`;
+  const canBeSure = model.threshold <= 1;
+  byId("bars").classList.toggle("marked", canBeSure);
+  byId("bars").style.setProperty("--threshold", String(model.threshold));
+  byId("threshold").textContent = canBeSure
+    ? `An answer is sure from the mark, at ${percent(model.threshold)}.`
+    : "This model has no threshold, so it is never sure.";
+}
+
+function listen(model: Classifier, corrector: Corrector | undefined, examples: string[]): void {
+  const [box, slider] = [byId<HTMLTextAreaElement>("text"), byId<HTMLInputElement>("typos")];
+  let seed = 0;
+  let chosen: string | undefined;
+
+  function update(): void {
+    const typed = box.value.normalize();
+    const text = misspell(typed, slider.valueAsNumber / 100, seed).normalize();
+    byId("rate").textContent = `${slider.value}%`;
+    slider.setAttribute("aria-valuetext", `${slider.value}% of the words`);
+    byId<HTMLButtonElement>("shuffle").disabled = !slider.valueAsNumber;
+    if (corrector) showCorrections(text, corrector.posterior(text));
+    if (!text.trim()) {
+      showAnswer();
+      showBars(model.labels.slice(0, BARS).map((label) => ({ label })));
+      return showWeights();
+    }
+    const answer = answerOf(model, text);
+    const ranked = model.rank(text, Math.max(BARS, answer.length));
+    if (!ranked.some(({ label }) => label === chosen)) chosen = undefined;
+    const explanation = model.explain(text, chosen);
+    showAnswer(answer, text === typed ? undefined : answerOf(model, typed));
+    showBars(ranked, explanation.label);
+    showWeights(explanation);
+  }
+
+  function type(text: string): void {
+    [box.value, chosen] = [text, undefined];
+    update();
+  }
+
+  box.oninput = () => {
+    chosen = undefined;
+    update();
+  };
+  slider.oninput = update;
+  byId("shuffle").onclick = () => {
+    seed++;
+    update();
+  };
+  byId("bars").onclick = ({ target }) => {
+    chosen = (target as Element).closest("button")?.value;
+    update();
+  };
+  for (const example of examples) {
+    const button = element("button", "", example);
+    button.onclick = () => type(example);
+    byId("examples").append(button);
+  }
+  byId("spelling").hidden = !corrector;
+  type(examples[0] ?? "");
+  document.querySelector("main")!.hidden = false;
+  box.focus({ preventScroll: true });
+}
+
+try {
+  const contents = JSON.parse(byId("contents").textContent) as Contents;
+  byId("name").textContent = document.title = contents.name;
+  byId("notices").textContent = contents.notices;
+  const file = fromBase64(contents.model);
+  const model = await load(file);
+  const corrector = contents.corrector
+    ? await loadCorrector(fromBase64(contents.corrector))
+    : undefined;
+  describe(model, file.length);
+  listen(model, corrector, contents.examples);
+} catch (error) {
+  byId("failure").textContent = error instanceof Error ? error.message : String(error);
+  byId("failure").hidden = false;
+}

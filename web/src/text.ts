@@ -1,0 +1,74 @@
+/**
+ * Between JavaScript's strings and the engine's bytes. TextEncoder would turn half a surrogate
+ * pair into U+FFFD, which is a word. Here it keeps its own three bytes, which the engine passes over.
+ */
+import { kindOf, OndeviceError } from "./errors.js";
+
+export const MOST_BYTES_A_UNIT = 3;
+
+export function nfc(text: unknown): string {
+  if (typeof text === "string") return text.normalize();
+  throw new OndeviceError(`The text is ${kindOf(text)}. Give a string.`);
+}
+
+/** Returns the number of bytes. */
+export function encode(text: string, bytes: Uint8Array, start: number): number {
+  let at = start;
+  for (let i = 0; i < text.length; i++) {
+    const code = text.codePointAt(i)!;
+    if (code < 0x80) {
+      bytes[at++] = code;
+      continue;
+    }
+    let more = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    if (more === 3) i++;
+    bytes[at++] = (0xff80 >> more) | (code >> (6 * more));
+    while (more--) bytes[at++] = 0x80 | ((code >> (6 * more)) & 0x3f);
+  }
+  return at - start;
+}
+
+export function decode(bytes: Uint8Array, start: number, size: number): string {
+  let text = "";
+  for (let at = start; at < start + size;) {
+    let code = bytes[at++];
+    const more = code < 0x80 ? 0 : code < 0xe0 ? 1 : code < 0xf0 ? 2 : 3;
+    if (more) code &= 0x3f >> more;
+    for (let i = 0; i < more; i++) code = (code << 6) | (bytes[at++] & 0x3f);
+    text += String.fromCodePoint(code);
+  }
+  return text;
+}
+
+/** @internal */
+export function fromBase64(base64: string) {
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  return bytes;
+}
+
+/** A part of a text: `text` is the whole text's `slice(start, end)`. */
+export interface Span {
+  text: string;
+  start: number;
+  end: number;
+}
+
+/** Turns ranges of a text's bytes, which must come in order, into spans. */
+export function spansOf(text: string): (startByte: number, endByte: number) => Span {
+  let units = 0;
+  let bytes = 0;
+  const advance = (byte: number) => {
+    while (bytes < byte && units < text.length) {
+      const code = text.codePointAt(units)!;
+      bytes += code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+      units += code < 0x10000 ? 1 : 2;
+    }
+    return units;
+  };
+  return (startByte, endByte) => {
+    const [start, end] = [advance(startByte), advance(endByte)];
+    return { text: text.slice(start, end), start, end };
+  };
+}

@@ -1,0 +1,141 @@
+// The page that `make web` writes, opened from disk with no network.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+
+import { load } from "../../build/web/package/index.js";
+import {
+  cases,
+  CLASSIFIER,
+  CORRECTOR,
+  launchChromium,
+  locate,
+  temporaryFolder,
+  WEB,
+} from "./setting.js";
+
+const MARKUP = "</script><!--<script><img src=x onerror=alert(1)> $& {{policy}}";
+const SENTENCE = "please turn on the kitchen lights before dinner";
+const folder = temporaryFolder();
+const browser = await launchChromium();
+const model = await load(CLASSIFIER);
+
+function make(files) {
+  const env = { PATH: process.env.PATH, MODEL: CLASSIFIER, CORRECTOR, ...files };
+  return spawnSync("node", [path.join(WEB, "tools/page.js"), folder], { env, encoding: "utf8" });
+}
+
+function write(name, content) {
+  fs.writeFileSync(path.join(folder, name), content);
+  return path.join(folder, name);
+}
+
+/** At a small phone's width. The test fails on any request, dialog or error. */
+async function open(context, files = {}) {
+  const made = make(files);
+  assert.equal(made.status, 0, made.stderr);
+  const address = pathToFileURL(made.stdout.trim()).href;
+  const page = await browser.newPage({ offline: true, viewport: { width: 320, height: 640 } });
+  const events = [];
+  page.on("request", (request) => request.isNavigationRequest() || events.push(request.url()));
+  page.on("dialog", (dialog) => events.push(dialog.message()));
+  page.on("pageerror", (error) => events.push(error.message));
+  page.on("console", (message) => events.push(message.text()));
+  context.after(async () => {
+    await page.close();
+    assert.deepEqual(events, []);
+  });
+  await page.goto(address);
+  await page.waitForSelector("main");
+  return { page, texts: (selector) => page.locator(selector).allTextContents() };
+}
+
+test("it shows the scores, weights and corrections at each key", async (context) => {
+  const { page, texts } = await open(context);
+  assert.deepEqual(await texts("#answer .label"), []);
+  await page.keyboard.insertText("I left becuase of i");
+  await page.keyboard.press("t");
+  const ranked = model.rank("I left becuase of it", 5);
+  assert.deepEqual(
+    await texts(".bar .label"),
+    ranked.map(({ label }) => label),
+  );
+  const verdict = [ranked[0].label, ranked[0].sure ? "sure" : "not sure"];
+  assert.deepEqual(await texts("#answer > *"), verdict);
+  assert.equal((await texts(".bar .score"))[0], `${(100 * ranked[0].score).toFixed(1)}%`);
+  const { words } = model.explain("I left becuase of it");
+  const shown = (await texts(".word small")).map((weight) => Number(weight.replace("−", "-")));
+  assert.equal(shown.length, words.length);
+  words.forEach(({ weight }, i) => assert.ok(Math.abs(shown[i] - weight) <= 0.05));
+  assert.deepEqual(await texts("del, ins"), ["becuase", "because"]);
+});
+
+test("the keyboard alone adds typos and explains another label", async (context) => {
+  const { page, texts } = await open(context, { CORRECTOR: "none" });
+  assert.ok(await page.isHidden("#spelling"));
+  await page.keyboard.insertText(SENTENCE);
+  const misspelled = async () =>
+    (await texts(".word bdi")).filter((word, i) => word !== SENTENCE.split(" ")[i]);
+  assert.deepEqual(await misspelled(), []);
+  for (const key of ["Tab", ...Array(5).fill("ArrowRight")]) await page.keyboard.press(key);
+  const some = await misspelled();
+  assert.ok(some.length >= 3 && some.length <= 4, some.join());
+  await page.keyboard.press("End");
+  const all = await misspelled();
+  assert.equal(all.length, 7);
+  assert.ok(some.every((word) => all.includes(word)));
+  assert.equal(await page.inputValue("#text"), SENTENCE);
+  assert.ok((await texts("#before"))[0].includes(model.predict(SENTENCE).label));
+
+  for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
+  assert.notDeepEqual(await misspelled(), all);
+  for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
+  const [second] = await texts(".bar:nth-child(2):focus[aria-pressed=true] .label");
+  assert.deepEqual(await texts("#why"), [`Why “${second}”`]);
+});
+
+test("names, labels and texts stay text, and nothing is wider than a phone", async (context) => {
+  const MODEL = write("<img src=x> & co.tflite", fs.readFileSync(CLASSIFIER));
+  const EXAMPLES = write("examples.txt", `\ufeff${MARKUP}\r\n\r\n${"long".repeat(200)}\r\n`);
+  const { page, texts } = await open(context, { MODEL, EXAMPLES });
+  assert.deepEqual(await texts("h1"), [path.basename(MODEL)]);
+  assert.equal(await page.inputValue("#text"), MARKUP);
+  await page.click("#examples button:nth-child(2)");
+  assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 320);
+  for (const text of ["", MARKUP]) {
+    await page.fill("#text", text);
+    assert.equal(await page.locator("img").count(), 0);
+    if (!text) assert.ok((await texts(".bar .label")).some((label) => label.includes("<img")));
+  }
+});
+
+test("a multi-label model shows every sure label", async (context) => {
+  const MODEL = locate("multi-int4-custom.onnx");
+  const multi = await load(MODEL);
+  const record = cases.classifiers.find(({ file }) => file === path.basename(MODEL));
+  const { text } = record.cases.find((found) => found.sure_labels.length > 1);
+  const { page, texts } = await open(context, { MODEL, CORRECTOR: "none" });
+  await page.fill("#text", text);
+  assert.deepEqual(
+    await texts("#answer .label"),
+    multi.predictLabels(text).map(({ label }) => label),
+  );
+});
+
+test("files that would spoil the page are refused", () => {
+  /** @type {[object, RegExp][]} */
+  const refusals = [
+    [{ MODEL: locate("0.3.0-conv-int8-builtin.tflite") }, /export its model\.keras again/],
+    [{ CORRECTOR: "absent.onnx" }, /absent\.onnx cannot be read/],
+    [{ EXAMPLES: write("all.csv", "text,label\n".repeat(99)) }, /has 99 lines/],
+    [{ EXAMPLES: write("old.txt", Buffer.from("café", "latin1")) }, /Give a UTF-8 text file/],
+  ];
+  for (const [files, message] of refusals) {
+    const { status, stdout, stderr } = make(files);
+    assert.deepEqual([status, stdout], [2, ""]);
+    assert.match(stderr, message);
+  }
+});

@@ -11,7 +11,8 @@ TARBALL := $(BUILD)/ondevice-$(VERSION).tgz
 # Debian's clang if it has all the parts, and otherwise zig, which PyPI has for every system.
 ifneq ($(and $(wildcard /usr/lib/wasm32-wasi/libc.a),$(shell command -v wasm-ld), \
 	$(wildcard $(shell clang --target=wasm32-wasi -print-libgcc-file-name 2>/dev/null))),)
-WASM_CC := clang --target=wasm32-wasi
+# The stack goes below the data, as zig puts it, so that overflowing it would trap.
+WASM_CC := clang --target=wasm32-wasi -Wl,--stack-first
 else
 UVX := $(BUILD)/uv/bin/uvx
 WASM_CC := $(UVX) --from ziglang==0.17.1 python-zig cc -target wasm32-wasi
@@ -57,11 +58,10 @@ $(BUILD)/tables.h: $(ROOT)/ondevice/ops/tables.py $(ROOT)/pyproject.toml \
 	mkdir -p $(@D)
 	cd $(ROOT) && $(PYTHON) -B -m ondevice.ops.tables build/web/tables.h
 
-# The stack lies below the data, so that overflowing it would trap.
 $(BUILD)/engine.wasm: $(SOURCES) $(HEADERS) $(BUILD)/tables.h Makefile | $(UVX)
 	$(WASM_CC) -std=c99 -O2 -DNDEBUG -Wall -Wextra -msimd128 -mbulk-memory -mnontrapping-fptoint \
 		-msign-ext -mexec-model=reactor -s -I$(BUILD) -I$(ENGINE)/include $(SOURCES) -o $@ \
-		$(EXPORTS:%=-Wl,--export=%) -Wl,--stack-first,-z,stack-size=262144,--max-memory=2147483648
+		$(EXPORTS:%=-Wl,--export=%) -Wl,-z,stack-size=262144,--max-memory=2147483648
 
 $(TARBALL): $(BUILD)/engine.wasm node_modules/installed tools/bundle.js tsconfig.json \
 		$(wildcard src/*.ts page/*.ts)

@@ -75,8 +75,9 @@ OD_INLINE od_floats widen(const int8_t *at) {
   memcpy(&four, at, sizeof four);
   return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(four))))));
 #elif defined(OD_WASM)
-  v128_t shorts = wasm_i16x8_extend_low_i8x16(wasm_v128_load32_zero(at));
-  return (od_floats)wasm_f32x4_convert_i32x4(wasm_i32x4_extend_low_i16x8(shorts));
+  v128_t bytes = wasm_v128_load32_zero(at); /* clang 14 would convert extended lanes one by one. */
+  bytes = wasm_i8x16_shuffle(bytes, bytes, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3);
+  return (od_floats)wasm_f32x4_convert_i32x4(wasm_i32x4_shr(bytes, 24));
 #elif defined(OD_VECTORS)
   typedef int32_t integers OD_VECTOR;
   return __builtin_convertvector((integers){at[0], at[1], at[2], at[3]}, od_floats);

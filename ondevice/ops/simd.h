@@ -12,7 +12,11 @@
 #if defined(__GNUC__) && !defined(OD_PLAIN)
 #define OD_VECTORS
 #define OD_INLINE static inline __attribute__((always_inline, unused))
+#ifdef __clang__ /* Given a count, clang 14 unrolls before inlining has made the bounds constant. */
+#define OD_UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define OD_UNROLL _Pragma("GCC unroll 16")
+#endif
 #ifdef OD_AVX2
 #define OD_VECTOR __attribute__((vector_size(32)))
 #else

@@ -2,12 +2,41 @@
 #ifndef ONDEVICE_DISTANCES_H
 #define ONDEVICE_DISTANCES_H
 
-#include <stdint.h>
+#include "../../ops/simd.h"
 
 /* The traits of search.py, with its four of six bits for the letters present as three of eight. */
 enum { OD_PRESENT, OD_REPEATED = 3, OD_FIRST, OD_LAST, OD_TIER, OD_TRAITS };
 enum { OD_PARTS = 8, OD_BLOCK_PLACES = 32 };
 
+#ifdef OD_WASM
+/* As below, which clang does not turn into vector code for WebAssembly. */
+static inline void od_distances(const uint8_t *traits, int blocks, const uint8_t *typed,
+                                uint8_t *nearest, uint8_t *parts) {
+  typedef uint8_t bytes OD_VECTOR;
+  for (int first = 0; first < blocks * OD_BLOCK_PLACES; first += (int)sizeof(bytes)) {
+    const int place = first % OD_BLOCK_PLACES;
+    const uint8_t *row = traits + (first - place) * OD_PARTS * OD_TRAITS + place;
+    v128_t least = wasm_i8x16_splat(-1), best = wasm_i8x16_splat(0);
+    for (int8_t part = 0; part < OD_PARTS; part++) {
+      bytes differences[OD_TRAITS], counts[OD_FIRST];
+      OD_UNROLL
+      for (int trait = 0; trait < OD_TRAITS; trait++, row += OD_BLOCK_PLACES) {
+        differences[trait] = (bytes)wasm_v128_load(row) ^ typed[trait];
+        if (trait < OD_FIRST) counts[trait] = (bytes)wasm_i8x16_popcnt((v128_t)differences[trait]);
+      }
+      bytes present = counts[OD_PRESENT] + counts[OD_PRESENT + 1] + counts[OD_PRESENT + 2];
+      bytes fives = present + counts[OD_REPEATED] + ((bytes)(differences[OD_FIRST] != 0) & 1);
+      bytes rest = present + ((bytes)(differences[OD_LAST] != 0) & 3) + differences[OD_TIER];
+      /* Bytes have no product, so this multiplies pairs. None is large enough to carry. */
+      v128_t distance = (v128_t)((bytes)((od_shorts)fives * 5) + rest);
+      best = wasm_v128_bitselect(wasm_i8x16_splat(part), best, wasm_u8x16_lt(distance, least));
+      least = wasm_u8x16_min(distance, least);
+    }
+    wasm_v128_store(nearest + first, least);
+    wasm_v128_store(parts + first, best);
+  }
+}
+#else
 /* How many bits are 1 in each half of a byte. */
 static inline uint8_t od_half_counts(uint8_t x) {
   x = (uint8_t)(x - (x >> 1 & 0x55));
@@ -39,5 +68,6 @@ static inline void od_distances(const uint8_t *restrict traits, int blocks,
     }
   }
 }
+#endif
 
 #endif

@@ -1,7 +1,6 @@
 """From the rows of one table to their texts and labels."""
 
 import logging
-import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -16,7 +15,6 @@ _log = logging.getLogger(__name__)
 CellReader = Callable[[Row, int], str | None]
 _Numbered = TypeVar("_Numbered", bound=tuple[int, str, Any])
 _BATCH_ROWS, _BATCH_CHARACTERS = 4096, 4_000_000
-_MOJIBAKE = re.compile("Ã[¡-¿]|â€|Ð[°-¿]")  # accents, quotes and Cyrillic that were misdecoded
 
 
 def _are_several_texts(values: list[Any]) -> bool:
@@ -47,15 +45,7 @@ def text_reader(table: Table, columns: list[str]) -> Callable[[Row, int], str]:
             raise too_long(table.at(number))
         if "\r" in text:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
-        if text.isascii():
-            return text
-        if _MOJIBAKE.search(text):
-            table.count(
-                "part of it is UTF-8 and part was saved in a code page. Export it again, all as "
-                "UTF-8: there are garbled letters, such as Ã© for é, in {rows}",
-                number,
-            )
-        return nfc(text)
+        return text if text.isascii() else nfc(text)
 
     return read
 

@@ -64,7 +64,10 @@ def encoding_warning(detected: str) -> str | None:
     """Any encoding but Unicode's own is a guess, which its user must hear of."""
     if codecs.lookup(detected).name.startswith("utf"):
         return None
-    return f"read as {detected}, not being UTF-8. If letters come out wrong, give --encoding."
+    return (
+        f"read as {detected}, not being UTF-8 throughout. If letters come out wrong, give "
+        "--encoding, or if the file mixes encodings, export it again as UTF-8."
+    )
 
 
 @contextlib.contextmanager

@@ -173,11 +173,9 @@ def test_a_code_page_is_read_and_named(encoding, text, file, read, caplog):
     assert f"read as {encoding}, not being UTF-8" in caplog.text
 
 
-def test_a_file_that_mixes_encodings_is_told_why_its_letters_are_garbled(file, read, caplog):
-    read(file("a.csv", "text,label\nSÃO PAULO,a\nun café,b\n".encode()))
-    assert "garbled" not in caplog.text
-    read(file("b.csv", "text,label\nun café,a\nit’s shut,b\n".encode() + b"na\xefve,b\n"))
-    assert "all as UTF-8: there are garbled letters, such as Ã© for é, in 2 rows" in caplog.text
+def test_a_file_that_mixes_encodings_is_told_of_that_cause(file, read, caplog):
+    read(file("a.csv", "text,label\nun café,a\n".encode() + b"na\xefve,b\n"))
+    assert "if the file mixes encodings" in caplog.text
 
 
 def test_colour_codes_are_text(file, read):

@@ -7,8 +7,12 @@ import { kindOf, OndeviceError } from "./errors.js";
 export const MOST_BYTES_A_UNIT = 3;
 
 export function nfc(text: unknown): string {
-  if (typeof text === "string") return text.normalize();
-  throw new OndeviceError(`The text is ${kindOf(text)}. Give a string.`);
+  if (typeof text !== "string") {
+    throw new OndeviceError(`The text is ${kindOf(text)}. Give a string.`);
+  }
+  const composed = text.normalize();
+  // Firefox puts U+FFFD for half a surrogate pair here too.
+  return composed.includes("\ufffd") ? text.replace(/\P{Cs}+/gu, (x) => x.normalize()) : composed;
 }
 
 /** Returns the number of bytes. */

@@ -139,6 +139,16 @@ test("answers outlast later calls, and a text that makes the memory grow", () =>
   assert.equal(corrector.correct(long), long);
 });
 
+test("half a surrogate pair is kept where normalize replaces it, as in Firefox", (context) => {
+  const { normalize } = String.prototype;
+  /** @this {string} */
+  function replacing() {
+    return normalize.call(this.replace(/\p{Cs}/gu, "\ufffd"));
+  }
+  context.mock.method(String.prototype, "normalize", replacing);
+  assert.equal(model.explain("\ud83d cafe\u0301 \ufffd").text, "\ud83d caf\u00e9 \ufffd");
+});
+
 test("a keep list holds for its own call alone, even if it was edited in place", () => {
   const keep = ["becuase"];
   assert.equal(corrector.correct("I left becuase of it", { keep }), "I left becuase of it");

@@ -14,7 +14,7 @@ if (!MODEL?.endsWith(".onnx") || !TEXTS) throw new Error("Give MODEL=FILE.onnx T
 
 const peer = path.resolve("build/web/peer/node_modules/onnxruntime-web");
 const ort = createRequire(`${peer}/`)("onnxruntime-web");
-// More threads only slow a model of this size.
+// A second thread made a default model no faster.
 ort.env.wasm.numThreads = Number(process.env.THREADS ?? 1);
 
 const file = fs.readFileSync(MODEL);

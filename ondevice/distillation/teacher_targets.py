@@ -121,7 +121,8 @@ def _write(folder: Path, shard: MaskPredictions) -> None:
 
 def _read(path: Path, wanted: dict[int, str]) -> MaskPredictions | None:
     try:
-        with np.load(path) as shard:
+        # Given a path, NumPy leaves a damaged file open, and Windows could not delete it.
+        with path.open("rb") as file, np.load(file) as shard:
             hashes = shard["hashes"].tolist()
             rows = [row for row, key in enumerate(hashes) if key in wanted]
             columns = (shard[name][rows] for name in ("offsets", "pieces", "log_probabilities"))

@@ -54,7 +54,8 @@ async function open(context, files = {}) {
 }
 
 test("it shows the scores, weights and corrections at each key", async (context) => {
-  const { page, texts } = await open(context);
+  const { page, texts } = await open(context, { CORRECTOR: "" }); // which means the English one
+  assert.match((await texts("#notices"))[0], /Notices for the word lists/);
   assert.deepEqual(await texts("#answer .label"), []);
   await page.keyboard.insertText("I left becuase of i");
   await page.keyboard.press("t");

@@ -1,6 +1,6 @@
 /**
  * Between JavaScript's strings and the engine's bytes. TextEncoder would turn half a surrogate
- * pair into U+FFFD, which is a word. Here it keeps its own three bytes, which the engine passes over.
+ * pair into U+FFFD, which is a word. Here it keeps its own three bytes, which the engine skips.
  */
 import { kindOf, OndeviceError } from "./errors.js";
 

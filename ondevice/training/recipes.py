@@ -20,7 +20,7 @@ from ondevice.training.task import Task
 
 _EXCERPT = 96  # words
 _DROPPED_WORDS = 0.04
-_FEWEST_STEPS, _MOST_TAUGHT_STEPS, _TAUGHT_BATCH = 600, 1800, 24  # of a small set
+_FEWEST_STEPS, _MOST_TAUGHT_STEPS, _TAUGHT_BATCH = 600, 3600, 24  # of a small set
 _WARM_UP = 0.15  # of the epochs
 
 
@@ -93,7 +93,7 @@ def recipe_for(settings: TrainingSettings, task: Task, is_taught: bool = False) 
     if not is_taught:
         return replace(recipe, epochs=max(recipe.epochs, recipe.epochs_for(_FEWEST_STEPS, rows)))
     recipe = replace(recipe, batch_size=_TAUGHT_BATCH)
-    steps = min(_FEWEST_STEPS + rows, _MOST_TAUGHT_STEPS)
+    steps = min(_FEWEST_STEPS + 2 * rows, _MOST_TAUGHT_STEPS)
     return replace(recipe, epochs=recipe.epochs_for(steps, rows))
 
 

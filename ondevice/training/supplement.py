@@ -27,6 +27,7 @@ _WORDS_A_CLASS, _FEWEST_WORDS, _MOST_WORDS = 40, 400, 3000  # that are taught on
 _IDLE_WORDS, _PHRASES = 0.7, 20_000  # the share of words that say least, and negatives of them
 # A batch's texts for each row in it. Unlabelled texts take over up to half of the invented ones'.
 _SHARES = {"variants": 3.5, "words": 2.5, "negatives": 0.5, "phrases": 1.0, "unlabelled": 4.0}
+_SHARPENING = 1.5  # A tiny model has no room for the teacher's lesser guesses.
 _NO_ROWS: Rows = np.zeros(0, np.int64)
 
 
@@ -193,6 +194,9 @@ class Supplement:
         real = min(len(self._taught["unlabelled"]) / len(self._taught["variants"]) * 2, 1)
         for kind, vectors in self._vectors.items():
             targets, kept = head(vectors), np.arange(len(vectors))
+            if not self._task.multi_label:
+                targets = targets**_SHARPENING
+                targets /= targets.sum(axis=1, keepdims=True)
             if kind == "words":
                 # The words that say most about a class, with a preference for common ones. A word
                 # alone is never near a row, so its target is left as it is.

@@ -4,7 +4,7 @@ BIN := .venv/bin
 STAGED := build/staged
 CONFORMANCE := build/conformance/cases.json
 CORRECTORS ?= ondevice/assets/corrector.onnx
-C_SOURCES := $(wildcard ondevice/ops/*.[ch] ondevice/engine/*.[ch] ondevice/engine/include/*.h) \
+C_SOURCES := $(wildcard ondevice/ops/*.[ch] ondevice/engine/*.[ch] ondevice/engine/*/*.[ch]) \
 	ondevice/ops/tables.py $(wildcard $(addprefix ondevice/projection/,spec.py trie.py *.txt))
 
 .PHONY: demo test test-slow lint gate sanitize fuzz runtimes apk test-android

@@ -43,6 +43,20 @@ apk: .venv/installed
 test-android: $(CONFORMANCE)
 	$(MAKE) -C android_demo test
 
+.PHONY: wheels test-wheels
+WHEEL_PLATFORMS ?= manylinux2014_x86_64 manylinux2014_aarch64 macosx_11_0_x86_64 \
+	macosx_11_0_arm64 win_amd64
+
+wheels: .venv/installed
+	rm -rf build/wheels dist/*.whl
+	for platform in $(WHEEL_PLATFORMS); do \
+		ONDEVICE_PLATFORM=$$platform $(BIN)/uv build --quiet --wheel --python $(BIN)/python || exit; \
+	done
+	@ls dist/*.whl
+
+test-wheels: wheels conformance
+	bash .ci/test-wheels
+
 runtimes: .runtimes/installed
 
 .PHONY: web test-web swift test-swift

@@ -14,6 +14,7 @@ from ondevice.training import sizing
 
 ROOT = Path(__file__).parent.parent
 pytest_plugins = ["corrector_fixtures"]
+collect_ignore = ["wheels"]  # `make test-wheels` runs those.
 
 load_training_stack("Testing")
 

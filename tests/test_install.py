@@ -4,9 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 from released_files import unpack
 
@@ -62,14 +64,36 @@ def with_training_stack(built, tmp_path_factory):
     shutil.rmtree(folder)
 
 
-def test_the_wheel_has_the_whole_package(source, built):
+def test_the_wheel_and_the_sdist_have_the_whole_package(source, built):
     names = set(zipfile.ZipFile(built["wheel"]).namelist())
-    for name in run("git", "ls-files", "ondevice", "export", cwd=source).stdout.split():
+    with tarfile.open(built["sdist"]) as sdist:
+        in_sdist = {name.partition("/")[2] for name in sdist.getnames()}
+    tracked = run("git", "ls-files", "ondevice", "export", cwd=source).stdout.split()
+    assert {*tracked, "Makefile", "tests/conftest.py"} <= in_sdist
+    for name in tracked:
         if not name.endswith((".c", ".h")):
             assert "ondevice/" + name.removeprefix("ondevice/") in names
     assert sum(name.endswith(".so") for name in names) == 4
     assert {"LICENSE", "NOTICE"} <= {Path(name).name for name in names}
     assert {name.split("/")[0].split("-")[0] for name in names} == {"ondevice"}
+
+
+@pytest.mark.parametrize(
+    ("platform", "extra"),
+    [
+        ("x86_64-pc-windows-msvc", "train"),
+        ("aarch64-apple-darwin", "train"),
+        ("aarch64-manylinux_2_28", "train"),
+        ("x86_64-apple-darwin", "report"),  # TensorFlow has no wheel for it.
+    ],
+)
+def test_other_platforms_need_to_compile_no_dependency(platform, extra):
+    options = ["--python-platform", platform, "--only-binary", ":all:", "--extra", extra]
+    for version in ("3.11", "3.13"):
+        command = [*UV[:3], "pip", "compile", *options, "--python-version", version]
+        pins = run(*command, ROOT / "pyproject.toml", MACOSX_DEPLOYMENT_TARGET="14.0").stdout
+        assert "\nonnxruntime==" in pins
+        assert ("\ntensorflow==" in pins) == (extra == "train")
 
 
 @pytest.mark.parametrize("route", ["wheel", "sdist", "git"])
@@ -152,20 +176,39 @@ def test_the_base_install_predicts_and_corrects(version, built, trained, tmp_pat
         assert "Options:" in command(name, "--help")
 
 
-def test_without_a_compiler_files_run_in_their_stock_runtime(source, trained, tmp_path):
-    clone = shutil.copytree(source, tmp_path / "clone", ignore=shutil.ignore_patterns("build"))
-    run(
-        *UV,
-        "build",
-        "--wheel",
-        "--python",
-        sys.executable,
-        "--out-dir",
-        tmp_path,
-        clone,
-        CC="false",
-    )
-    tools = environment(tmp_path / "venv", sys.executable, next(tmp_path.glob("*.whl")))
+@pytest.fixture(scope="module")
+def wheel_without_a_compiler(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plain")
+    clone = shutil.copytree(source, folder / "clone", ignore=shutil.ignore_patterns("build"))
+    run(*UV, "build", "--wheel", "--python", sys.executable, "--out-dir", folder, clone, CC="false")
+    return next(folder.glob("*.whl"))
+
+
+def test_without_a_compiler_training_gives_the_same_model(
+    wheel_without_a_compiler, with_training_stack, tmp_path, monkeypatch
+):
+    python = with_training_stack / "python"
+    run(*UV, "pip", "install", "--python", python, "--no-deps", wheel_without_a_compiler)
+    options = {"epochs": 3, "harden": True, "teacher": "none", "progress": False}
+    program = f"""if True:
+        import sys, ondevice.training.sizing
+        ondevice.training.sizing._FEW_DISTINCT_WORDS = 0  # for a gram table
+        ondevice.train(sys.argv[1], "plain", **{options})
+    """
+    assert run(python, "-c", program, INTENTS, cwd=tmp_path).stderr.count("no compiled op") == 1
+    monkeypatch.setattr("ondevice.training.sizing._FEW_DISTINCT_WORDS", 0)
+    compiled = ondevice.train(INTENTS, tmp_path / "compiled", **options)
+    ours, theirs = map(ondevice.load_keras, (compiled.keras, tmp_path / "plain" / "model.keras"))
+    assert "keys" in {weight.name for weight in ours.weights}
+    for expected, found in zip(ours.get_weights(), theirs.get_weights(), strict=True):
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+    assert ondevice.load(tmp_path / "plain" / "model.tflite", "engine").labels == compiled.labels
+
+
+def test_without_a_compiler_files_run_in_their_stock_runtime(
+    wheel_without_a_compiler, trained, tmp_path
+):
+    tools = environment(tmp_path / "venv", sys.executable, wheel_without_a_compiler)
     program = """if True:
         import sys, ondevice
         print(ondevice.load(sys.argv[1]).runtime, ondevice.load_corrector().correct("waether"))

@@ -1,6 +1,7 @@
 """What correctors are measured on: texts to mend, and texts to leave alone.
 
-The second kind needs Debian's `wbritish`, `hunspell-en-med` and the translations of `git`.
+The second kind needs Debian's `wbritish`, `wamerican`, `hunspell-en-med` and the translations
+of `git`.
 """
 
 import gettext
@@ -16,7 +17,7 @@ from pathlib import Path
 from faker import Faker
 
 from benchmarks.common import split_file
-from benchmarks.corrector.recipe import MISSPELLINGS, SCOWL, misspellings
+from benchmarks.corrector.recipe import MISSPELLINGS, misspellings
 from benchmarks.peers.correctors import Pairs
 from ondevice.data import red_noise
 from ondevice.data.reading import read_examples
@@ -81,8 +82,10 @@ def correct_sets(split: str) -> dict[str, Correct]:
     names = (make() for f in fakers for make in (f.first_name, f.last_name) for _ in range(100))
     medical = Path("/usr/share/hunspell/en_med_glut.dic").read_text("latin-1").split()
     drugs = filter(DRUG.fullmatch, (entry.partition("/")[0] for entry in medical))
-    shared = {w for path in SCOWL.glob("english-*") for w in path.read_text("utf-8").split()}
-    british = set(Path("/usr/share/dict/british-english").read_text("utf-8").split()) - shared
+    british, american = (
+        set(Path(f"/usr/share/dict/{name}-english").read_text("utf-8").split())
+        for name in ("british", "american")
+    )
     brands = _in_split(WRITTEN["brands"].split(), split)
     sets: dict[str, Correct] = {}
     for name, code in LANGUAGES.items():
@@ -98,7 +101,7 @@ def correct_sets(split: str) -> dict[str, Correct]:
         "drug names": _framed("drug names", _in_split(drugs, split, 400)),
         "programming": [(text, None) for text in _in_split(_docstrings(), split, 500)],
         "British spelling": _framed(
-            "British spelling", _in_split(filter(str.isalpha, british), split, 500)
+            "British spelling", _in_split(filter(str.isalpha, british - american), split, 500)
         ),
     }
 

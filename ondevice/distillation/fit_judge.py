@@ -102,7 +102,7 @@ def _descend(judge: Any, words: Facts, joins: Facts, steps: int, rng: np.random.
     optimizer.exclude_from_weight_decay([judge.gains], ["bias"])
     optimizer.build(judge.trainable_weights)
 
-    @tf.function(autograph=False)
+    @tf.function(autograph=False, jit_compile=True)
     def train(word: dict[str, Any], pair: dict[str, Any]) -> None:
         with tf.GradientTape() as tape:
             losses = tf.nn.sparse_softmax_cross_entropy_with_logits(word["target"], judge(word))

@@ -30,7 +30,8 @@ from ondevice.red.parameters import DistillSettings
 from ondevice.training.checkpoint import Checkpoint
 
 _log = logging.getLogger(__name__)
-_JUDGE_LINES, _JUDGE_STEPS = 60_000, 6000
+_HELD_LINES = 30_000
+_JUDGE_LINES, _JUDGE_STEPS = 120_000, 12_000
 # Tuned on the dev splits of jfleg and clinc150: real errors are not quite the invented ones.
 _CAUTION = (0.0, 0.0, 0.0, 0.0)
 # Raise it with a change to the training, so that no old checkpoint is resumed.
@@ -129,7 +130,7 @@ def train_student(
     )
     # The judge must see how well the reader does on new text, so some lines are kept from it.
     order = np.random.default_rng(settings.seed).permutation(len(lines))
-    spared = 0 if start is not None else min(_JUDGE_LINES // 2, len(lines) // 8)
+    spared = 0 if start is not None else min(_HELD_LINES, len(lines) // 8)
     held, seen = order[:spared], np.sort(order[spared:])
     run = hashlib.sha256(repr((_CHECKPOINT_FORMAT, data_hash, settings)).encode())
     run.update(lexicon.rarity.tobytes())

@@ -6,7 +6,7 @@ rare words that the lexicon lacks, and lines that are in no language that it kno
 
 import itertools
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,8 +22,13 @@ from ondevice.projection.spec import WORD_LENGTH
 
 FIRST_HALF, SECOND_HALF = "<first>", "<second>"  # of a word that was typed with a space in it
 _RECORDED_SHARE = 0.6  # of a person's misspellings, where real ones are on record
-_UNKNOWN_SHARE = 0.25  # of lines, which get a word that is right but unknown
-_FOREIGN_SHARE, _LONE_SHARE = 0.07, 0.1
+# A list has each misspelling once, but in running text the nearer ones recur far more often.
+_FURTHER_EDIT = 0.3
+_UNKNOWN_SHARE = 0.22  # of lines, which get a word that is right but unknown
+_FOREIGN_SHARE, _LONE_SHARE = 0.06, 0.15
+# Of lines, and of their longer words. On a subject that the reader lacks, right words fit badly.
+_GARBLED_SHARE, _GARBLED_WORDS = 0.25, 0.4
+_CASES: tuple[Callable[[str], str], ...] = (str.lower, str.upper, str.capitalize, str)
 
 
 @dataclass(frozen=True)
@@ -38,8 +43,8 @@ class _Style:
 
 
 _STYLES = (
-    _Style(0.47, (0, 0.03, 0.06, 0.12), 0.05, 0.15, 0.1, 0.15),  # writing with care
-    _Style(0.38, (0, 0, 0.04, 0.1), 0.6, 0.7, 0.6, 0.7),  # on a phone
+    _Style(0.47, (0, 0.04, 0.08, 0.15, 0.3), 0.05, 0.15, 0.1, 0.15),  # writing with care
+    _Style(0.38, (0, 0, 0.04, 0.1, 0.2), 0.6, 0.7, 0.6, 0.7),  # on a phone
     _Style(0.15, (0.1, 0.2, 0.3, 0.5), 0.6, 0.5, 0.1, 0, is_human=False),  # RED's synthetic noise
 )
 
@@ -76,19 +81,16 @@ class Typist:
         def is_plain(word: str) -> bool:
             return set(word.lower()) <= letters and len(word) <= WORD_LENGTH
 
-        # A guess at a word that is further off than this would as often wreck a name.
-        near = {
-            word: [
-                typo
-                for typo in typos
-                if is_plain(typo) and OSA.distance(typo, word) <= min(3, (len(word) + 1) // 3)
-            ]
-            for word, typos in misspellings.items()
-            if word in lexicon.ids and is_plain(word)
-        }
-        self._recorded = {word: typos for word, typos in near.items() if typos}
+        self._recorded: dict[str, dict[str, float]] = {}
+        for word, typos in misspellings.items():
+            for typo in typos if word in lexicon.ids and is_plain(word) else ():
+                # A guess at a word that is further off than this would as often wreck a name.
+                edits = OSA.distance(typo, word)
+                if is_plain(typo) and 0 < edits <= min(3, (len(word) + 1) // 3):
+                    weights = self._recorded.setdefault(word, {})
+                    weights[typo] = weights.get(typo, 0) + _FURTHER_EDIT ** (edits - 1)
         self._keys = [key for key in lexicon.ids if is_plain(key)]
-        shares = np.exp(lexicon.log_frequency[[lexicon.ids[key] for key in self._keys]] / 3)
+        shares = np.exp(lexicon.log_frequency[[lexicon.ids[key] for key in self._keys]] / 2)
         self._key_weights = list(itertools.accumulate(shares.tolist()))
         self._strangers = Strangers(
             lexicon, corpus, [*filter(is_plain, listed)], self._key, self._rng
@@ -98,16 +100,23 @@ class Typist:
         return self._rng.choices(self._keys, cum_weights=self._key_weights)[0]
 
     def pairs(self, invented: int) -> list[tuple[str, str]]:
-        """Misspellings with their words: all those on record, and so many more."""
+        """Misspellings with their words: a sample of those on record, and so many more."""
         keys = (self._key() for _ in range(invented))
         made = ((any_typo(key, self._rng, self.lexicon.alphabet), key) for key in keys)
-        recorded = ((typo, word) for word, typos in self._recorded.items() for typo in typos)
+        recorded = (
+            (typo, word)
+            for word, typos in self._recorded.items()
+            for typo, weight in typos.items()
+            if self._rng.random() < weight
+        )
         return [(typo[:WORD_LENGTH], word) for typo, word in (*made, *recorded)]
 
     def _typo(self, key: str, is_human: bool) -> str:
         rng = self._rng
-        if is_human and key in self._recorded and rng.random() < _RECORDED_SHARE:
-            return rng.choice(self._recorded[key])
+        typos = self._recorded.get(key, {}) if is_human else {}
+        # A word with few misspellings on record has others too.
+        if rng.random() < _RECORDED_SHARE * min(sum(typos.values()) / 3, 1):
+            return rng.choices([*typos], [*typos.values()])[0]
         return (human_typo if is_human else synthetic_typo)(key, rng, self.lexicon.alphabet)
 
     def _misspelled(self, word: Word, style: _Style, rate: float, apostrophes: bool) -> Token:
@@ -155,6 +164,12 @@ class Typist:
         halves = [(tokens[at][0][:cut], FIRST_HALF), (tokens[at][0][cut:], SECOND_HALF)]
         return [*tokens[:at], *halves, *tokens[at + 1 :]]
 
+    def _maybe_another(self, word: Word) -> Word:
+        if len(word.key) < 4 or self._rng.random() > _GARBLED_WORDS:
+            return word
+        key = self._key()
+        return split((key.capitalize() if word.text.istitle() else key).encode())[0]
+
     def type(self, line: list[Word]) -> Typed:
         rng, kind = self._rng, self._rng.random()
         if kind < _FOREIGN_SHARE and self.has_dictionary:
@@ -164,6 +179,8 @@ class Typist:
                 return _typed([(self._strangers.word(rng.random() < 0.6), None)], has_unknown=True)
             key = self._key()
             return _typed([(self._typo(key, True), key) if rng.random() < 0.75 else (key, None)])
+        if rng.random() < _GARBLED_SHARE:
+            line = [self._maybe_another(word) for word in line]
         (style,) = rng.choices(_STYLES, [style.share for style in _STYLES])
         if rng.random() < style.no_punctuation:
             line = [word for word in line if word.key.isalnum()] or line
@@ -174,10 +191,7 @@ class Typist:
             tokens[at] = (unknown + "'s" * (rng.random() < 0.04), None)
         if rng.random() < 0.35 * style.wrong_spaces:
             tokens = self._respaced(tokens)
-        case = rng.choices(
-            [str.lower, str.upper, str.capitalize, str],
-            [style.lower_case, 0.02, 0.01, 1 - style.lower_case],
-        )[0]
+        (case,) = rng.choices(_CASES, [style.lower_case, 0.02, 0.01, 1 - style.lower_case])
         # Now and then one word is shouted.
         cased = [(text.upper() if rng.random() < 0.004 else case(text), m) for text, m in tokens]
         return _typed(cased, has_unknown)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ondevice.data.options import Columns, Data, Reading
 from ondevice.errors import OndeviceError, require_choice
-from ondevice.export.options import OPS, QUANTIZATIONS, SUFFIXES, Ops, Quantize, require_sureness
+from ondevice.export.variants import OPS, QUANTIZATIONS, SUFFIXES, Ops, Quantize, require_sureness
 from ondevice.files import PathLike, staged_file
 from ondevice.stack import load_training_stack
 
@@ -50,7 +50,7 @@ def export_model(
     from ondevice.corrector.student import Student
     from ondevice.data.reading import stream_examples
     from ondevice.data.store import sample
-    from ondevice.export.classifier import ClassifierExporter
+    from ondevice.export.classifier_exporter import ClassifierExporter
     from ondevice.export.corrector.exporter import CorrectorExporter
     from ondevice.export.keras_files import load_keras
     from ondevice.export.own_calibration import calibrated

@@ -14,7 +14,7 @@ from ondevice.errors import OndeviceError
 from ondevice.export.engine_contents import engine_contents
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.lowering import Lowering
-from ondevice.export.options import SUFFIXES, Ops, Quantize
+from ondevice.export.variants import SUFFIXES, Ops, Quantize
 from ondevice.export.verification import Verifier
 from ondevice.models.networks import Labels
 from ondevice.models.projection import Projection

@@ -8,11 +8,11 @@ import numpy as np
 
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.graph.quantization import Array
-from ondevice.export.options import Ops
 from ondevice.export.stock_words import Words, read_words
+from ondevice.export.variants import Ops
 from ondevice.ops import GRAMS_OP, PROJECTION_OP
 from ondevice.projection import spec
-from ondevice.projection.settings import ProjectionSettings, TableSettings
+from ondevice.projection.config import ProjectionSettings, TableSettings
 
 
 class TextReader:

@@ -16,8 +16,8 @@ from keras import layers
 from ondevice.errors import OndeviceError
 from ondevice.export.graph.builder import Graph, LstmWeights, Tensor
 from ondevice.export.graph.quantization import Array, Matrix, quantize_matrix
-from ondevice.export.options import Ops, Quantize
-from ondevice.export.projection import TextReader
+from ondevice.export.hashing import TextReader
+from ondevice.export.variants import Ops, Quantize
 from ondevice.models.encoders import POOLING_FLOOR, AttentionPooling, BiLSTM, ConvEncoder
 from ondevice.models.gram_table import GramTable
 from ondevice.models.networks import Labels

@@ -12,7 +12,7 @@ import numpy as np
 from ondevice.confidence import DEFAULT_PRECISION, fit_blend, threshold_for
 from ondevice.data.examples import Example
 from ondevice.errors import OndeviceError
-from ondevice.export.classifier import NEVER_SURE, ClassifierExporter
+from ondevice.export.classifier_exporter import NEVER_SURE, ClassifierExporter
 from ondevice.runtime import load_classifier
 
 _log = logging.getLogger(__name__)

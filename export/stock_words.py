@@ -11,7 +11,7 @@ import numpy as np
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.graph.quantization import Array
 from ondevice.projection import spec, trie
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 from ondevice.projection.spec import Kind
 
 _INVALID_KEYS = 64

@@ -12,7 +12,7 @@ import tensorflow as tf
 from ondevice.data.noise import misspell
 from ondevice.errors import ExportMismatchError
 from ondevice.export.graph.quantization import Array
-from ondevice.export.options import Quantize
+from ondevice.export.variants import Quantize
 from ondevice.runtime.choice import Runtime, stock_runtime
 from ondevice.runtime.classifier import Classifier
 from ondevice.runtime.container import read_model_file

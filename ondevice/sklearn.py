@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from ondevice.data.labels import clean_name
 from ondevice.errors import OndeviceError, missing_extra
 from ondevice.export import export_model
-from ondevice.export.options import Ops, Quantize
+from ondevice.export.variants import Ops, Quantize
 from ondevice.files import PathLike
 from ondevice.models.architecture import ModelName
 from ondevice.projection import spec

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 import ondevice
 from ondevice.cli import main
 from ondevice.demonstration import INTENTS
-from ondevice.export.options import OPS, QUANTIZATIONS
+from ondevice.export.variants import OPS, QUANTIZATIONS
 from ondevice.stack import load_training_stack
 from ondevice.training import sizing
 
@@ -65,7 +65,7 @@ def trained_sgnn(tmp_path_factory):
 @pytest.fixture(scope="session")
 def variants(trained_conv, trained_proseqo, trained_sgnn, tmp_path_factory):
     """Every file that can be exported, by (model, quantize, ops, format)."""
-    from ondevice.export.classifier import ClassifierExporter
+    from ondevice.export.classifier_exporter import ClassifierExporter
 
     folder, files = tmp_path_factory.mktemp("variants"), {}
     results = {"conv": trained_conv, "proseqo": trained_proseqo, "sgnn": trained_sgnn}

@@ -12,14 +12,14 @@ from samples import SENTENCES
 
 from ondevice.corrector.lexicon import Lexicon
 from ondevice.corrector.student import Student
-from ondevice.export import classifier
+from ondevice.export import classifier_exporter
 from ondevice.export.corrector.exporter import CorrectorExporter
-from ondevice.export.options import QUANTIZATIONS
+from ondevice.export.variants import QUANTIZATIONS
 from ondevice.models.architecture import Architecture, TableShape
 from ondevice.models.networks import Labels, build_classifier
 from ondevice.ops import tables
 from ondevice.projection import reference, spec
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 
 ENGINE = Path(__file__).parent.parent / "ondevice" / "engine"
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
@@ -80,10 +80,10 @@ def random_files(folder, tiny=False):
     flavours = itertools.cycle(["custom"] * 4 + ["custom" if tiny else "builtin"])
     for number, shape in enumerate(SHAPES[: _TINY if tiny else None]):
         model = _random_model(shape, rng)
-        metadata = classifier._describe(model, None)
+        metadata = classifier_exporter._describe(model, None)
         for quantize, suffix in itertools.product(QUANTIZATIONS, ("tflite", "onnx")):
             path = folder / f"{number}-{quantize}.{suffix}"
-            classifier._write(model, metadata, path, quantize, next(flavours))
+            classifier_exporter._write(model, metadata, path, quantize, next(flavours))
             yield path
 
 

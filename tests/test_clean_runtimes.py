@@ -18,9 +18,9 @@ from samples import GOLDEN_TEXTS, SENTENCES, random_texts
 import ondevice
 from ondevice.export.graph.quantization import quantize_matrix
 from ondevice.export.graph.writing import new_graph, write_graph
-from ondevice.export.projection import project
+from ondevice.export.hashing import project
 from ondevice.projection import reference
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ondevice.projection import reference, spec
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 
 TEXTS = {
     "plain": "Book 2 flights, please!",

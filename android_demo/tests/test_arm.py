@@ -10,9 +10,9 @@ from built import BUILD, CASES, RELEASED, run
 from samples import GOLDEN, random_texts
 
 from ondevice.export.graph.writing import new_graph, write_graph
-from ondevice.export.projection import project
+from ondevice.export.hashing import project
 from ondevice.projection import reference
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 from ondevice.text.nfc import nfc

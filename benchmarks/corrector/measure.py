@@ -35,7 +35,7 @@ from benchmarks.peers.correctors import (
 from ondevice.data import red_noise
 from ondevice.data.reading import read_examples
 from ondevice.distillation.distilling import distill
-from ondevice.export.options import OPS, SUFFIXES
+from ondevice.export.variants import OPS, SUFFIXES
 from ondevice.red import PUBLISHED, DistillSettings, MaskedLM, Red, RedSettings
 from ondevice.runtime import ENGLISH_CORRECTOR, load_classifier, load_corrector
 from ondevice.runtime.ensembling import CorrectedClassifier

@@ -30,9 +30,9 @@ from ondevice.export.corrector.spellings import Spellings
 from ondevice.export.corrector.typed import read_typed
 from ondevice.export.corrector.word_facts import WordFacts
 from ondevice.export.graph.builder import Graph, Tensor
-from ondevice.export.options import Ops, Quantize
-from ondevice.export.projection import project, project_words
+from ondevice.export.hashing import project, project_words
 from ondevice.export.stock_words import read_words
+from ondevice.export.variants import Ops, Quantize
 
 
 class CorrectorGraph:
@@ -143,7 +143,7 @@ class CorrectorGraph:
         has_twin = g.multiply(words.is_word(words.twin), negation(g, typed.marked))
         word = words.for_judge(self._own_scores, like, best, has_twin)
 
-        plainness = affine(g, self._own_scores, [[1], [facts.PLAIN_FREQUENCY_GAIN]])
+        plainness = affine(g, self._own_scores, [[1.0], [facts.PLAIN_FREQUENCY_GAIN]])
         fits = is_positive(g, g.subtract(plainness, self._student.plain_fit))
         plain = product(g, words.known, negation(g, has_twin), fits)
         closed = g.add(

@@ -30,7 +30,7 @@ from ondevice.export.corrector.operators import (
 from ondevice.export.corrector.typed import Name, Typed
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.graph.quantization import Array, quantize_matrix
-from ondevice.export.options import Quantize
+from ondevice.export.variants import Quantize
 
 
 def rarities(student: Student) -> Array:

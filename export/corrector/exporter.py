@@ -15,7 +15,7 @@ from ondevice.export.corrector.on_engine import engine_contents, engine_mismatch
 from ondevice.export.corrector.outputs import ALTERNATIVES
 from ondevice.export.graph.quantization import quantize_matrix
 from ondevice.export.graph.writing import new_graph, write_graph
-from ondevice.export.options import Ops, Quantize
+from ondevice.export.variants import Ops, Quantize
 from ondevice.export.verification import TOLERANCE, require_little_moved
 from ondevice.runtime.choice import open_engine
 from ondevice.runtime.container import read_model_file
@@ -101,7 +101,9 @@ class CorrectorExporter:
         engine = open_engine(file, "auto", CorrectorEngine)
         for text, reading in zip(self._texts, readings, strict=True):
             what = _mismatch(session(text), reading)
-            if what := what or (engine and engine_mismatch(engine, text, reading)):
+            if engine and not what:
+                what = engine_mismatch(engine, text, reading)
+            if what:
                 raise ExportMismatchError(
                     f"{path.name} differs from the Keras model in {what}, on {text[:80]!r}, so it "
                     "was not written. Check the model for infinite weights; if it has none, "

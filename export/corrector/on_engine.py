@@ -13,7 +13,7 @@ from ondevice.export.corrector.operators import dense_weights
 from ondevice.export.corrector.spellings import Spellings
 from ondevice.export.graph.index import EngineContents
 from ondevice.export.graph.quantization import Array, Matrix
-from ondevice.export.options import Quantize
+from ondevice.export.variants import Quantize
 from ondevice.export.verification import TOLERANCE
 from ondevice.text.casing import fold_case
 

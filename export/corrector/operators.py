@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ondevice.export.graph.builder import Graph, Operand, Tensor
 from ondevice.export.graph.quantization import Array, Matrix, quantize_matrix
-from ondevice.export.options import Quantize
+from ondevice.export.variants import Quantize
 
 
 def unequal(g: Graph, a: Tensor, b: Tensor) -> Tensor:

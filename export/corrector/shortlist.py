@@ -13,7 +13,7 @@ from ondevice.export.corrector.typed import Name
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.graph.onnx_graph import OnnxGraph
 from ondevice.export.graph.quantization import Array
-from ondevice.export.options import Ops
+from ondevice.export.variants import Ops
 from ondevice.ops import SEARCH_OP
 
 

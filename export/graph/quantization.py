@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.export.options import Quantize
+from ondevice.export.variants import Quantize
 
 Array = NDArray[Any]
 

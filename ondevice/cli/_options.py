@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ondevice.export.options import OPS
+from ondevice.export.variants import OPS
 from ondevice.runtime.choice import RUNTIMES
 
 PATH = click.Path(path_type=Path)

@@ -6,7 +6,7 @@ from ondevice.cli._lines import write_lines
 from ondevice.cli._options import PATH, encoding_option, ops_option, text_column_option
 from ondevice.cli.export import describe
 from ondevice.distillation.distilling import distill
-from ondevice.export.options import Ops
+from ondevice.export.variants import Ops
 from ondevice.red.parameters import DEFAULT_TEACHER, DistillSettings
 
 _DEFAULTS = DistillSettings()

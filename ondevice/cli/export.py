@@ -12,7 +12,7 @@ from ondevice.cli._options import (
     threshold_option,
 )
 from ondevice.export import export_model
-from ondevice.export.options import QUANTIZATIONS
+from ondevice.export.variants import QUANTIZATIONS
 from ondevice.runtime import inspect
 
 quantize_option = click.option(

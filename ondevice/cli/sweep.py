@@ -5,7 +5,7 @@ import click
 
 from ondevice.cli._harness import noise_option, out_of_scope_option
 from ondevice.cli._options import PATH, ops_option, reading_options, runtime_option, teacher_option
-from ondevice.export.options import QUANTIZATIONS
+from ondevice.export.variants import QUANTIZATIONS
 from ondevice.models.architecture import MODELS
 
 

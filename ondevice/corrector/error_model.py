@@ -39,7 +39,7 @@ class ErrorModel:
 
     def _costs(self, letters: Letters, column: int) -> NDArray[np.float32]:
         costs = self.trigrams[trigram_rows(letters, len(self.replacements)), column]
-        return costs * np.float32(COST_STEP)
+        return np.asarray(costs * np.float32(COST_STEP))
 
     def likeness(self, letters: Letters) -> NDArray[np.float32]:
         """The log-probability of each string as a new word."""
@@ -56,7 +56,7 @@ class ErrorModel:
             a, b = (length[rows] for length in lengths)
             table = self._table(typed[rows, : a.max()], meant[rows, : b.max()])
             found[rows] = table[b, a, np.arange(len(rows))]
-        return np.log(found + np.float32(LEAST_CHANCE))
+        return np.asarray(np.log(found + np.float32(LEAST_CHANCE)))
 
     def _table(self, typed: Letters, meant: Letters) -> NDArray[np.float64]:
         """[i, j, word]: the probability that its first i letters were typed as the first j."""

@@ -212,7 +212,7 @@ class Passage:
         pairs = np.stack([letters[:, :2], np.take_along_axis(letters, ends, 1)], 1)
         facts["affixes"] = pairs @ [lexicon.foreign + 1, 1]
 
-        facts["plainness"] = own @ np.float32([1, PLAIN_FREQUENCY_GAIN])
+        facts["plainness"] = own @ np.array([1, PLAIN_FREQUENCY_GAIN], np.float32)
         plain = (known > 0) & ~has_twin & (facts["plainness"] > self._model.plain_fit)
         facts["usable"] &= ~(plain | (possessive & self._recognized))[:, None]
         return facts | self._splits(own) | self._joins(facts["word"])

@@ -193,7 +193,9 @@ def _decide(text: bytes, words: list[Word], facts: Facts, spellings: list[bytes]
     for at in range(len(words) - 1 if len(words) < MAX_WORDS else 0):
         if text[words[at].end : words[at + 1].start] == b" " and not any(closed[at : at + 2]):
             joins[at] = facts["join"][at]
-    spans, offered, rows = [], [], []
+    spans: list[list[int]] = []
+    offered: list[list[bytes]] = []
+    rows = []
     for at, word in enumerate(words):
         if at and joins[at - 1] > max(0, joins[at - 2]) and joins[at - 1] >= joins[at]:
             spans[-1][1] = word.end

@@ -10,7 +10,7 @@ from ondevice.data.options import Columns
 from ondevice.data.red_noise import read_misspellings
 from ondevice.distillation.corpus import read_texts, read_word_lists
 from ondevice.errors import OndeviceError, require_choice
-from ondevice.export.options import OPS, Ops
+from ondevice.export.variants import OPS, Ops
 from ondevice.files import PathLike, staged
 from ondevice.red.parameters import DEFAULT_TEACHER, DistillSettings
 from ondevice.runtime import ENGLISH_CORRECTOR

@@ -129,13 +129,13 @@ def count_errors(lexicon: Lexicon, pairs: Iterable[tuple[str, str]]) -> ErrorMod
     a, b = (lexicon.encode([row[side] for row in found]) for side in (0, 1))
     added, dropped, written = np.zeros(a.shape, bool), np.zeros(b.shape, bool), b.copy()
     for row, (typed, source, _) in enumerate(found):
-        for kind, at, typed_at in Levenshtein.editops(source, typed):
-            if kind == "insert":
-                added[row, typed_at] = True
-            elif kind == "delete":
-                dropped[row, at] = True
+        for edit in Levenshtein.editops(source, typed):
+            if edit.tag == "insert":
+                added[row, edit.dest_pos] = True
+            elif edit.tag == "delete":
+                dropped[row, edit.src_pos] = True
             else:
-                written[row, at] = a[row, typed_at]
+                written[row, edit.src_pos] = a[row, edit.dest_pos]
 
     def trigrams(letters: NDArray[np.uint8], where: NDArray[np.bool_]) -> NDArray[np.float64]:
         counts = np.bincount(trigram_rows(letters, kinds)[where], minlength=base**3)

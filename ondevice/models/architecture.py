@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 
 ModelName = Literal["conv", "proseqo", "sgnn"]
 MODELS: tuple[ModelName, ...] = get_args(ModelName)

@@ -9,8 +9,8 @@ import tensorflow as tf
 
 from ondevice.errors import OndeviceError
 from ondevice.models.projection import byte_rows, op_library
-from ondevice.projection import batches, spec
-from ondevice.projection.settings import TableSettings
+from ondevice.projection import numpy_ops, spec
+from ondevice.projection.config import TableSettings
 
 
 @keras.saving.register_keras_serializable(package="ondevice")
@@ -73,7 +73,7 @@ class GramTable(keras.layers.Layer):
             )
         else:
             slots, hashes = tf.numpy_function(
-                lambda texts, keys: batches.read_grams(texts.ravel(), self.settings, keys),
+                lambda texts, keys: numpy_ops.read_grams(texts.ravel(), self.settings, keys),
                 [texts, self.keys],
                 [tf.int32, tf.int32],
                 stateful=False,

@@ -10,8 +10,8 @@ import tensorflow as tf
 
 from ondevice.errors import OndeviceError
 from ondevice.ops import library_path
-from ondevice.projection import batches, spec
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection import numpy_ops, spec
+from ondevice.projection.config import ProjectionSettings
 
 _log = logging.getLogger(__name__)
 
@@ -80,7 +80,7 @@ class Projection(keras.layers.Layer):
             rows, counts = library.ondevice_projection(byte_rows(texts), settings)
         else:
             rows, counts = tf.numpy_function(
-                lambda texts: batches.project(texts.ravel(), self.settings, bits),
+                lambda texts: numpy_ops.project(texts.ravel(), self.settings, bits),
                 [texts],
                 [tf.float32, tf.int32],
                 stateful=False,

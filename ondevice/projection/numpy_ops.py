@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.projection import reference, spec
-from ondevice.projection.settings import ProjectionSettings, TableSettings
+from ondevice.projection.config import ProjectionSettings, TableSettings
 
 _A, _B = np.array(spec.A, np.float32), np.array(spec.B, np.float32)
 # A batch is read once for its signs and again for its mask.

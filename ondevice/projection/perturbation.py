@@ -13,7 +13,7 @@ from ondevice.data.noise.typos import TypoKind, typo
 from ondevice.data.word_edits import WORD
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.projection import reference, spec
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 from ondevice.text.nfc import nfc
 
 _A, _B = np.array(spec.A, np.float32), np.array(spec.B, np.float32)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ondevice.projection import spec
-from ondevice.projection.settings import ProjectionSettings, TableSettings
+from ondevice.projection.config import ProjectionSettings, TableSettings
 from ondevice.projection.spec import Kind
 from ondevice.projection.unmasking import unmasked_words
 

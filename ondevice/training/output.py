@@ -77,7 +77,7 @@ def reserved(out: Path) -> Iterator[None]:
 
 
 def write_model(model: "keras.Model", task: Task, settings: TrainingSettings, out: Path) -> None:
-    from ondevice.export.classifier import ClassifierExporter
+    from ondevice.export.classifier_exporter import ClassifierExporter
 
     rows = task.rows[:: max(1, len(task.rows) // _VERIFIED_TEXTS)]
     exporter = ClassifierExporter(model, texts=list(map(task.store.text, rows)))

@@ -20,7 +20,7 @@ from ondevice.data.reading import stream_examples, stream_texts
 from ondevice.data.store import ExampleStore, sample
 from ondevice.data.survey import Survey
 from ondevice.errors import OndeviceError
-from ondevice.export.options import Ops, Quantize, require_sureness
+from ondevice.export.variants import Ops, Quantize, require_sureness
 from ondevice.files import PathLike
 from ondevice.models.architecture import ModelName
 from ondevice.projection import spec

@@ -9,10 +9,10 @@ from typing import Any
 from ondevice.data.noise import KINDS, NoiseKind
 from ondevice.data.noise.custom import custom_kind
 from ondevice.errors import OndeviceError, require_choice
-from ondevice.export.options import OPS, QUANTIZATIONS, Ops, Quantize
+from ondevice.export.variants import OPS, QUANTIZATIONS, Ops, Quantize
 from ondevice.models.architecture import MODELS, ModelName
 from ondevice.projection import spec
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 
 # Training refuses a model whose Keras file would be too large to open, but must build it to know.
 # From these widths on, that could fill the memory.

@@ -139,7 +139,7 @@ def choose_architecture(
     settings: TrainingSettings, task: Task, labels: "Labels", table: bool = True
 ) -> Architecture:
     """`labels` must hold its record already, since that counts towards the files' size."""
-    from ondevice.export.classifier import untrained_size
+    from ondevice.export.classifier_exporter import untrained_size
     from ondevice.models.networks import build_classifier
 
     designer, budget = _Designer(settings, task), settings.max_size

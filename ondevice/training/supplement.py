@@ -206,7 +206,7 @@ class Supplement:
                 if self.has_negatives:  # Or any word would seem to be a good sign of some class.
                     telling = targets.max(axis=1)
                     idle = np.flatnonzero(telling <= np.quantile(telling, _IDLE_WORDS))
-                    words = [self._taught[kind][i] for i in idle]
+                    words = [self._taught[kind][i] for i in idle.tolist()]
                     phrases = Inventor(self._examples, self._settings.seed).phrases(_PHRASES, words)
                     yield self._of_no_class(phrases, _SHARES["phrases"])
             elif self.has_negatives:
@@ -215,4 +215,4 @@ class Supplement:
             if kind == "variants":
                 kept = kept[~np.isin(self._sources, without).any(axis=1)]
             share = _SHARES[kind] * {"unlabelled": real, "negatives": 1}.get(kind, 1 - real / 2)
-            yield Pool([self._taught[kind][i] for i in kept], targets[kept], share)
+            yield Pool([self._taught[kind][i] for i in kept.tolist()], targets[kept], share)

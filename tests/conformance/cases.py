@@ -7,7 +7,7 @@ from pathlib import Path
 from samples import GOLDEN_TEXTS, SENTENCES, random_texts
 
 from ondevice.models.architecture import TableShape
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 
 TOLERANCES = {"score": 1e-4, "weight": 2e-3, "probability": 2e-3}
 

@@ -24,7 +24,7 @@ import numpy as np  # noqa: E402
 import released_files  # noqa: E402
 
 import ondevice  # noqa: E402
-from ondevice.export import classifier  # noqa: E402
+from ondevice.export import classifier_exporter  # noqa: E402
 from ondevice.text.nfc import nfc  # noqa: E402
 
 FOREIGN, DAMAGED, UNSUPPORTED = 1, 2, 3
@@ -33,7 +33,7 @@ MOST_EXPLAINED = 1000  # characters, as the time grows with the square
 
 def draft_scores(model, metadata):
     with tempfile.TemporaryDirectory() as work:
-        classifier._write(model, metadata, Path(work, "draft.onnx"), "none", "custom")
+        classifier_exporter._write(model, metadata, Path(work, "draft.onnx"), "none", "custom")
         return ondevice.load(Path(work, "draft.onnx")).scores_batch(cases.TEXTS)
 
 
@@ -42,7 +42,7 @@ def write_classifiers(folder):
     rng = np.random.default_rng(0)
     for name, (shape, files) in cases.NETWORKS.items():
         model = engine_builds._random_model(shape, rng)
-        metadata = classifier._describe(model, cases.LABELS[: shape[-2]])
+        metadata = classifier_exporter._describe(model, cases.LABELS[: shape[-2]])
         scores = draft_scores(model, metadata)
         logits = np.log(scores / (1 - scores) if metadata["multi_label"] else scores)
         model.get_layer("logits").bias.assign_sub(logits.mean(axis=0))
@@ -50,7 +50,7 @@ def write_classifiers(folder):
         metadata["threshold"] = round(float(np.median(tops)), 2)
         for file in files:
             quantize, ops = Path(file).stem.split("-")
-            classifier._write(model, metadata, folder / f"{name}-{file}", quantize, ops)
+            classifier_exporter._write(model, metadata, folder / f"{name}-{file}", quantize, ops)
 
 
 def write_released(folder):

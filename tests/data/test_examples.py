@@ -2,7 +2,7 @@ from samples import random_texts
 
 from ondevice.data.examples import seen_words, text_key
 from ondevice.projection import reference
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 from ondevice.text.nfc import nfc
 
 

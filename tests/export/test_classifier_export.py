@@ -12,9 +12,9 @@ import ondevice
 from ondevice import OndeviceError, Projection
 from ondevice.errors import ExportMismatchError
 from ondevice.export import lowering
-from ondevice.export.classifier import ClassifierExporter
+from ondevice.export.classifier_exporter import ClassifierExporter
 from ondevice.export.graph.quantization import quantize_matrix
-from ondevice.export.options import OPS, QUANTIZATIONS
+from ondevice.export.variants import OPS, QUANTIZATIONS
 
 pytestmark = pytest.mark.filterwarnings("ignore:Layer .* does not support masking")
 

@@ -18,7 +18,7 @@ from ondevice.export.corrector.lookup import perfect_hash
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.ops import SEARCH_OP
 from ondevice.projection import reference
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 from ondevice.runtime import ENGLISH_CORRECTOR, load_classifier, load_corrector
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.ensembling import CorrectedClassifier
@@ -41,7 +41,7 @@ def exporter(student):
 
 
 def test_words_are_the_projections():
-    settings = ProjectionSettings(1120, True, 4096, 1024)
+    settings = ProjectionSettings(1120, True, 4096, 1024, folding=1)
     for text in random_texts(200):
         assert ([w.key for w in words.split(text)] or [""]) == reference.words(text, settings)
 

@@ -1,8 +1,8 @@
 from samples import random_texts
 
 from ondevice.projection import reference
+from ondevice.projection.config import ProjectionSettings
 from ondevice.projection.cutting import is_cut
-from ondevice.projection.settings import ProjectionSettings
 
 
 def test_a_text_is_cut_where_the_projection_cuts_it():

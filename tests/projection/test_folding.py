@@ -7,9 +7,9 @@ import pytest
 from samples import random_texts
 
 from ondevice.projection import reference, spec
+from ondevice.projection.config import ProjectionSettings
 from ondevice.projection.cutting import folded_words
 from ondevice.projection.marks import choose_folding
-from ondevice.projection.settings import ProjectionSettings
 from ondevice.projection.spec import Folding
 
 

@@ -16,12 +16,12 @@ from samples import GOLDEN, GOLDEN_TEXTS, random_texts
 import ondevice
 from ondevice.data.noise.typos import typo
 from ondevice.export.graph.writing import new_graph, write_graph
-from ondevice.export.projection import TextReader, project
+from ondevice.export.hashing import TextReader, project
 from ondevice.export.stock_words import read_words
 from ondevice.models.gram_table import GramTable
 from ondevice.models.projection import op_library
 from ondevice.projection import reference, spec
-from ondevice.projection.settings import ProjectionSettings, TableSettings
+from ondevice.projection.config import ProjectionSettings, TableSettings
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 
@@ -257,5 +257,5 @@ def test_the_op_refuses_settings_out_of_range(name, settings, tmp_path):
         inputs = [text, g.constant(settings, "int32")]
         return {"bits": g.custom("OndeviceProjection", inputs, *outputs)[0]}
 
-    with pytest.raises(Exception, match=r"out of range|four settings"):
+    with pytest.raises(Exception, match=r"out of range|four to six settings"):
         session_of(tmp_path / name, build)(b"text")

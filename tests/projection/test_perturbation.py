@@ -6,8 +6,8 @@ import pytest
 
 from ondevice import OndeviceError
 from ondevice.projection import reference
+from ondevice.projection.config import ProjectionSettings
 from ondevice.projection.perturbation import perturbation
-from ondevice.projection.settings import ProjectionSettings
 
 
 def distance(first, second, bits):

@@ -3,8 +3,8 @@
 import pytest
 
 from ondevice.projection import reference
+from ondevice.projection.config import ProjectionSettings
 from ondevice.projection.cutting import word_spans
-from ondevice.projection.settings import ProjectionSettings
 
 
 @pytest.mark.parametrize(

@@ -11,9 +11,9 @@ from ondevice.data.reading import read_examples
 from ondevice.data.store import ExampleStore
 from ondevice.demonstration import INTENTS
 from ondevice.export import verification
-from ondevice.export.classifier import ClassifierExporter
+from ondevice.export.classifier_exporter import ClassifierExporter
 from ondevice.projection import reference
-from ondevice.projection.settings import ProjectionSettings
+from ondevice.projection.config import ProjectionSettings
 from ondevice.training import fitting, recipes
 from ondevice.training.checkpoint import Checkpoint
 

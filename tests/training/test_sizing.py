@@ -7,7 +7,7 @@ import ondevice
 from ondevice.data.examples import Example
 from ondevice.data.store import ExampleStore
 from ondevice.demonstration import INTENTS
-from ondevice.export.classifier import untrained_size
+from ondevice.export.classifier_exporter import untrained_size
 from ondevice.models.networks import Labels, build_classifier
 from ondevice.training.settings import TrainingSettings
 from ondevice.training.sizing import BudgetError, choose_architecture

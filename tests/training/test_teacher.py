@@ -108,7 +108,7 @@ def test_vectors_keep_their_order_and_come_from_the_cache_the_second_time(encode
 def test_the_model_learns_words_that_only_the_teacher_knew(encoder, tmp_path):
     logs = [f"{start} {words[-1]}" for words in TOPICS.values() for start in ("the", "i like", "")]
     options = {
-        "epochs": 40,
+        "epochs": 100,
         "dev": ROWS,
         "width": 24,
         "bits": 280,

@@ -24,7 +24,7 @@ from ondevice.evaluation.report import require_drawing
 from ondevice.evaluation.report.tabulation import Table, render_all, summary_table
 from ondevice.evaluation.results import ModelResult
 from ondevice.evaluation.testset import TestRows, add_noise, read_out_of_scope
-from ondevice.export.options import OPS, QUANTIZATIONS, Ops, Quantize
+from ondevice.export.variants import OPS, QUANTIZATIONS, Ops, Quantize
 from ondevice.files import PathLike
 from ondevice.models.architecture import MODELS, ModelName
 from ondevice.runtime.choice import Runtime

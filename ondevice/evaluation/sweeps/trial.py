@@ -19,7 +19,7 @@ from ondevice.evaluation.sweeps.corrections import Corrections
 from ondevice.evaluation.sweeps.jobs import Files
 from ondevice.evaluation.testset import TestSet, digest
 from ondevice.export import export_model
-from ondevice.export.options import Ops, Quantize
+from ondevice.export.variants import Ops, Quantize
 from ondevice.runtime.choice import Runtime
 from ondevice.training.pipeline import train
 from ondevice.training.settings import TrainingSettings

@@ -123,7 +123,7 @@ def test_building_from_source_without_any_compiler(tmp_path):
     """
     subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
     with zipfile.ZipFile(next(tmp_path.glob("*-win_amd64.whl"))) as wheel:
-        assert "ondevice/export/classifier.py" in wheel.namelist()
+        assert "ondevice/export/classifier_exporter.py" in wheel.namelist()
 
 
 def test_training_with_the_compiled_op_and_evaluating(run, folder):

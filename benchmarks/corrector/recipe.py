@@ -3,15 +3,20 @@
 apt-get install scowl wordnet-base bsdgames
 npm install @cspell/dict-companies@3.2.14 @cspell/dict-software-terms@5.4.11
 cargo info harper-core@3.0.0
+pip download --no-deps django==5.2
 python -m benchmarks.corrector.recipe DATA_FOLDER --out FOLDER --cspell node_modules/@cspell \\
-    --harper ~/.cargo/registry/src/*/harper-core-3.0.0/dictionary.dict
+    --harper ~/.cargo/registry/src/*/harper-core-3.0.0/dictionary.dict --django Django-*.whl
 
 Then copy corrector.keras and corrector.onnx to ondevice/assets.
 """
 
+import gettext
+import json
 import random
 import re
+import zipfile
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -37,9 +42,10 @@ CORPORA = {
 }
 FILM_TALK_SHARE = 0.4  # of self_dialogue's other lines, which would be half of all the text
 POSITIONS = 170_000
-SETTINGS = DistillSettings(vocabulary=32_000, min_count=10, positions=150_000, steps=5000)
+SETTINGS = DistillSettings(vocabulary=32_000, min_count=10, positions=150_000, steps=12_000)
 SCOWL, WORDNET = Path("/usr/share/dict/scowl"), Path("/usr/share/wordnet")
 CHAT_ACRONYMS = Path("/usr/share/games/bsdgames/acronyms")
+INFORMAL_WORDS = Path(__file__).with_name("informal_words.txt")
 DIALECTS = (
     "english",
     "american",
@@ -56,6 +62,7 @@ CSPELL = (
         for name in ("softwareTerms.txt.gz", "software-tools.txt", "computing-acronyms.txt")
     ),
 )
+LANGUAGES = "es fr de it pt_BR nl sv da pl ro ca id tr fi cs hr"
 MISSPELLINGS = ("belinkov_bisk_en", "birkbeck", "twitter_typo", "wikipedia")
 
 
@@ -83,6 +90,17 @@ def training_misspellings(data: Path) -> list[str]:
     return ["misspelling\tcorrect", *("\t".join(pair) for pair in pairs if pair not in typed)]
 
 
+def harper_words(dictionary: Path) -> Iterator[str]:
+    """Each entry, with its plural, its past and its -ing form where its flags allow them."""
+    affixes = json.loads(read_text(dictionary.with_name("annotations.json")))["affixes"]
+    for word, flags in re.findall(r"^(\w+)(?:/(\S*)|\s|$)", read_text(dictionary), re.MULTILINE):
+        yield word
+        for flag in filter(flags.__contains__, "SdG"):
+            for rule in affixes[flag]["replacements"]:
+                if re.search(f"{rule['condition']}$", word):
+                    yield word.removesuffix(rule["remove"]) + rule["add"]
+
+
 def word_list(cspell: Path, harper: Path) -> list[str]:
     """SCOWL's American and British words with SymSpell's counts, and newer words and names."""
     words: list[str] = []
@@ -91,10 +109,11 @@ def word_list(cspell: Path, harper: Path) -> list[str]:
         if dialect in DIALECTS and int(path.suffix[1:]) <= (70 if kind == "words" else 60):
             words += path.read_text("utf-8").split()
     newer = [line for name in CSPELL for line in read_text(cspell / f"dict-{name}").splitlines()]
-    newer += re.findall(r"^(\w+)(?:/|\s|$)", read_text(harper), re.MULTILINE)
+    newer += harper_words(harper)
     # In a large list nearly any three letters are something, and so are most short typos.
     words += [word for word in newer if word.isalpha() and len(word) > 3]
     words += re.findall(r"^([a-z]{2,})\t", read_text(CHAT_ACRONYMS).lower(), re.MULTILINE)
+    words += re.sub("#.*", "", read_text(INFORMAL_WORDS)).split()
     counts = read_word_lists([SYMSPELL_WORDS])
     # The counts would make common words of fragments such as "dir" and "som".
     everyday = {
@@ -120,6 +139,17 @@ def wordnet_lines() -> list[str]:
     return [part for part in parts if len(part.split()) >= 5]
 
 
+def foreign_lines(wheel: Path) -> Iterator[str]:
+    """Django's translated messages, less their placeholders."""
+    catalog = re.compile(rf".*/locale/({LANGUAGES.replace(' ', '|')})/.*\.mo")
+    with zipfile.ZipFile(wheel) as files:
+        for name in filter(catalog.fullmatch, files.namelist()):
+            for english, text in gettext.GNUTranslations(files.open(name))._catalog.items():
+                words = re.sub(r"\S*[%{}<>_=/]\S*", "", text).split()
+                if english not in ("", text) and len(words) >= 3:
+                    yield " ".join(words)
+
+
 def lines_to_label(corpora: dict[str, list[str]]) -> list[str]:
     """Whole sentences, but none of Tatoeba's very many about Tom."""
     rng, chosen = random.Random(0), []
@@ -135,10 +165,17 @@ def lines_to_label(corpora: dict[str, list[str]]) -> list[str]:
 @click.option("--out", type=click.Path(path_type=Path), required=True)
 @click.option("--cspell", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--harper", type=click.Path(exists=True, path_type=Path), required=True)
+@click.option("--django", type=click.Path(exists=True, path_type=Path), required=True)
 @click.option("--cache", type=click.Path(path_type=Path))
 @click.option("--no-teacher", is_flag=True, help="The same student, to see what the teacher adds.")
 def main(
-    data: Path, out: Path, cspell: Path, harper: Path, cache: Path | None, no_teacher: bool
+    data: Path,
+    out: Path,
+    cspell: Path,
+    harper: Path,
+    django: Path,
+    cache: Path | None,
+    no_teacher: bool,
 ) -> None:
     def written(name: str, lines: list[str]) -> Path:
         (out / name).write_text("\n".join(lines), "utf-8")
@@ -161,6 +198,7 @@ def main(
         out,
         words=written("words.txt", word_list(cspell, harper)),
         misspellings=written("misspellings.tsv", training_misspellings(data)),
+        foreign=written("foreign.txt", list(foreign_lines(django))),
         teacher=None if no_teacher else "default",
         settings=SETTINGS,
         cache=cache,

@@ -24,6 +24,9 @@ _DEFAULTS = DistillSettings()
     help="A table of real ones, to learn how people err.",
 )
 @click.option(
+    "--foreign", type=PATH, multiple=True, help="Text in other languages, to learn to leave alone."
+)
+@click.option(
     "--teacher",
     help=f"A BERT, by hub name or folder.  [default: {DEFAULT_TEACHER}; none with --from]",
 )
@@ -47,6 +50,7 @@ def command(
     start: str | None,
     words: tuple[Path, ...],
     misspellings: tuple[Path, ...],
+    foreign: tuple[Path, ...],
     teacher: str | None,
     no_teacher: bool,
     cache: Path | None,
@@ -63,6 +67,7 @@ def command(
         out,
         words=words,
         misspellings=misspellings,
+        foreign=foreign,
         start=start,
         teacher=None if no_teacher else teacher or "default",
         settings=DistillSettings(**settings),

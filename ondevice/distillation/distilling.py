@@ -36,6 +36,7 @@ def distill(
     *,
     words: PathLike | Sequence[PathLike] = (),
     misspellings: PathLike | Sequence[PathLike] = (),
+    foreign: PathLike | Sequence[PathLike] = (),
     start: PathLike | None = None,
     teacher: PathLike | Literal["default"] | None = "default",
     settings: DistillSettings | None = None,
@@ -47,7 +48,8 @@ def distill(
     """Trains a corrector and writes `corrector.keras`, `.tflite` and `.onnx` in the folder `out`.
 
     `corpus` is text files with one sentence a line, or tables, whose `text_column` is found as in
-    training; `words` is word lists, and `misspellings` is tables of real ones to learn from.
+    training; `words` is word lists, `misspellings` is tables of real ones to learn from, and
+    `foreign` is text in other languages, which the corrector learns to leave alone.
     `start` is a corrector to adapt: a `corrector.keras`, or "english" for the bundled one.
     The default teacher is BERT-base for a new corrector, and none for adapting one.
     A run that is stopped goes on from what it left in `cache`, which is `out/cache` by default.
@@ -58,10 +60,11 @@ def distill(
     sources = [read_texts(path, text_column, encoding) for path in paths]
     listed = read_word_lists(_paths(words), encoding)
     recorded = read_misspellings(_paths(misspellings), encoding)
-    if recorded and start is not None:
+    others = [line for path in _paths(foreign) for line in read_texts(path, text_column, encoding)]
+    if (recorded or others) and start is not None:
         raise OndeviceError(
-            "Adapting leaves the judge as it is, so it has no use for misspellings. "
-            "Leave them out, or leave out --from."
+            "Adapting leaves the judge as it is, so it has no use for misspellings or foreign "
+            "text. Leave them out, or leave out --from."
         )
     folder = Path(out)
     cache_folder = folder / "cache" if cache is None else Path(cache)
@@ -85,7 +88,7 @@ def distill(
         teacher = DEFAULT_TEACHER if old is None else None
     name = None if teacher is None else os.fspath(teacher)
     student = train_student(
-        sources, listed, recorded, old, name, settings or DistillSettings(), cache_folder
+        sources, listed, recorded, others, old, name, settings or DistillSettings(), cache_folder
     )
     files = [folder / f"corrector.{suffix}" for suffix in ("keras", "tflite", "onnx")]
     with staged(folder) as scratch:

@@ -31,9 +31,9 @@ from ondevice.training.checkpoint import Checkpoint
 
 _log = logging.getLogger(__name__)
 _HELD_LINES = 30_000
-_JUDGE_LINES, _JUDGE_STEPS = 120_000, 12_000
-# Tuned on the dev splits of jfleg and clinc150: real errors are not quite the invented ones.
-_CAUTION = (0.0, 0.0, 0.0, 0.0)
+_JUDGE_LINES, _JUDGE_STEPS = 200_000, 30_000
+# Tuned on the benchmark's dev splits: a recognized word is right more often than in training.
+_CAUTION = (0.0, 0.0, 1.5, 0.5)
 # Raise it with a change to the training, so that no old checkpoint is resumed.
 _CHECKPOINT_FORMAT = 4
 
@@ -95,6 +95,7 @@ def train_student(
     sources: Sequence[Sequence[str]],
     listed: Mapping[str, float],
     misspellings: Mapping[str, Sequence[str]],
+    foreign: Sequence[str],
     start: Student | None,
     teacher_name: str | Path | None,
     settings: DistillSettings,
@@ -149,11 +150,12 @@ def train_student(
         embeddings = embeddings[[*range(student.vector_count), -1]]
     fit_reader(student, batches, embeddings, steps, start is None, checkpoint)
     if start is None:
-        typist = Typist(lexicon, corpus, listed, misspellings, settings.seed)
+        typist = Typist(lexicon, corpus, listed, misspellings, foreign, settings.seed)
         examples = [
             corpus.line(i)[:MAX_WORDS] for i in (held if len(held) else seen[:_JUDGE_LINES])
         ]
-        fit_judge(student, typist, examples, _JUDGE_LINES, min(_JUDGE_STEPS, 8 * steps))
+        judge_steps = min(_JUDGE_STEPS, 8 * steps)
+        fit_judge(student, typist, examples, min(_JUDGE_LINES, 10 * judge_steps), judge_steps)
         # Without a dictionary, many right words are unknown, and the judge's own doubt must stand.
         if listed:
             student.caution = _CAUTION

@@ -113,6 +113,11 @@ class Strangers:
             return rng.choice(self._prefixes) + stem
         return rng.choice(self._rare or [stem]) + self._suffixes[0]
 
+    def _compound(self) -> str:
+        """As in "fitbit" and "filepath". A lost space is more often beside a function word."""
+        keys = self._lexicon.keys[_FUNCTION_WORDS:_FAMILIAR_WORDS] or self._lexicon.keys
+        return "".join(min(self._rng.choices(keys, k=2), key=len) for _ in range(2))
+
     def _respelled_name(self) -> str:
         """Eric and Erik are both right."""
         name = self._rng.choice(self._known_names or [self._key()])
@@ -127,7 +132,9 @@ class Strangers:
             word = self._alien(self._key())
         elif kind < 0.25:
             word = self._respelled_name() if is_name else self._derived()
-        elif kind < 0.45 and not is_name:
+        elif kind < 0.33:
+            word = self._compound()
+        elif kind < 0.5 and not is_name:
             word = self._shortened()
         else:
             word = rng.choice(pool)

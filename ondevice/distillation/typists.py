@@ -25,7 +25,11 @@ _RECORDED_SHARE = 0.6  # of a person's misspellings, where real ones are on reco
 # A list has each misspelling once, but in running text the nearer ones recur far more often.
 _FURTHER_EDIT = 0.3
 _UNKNOWN_SHARE = 0.22  # of lines, which get a word that is right but unknown
-_FOREIGN_SHARE, _LONE_SHARE = 0.06, 0.15
+_FOREIGN_SHARE, _LONE_SHARE = 0.1, 0.15
+_REAL_FOREIGN_SHARE = 0.75  # of those foreign lines, if there is real text for them
+# A short word with a capital inside a line is a name, and one letter off is most often another.
+_NAME_RATE, _SHORT_NAME = 0.15, 7
+_POSSESSIVE_RATE = 4  # Possessives are too rare to learn from at the usual rate of typos.
 # Of lines, and of their longer words. On a subject that the reader lacks, right words fit badly.
 _GARBLED_SHARE, _GARBLED_WORDS = 0.25, 0.4
 _CASES: tuple[Callable[[str], str], ...] = (str.lower, str.upper, str.capitalize, str)
@@ -73,9 +77,11 @@ class Typist:
         corpus: Corpus,
         listed: Mapping[str, float],
         misspellings: Mapping[str, Sequence[str]],
+        foreign: Sequence[str],
         seed: int,
     ) -> None:
         self.lexicon, self.has_dictionary, self._rng = lexicon, bool(listed), random.Random(seed)
+        self._foreign = [words for line in foreign if (words := split(line.encode()))]
         letters = set(lexicon.alphabet)
 
         def is_plain(word: str) -> bool:
@@ -119,11 +125,17 @@ class Typist:
             return rng.choices([*typos], [*typos.values()])[0]
         return (human_typo if is_human else synthetic_typo)(key, rng, self.lexicon.alphabet)
 
-    def _misspelled(self, word: Word, style: _Style, rate: float, apostrophes: bool) -> Token:
+    def _misspelled(
+        self, word: Word, is_first: bool, style: _Style, rate: float, apostrophes: bool
+    ) -> Token:
         rng, name, text = self._rng, self.lexicon.name(word), word.text
         if name not in self.lexicon.ids:
             return text, None
         # People misspell long words more often than short ones.
+        if self.lexicon.is_possessive(word):
+            rate *= _POSSESSIVE_RATE
+        if not is_first and text.istitle() and len(name) <= _SHORT_NAME:
+            rate *= _NAME_RATE
         if rng.random() < (rate * min(len(name), 9) ** 1.5 / 9 if style.is_human else rate):
             typo = self._typo(name.removesuffix("'"), style.is_human)
             if self.lexicon.is_possessive(word):
@@ -170,8 +182,17 @@ class Typist:
         key = self._key()
         return split((key.capitalize() if word.text.istitle() else key).encode())[0]
 
+    def _real_foreign(self) -> list[str]:
+        """Part of a line, as it is or as a hurried typist has it: no capitals, and no accents."""
+        words, most = self._rng.choice(self._foreign), self._rng.choice([3, 5, 8, 30])
+        first = self._rng.randint(0, max(len(words) - most, 0))
+        is_hurried = self._rng.random() < 0.4
+        return [word.key if is_hurried else word.text for word in words[first : first + most]]
+
     def type(self, line: list[Word]) -> Typed:
         rng, kind = self._rng, self._rng.random()
+        if kind < _FOREIGN_SHARE * _REAL_FOREIGN_SHARE and self._foreign:
+            return _typed([(text, None) for text in self._real_foreign()])
         if kind < _FOREIGN_SHARE and self.has_dictionary:
             return _typed([(text, None) for text in self._strangers.foreign(line)])
         if kind > 1 - _LONE_SHARE:
@@ -185,10 +206,12 @@ class Typist:
         if rng.random() < style.no_punctuation:
             line = [word for word in line if word.key.isalnum()] or line
         rate, apostrophes = rng.choice(style.typo_rates), rng.random() > style.no_apostrophes
-        tokens = [self._misspelled(word, style, rate, apostrophes) for word in line]
+        tokens = [
+            self._misspelled(word, not at, style, rate, apostrophes) for at, word in enumerate(line)
+        ]
         if has_unknown := style.is_human and rng.random() < _UNKNOWN_SHARE:
             at, unknown = self._strangers.for_line(line)
-            tokens[at] = (unknown + "'s" * (rng.random() < 0.04), None)
+            tokens[at] = (unknown + "'s" * (rng.random() < 0.012), None)
         if rng.random() < 0.35 * style.wrong_spaces:
             tokens = self._respaced(tokens)
         (case,) = rng.choices(_CASES, [style.lower_case, 0.02, 0.01, 1 - style.lower_case])

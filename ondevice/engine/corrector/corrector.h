@@ -90,6 +90,7 @@ typedef struct {
   uint8_t first_capital, last_capital, inner_capital, marked, apostrophe, possessive;
   uint8_t guarded, spellable, recognized, strange, searched;
   int own, twin, joined, halves[2], candidates[SHORTLIST];
+  spelling meant[SHORTLIST]; /* the candidates' letters */
   float aligned[SHORTLIST], best, likeness, fit, join, clues[CLUES];
   float embedding[EMBEDDING + PADDING], expected[VECTOR + PADDING];
   float probabilities[CHOICES];
@@ -120,7 +121,7 @@ struct ondevice_corrector_state {
 void od_read_vocabulary(od_index *index, od_vocabulary *vocabulary);
 int od_find(const od_vocabulary *vocabulary, const uint8_t *letters, int length, int apostrophe);
 int od_in_filter(const od_vocabulary *vocabulary, const spelling *name);
-spelling od_letters(const od_vocabulary *vocabulary, int id);
+void od_letters(const od_vocabulary *vocabulary, int id, spelling *word);
 size_t od_spell(const od_vocabulary *vocabulary, int id, char *out);
 void od_shortlist(ondevice_corrector_state *state, od_typed *word);
 

@@ -47,10 +47,14 @@ void od_search(od_state *state, od_typed *word) {
     added[i] = model->chances[trigram_cost(model, ADDED, &word->name, i)];
   }
   word->best = RULED_OUT;
+  /* In a loop of their own, these reads from all over the vocabulary overlap. */
   for (int i = 0; i < SHORTLIST; i++) {
     const int id = smaller(word->candidates[i], model->vocabulary.size - 1);
-    const spelling meant = od_letters(&model->vocabulary, id);
-    word->aligned[i] = align(model, &word->name, added, &meant);
+    od_letters(&model->vocabulary, id, &word->meant[i]);
+  }
+  for (int i = 0; i < SHORTLIST; i++) {
+    const int id = smaller(word->candidates[i], model->vocabulary.size - 1);
+    word->aligned[i] = align(model, &word->name, added, &word->meant[i]);
     word->best = fmaxf(word->best, word->aligned[i] + log_frequency(model, id));
   }
 }

@@ -70,37 +70,62 @@ static float logit(const od_state *state, const od_logit *layer, float *x) {
          dot(x, layer->out + JUDGE_HIDDEN, layer->hidden.inputs) + *layer->bias;
 }
 
-static float candidate_logit(const od_state *state, const od_typed *word, int slot,
-                             const float *of_word) {
-  const ondevice_corrector *model = state->model;
+static int is_usable(const od_vocabulary *v, const od_typed *word, int id) {
+  if (id >= v->size || id == word->own) return 0;
+  const int mark = v->entries[id].mark;
+  return word->possessive ? mark != APOSTROPHE_MARK : mark || !word->marked;
+}
+
+/* Writes a candidate's facts to `x`, and what its margins add to its logit to `margin`.
+ * Returns the shape of its edit. */
+static int edit_facts(const ondevice_corrector *model, const od_typed *word, int slot, float *x,
+                      float *margin) {
   const od_vocabulary *v = &model->vocabulary;
   const int id = word->candidates[slot];
-  if (id >= v->size || id == word->own) return RULED_OUT;
-  const int mark = v->entries[id].mark;
-  if (word->possessive ? mark == APOSTROPHE_MARK : word->marked && !mark) return RULED_OUT;
-
-  float pairs[PAIRS], x[EDIT_FACTS], hidden[JUDGE_WIDTH + PADDING], last[JUDGE_HIDDEN + PADDING];
-  const spelling meant = od_letters(v, id);
-  const int shape = compare(&word->name, &meant, v->kinds, pairs, x + PAIRS * PAIR_WIDTH);
+  float pairs[PAIRS];
+  const int shape =
+      compare(&word->name, &word->meant[slot], v->kinds, pairs, x + PAIRS * PAIR_WIDTH);
   for (int i = 0; i < PAIRS; i++) {
     memcpy(x + i * PAIR_WIDTH, model->pairs + (int)pairs[i] * PAIR_WIDTH, PAIR_WIDTH * sizeof *x);
   }
   const float fits = od_fit(model, id, word->expected), frequency = log_frequency(model, id);
   const float aligned = word->aligned[slot];
   const float edits[] = {SCALE * fits, SCALE * frequency, SCALE * aligned,
-                         SCALE * (aligned + frequency - word->best), mark == APOSTROPHE_MARK};
+                         SCALE * (aligned + frequency - word->best),
+                         v->entries[id].mark == APOSTROPHE_MARK};
   memcpy(x + PAIRS * PAIR_WIDTH + COUNTS, edits, sizeof edits);
-  dense(state, &model->edit, x, hidden);
-  const float *of_shape = model->shapes + shape * JUDGE_WIDTH;
-  for (int i = 0; i < JUDGE_WIDTH; i++) hidden[i] += of_shape[i] + of_word[i];
-  relu(hidden, JUDGE_WIDTH);
-  dense(state, &model->weigh, hidden, last);
-  relu(last, JUDGE_HIDDEN);
   const float rival = word->strange ? (word->likeness - UNKNOWN_LOG_FREQUENCY) / 2 : 0;
   const float margins[] = {fits - word->fit, frequency - log_frequency(model, word->own),
                            aligned - rival};
-  return dot(last, model->verdict, JUDGE_HIDDEN) + *model->verdict_bias +
-         dot(margins, model->gains, 3);
+  *margin = dot(margins, model->gains, 3);
+  return shape;
+}
+
+/* The candidates go through each layer together, which reads its weights once for several. */
+static void candidate_logits(const ondevice_corrector *model, const od_typed *word,
+                             const float *of_word, float *logits) {
+  float rows[2][SHORTLIST][JUDGE_WIDTH + PADDING], *x[SHORTLIST], *hidden[SHORTLIST];
+  int slots[SHORTLIST], shapes[SHORTLIST], count = 0;
+  for (int slot = 0; slot < SHORTLIST; slot++) {
+    logits[slot] = RULED_OUT;
+    if (!is_usable(&model->vocabulary, word, word->candidates[slot])) continue;
+    x[count] = rows[0][count], hidden[count] = rows[1][count], slots[count] = slot;
+    shapes[count] = edit_facts(model, word, slot, x[count], &logits[slot]);
+    count++;
+  }
+  model->kernels->dense(&model->edit, count, x, hidden);
+  for (int row = 0; row < count; row++) {
+    const float *of_shape = model->shapes + shapes[row] * JUDGE_WIDTH;
+    float sums[JUDGE_WIDTH];
+    for (int i = 0; i < JUDGE_WIDTH; i++) sums[i] = rows[1][row][i] + (of_shape[i] + of_word[i]);
+    relu(sums, JUDGE_WIDTH);
+    memcpy(hidden[row], sums, sizeof sums);
+  }
+  model->kernels->dense(&model->weigh, count, hidden, x);
+  for (int row = 0; row < count; row++) {
+    relu(x[row], JUDGE_HIDDEN);
+    logits[slots[row]] += dot(x[row], model->verdict, JUDGE_HIDDEN) + *model->verdict_bias;
+  }
 }
 
 /* `x` holds the word's facts. */
@@ -159,7 +184,7 @@ static void choose(od_state *state, int at) {
   }
   logits[0] = logit(state, &model->keep, x) +
               model->caution[2 * word->recognized + (length + word->recognized > SHORT_WORD)];
-  for (int i = 0; i < SHORTLIST; i++) logits[1 + i] = candidate_logit(state, word, i, of_word);
+  candidate_logits(model, word, of_word, logits + 1);
   logits[CHOICES - 1] = split_logit(state, at, x);
 
   float largest = logits[0], sum = 0;

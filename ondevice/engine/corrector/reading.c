@@ -51,8 +51,7 @@ static int guess(od_state *state, od_typed *word) {
   for (int i = 0, wanted = id == v->size && word->strange; wanted && i < SHORTLIST; i++) {
     if (word->candidates[i] >= id) continue;
     float pairs[PAIRS], counts[COUNTS];
-    const spelling meant = od_letters(v, word->candidates[i]);
-    const int shape = compare(&word->name, &meant, v->kinds, pairs, counts);
+    const int shape = compare(&word->name, &word->meant[i], v->kinds, pairs, counts);
     if (counts[4] < slip_limits[shape]) id = word->candidates[i];
   }
   return id;

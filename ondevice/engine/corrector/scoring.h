@@ -14,8 +14,11 @@ static inline void dense(const od_state *state, const od_dense *layer, float *x,
   state->model->kernels->dense(layer, 1, &x, &y);
 }
 
+/* Four at a time, which a compiler makes one instruction. Every width here is a multiple of 4. */
 static inline void relu(float *x, int count) {
-  for (int i = 0; i < count; i++) x[i] = x[i] > 0 ? x[i] : 0;
+  for (; count >= 4; count -= 4, x += 4) {
+    for (int i = 0; i < 4; i++) x[i] = x[i] > 0 ? x[i] : 0;
+  }
 }
 
 /* In four running sums, which a compiler may keep in one vector. */
@@ -31,7 +34,7 @@ static inline float dot(const float *x, const float *y, int count) {
 /* The log-probability of a string as a new word. */
 float od_likeness(const ondevice_corrector *model, const spelling *word);
 
-/* Gives a word its `candidates`, `aligned` and `best`, unless it has them. */
+/* Gives a word its `candidates`, `meant`, `aligned` and `best`, unless it has them. */
 void od_search(od_state *state, od_typed *word);
 
 /* Gives each word its `embedding`, and each spellable one its `expected`. */

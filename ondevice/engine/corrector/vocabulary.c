@@ -42,10 +42,9 @@ int od_in_filter(const od_vocabulary *v, const spelling *name) {
   return 1;
 }
 
-spelling od_letters(const od_vocabulary *v, int id) {
-  spelling word = {v->entries[id].length, {0}};
-  memcpy(word.padded + MARGIN, v->letters + v->entries[id].start, (size_t)word.length);
-  return word;
+void od_letters(const od_vocabulary *v, int id, spelling *word) {
+  *word = (spelling){v->entries[id].length, {0}};
+  memcpy(word->padded + MARGIN, v->letters + v->entries[id].start, (size_t)word->length);
 }
 
 size_t od_spell(const od_vocabulary *v, int id, char *out) {

@@ -20,7 +20,8 @@ from ondevice.distillation.typists import FIRST_HALF, SECOND_HALF, Typed, Typist
 
 _BATCH, _JOIN_BATCH = 192, 64
 _EASY_SHARE = 0.3  # of the right vocabulary words, which are most of the text, that are trained on
-_PLAIN_SHARE = 0.85  # of the right vocabulary words, which are plainly right and get no search
+_EASY_WEIGHT = 1.3  # Under 1 / _EASY_SHARE: people confuse real words more than `Typist` does.
+_PLAIN_SHARE = 0.7  # of the right vocabulary words, which are plainly right and get no search
 _HIDDEN_SHARE = 0.65  # of the lines with a rare word, in which the filter does not know it either
 _INPUTS = "word edits margins pairs counts shape usable affixes split split_margin splits"
 
@@ -53,11 +54,11 @@ def _examples(
     )
     facts["target"] = np.where(right.any(1), right.argmax(1) + 1, 0)
     easy = (facts["target"] == 0) & (facts["word"][:, 0] > 0)
-    facts["weight"] = np.where(easy, 1 / _EASY_SHARE, 1).astype(np.float32)
+    facts["weight"] = np.where(easy, _EASY_WEIGHT, 1).astype(np.float32)
     kept = facts["usable"].any(1) & ~np.isin(meant, [FIRST_HALF, SECOND_HALF])
     # A typo whose word is not on offer would teach that such typos are right as they stand.
     kept &= right.any(1) | (np.array(meant) == "")
-    kept &= rng.random(len(kept)) < 1 / facts["weight"]
+    kept &= ~easy | (rng.random(len(kept)) < _EASY_SHARE)
     joins = {"join": facts["join"], "target": np.isin(meant, FIRST_HALF).astype(np.float32)}
     return (
         {name: facts[name][kept] for name in (*_INPUTS.split(), "target", "weight")},

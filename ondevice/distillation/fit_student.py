@@ -32,8 +32,8 @@ from ondevice.training.checkpoint import Checkpoint
 _log = logging.getLogger(__name__)
 _HELD_LINES = 30_000
 _JUDGE_LINES, _JUDGE_STEPS = 200_000, 30_000
-# Tuned on the benchmark's dev splits: a recognized word is right more often than in training.
-_CAUTION = (0.0, 0.0, 1.5, 0.5)
+# Tuned on the benchmark's dev splits, for little harm: real text is not quite the invented text.
+_CAUTION = (0.0, -0.5, 2.0, 1.0)
 # Raise it with a change to the training, so that no old checkpoint is resumed.
 _CHECKPOINT_FORMAT = 4
 

@@ -21,7 +21,7 @@ KEEP_LISTS = (["DAY", "freind"], [], ["мирр-ÉLANN dont", "", "Teh’s", "ca
 
 def random_texts(count):
     rng = random.Random(0)
-    parts = [*WORDS.split(), "to day", "x" * 1100, "!" * 70]
+    parts = [*WORDS.split(), "to day", "see you tomor row", "x" * 1100, "!" * 70]
     weights = [*[1] * (len(parts) - 2), 0.05, 0.1]
     for _ in range(count):
         words = rng.choices(parts, weights, k=rng.choice([1, 3, 12, 90]))

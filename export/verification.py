@@ -10,6 +10,7 @@ import numpy as np
 import tensorflow as tf
 
 from ondevice.data.noise import misspell
+from ondevice.engine import library_path
 from ondevice.errors import ExportMismatchError
 from ondevice.export.graph.quantization import Array
 from ondevice.export.variants import Quantize
@@ -75,7 +76,7 @@ class Verifier:
         """The file must equal Keras with the same rounded weights, and stay near Keras without."""
         file, expected = read_model_file(path), self._keras_scores(rounded)
         runtimes: list[Runtime] = [stock_runtime(file)]
-        if "engine" in file.metadata:
+        if "engine" in file.metadata and library_path():
             runtimes.append("engine")
         for runtime in runtimes:
             scores = Classifier(file, runtime).scores_batch(self._texts, cores=1)

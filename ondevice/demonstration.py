@@ -15,8 +15,8 @@ SENTENCES = {
     ),
     "with words that no example has": (
         "will there be a blizzard tonight",
-        "put on some reggae",
-        "we need more yogurt and onions",
+        "play me some reggae tunes",
+        "add onions to my groceries",
     ),
     "of no class": ("who won the world cup", "explain quantum physics", "sdkfj qpwoe zmxn"),
 }

@@ -64,7 +64,7 @@ def test_the_snippets_in_the_docs_run(runtime, trained, tmp_path):
     heading = {"tflite": "LiteRT", "onnx": "onnxruntime"}[FORMAT_OF[runtime]]
     heading += "-web" * runtime.endswith("web")
     page = (ROOT / "docs" / "runtimes.md").read_text()
-    language, code = re.search(rf"### {heading}\n.*?```(\w+)\n(.*?)```", page, re.S).groups()
+    language, code = re.search(rf"## {heading}\n.*?```(\w+)\n(.*?)```", page, re.S).groups()
     if runtime == "tflite-2.14":
         code = code.replace("ai_edge_litert", "tflite_runtime")
     script = tmp_path / ("snippet.py" if language == "python" else "snippet.cjs")
@@ -121,7 +121,7 @@ def test_the_base_install_works_without_a_compiler(variants, tmp_path, monkeypat
 
     assert predict("builtin", "onnx")[1].startswith("weather\t")
     for (code, message), remedy in [
-        (predict("custom", "onnx"), "Install gcc or clang"),
+        (predict("custom", "onnx"), "install gcc or clang"),
         (predict("builtin", "tflite"), 'pip install -e ".[tflite]"'),
         (run("demo"), 'pip install -e ".[train]"'),
         (run("export", "model.keras", "--out", "a.onnx"), 'pip install -e ".[train]"'),

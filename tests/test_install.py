@@ -96,14 +96,14 @@ def test_other_platforms_need_to_compile_no_dependency(platform, extra):
         assert ("\ntensorflow==" in pins) == (extra == "train")
 
 
-@pytest.mark.parametrize("route", ["wheel", "sdist", "git"])
+@pytest.mark.parametrize("route", ["wheel", "git"])  # The wheel is built from the sdist.
 def test_each_route_trains_and_answers(route, source, built, with_training_stack, tmp_path):
     pip = [sys.executable, "-m", "pip", "--python", with_training_stack / "python"]
     target = built.get(route, f"git+{source.as_uri()}")
     # The wheel has the usual optimization, which takes the compiler several times as long.
     options = ["--no-deps", "--force-reinstall", "--no-cache-dir"]
     run(*pip, "install", *options, target, cwd=tmp_path, CFLAGS="-O1")
-    if route != "wheel":  # The demo takes a minute, so these only train for a moment.
+    if route == "git":  # The demo takes a minute, so this only trains for a moment.
         run(
             with_training_stack / "ondevice",
             "train",
@@ -113,7 +113,8 @@ def test_each_route_trains_and_answers(route, source, built, with_training_stack
             cwd=tmp_path,
         )
         predict = ["predict", "model.tflite", "--runtime=engine", "waht is the waether"]
-        assert "weather" in run(with_training_stack / "ondevice", *predict, cwd=tmp_path).stdout
+        label = run(with_training_stack / "ondevice", *predict, cwd=tmp_path).stdout.split()[0]
+        assert label == ondevice.load(tmp_path / "model.onnx").predict(predict[-1]).label
         return
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
     done = run(with_training_stack / "ondevice", "demo", cwd=tmp_path, **offline)

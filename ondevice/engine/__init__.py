@@ -36,16 +36,21 @@ _FUNCTIONS = {
 }
 
 
+def library_path() -> str | None:
+    """None if ondevice was installed without a C compiler."""
+    found = importlib.util.find_spec(f"{__name__}._engine")
+    return found.origin if found else None
+
+
 @functools.cache
 def library() -> ctypes.CDLL:
     """Every call into it releases the GIL."""
-    found = importlib.util.find_spec(f"{__name__}._engine")
-    if found is None or found.origin is None:
+    if (path := library_path()) is None:
         raise Refusal(
             "ondevice was installed without a C compiler, so it has no engine. "
             "Install gcc or clang, then reinstall ondevice."
         )
-    opened = ctypes.CDLL(found.origin)
+    opened = ctypes.CDLL(path)
     for name, (result, *arguments) in _FUNCTIONS.items():
         function = getattr(opened, f"ondevice_{name}")
         function.restype, function.argtypes = result, arguments

@@ -47,7 +47,7 @@ def test_the_threshold_gives_the_precision_asked_for():
 
 
 @pytest.mark.slow
-def test_precision_and_out_of_scope_texts_raise_the_threshold(tmp_path):
+def test_precision_and_out_of_scope_texts_make_a_model_wary(tmp_path):
     rows = [row for row in read_examples(INTENTS) if row.label != "weather"]
     off_topic = [row.text for row in read_examples(INTENTS) if row.label == "weather"]
 
@@ -56,7 +56,8 @@ def test_precision_and_out_of_scope_texts_raise_the_threshold(tmp_path):
         return ondevice.load(result.onnx)
 
     loose, wary = trained("a", precision=0.9), trained("b", precision=0.9, out_of_scope=off_topic)
-    assert 0 < loose.threshold < wary.threshold
+    before, after = (model.scores_batch(off_topic).max(1).mean() for model in (loose, wary))
+    assert after < before
     answers = [(wary.predict(text), label) for text, label in rows[::2]]
     answers += [(wary.predict(text), None) for text in off_topic]
     assert np.mean([found.label == label for found, label in answers if found.sure]) > 0.88

@@ -60,6 +60,7 @@ def test_a_small_set_predicts_every_row_and_a_killed_run_keeps_its_folds(
 ):
     caplog.set_level(logging.INFO, "ondevice")
     options = {"teacher": "none", "width": 16, "bits": 280, "ops": "custom", "progress": False}
+    options["precision"] = 0.6  # Six rows a class can support no more.
     unbroken = ondevice.train(ROWS[::4], tmp_path / "unbroken", **options)
     assert "By 50 held-out rows" in caplog.text
     assert "cannot promise" in caplog.text or "will not be sure" in caplog.text

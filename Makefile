@@ -7,7 +7,7 @@ CORRECTORS ?= ondevice/assets/corrector.onnx
 C_SOURCES := $(wildcard ondevice/ops/*.[ch] ondevice/engine/*.[ch] ondevice/engine/*/*.[ch]) \
 	ondevice/ops/tables.py $(wildcard $(addprefix ondevice/projection/,spec.py trie.py *.txt))
 
-.PHONY: demo test test-slow lint gate sanitize fuzz runtimes apk test-android
+.PHONY: demo test test-slow test-install lint gate sanitize fuzz runtimes apk test-android
 
 demo: .venv/installed
 	$(BIN)/ondevice demo
@@ -16,7 +16,10 @@ test: .venv/installed
 	$(BIN)/pytest
 
 test-slow: .venv/installed runtimes
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest -m slow --ignore tests/test_install.py
+
+test-install: .venv/installed
+	$(BIN)/pytest -m slow tests/test_install.py
 
 # mypy and import-linter do not follow the mapping of export/ to ondevice.export, so they read a
 # staged copy.

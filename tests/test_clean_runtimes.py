@@ -105,7 +105,9 @@ def test_the_oldest_tflite_checks_operator_versions(variants, tmp_path, capfd):
 def test_the_base_install_works_without_a_compiler(variants, tmp_path, monkeypatch):
     source, python = tmp_path / "source", tmp_path / "venv" / "bin" / "python"
     shutil.copytree(
-        ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "*.so", "*.egg-info")
+        ROOT,
+        source,
+        ignore=shutil.ignore_patterns(".*", "build", "*.so", "*.egg-info", "node_modules"),
     )
     monkeypatch.setenv("CC", "false")
     subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)

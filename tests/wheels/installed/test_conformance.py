@@ -1,7 +1,6 @@
 """The wheel gives the golden answers, on the engine and through its custom ops."""
 
 import dataclasses
-import os
 
 import pytest
 
@@ -63,8 +62,6 @@ def test_correctors_on_the_engine(conformance):
 @pytest.mark.parametrize("ops", ["builtin", "custom"])
 @pytest.mark.parametrize("runtime", ["litert", "onnxruntime"])
 def test_classifiers_in_a_stock_runtime(runtime, ops, conformance):
-    if runtime == "litert" and "EMULATOR" in os.environ:
-        pytest.skip("under QEMU, LiteRT 2.4 crashes even on one ADD, as it reads the host's caches")
     model = next(m for m in conformance["classifiers"] if (stock(m), m["ops"]) == (runtime, ops))
     check_scores(ondevice.load(model["file"], runtime), model, conformance["tolerances"])
 

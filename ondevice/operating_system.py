@@ -17,7 +17,7 @@ if sys.platform == "win32":
 
     _GENERIC_READ, _OPEN_EXISTING, _INVALID_HANDLE = 1 << 31, 3, HANDLE(-1).value
     _QUERY_LIMITED_INFORMATION, _DACL_INFORMATION = 0x1000, 4
-    _SHARING_VIOLATION, _INVALID_PARAMETER = 32, 87
+    _SHARING_VIOLATION, _INVALID_PARAMETER, _STILL_ACTIVE = 32, 87, 259
 
     # A private folder would pass its access list to the files in it, which keep it when renamed.
     SCRATCH_MODE = 0o777
@@ -36,8 +36,11 @@ if sys.platform == "win32":
 
     def has_ended(process: int) -> bool:
         if handle := _kernel.OpenProcess(_QUERY_LIMITED_INFORMATION, False, DWORD(process)):
+            # A process that has ended can still be opened while anything has a handle to it.
+            code = DWORD(_STILL_ACTIVE)
+            _kernel.GetExitCodeProcess(HANDLE(handle), ctypes.byref(code))
             _kernel.CloseHandle(handle)
-            return False
+            return code.value != _STILL_ACTIVE
         return ctypes.get_last_error() == _INVALID_PARAMETER
 
     def copy_permissions(old: Path, new: Path) -> None:

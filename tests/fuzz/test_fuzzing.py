@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import resource
 import shutil
 import struct
 import subprocess
@@ -23,12 +24,25 @@ FINDINGS = HERE.parents[1] / "build" / "fuzz"
 RUNTIMES = ("onnxruntime", "tflite", "tensorflow")
 
 
+def run_apart(command):
+    """Linux starts a program's peak memory at that of the process which it replaces, and libFuzzer
+    would hold pytest's peak against its limit. A small shell forks the command in between."""
+    return subprocess.run(["sh", "-c", '"$@"; exit', "sh", *command], capture_output=True)
+
+
+def test_a_fuzzer_is_charged_with_its_own_memory_alone():
+    peak = "import resource; print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+    done = run_apart([sys.executable, "-c", f"{peak}; raise SystemExit(7)"])
+    assert int(done.stdout) < resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 4
+    assert done.returncode == 7
+
+
 def fuzz(command, corpus, runs, longest=2048):
     seconds = os.environ.get("ONDEVICE_FUZZ_SECONDS")
     options = [f"-max_total_time={seconds}"] if seconds else ["-seed=1", f"-runs={runs}"]
     options += ["-timeout=30", f"-max_len={longest}", f"-artifact_prefix={FINDINGS}/"]
     FINDINGS.mkdir(parents=True, exist_ok=True)
-    done = subprocess.run([*command, *options, corpus], capture_output=True, check=False)
+    done = run_apart([*command, *options, corpus])
     said, log = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
     if done.returncode:
         pytest.fail(said[-3000:] + re.sub(r"(?m)^(INFO:|#\d+\t|\tNEW_FUNC).*\n", "", log)[:6000])

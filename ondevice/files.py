@@ -12,18 +12,19 @@ from pathlib import Path
 from typing import IO
 
 from ondevice.errors import OndeviceError
-from ondevice.operating_system import SCRATCH_MODE, copy_permissions, has_ended, is_held
+from ondevice.operating_system import (
+    SCRATCH_MODE,
+    copy_permissions,
+    has_ended,
+    held_elsewhere,
+    held_error,
+    is_held,
+)
 
 PathLike = str | os.PathLike[str]
 
 # On Windows, a virus scanner or a search index opens each new file for a moment.
 _PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8) if os.name == "nt" else ()
-
-
-def _held(path: Path) -> OndeviceError:
-    return OndeviceError(
-        f"{path} is open in another program, such as Excel. Close it there, and try again."
-    )
 
 
 def require_replaceable(path: Path) -> None:
@@ -32,16 +33,7 @@ def require_replaceable(path: Path) -> None:
             return
         time.sleep(pause)
     if is_held(path):
-        raise _held(path)
-
-
-def held_error(error: BaseException) -> OndeviceError | None:
-    """What to say if the cause is a file that another program has open."""
-    if isinstance(error, PermissionError):
-        for name in (error.filename2, error.filename):
-            if isinstance(name, str | os.PathLike) and is_held(Path(name)):
-                return _held(Path(name))
-    return None
+        raise held_elsewhere(path)
 
 
 def _scratch_prefix() -> str:

@@ -7,6 +7,8 @@ import stat
 import sys
 from pathlib import Path
 
+from ondevice.errors import OndeviceError
+
 if sys.platform == "win32":
     from ctypes.wintypes import DWORD, HANDLE
 
@@ -71,3 +73,18 @@ else:
             os.chown(new, -1, found.st_gid)
             os.chown(new, found.st_uid, -1)
         new.chmod(stat.S_IMODE(found.st_mode))
+
+
+def held_elsewhere(path: Path) -> OndeviceError:
+    return OndeviceError(
+        f"{path} is open in another program, such as Excel. Close it there, and try again."
+    )
+
+
+def held_error(error: BaseException) -> OndeviceError | None:
+    """What to say if the cause is a file that another program has open."""
+    if isinstance(error, PermissionError):
+        for name in (error.filename2, error.filename):
+            if isinstance(name, str | os.PathLike) and is_held(Path(name)):
+                return held_elsewhere(Path(name))
+    return None

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from ondevice.errors import ExportMismatchError, OndeviceError
-from ondevice.files import held_error
+from ondevice.operating_system import held_error
 
 
 class _Commands(click.Group):

@@ -6,7 +6,8 @@ from typing import TypeVar
 import msgspec
 
 from ondevice.errors import OndeviceError
-from ondevice.files import PathLike, held_error, staged_file
+from ondevice.files import PathLike, staged_file
+from ondevice.operating_system import held_error
 
 _VERSION = 1
 _Document = TypeVar("_Document")

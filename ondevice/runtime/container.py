@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ondevice.errors import OndeviceError
-from ondevice.files import held_error
+from ondevice.operating_system import held_error
 from ondevice.ops import OP_PREFIX
 from ondevice.runtime.metadata import METADATA_NAME, Metadata, damaged, parse_metadata
 

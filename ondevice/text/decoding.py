@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from ondevice.errors import OndeviceError
-from ondevice.files import PathLike, held_error
+from ondevice.files import PathLike
+from ondevice.operating_system import held_error
 
 _log = logging.getLogger(__name__)
 

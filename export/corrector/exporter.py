@@ -8,6 +8,7 @@ import numpy as np
 
 from ondevice.corrector.student import MAX_BYTES, MAX_WORDS, Reading, Student
 from ondevice.data.red_noise import synthetic_typo
+from ondevice.engine import library_path
 from ondevice.engine.correcting import CorrectorEngine
 from ondevice.errors import ExportMismatchError
 from ondevice.export.corrector.assembly import CorrectorGraph
@@ -98,7 +99,8 @@ class CorrectorExporter:
         write_graph(graph, path, metadata, engine_contents(self._student, spellings, quantize))
         file = read_model_file(path)
         session, readings = open_session(file), self._read_rounded(quantize)
-        engine = open_engine(file, "auto", CorrectorEngine)
+        has_engine = "engine" in file.metadata and library_path()
+        engine = open_engine(file, "engine", CorrectorEngine) if has_engine else None
         for text, reading in zip(self._texts, readings, strict=True):
             what = _mismatch(session(text), reading)
             if engine and not what:

@@ -12,9 +12,10 @@ import ondevice
 from ondevice.corrector import evidence, search, words
 from ondevice.corrector.error_model import ADDED, COST_STEP, DROPPED, trigram_rows
 from ondevice.distillation.misspelling import human_typo
-from ondevice.errors import ExportMismatchError
+from ondevice.errors import ExportMismatchError, OndeviceError
 from ondevice.export.corrector.exporter import CorrectorExporter
 from ondevice.export.corrector.lookup import perfect_hash
+from ondevice.export.corrector.on_engine import engine_contents
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.ops import SEARCH_OP
 from ondevice.projection import reference
@@ -136,6 +137,17 @@ def test_a_wrong_graph_is_not_written(student, tmp_path, monkeypatch):
     with pytest.raises(ExportMismatchError, match="probabilities"):
         ondevice.export_model(student, tmp_path / "wrong.onnx")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_that_the_engine_refuses_fails_its_export(exporter, tmp_path, monkeypatch):
+    def without_the_filter(*arguments):
+        contents = engine_contents(*arguments)
+        del contents.weights["filter"]
+        return contents
+
+    monkeypatch.setattr("ondevice.export.corrector.exporter.engine_contents", without_the_filter)
+    with pytest.raises(OndeviceError, match="engine cannot run"):
+        exporter.write(tmp_path / "wrong.onnx", "int8", "builtin")
 
 
 def test_chaining_with_a_classifier(cli, english, tmp_path):

@@ -10,6 +10,7 @@ from ondevice.distillation.distilling import distill
 from ondevice.distillation.misspelling import count_errors
 from ondevice.distillation.reader_batches import Batches, Confusions
 from ondevice.distillation.teacher_targets import MaskPredictions, TeacherTargets
+from ondevice.distillation.typists import Typist
 from ondevice.red import DistillSettings
 
 
@@ -186,8 +187,18 @@ def test_another_script_without_a_teacher(cli, tmp_path, monkeypatch):
     (tmp_path / "ru.txt").write_text(
         "\n".join(" ".join(rng.sample(words, 5)) for _ in range(300)), "utf-8"
     )
-    done = cli("distill", tmp_path / "ru.txt", "--out", tmp_path, "--no-teacher", "--steps", 40)
-    assert done.exit_code == 0
+    (tmp_path / "uk.txt").write_text("розкажи новини зараз", "utf-8")
+    shown, type_line = [], Typist.type
+    monkeypatch.setattr(Typist, "type", lambda *given: shown.append(type_line(*given)) or shown[-1])
+    options = ["--no-teacher", "--steps", 40, "--foreign", tmp_path / "uk.txt"]
+    assert cli("distill", tmp_path / "ru.txt", "--out", tmp_path, *options).exit_code == 0
+    foreign = [
+        text.meant
+        for text in shown
+        if text.words[0].key == "розкажи" and text.words[-1].key == "зараз"
+    ]
+    assert len(foreign) > 20
+    assert all(meant == [None] * 3 for meant in foreign)
     corrector = ondevice.load(tmp_path / "corrector.tflite")
     assert corrector.correct("Какая сегодя ПАГОДА, hello") == "Какая сегодня ПОГОДА, hello"
 

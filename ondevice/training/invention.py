@@ -4,6 +4,7 @@ import functools
 import itertools
 import random
 import re
+import string
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from importlib import resources
@@ -22,7 +23,18 @@ _PUNCTUATION = ".,?!:;\"'()"
 _ENGLISH_SHARE = 0.5  # of the rows' words
 
 # Of the negatives. The rest are rows whose content words have been replaced.
-_GIBBERISH, _WORD_SALAD = 0.2, 0.4
+_GIBBERISH, _WORD_SALAD = 0.3, 0.35
+_WORDLESS = 0.3  # of the gibberish
+_EMOJI = range(0x1F300, 0x1F650)
+# Cyrillic, Arabic, Devanagari, kana, Han and Hangul
+_SCRIPTS = (
+    range(0x430, 0x450),
+    range(0x627, 0x64B),
+    range(0x905, 0x93A),
+    range(0x3041, 0x3097),
+    range(0x4E00, 0x6000),
+    range(0xAC00, 0xB800),
+)
 # Of the variants: those that join two rows, and those whose words are then changed.
 _SPLICED, _REWORDED = 0.8, 0.25
 # Of a reworded variant's words, and then of its content words.
@@ -33,7 +45,8 @@ _CATCH_ALL = re.compile(
     r"|(default |nlu )?fallback( intent)?|irrelevant|unrelated|no intent|ham"
     r"|(very )?(positive|negative)|pos|neg)"
 )
-_VERDICT = re.compile(r"true|false|yes|no|good|bad|(label )?-?[0-5](\.0)?( stars?)?")
+# Names are matched without their signs, so "-1.0" is "1 0".
+_VERDICT = re.compile(r"true|false|yes|no|good|bad|(label )?[0-5]( 0)?( stars?)?")
 
 
 def covers_all_text(classes: Collection[str]) -> bool:
@@ -58,6 +71,17 @@ def _bare(word: str) -> str:
     return word.strip(_PUNCTUATION)
 
 
+def _strange_alphabets(texts: Sequence[str]) -> list[Sequence[str]]:
+    """Characters that say nothing here, unless "?" is a row or an emoji tells a class."""
+    used = set("".join(texts))
+    alone = set("".join(text for text in texts if not any(map(str.isalpha, text))))
+    signs = [sign for sign in string.punctuation + ".?!" * 8 if sign not in alone]
+    emoji = [sign for sign in map(chr, _EMOJI) if sign not in used]
+    scripts = [[*map(chr, script)] for script in _SCRIPTS]
+    unused = [letters for letters in scripts if used.isdisjoint(letters)]
+    return [alphabet or " " for alphabet in (*[signs] * 4, *[emoji] * 3, *unused)]
+
+
 class Inventor:
     """Each call goes on in the random stream of `seed`."""
 
@@ -80,16 +104,20 @@ class Inventor:
             self._function_words = {w for w, labels in labels_with.items() if len(labels) > many}
         self.content_words = [w for w in labels_with if w and w not in self._function_words]
         self._used = labels_with.keys()
+        self._strange = _strange_alphabets([text.lower() for text, _ in examples])
 
     def _words(self, row: int) -> list[str]:
         return excerpt(self._rows[row], _LONGEST, 0, self._rng).split() or [""]
 
     def _gibberish(self) -> str:
+        """Random letters or digits; or signs alone, another script, or nothing at all."""
         rng = self._rng
-        letters = rng.choice(
-            [self.letters, "abcdefghijklmnopqrstuvwxyz", "asdfghjkl", "0123456789"]
-        )
-        lengths = rng.choices(range(2, 11), k=rng.randint(1, 6))
+        if rng.random() < _WORDLESS:
+            letters = rng.choice(self._strange)
+            lengths = rng.choices(range(5), k=rng.choice([1, 1, 2, 4]))
+        else:
+            letters = rng.choice([self.letters, string.ascii_lowercase, "asdfghjkl", string.digits])
+            lengths = rng.choices(range(2, 11), k=rng.choice([1, 1, 1, 2, 3, 4, 6]))
         return " ".join("".join(rng.choices(letters, k=length)) for length in lengths)
 
     def _unknown_word(self, vocabulary: Sequence[str]) -> str:

@@ -16,6 +16,7 @@ ROWS = list(read_examples(INTENTS))
         ("greet nlu_fallback", True),
         ("positive negative", True),
         ("0 1", True),
+        ("-1.0 0.0 1.0", True),
         ("1_star 2_stars 3_stars", True),
         ("toxic non-toxic", True),
         ("lights_on lights_off", False),
@@ -35,6 +36,20 @@ def test_negatives_keep_the_rows_wording_but_not_their_topics():
     assert not set(negatives) & {text.lower() for text, _ in ROWS}
     assert sum(text.startswith(("how ", "what's ", "will ")) for text in negatives) > 15
     assert sum(bool({"weather", "alarm", "lights"} & {*text.split()}) for text in negatives) < 10
+
+
+def test_negatives_include_texts_without_words_but_no_sign_that_the_rows_rely_on():
+    def wordless(rows):
+        negatives = Inventor(rows, seed=0).negatives(8000, english_words())
+        return [text for text in negatives if not any(map(str.isalnum, text))]
+
+    found = wordless(ROWS)
+    assert {"", "?"} <= set(found)
+    assert any(not text.isascii() for text in found)
+    faces = "".join(map(chr, range(0x1F600, 0x1F650)))
+    found = wordless([*ROWS, Example("?", "help"), Example(f"so {faces}", "mood")])
+    assert found
+    assert set("".join(found)).isdisjoint(f"?{faces}")
 
 
 def test_another_language_gets_negatives_in_its_own_letters():

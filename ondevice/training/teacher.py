@@ -1,5 +1,6 @@
 """The teacher: a sentence encoder with a head on the user's rows, which labels other texts."""
 
+import itertools
 import re
 from collections.abc import Sequence
 
@@ -15,6 +16,7 @@ from ondevice.training.task import Floats, Task
 
 _LIKE_WORDS, _LIKE_ROWS = 20, 60
 _NO_ROW = -1
+_FITTING_SHARE = 0.1  # A name fits if its class is among this share of the likeliest.
 
 
 def _likest(vectors: Floats, among: Floats, count: int) -> list[list[int]]:
@@ -45,8 +47,12 @@ class Teacher:
         if self._task.multi_label or len(classes) < 3:  # Two could be borne out by chance.
             return []
         spaced = [re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower() for name in classes]
-        right = self.head(self.encoder(spaced)).argmax(axis=1) == np.arange(len(classes))
-        return list(map(Example, spaced, classes)) if right.mean() > 0.5 else []
+        scores = self.head(self.encoder(spaced))
+        ahead = (scores > scores.diagonal()[:, None]).sum(axis=1)  # of the name's own class
+        if (ahead == 0).mean() <= 0.5:
+            return []
+        fitting = ahead < _FITTING_SHARE * len(classes)
+        return list(itertools.compress(map(Example, spaced, classes), fitting))
 
     def vocabulary(self, inventor: Inventor) -> Sequence[str]:
         """Common words of the rows' language. A tokenizer lists its pieces commonest first."""

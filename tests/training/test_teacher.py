@@ -134,6 +134,13 @@ def test_a_fold_learns_nothing_from_its_held_out_rows(encoder, task):
     assert fold[-1].texts == ["fog"]
 
 
+def test_only_a_name_that_fits_its_rows_is_learned(encoder):
+    names = {"weather": "drizzle", "music": "concerto", "food": "storm"}
+    with ExampleStore([Example(text, names[label]) for text, label in ROWS]) as store:
+        supplement = Supplement(Task(store, store.rows(), []), TrainingSettings(teacher=encoder))
+    assert {text for text, _ in supplement.teacher.names} == {"drizzle", "concerto"}
+
+
 def test_auto_uses_a_teacher_only_where_it_knows_better(encoder, task, monkeypatch, caplog):
     caplog.set_level(logging.INFO, "ondevice")
     monkeypatch.setattr(sentence_encoder, "ENGLISH", str(encoder))

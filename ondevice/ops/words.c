@@ -149,8 +149,13 @@ static int read_unmasked_word(od_reader *reader, od_word *word) {
 
 void od_end_word(od_reader *reader) {
   const uint32_t first_key = (uint32_t)(reader->folding - 1) * OD_CHARACTERS_END;
+  if (reader->unmask) { /* All up to the next character that is kept was left out of this word. */
+    const uint8_t *const next = reader->end - reader->kept[2].left;
+    if (next > reader->word_end) reader->word_end = next;
+    return;
+  }
   od_reader rest = {.at = reader->word_end, .end = reader->end};
-  while (!reader->unmask && rest.at < rest.end) {
+  while (rest.at < rest.end) {
     uint32_t code = decode(&rest);
     if (code != OD_CHARACTERS_END && look_up(first_key + code).kind != OD_DROPPED) break;
     reader->word_end = rest.at;

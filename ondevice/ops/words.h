@@ -41,7 +41,7 @@ od_reader od_open_text(const uint8_t *text, size_t size, const od_reading *readi
 /* Returns 0 after the last word. A text without words has one word, which is empty. */
 int od_next_word(od_reader *reader, od_word *word);
 
-/* Moves `word_end` past what folding drops after the last word, such as its combining marks. */
+/* Moves `word_end` past what is left out after the last word, such as marks and repeats. */
 void od_end_word(od_reader *reader);
 
 /* Reads one code point. A byte that starts no valid sequence reads as OD_CHARACTERS_END. */

@@ -33,7 +33,7 @@ def word_spans(
 ) -> Iterator[tuple[int, int]]:
     """Where each of the projection's words starts and ends, in characters."""
     if unmask:
-        return ((word[0].place, word[-1].place + 1) for word in unmasked_words(text, folding))
+        return ((word.start, word.end) for word in unmasked_words(text, folding))
     return (word.span() for word in _WORD.finditer(text.translate(_to_marks[folding])))
 
 

@@ -27,7 +27,7 @@ def words(text: bytes, settings: ProjectionSettings) -> list[str]:
     read = text[: settings.max_bytes]
     if settings.unmask:  # An invalid byte is dropped, but does not make two NULs a run.
         unmasked = unmasked_words(read.decode(errors="surrogateescape"), settings.folding)
-        found = ["".join(each.character for each in word) for word in unmasked]
+        found = [word.letters for word in unmasked]
     else:
         found = _plain_words(read.decode(errors="ignore"), settings.folding)
     return [word[: spec.WORD_LENGTH] for word in found[: settings.max_words]] or [""]

@@ -51,13 +51,22 @@ def _without(characters: list[Folded], rule: Callable[[Sequence[Folded]], bool])
     return [character for i, character in enumerate(characters) if not rule(padded[i : i + 5])]
 
 
-def unmasked_words(text: str, folding: int) -> list[list[Folded]]:
-    words: list[list[Folded]] = []
+class Unmasked(NamedTuple):
+    letters: str
+    start: int
+    end: int  # past what is left out after its last letter
+
+
+def unmasked_words(text: str, folding: int) -> list[Unmasked]:
+    kept = _without(_without(_fold(text, folding), _is_filler), _is_gap)
+    following = [*(character.place for character in kept), len(text)][1:]
+    words: list[Unmasked] = []
     previous = Kind.SPACE
-    for character in _without(_without(_fold(text, folding), _is_filler), _is_gap):
-        if spec.joins(previous, character.kind):
-            words[-1].append(character)
-        elif character.kind != Kind.SPACE:
-            words.append([character])
-        previous = character.kind
+    for (kind, character, place), next_place in zip(kept, following, strict=True):
+        end = max(next_place, place + 1)  # A ligature's letters share a place.
+        if spec.joins(previous, kind):
+            words[-1] = Unmasked(words[-1].letters + character, words[-1].start, end)
+        elif kind != Kind.SPACE:
+            words.append(Unmasked(character, place, end))
+        previous = kind
     return words

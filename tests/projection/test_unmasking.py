@@ -24,6 +24,12 @@ def test_fillers_and_gaps_are_left_out(text, words):
 
 
 def test_a_disguised_word_has_one_span():
-    text = "get f.r.e.e c a s h!"
+    text = "geeet f.r.e.e c a s hhh! nowww\u200b"
     spans = word_spans(text, unmask=True)
-    assert [text[start:end] for start, end in spans] == ["get", "f.r.e.e", "c a s h", "!"]
+    assert [text[start:end] for start, end in spans] == [
+        "geeet",
+        "f.r.e.e",
+        "c a s hhh",
+        "!",
+        "nowww\u200b",
+    ]

@@ -36,6 +36,15 @@ def _texts(X: Iterable[str]) -> list[str]:
     return as_batch(X)
 
 
+def _plain(y: ArrayLike) -> ArrayLike:
+    """Left to scikit-learn, pandas's nullable integers and booleans would become floats."""
+    if not hasattr(y, "isna"):
+        return y
+    if np.any(y.isna()):
+        raise OndeviceError("y has a missing label. Fill it in, or drop its row.")
+    return np.array(np.asarray(y, object).tolist())
+
+
 class TextClassifier(ClassifierMixin, BaseEstimator):
     """Classifies raw texts. The parameters are those of `ondevice.train`.
 
@@ -89,7 +98,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Iterable[str], y: ArrayLike) -> Self:
-        texts, targets = _texts(X), column_or_1d(y, warn=True)
+        texts, targets = _texts(X), column_or_1d(_plain(y), warn=True)
         check_consistent_length(texts, targets)
         check_classification_targets(targets)
         classes, encoded = np.unique(targets, return_inverse=True)

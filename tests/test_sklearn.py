@@ -23,7 +23,9 @@ def test_it_keeps_the_labels_type_and_order_and_leaves_no_files(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     y = 3 * np.unique(LABELS, return_inverse=True)[1] - 1  # As text, 11 sorts before 2.
-    fitted = TextClassifier(class_weight={-1: 2}, **QUICK).fit(pd.DataFrame({"body": TEXTS}), y)
+    fitted = TextClassifier(class_weight={-1: 2}, negatives=np.False_, **QUICK)
+    fitted.fit(pd.DataFrame({"body": TEXTS}), pd.Series(y, dtype="Int64"))
+    assert fitted.classifier_.metadata["training"]["negatives"] is False
     assert not list(tmp_path.iterdir())
     again = pickle.loads(pickle.dumps(fitted))
     assert again.predict(TEXTS).dtype == y.dtype
@@ -57,6 +59,7 @@ def test_it_works_in_a_pipeline_a_search_and_cross_validation():
         (np.array([["a", "b"]] * 2), [0, 1], "2 columns"),
         (["a", None], [0, 1], "index 1"),
         (["a", "b"], [0, 1, 1], "inconsistent numbers"),
+        (["a", "b"], pd.Series([1, None], dtype="Int64"), "missing label"),
         (["a", "b"], [0.5, 0.25], "continuous"),
         (["a", "b"], ["yes", "yes "], "white space"),
     ],

@@ -73,7 +73,7 @@ class Supplement:
             if unlabelled:
                 _log.warning("Only a teacher can label the unlabelled texts, so they are not used.")
 
-        self.has_negatives = settings.negatives is not False
+        self.has_negatives = settings.negatives is None or bool(settings.negatives)
         if settings.negatives is None and covers_all_text(task.classes):
             self.has_negatives = False
             _log.info(

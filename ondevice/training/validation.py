@@ -1,7 +1,6 @@
 """Texts that a model has not learned from, and its logits on them."""
 
 import enum
-import math
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import tensorflow as tf
 from numpy.typing import NDArray
 
 from ondevice.data.noise import misspell
+from ondevice.data.store import sample
 from ondevice.training.task import Floats, Task, Truths
 
 _TYPO_RATE = 0.4
@@ -43,8 +43,8 @@ class DevSet:
     """`texts` has the `rows` dev texts as given, then with typos if training adds any."""
 
     def __init__(self, task: Task, augment: bool, max_bytes: int) -> None:
-        dev = sorted(task.dev, key=lambda example: len(example.text))
-        dev = dev[:: math.ceil(len(dev) * len(task.classes) / _MOST_SCORES) or 1]
+        dev = sample(task.dev, _MOST_SCORES // len(task.classes))
+        dev.sort(key=lambda example: len(example.text))
         self.rows = len(dev)
         self.texts = [example.text[:max_bytes] for example in dev]
         if augment:

@@ -16,6 +16,8 @@ from ondevice.projection import reference
 from ondevice.projection.config import ProjectionSettings
 from ondevice.training import fitting, recipes
 from ondevice.training.checkpoint import Checkpoint
+from ondevice.training.task import Task
+from ondevice.training.validation import DevSet
 
 QUICK = {"model": "sgnn", "width": 16, "epochs": 2, "ops": "custom", "progress": False}
 
@@ -167,3 +169,12 @@ def test_a_failed_export_keeps_the_trained_model(tmp_path, monkeypatch):
     with pytest.raises(ondevice.OndeviceError, match=r"The trained model is in .*unexported"):
         ondevice.train(INTENTS, tmp_path, **QUICK)
     assert [path.name for path in tmp_path.iterdir()] == ["unexported.keras"]
+
+
+def test_thinned_dev_rows_keep_classes_that_come_in_turn(monkeypatch):
+    monkeypatch.setattr("ondevice.training.validation._MOST_SCORES", 400)
+    rows = [Example(f"{i:03}", "abcd"[i % 4]) for i in range(400)]
+    with ExampleStore(rows) as store:
+        dev = DevSet(Task(store, store.rows(), rows), augment=False, max_bytes=99)
+    assert dev.rows == 100
+    assert dev.truths.sum(axis=0).min() > 15

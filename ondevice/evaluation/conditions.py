@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from ondevice.data.noise import KINDS, Misspellings, NoiseKind
-from ondevice.data.noise.custom import custom_kind
+from ondevice.data.noise.custom import UNNAMED, custom_kind
 from ondevice.errors import OndeviceError
 
 _log = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ class Condition:
 
     def is_among(self, kinds: Collection[str]) -> bool:
         """Whether training on `kinds` has shown a model such typos, by this name or another."""
-        seen = set(kinds)
+        seen = set(kinds) - {UNNAMED}  # One lambda need not be another.
         seen |= _INNER if "all" in seen else set()
         if "synthetic" in seen or seen >= _EDITS:
             seen |= {"synthetic", *_EDITS}

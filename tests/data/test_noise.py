@@ -5,6 +5,8 @@ import unicodedata
 import pytest
 
 from ondevice.data.noise import DISGUISES, KINDS, disguises, everyday, load_misspellings
+from ondevice.data.noise.augmentation import MIXED_TYPOS
+from ondevice.data.noise.custom import custom_kind
 from ondevice.data.noise.typos import misspell, typo
 
 
@@ -101,3 +103,8 @@ def test_disguises_take_other_separators_and_tables():
     rng = random.Random(0)
     assert disguises.spaced("win किताब", 1, rng, separators=["_"]) == "w_i_n कि_ता_ब"
     assert disguises.leet("win", 1, rng, table={"w": ["\\/\\/"]}) == "\\/\\/in"
+
+
+def test_training_gives_half_of_the_texts_to_a_function_that_takes_no_rate():
+    noise, rng = MIXED_TYPOS.with_kinds([custom_kind(lambda text: "X")]), random.Random(0)
+    assert sum(noise("a text", rng) == "X" for _ in range(2000)) == pytest.approx(1000, abs=70)

@@ -69,6 +69,10 @@ def test_noise_is_seen_under_any_of_its_names(trained_on, also_seen):
     assert seen == {*trained_on.split(), *also_seen.split()} - {"ends"}
 
 
+def test_no_model_counts_as_trained_on_an_unnamed_function():
+    assert not parse_conditions(lambda text: text)[0].is_among(["custom"])
+
+
 def test_the_manual_lists_each_kind_as_the_registry_has_it():
     page = (Path(__file__).parents[2] / "docs" / "robustness.md").read_text("utf-8")
     for name, kind in KINDS.items():

@@ -33,7 +33,12 @@ class Augmentation:
         return Augmentation(tuple(dict.fromkeys([*self.kinds, *names])), noise, self.highest_rate)
 
     def with_kinds(self, kinds: Sequence[NoiseKind]) -> "Augmentation":
-        functions = [kind.function() for kind in kinds]
+        def at_its_rate(kind: NoiseKind) -> Noise:
+            """A kind that has no level but 100 changes the whole of each text that it gets."""
+            change = kind.function()
+            return (lambda text, _, rng: change(text, 1, rng)) if kind.levels == (100,) else change
+
+        functions = list(map(at_its_rate, kinds))
         return self._beside([kind.name for kind in kinds], functions) if kinds else self
 
     def with_lost_accents(self) -> "Augmentation":

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from ondevice.data.noise import KINDS, NoiseKind
 from ondevice.errors import OndeviceError
 
+UNNAMED = "custom"
 _RESERVED = {*KINDS, "clean", "recorded", "worst"}
 
 
@@ -32,7 +33,7 @@ def _arguments(function: Callable[..., str]) -> list[str]:
 def custom_kind(function: Callable[..., str]) -> NoiseKind:
     """One that takes no rate has the level 100, and at a lower rate changes that share of texts."""
     name = re.sub(r"\W", "", getattr(function, "__name__", "")).lower().strip("_")
-    name = "custom" if name in ("", "lambda") else f"custom_{name}" if name in _RESERVED else name
+    name = UNNAMED if name in ("", "lambda") else f"custom_{name}" if name in _RESERVED else name
     arguments = _arguments(function)
 
     def change(text: str, rate: float, rng: random.Random) -> str:

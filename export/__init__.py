@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     import keras
 
 __all__ = ["export_model"]
-_MOST_DEV_ROWS = 20_000
 
 
 def export_model(
@@ -49,7 +48,7 @@ def export_model(
     load_training_stack("Exporting")
     from ondevice.corrector.student import Student
     from ondevice.data.reading import stream_examples
-    from ondevice.data.store import sample
+    from ondevice.data.store import MOST_SIDE_ROWS, sample
     from ondevice.export.classifier_exporter import ClassifierExporter
     from ondevice.export.corrector.exporter import CorrectorExporter
     from ondevice.export.keras_files import load_keras
@@ -70,9 +69,8 @@ def export_model(
             if any(isinstance(layer, Labels) for layer in model.layers):
                 raise OndeviceError("Training has calibrated this model. Leave out the dev data.")
             reading = Reading(text_column, label_column, encoding=encoding)
-            rows = sample(stream_examples(dev, reading), _MOST_DEV_ROWS)
-            model, chosen = calibrated(model, labels, rows, precision)
-            threshold = chosen if threshold is None else threshold
+            rows = sample(stream_examples(dev, reading), MOST_SIDE_ROWS)
+            model, threshold = calibrated(model, labels, rows, precision, threshold)
         exporter = ClassifierExporter(model, labels, threshold)
     with staged_file(path) as scratch:
         exporter.write(scratch, quantize, ops)

@@ -9,7 +9,7 @@ from typing import Any
 import keras
 import numpy as np
 
-from ondevice.confidence import DEFAULT_PRECISION, fit_blend, threshold_for
+from ondevice.confidence import DEFAULT_PRECISION, fit_blend, report_sure, threshold_for
 from ondevice.data.examples import Example
 from ondevice.errors import OndeviceError
 from ondevice.export.classifier_exporter import NEVER_SURE, ClassifierExporter
@@ -36,8 +36,9 @@ def calibrated(
     labels: Sequence[str] | None,
     dev: Sequence[Example],
     precision: float | None,
+    threshold: float | None,
 ) -> tuple[keras.Model, float]:
-    """A copy of the model with a temperature in its last layer, and its threshold."""
+    """A copy of the model with a temperature in its last layer, and the threshold for it."""
     with tempfile.TemporaryDirectory() as folder:  # In a batch, layers may see padding.
         ClassifierExporter(model, labels, 0).write(Path(folder, "a.onnx"), "none", "builtin")
         exported = load_classifier(Path(folder, "a.onnx"))
@@ -61,10 +62,10 @@ def calibrated(
         layer.set_weights([weights * blend.scales[0] for weights in layer.get_weights()])
         scores = blend.scores(logits[None], False)
     best, right = scores.max(axis=1), truths[np.arange(len(known)), scores.argmax(axis=1)]
-    threshold = threshold_for(precision or DEFAULT_PRECISION, best, right)
-    if threshold >= 1:  # None would do, but uncalibrated scores may reach 1.
-        threshold = NEVER_SURE
+    if threshold is None:
+        threshold = threshold_for(precision or DEFAULT_PRECISION, best, right)
+        if threshold >= 1:  # None would do, but uncalibrated scores may reach 1.
+            threshold = NEVER_SURE
     sure = best >= threshold
-    message = "From a score of %.3f, %d of %d dev answers are sure, and %d of those are right."
-    _log.info(message, threshold, sure.sum(), len(sure), right[sure].sum())
+    report_sure(threshold, precision, sure, right[sure])
     return copy, threshold

@@ -1,5 +1,6 @@
-"""The arithmetic of calibrated scores, and of the threshold behind `sure`."""
+"""Calibrated scores, the threshold behind `sure`, and what to expect of it."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,12 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit, log_softmax, softmax
+from scipy.stats import binomtest
 
 Floats = NDArray[np.float32]
 Truths = NDArray[np.bool_]
 _Counts = NDArray[np.int64]
 
+_log = logging.getLogger(__name__)
 DEFAULT_PRECISION = 0.95
+_SHORTFALL, _LEAST_COVERAGE = 0.05, 0.5  # Beyond these, there is a warning.
 _TRUST = 20  # the rows' worth of trust that the scores get against the counted precision
 _DOUBT = 2  # made-up wrong rows, so that a small dev set with no error cannot ask for certainty
 _SCALES = (1e-2, 30.0)
@@ -82,3 +86,45 @@ def threshold_for_f1(scores: Floats, right: Truths) -> float:
     cuts, answers, hits = _best_first(scores, right)
     best = int(np.argmax(hits / (answers + hits[-1])))
     return float(cuts[best : best + 2].mean())
+
+
+def _interval(hits: Truths) -> tuple[float, float]:
+    low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
+    return low, high
+
+
+def with_interval(hits: Truths) -> str:
+    """The share, with Wilson's 95% interval."""
+    low, high = _interval(hits)
+    return f"{hits.mean():.0%} ({100 * low:.0f} to {100 * high:.0f})"
+
+
+def report_sure(threshold: float, precision: float | None, sure: Truths, right: Truths) -> None:
+    """Logs what to expect, and warns where the rows cannot support the precision.
+
+    `sure` is for each held-out row, and `right` for each sure answer.
+    """
+    if not right.any():
+        _log.warning("No dev answer is sure and right. Add examples, or ask for less precision.")
+        return
+    _log.info(
+        "From a score of %.3f an answer is sure. By %d held-out rows, expect %s of texts "
+        "to be sure, and %s of those to be right.",
+        threshold,
+        len(sure),
+        with_interval(sure),
+        with_interval(right),
+    )
+    promised, low = precision or DEFAULT_PRECISION, _interval(right)[0]
+    if low < promised - _SHORTFALL:
+        _log.warning(
+            "The data cannot promise that %.0f%% of sure answers are right: it may be only %.0f%%. "
+            "Add examples, or give more dev data.",
+            100 * promised,
+            100 * low,
+        )
+    if sure.mean() < _LEAST_COVERAGE:
+        _log.warning(
+            "Most answers will not be sure. Add examples, merge classes that overlap, or ask for "
+            "less precision."
+        )

@@ -21,7 +21,8 @@ Rows = NDArray[np.int64]
 _Item = TypeVar("_Item")
 
 _DEV_SHARE = 0.1
-_MOST_DEV_ROWS = 5000
+_MOST_DEV_ROWS = 5000  # that are held out
+MOST_SIDE_ROWS = 20_000  # of a dev, out-of-scope or unlabelled file; more would only slow training
 
 
 def _hashed(example: Example) -> bytes:

@@ -3,23 +3,22 @@
 import logging
 
 import numpy as np
-from scipy.stats import binomtest
 
-from ondevice.confidence import DEFAULT_PRECISION, Blend, threshold_for, threshold_for_f1
+from ondevice.confidence import (
+    DEFAULT_PRECISION,
+    Blend,
+    report_sure,
+    threshold_for,
+    threshold_for_f1,
+    with_interval,
+)
 from ondevice.training.task import Floats, Task, Truths, micro_f1
 from ondevice.training.validation import Kind, Predictions, predicted
 
 _log = logging.getLogger(__name__)
 # The threshold lets this share of the negatives pass, if that costs at most this of sure answers.
 _NEGATIVES_ACCEPTED, _SURE_GIVEN_UP = 0.01, 0.15
-_SHORTFALL, _LEAST_COVERAGE = 0.05, 0.5  # Beyond these, training warns.
 _SLIGHT_GAIN = 0.1  # of the errors that always answering the largest class makes
-
-
-def _share(hits: Truths) -> str:
-    """With Wilson's 95% interval."""
-    low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
-    return f"{hits.mean():.0%} ({100 * low:.0f} to {100 * high:.0f})"
 
 
 class Outcomes:
@@ -75,27 +74,15 @@ class Outcomes:
             )
             return
         scores, right = self._answers()
-        sure, rows = scores >= threshold, len(self._scores)
-        if not right[sure].any():
-            _log.warning(
-                "No dev answer is sure and right. Add examples, or ask for less precision."
-            )
-        elif self._task.multi_label:
+        sure = scores >= threshold
+        if self._task.multi_label and right[sure].any():
             message = "From a score of %.3f, expect %s of labels to be found, and %s to be right."
-            _log.info(message, threshold, _share(sure[right]), _share(right[sure]))
+            _log.info(message, threshold, with_interval(sure[right]), with_interval(right[sure]))
         else:
-            _log.info(
-                "From a score of %.3f an answer is sure. By %d held-out rows, expect %s of texts "
-                "to be sure, and %s of those to be right.",
-                threshold,
-                rows,
-                _share(sure[:rows]),
-                _share(right[sure]),
-            )
-            _warn_of_doubt(right[sure], sure[:rows].mean(), precision or DEFAULT_PRECISION)
+            report_sure(threshold, precision, sure[: len(self._scores)], right[sure])
         if len(self._out_of_scope):
             refused = self._out_of_scope.max(axis=1) < threshold
-            _log.info("Expect %s of out-of-scope texts not to be sure.", _share(refused))
+            _log.info("Expect %s of out-of-scope texts not to be sure.", with_interval(refused))
         self._warn_of_guessing(accuracy)
 
     def _warn_of_guessing(self, accuracy: float) -> None:
@@ -111,19 +98,3 @@ class Outcomes:
                 list(task.classes)[largest],
                 100 * guessed,
             )
-
-
-def _warn_of_doubt(right: Truths, coverage: float, precision: float) -> None:
-    low = binomtest(int(right.sum()), len(right)).proportion_ci(method="wilson").low
-    if low < precision - _SHORTFALL:
-        _log.warning(
-            "The data cannot promise that %.0f%% of sure answers are right: it may be only %.0f%%. "
-            "Add examples, or give more dev data.",
-            100 * precision,
-            100 * low,
-        )
-    if coverage < _LEAST_COVERAGE:
-        _log.warning(
-            "Most answers will not be sure. Add examples, merge classes that overlap, or ask for "
-            "less precision."
-        )

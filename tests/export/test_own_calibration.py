@@ -41,6 +41,15 @@ def test_an_own_model_is_sure_only_as_far_as_its_dev_rows_say(ending, tmp_path, 
         answer(dev=[("yes", "maybe"), ("no", "never")])
 
 
+def test_an_own_model_says_what_to_expect_of_the_threshold_that_it_gets(tmp_path, caplog):
+    caplog.set_level("INFO", "ondevice")
+    model, dev = overconfident("dense"), [("yes", "agree"), ("no", "refuse")] * 10
+    ondevice.export_model(model, tmp_path / "a.onnx", labels=LABELS, dev=dev, threshold=0.3)
+    assert "From a score of 0.300" in caplog.text
+    assert "100% (84 to 100) of those to be right" in caplog.text
+    assert "cannot promise that 95%" in caplog.text
+
+
 def test_export_takes_a_threshold(trained, tmp_path, cli):
     command = ["export", trained.keras, "--out", tmp_path / "a.onnx"]
     assert cli(*command, "--threshold", 0.125).exit_code == 0

@@ -1,11 +1,14 @@
 """The main job: labelled data in, a Keras model and its two exports out."""
 
+import contextlib
 import hashlib
+import inspect
 import json
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ondevice.data.examples import Example
 from ondevice.data.options import (
@@ -14,10 +17,11 @@ from ondevice.data.options import (
     LabelMap,
     Reading,
     parse_size,
+    source_name,
 )
 from ondevice.data.overlap import sketch_texts
 from ondevice.data.reading import stream_examples, stream_texts
-from ondevice.data.store import ExampleStore, sample
+from ondevice.data.store import MOST_SIDE_ROWS, ExampleStore, sample
 from ondevice.data.survey import Survey
 from ondevice.errors import OndeviceError
 from ondevice.export.variants import Ops, Quantize, require_sureness
@@ -27,14 +31,16 @@ from ondevice.projection import spec
 from ondevice.runtime.container import MAX_MODEL_BYTES
 from ondevice.training.output import TrainingResult, reserved, write_model
 from ondevice.training.settings import TrainingSettings
-from ondevice.training.sizing import choose_architecture
+from ondevice.training.sizing import choose_architecture, require_room
 from ondevice.training.supplement import Supplement
 from ondevice.training.task import ClassWeights, Task, class_names
+
+if TYPE_CHECKING:
+    from ondevice.models.networks import Labels
 
 _log = logging.getLogger(__name__)
 _LONGEST_NAME = 200
 _KERAS_MARGIN = 1_000_000  # bytes beside the weights
-_MOST_DEV_ROWS = 20_000  # rows of a dev or out-of-scope file; more would only slow every epoch
 
 
 def train(
@@ -110,7 +116,7 @@ def train(
                 f"Every example has the label {store.labels[0]!r}. A classifier needs at least two "
                 "classes: add examples of another."
             )
-        given = None if dev is None else sample(stream_examples(dev, reading), _MOST_DEV_ROWS)
+        given = None if dev is None else sample(stream_examples(dev, reading), MOST_SIDE_ROWS)
         survey.summary(dev=given).log()
         del survey  # It holds a key for every row.
         task = Task(store, store.rows(), [], multi_label, class_weights)
@@ -125,13 +131,17 @@ def train(
                 return []
             texts = stream_texts(source, text_column, borrowed=True, encoding=encoding)
             whole = (text.encode(errors="ignore").decode() for text in texts)  # no half emoji
-            return sample((text[: settings.max_bytes] for text in whole), _MOST_DEV_ROWS)
+            if found := sample((text[: settings.max_bytes] for text in whole), MOST_SIDE_ROWS):
+                return found
+            raise OndeviceError(f"{source_name(source)} has no text. Add some, or leave it out.")
 
         others = texts_of(out_of_scope), texts_of(unlabelled)
         with reserved(Path(out)):
+            layer = _labels_layer(task, settings, name)
+            require_room(settings, task, layer)
             supplement = Supplement(task, settings, *others, progress)
             return _fit_and_write(
-                task, supplement, settings, precision, threshold, name, progress, Path(out)
+                task, supplement, settings, precision, threshold, layer, progress, Path(out)
             )
 
 
@@ -147,9 +157,33 @@ def _known(dev: Sequence[Example], labels: Sequence[str]) -> list[Example]:
     return known
 
 
+def _labels_layer(task: Task, settings: TrainingSettings, name: str | None) -> "Labels":
+    from ondevice.models.networks import Labels
+    from ondevice.training.recipes import recipe_for
+
+    record = {
+        **({} if name is None else {"name": name}),
+        "rows": len(task.store),
+        "dev_rows": len(task.dev),
+        "seed": settings.seed,
+        "noise": list(recipe_for(settings, task).noise.kinds),
+        "text_sketch": sketch_texts(map(task.store.text, task.store.rows())),
+    }
+    return Labels(list(task.classes), task.store.sha256, record, task.multi_label, name="labels")
+
+
+def _noise_identity(kind: str | Callable[..., str]) -> str:
+    """A function's repr has its address, and its name stays when it is edited."""
+    if isinstance(kind, str):
+        return kind
+    with contextlib.suppress(OSError, TypeError):
+        return inspect.getsource(kind)
+    return getattr(kind, "__name__", "")
+
+
 def _checkpoint_name(task: Task, supplement: Supplement, settings: TrainingSettings) -> str:
     run = task.store.sha256, task.dev, task.multi_label, task.weights.tolist(), supplement.inputs
-    kinds = [kind.name for kind in settings.noise_kinds()]  # A function's repr has its address.
+    kinds = list(map(_noise_identity, settings.noise))
     digest = hashlib.sha256(json.dumps([*run, kinds, repr(replace(settings, noise=()))]).encode())
     return f"checkpoint-{digest.hexdigest()[:16]}.npz"
 
@@ -160,30 +194,20 @@ def _fit_and_write(
     settings: TrainingSettings,
     precision: float | None,
     threshold: float | None,
-    name: str | None,
+    labels: "Labels",
     progress: bool,
     out: Path,
 ) -> TrainingResult:
     import keras
 
-    from ondevice.models.networks import Labels, build_classifier
+    from ondevice.models.networks import build_classifier
     from ondevice.training.checkpoint import Checkpoint
-    from ondevice.training.recipes import recipe_for
     from ondevice.training.trainer import Trainer
 
     with_dev = f", with {len(task.dev)} dev rows" if task.dev else ""
     _log.info("Training on %d rows of %d classes%s.", len(task.rows), len(task.classes), with_dev)
     checkpoint = Checkpoint(out / _checkpoint_name(task, supplement, settings))
-    record = {
-        **({} if name is None else {"name": name}),
-        "rows": len(task.store),
-        "dev_rows": len(task.dev),
-        "seed": settings.seed,
-        "noise": list(recipe_for(settings, task).noise.kinds),
-        **supplement.record,
-        "text_sketch": sketch_texts(map(task.store.text, task.store.rows())),
-    }
-    labels = Labels(list(task.classes), task.store.sha256, record, task.multi_label, name="labels")
+    labels.training_record |= supplement.record
     architecture = choose_architecture(settings, task, labels, table=not supplement.is_taught)
     keras.utils.set_random_seed(settings.seed)
     model = build_classifier(architecture, labels)
@@ -227,7 +251,7 @@ def _fit_and_write(
         labels=tuple(task.classes),
         epochs=trainer.epochs,
         dev_accuracy=accuracy,
-        name=name,
+        name=labels.training_record.get("name"),
         rows=len(task.store),
         multi_label=task.multi_label,
         threshold=labels.threshold,

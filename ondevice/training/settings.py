@@ -1,5 +1,6 @@
 """What a user can choose about training. This imports no TensorFlow."""
 
+import itertools
 import numbers
 import os
 from collections.abc import Callable, Sequence
@@ -65,8 +66,11 @@ class TrainingSettings:
                 f"teacher is {self.teacher!r}. Use 'auto', 'none', a model's name or a folder."
             )
         object.__setattr__(self, "teacher", os.fspath(self.teacher))
-        one = isinstance(self.noise, str) or callable(self.noise)
-        object.__setattr__(self, "noise", (self.noise,) if one else tuple(self.noise))
+        given = [self.noise] if isinstance(self.noise, str) or callable(self.noise) else self.noise
+        named = (
+            kind.replace(",", " ").split() if isinstance(kind, str) else [kind] for kind in given
+        )
+        object.__setattr__(self, "noise", tuple(itertools.chain.from_iterable(named)))
         self.noise_kinds()
         self.projection()
 

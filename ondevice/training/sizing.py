@@ -29,6 +29,7 @@ _TABLE_OPERATORS = 10_000  # bytes
 _SPARSE_COLUMNS = 3  # of two bytes each
 _OPENING = 24  # words: a title or a question, which says more than the rest of a longer text
 _LATER_METADATA = 600  # bytes, for what only the trained model can record
+_TEACHER_METADATA = 200
 # Small sets have too few dev rows to choose by, so their counts of words and classes decide.
 _DISTINCT_SHARE, _FEW_DISTINCT_WORDS, _MANY_WORDS, _FEW_CLASSES = 0.08, 800, 40_000, 12
 
@@ -135,22 +136,39 @@ def _largest_scale(excess: Callable[[float], int], least: float, most: float) ->
     return least
 
 
+def _file_size(architecture: Architecture, settings: TrainingSettings, labels: "Labels") -> int:
+    from ondevice.export.classifier_exporter import untrained_size
+    from ondevice.models.networks import build_classifier
+
+    model = build_classifier(architecture, type(labels).from_config(labels.get_config()))
+    quantize, ops = (settings.quantize, settings.ops) if settings.max_size else ("int8", "builtin")
+    return untrained_size(model, quantize, ops) + _LATER_METADATA
+
+
+def require_room(settings: TrainingSettings, task: Task, labels: "Labels") -> None:
+    """Refuses a budget that no model fits, before a teacher is fetched or named in `labels`."""
+    if not (budget := settings.max_size):
+        return
+    least = _Designer(settings, task).design("network", _SCALES[0])
+    if (smallest := _file_size(least, settings, labels) + _TEACHER_METADATA) > budget:
+        remedies = ["--ops custom"] * (settings.ops != "custom")
+        remedies += ["--quantize int4"] * (settings.quantize != "int4")
+        error = BudgetError(
+            f"No model fits in {budget:,} bytes: with these labels and options the smallest takes "
+            f"{smallest:,}. Allow more{''.join(f', or use {each}' for each in remedies)}."
+        )
+        error.smallest = smallest
+        raise error
+
+
 def choose_architecture(
     settings: TrainingSettings, task: Task, labels: "Labels", table: bool = True
 ) -> Architecture:
     """`labels` must hold its record already, since that counts towards the files' size."""
-    from ondevice.export.classifier_exporter import untrained_size
-    from ondevice.models.networks import build_classifier
-
     designer, budget = _Designer(settings, task), settings.max_size
     is_small = task.is_small(settings)
     is_default = (settings.model, settings.width, settings.bits) == ("conv", None, None)
-
-    @functools.cache
-    def size(architecture: Architecture) -> int:
-        model = build_classifier(architecture, type(labels).from_config(labels.get_config()))
-        quantize, ops = (settings.quantize, settings.ops) if budget else ("int8", "builtin")
-        return untrained_size(model, quantize, ops) + _LATER_METADATA
+    size = functools.cache(lambda architecture: _file_size(architecture, settings, labels))
 
     def sized(form: Form) -> Architecture:
         def excess(scale: float) -> int:
@@ -161,15 +179,6 @@ def choose_architecture(
             return designer.design(form, _largest_scale(excess, least, 1 if is_small else most))
         return designer.design(form, _largest_scale(excess, 0.8, 1) if is_default else 1)
 
-    if budget and (smallest := size(designer.design("network", _SCALES[0]))) > budget:
-        remedies = ["--ops custom"] * (settings.ops != "custom")
-        remedies += ["--quantize int4"] * (settings.quantize != "int4")
-        error = BudgetError(
-            f"No model fits in {budget:,} bytes: with these labels and options the smallest takes "
-            f"{smallest:,}. Allow more{''.join(f', or use {each}' for each in remedies)}."
-        )
-        error.smallest = smallest
-        raise error
     if settings.model != "conv" or not table:
         return sized("network")
     if is_small or not task.dev:

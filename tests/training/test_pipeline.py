@@ -82,6 +82,25 @@ def test_bad_options_are_refused_before_training(options, message, cli, tmp_path
     assert message in result.stderr
 
 
+@pytest.mark.parametrize("option", ["--unlabelled", "--out-of-scope"])
+def test_a_file_of_other_texts_must_have_some(option, cli, tmp_path):
+    (tmp_path / "empty.csv").write_text("text\n")
+    result = cli("train", INTENTS, "--out", tmp_path / "out", option, tmp_path / "empty.csv")
+    assert "empty.csv has no text" in result.stderr
+
+
+def test_kinds_of_noise_are_named_as_for_evaluation():
+    assert TrainingSettings(noise="leet, spaced").noise == ("leet", "spaced")
+
+
+def test_a_run_with_another_noise_function_is_not_resumed():
+    functions = [
+        lambda text: text[::-1],
+        lambda text: text.replace("a", "4"),
+    ]
+    assert len(set(map(pipeline._noise_identity, functions))) == 2
+
+
 def test_a_dry_run_only_prints_the_summary(cli, tmp_path):
     result = cli("train", INTENTS, "--dry-run", "--out", tmp_path, "--label-map", "weather=sky")
     assert "200 rows of 8 classes" in result.stdout

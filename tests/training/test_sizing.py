@@ -65,7 +65,7 @@ def test_a_budget_is_nearly_filled_whatever_the_model():
 def test_the_smallest_size_is_named_and_is_enough(tmp_path, cli):
     options = {"ops": "custom", "quantize": "int4", "epochs": 1, "progress": False}
     with pytest.raises(BudgetError, match="the smallest takes") as refusal:
-        ondevice.train(INTENTS, tmp_path, max_size="1kB", **options)
+        ondevice.train(INTENTS, tmp_path, max_size="1kB", teacher="never asked for", **options)
     assert not list(tmp_path.iterdir())
     smallest = refusal.value.smallest
     result = ondevice.train(INTENTS, tmp_path, max_size=smallest, **options)

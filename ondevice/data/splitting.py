@@ -50,13 +50,17 @@ def _apart_from_writing(examples: Iterator[Example]) -> Iterator[Example]:
         raise OndeviceError(f"Cannot read the rows: {error}. Mend what yields them.") from error
 
 
+def _shared(path: Path, survey: Survey) -> list[bool]:
+    """For each text of an earlier file, whether the new parts have it."""
+    try:
+        return list(survey.has(stream_texts(path))) if path.is_file() else []
+    except OndeviceError:  # Then no split wrote it.
+        return []
+
+
 def _retire(path: Path, survey: Survey) -> None:
     """An earlier split's part must not pass for this one's. A user's own test set may stay."""
-    try:
-        shared = survey.has(stream_texts(path)) if path.is_file() else []
-    except OndeviceError:  # Then no split wrote it.
-        return
-    if not any(shared):
+    if not any(shared := _shared(path, survey)):
         return
     if all(shared):
         path.unlink()
@@ -117,5 +121,10 @@ def split(
             _log.warning("No row of these classes falls into %s: %s.", part, some(absent))
     for path in unwanted:
         _retire(path, survey)
+    endings = (ending + packed for ending in TABLE_FORMATS for packed in ("", ".gz"))
+    others = (Path(out, f"{part}.{ending}") for ending in endings for part in ("dev", "test"))
+    for path in sorted(set(others) - {*paths.values(), *unwanted}):
+        if any(_shared(path, survey)):  # It may be the user's own, in a format of their own.
+            _log.warning("%s shares texts with the new parts. Do not use it beside them.", path)
     rows = {part: writer.count for part, writer in writers.items()}
     return SplitResult(paths["train"], paths.get("dev"), paths.get("test"), rows)

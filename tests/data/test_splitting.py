@@ -97,6 +97,12 @@ def test_an_earlier_test_set_is_not_left_to_overlap(tmp_path, file, read):
         split([own, TICKETS], tmp_path, test=0)
 
 
+def test_an_earlier_test_set_in_another_format_is_named(tmp_path, caplog):
+    split(TICKETS, tmp_path)
+    split(TICKETS, tmp_path, test=0, format="tsv")
+    assert "test.csv shares texts with the new parts" in caplog.text
+
+
 def test_an_input_is_known_by_any_of_its_names(tmp_path, file):
     data = file("Tickets.csv", "text,label\nhi,a\n")
     (tmp_path / "train.csv").hardlink_to(data)  # as on a disk that ignores case

@@ -4,6 +4,7 @@ import datetime
 import functools
 import json
 import re
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ Row = dict[str, Any]
 
 MISSING: Any = object()  # A row that lacks a field, unlike one whose field is empty.
 _STEP = re.compile(r"""\[["']([^\]]*)["']\]|\[([^\]]*)\]|([^.\[\]]+)""")
+_UNSPACED_PHRASE = 5  # characters
 
 
 class Shown(str):
@@ -59,6 +61,24 @@ def leaves(value: Any) -> Iterator[Any]:
         yield value
 
 
+def is_phrase(text: str) -> bool:
+    """Whether it is more than one word. Chinese and Japanese put no space between theirs."""
+    wide = () if text.isascii() else map(unicodedata.east_asian_width, text[:100])
+    return " " in text.strip() or [*wide].count("W") >= _UNSPACED_PHRASE
+
+
+def _is_withdrawn(item: Any) -> bool:
+    """Label Studio keeps the annotations that were skipped, or that a reviewer rejected."""
+    match item:
+        case {"was_cancelled": True} | {"result": _, "skipped": True}:
+            return True
+        case {"result": _, "last_action": str(action)}:
+            return action == "rejected"
+        case {"result": _, "reviews": [*_, {"accepted": False}]}:
+            return True
+    return False
+
+
 def _step(value: Any, step: str) -> Any:
     if isinstance(value, Mapping):
         return value.get(step, MISSING)
@@ -66,8 +86,7 @@ def _step(value: Any, step: str) -> Any:
         value = value.tolist()
     if not isinstance(value, list | tuple):
         return MISSING
-    # Label Studio keeps the annotations that were skipped, and marks them.
-    items = [v for v in value if not (isinstance(v, Mapping) and v.get("was_cancelled") is True)]
+    items = [item for item in value if not _is_withdrawn(item)]
     if re.fullmatch("-?[0-9]{1,9}", step):
         return items[int(step)] if -len(items) <= int(step) < len(items) else MISSING
     key, is_filter, wanted = step.partition("=")

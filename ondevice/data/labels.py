@@ -14,7 +14,7 @@ from ondevice.data.examples import join_labels, split_labels
 from ondevice.data.formats.pairs import pair_rows
 from ondevice.data.formats.rasa import yaml_nodes
 from ondevice.data.formats.table import Table
-from ondevice.data.formats.text_file import TextFile, suffix_of
+from ondevice.data.formats.text_file import YAML_SUFFIXES, TextFile, suffix_of
 from ondevice.data.limits import MOST_CLASSES, MOST_LABEL_CHARACTERS
 from ondevice.data.options import LabelMap
 from ondevice.data.rows import log_warnings
@@ -162,7 +162,7 @@ def _file_pairs(path: Path, encoding: str | None) -> Iterator[tuple[Any, Any]]:
     )
     with reading_errors(table.name), path.open("rb") as file:
         text = TextFile(file, table)
-        if suffix_of(path) in (".yml", ".yaml"):
+        if suffix_of(path) in YAML_SUFFIXES:
             for node in yaml_nodes(text, table):
                 if node.id != "mapping" or any(n.id != "scalar" for p in node.value for n in p):
                     raise malformed

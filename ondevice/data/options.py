@@ -108,7 +108,8 @@ def require_distinct(outputs: Sequence[PathLike | None], inputs: Sequence[object
         if output.is_dir():
             raise OndeviceError(f"{output} is a folder. Name a file to write.")
         # A terminal may be both read and written, and /dev/null takes any number of outputs.
-        if _identity(output) in taken and not output.is_char_device():
+        within = output.resolve().parents[1:]  # In a class's folder, it would be one of the texts.
+        if not taken.isdisjoint(map(_identity, [output, *within])) and not output.is_char_device():
             raise OndeviceError(f"{output} is in use as an input or output. Name another file.")
         require_replaceable(output)
         taken.add(_identity(output))

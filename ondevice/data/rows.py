@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
-from ondevice.data.cells import Row, as_text, getter, leaves
+from ondevice.data.cells import Row, as_text, getter, is_phrase, leaves
 from ondevice.data.formats.table import Table
 from ondevice.data.limits import MOST_CHARACTERS, MOST_ROWS, too_long, too_many_rows
 from ondevice.errors import OndeviceError
@@ -19,7 +19,7 @@ _BATCH_ROWS, _BATCH_CHARACTERS = 4096, 4_000_000
 
 def _are_several_texts(values: list[Any]) -> bool:
     """As where a chatbot's file lists each intent's examples. A list of tokens is one text."""
-    return len(values) > 1 and any(" " in as_text(value).strip() for value in values)
+    return len(values) > 1 and any(is_phrase(as_text(value)) for value in values)
 
 
 def text_reader(table: Table, columns: list[str]) -> Callable[[Row, int], str]:

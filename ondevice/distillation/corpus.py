@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.corrector.words import Word, split
+from ondevice.data.formats.text_file import DATA_SUFFIXES, suffix_of
 from ondevice.data.options import Columns, source_path
 from ondevice.data.reading import stream_texts
 from ondevice.errors import OndeviceError
@@ -24,13 +25,12 @@ _LONGEST_LINE = 30  # runs between spaces: with its punctuation, about what the 
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 _WORD = re.compile(r"\w+(?:'\w+)*")
 _CARELESS = 0.005  # the share of contractions that lack their apostrophe
-_TABLES = {".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".xlsx", ".parquet", ".yml", ".yaml"}
 
 
 def read_texts(path: Path, text_column: Columns = None, encoding: str | None = None) -> list[str]:
     """The distinct lines of a text file, or the distinct texts of a table, labelled or not."""
     file = source_path(path)[0]
-    if file.is_dir() or _TABLES & {suffix.lower() for suffix in file.suffixes[-2:]}:
+    if file.is_dir() or suffix_of(file) in DATA_SUFFIXES:
         # JSON can hold half an emoji, which is not UTF-8.
         found = stream_texts(path, text_column, encoding=encoding)
         texts = [text.encode(errors="ignore").decode() for text in found]

@@ -71,7 +71,7 @@ SHAPES = {
             lambda n, t: {
                 "name": f"projects/1/{n}",
                 "displayName": n,
-                "labels": {},
+                "labels": {"sys-head": "sys-head"},
                 "trainingPhrases": [{"parts": parts(u), "repeatCount": 1} for u in t],
             }
         )
@@ -87,10 +87,19 @@ SHAPES = {
         "counterexamples": [{"text": "not this"}],
         "intents": each(lambda n, t: {"intent": n, "examples": [{"text": u} for u in t]}),
     },
+    "keyed texts": keyed(lambda t: {"text": t, "responses": ["Very well."]}),
+    "keyed texts inside": {"intents": keyed(lambda t: {"sentences": t})},
+    "inputs": each(lambda n, t: {"name": n, "inputs": t, "outputs": ["Very well."]}),
+    "Azure": {
+        "assets": {
+            "intents": each(lambda n, t: {"category": n}),
+            "utterances": [{"text": text, "intent": name} for text, name in ROWS],
+        }
+    },
     "LUIS": {
         "intents": each(lambda n, t: {"name": n}),
         "utterances": [{"text": text, "intent": name, "entities": []} for text, name in ROWS],
-        "patterns": [],
+        "patterns": [{"pattern": "see {someone}", "intent": "bye"}],
     },
 }
 
@@ -109,6 +118,36 @@ def test_intents_come_as_lines_objects_and_by_name_too(file, read):
     with pytest.raises(OndeviceError, match="any of 'fragen', 'antworten' could be the list"):
         read(two)
     assert read(two, text_column="fragen") == ROWS
+
+
+@pytest.mark.parametrize("texts", [["hi", "hello"], ["你好吗", "早上好"]])
+def test_utterances_need_no_spaces(texts, read):
+    intents = [{"intent": "a", "text": texts}, {"intent": "b", "text": ["x", "y"]}]
+    assert read(intents) == [(texts[0], "a"), (texts[1], "a"), ("x", "b"), ("y", "b")]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        lambda texts: {"patterns": texts, "text": "Very well."},
+        lambda texts: {"triggers": texts, "messages": ["Very well."]},
+    ],
+)
+def test_a_bots_replies_are_not_taken_for_utterances(fields, read):
+    intents = each(lambda name, texts: {"tag": name} | fields(texts))
+    with pytest.raises(OndeviceError, match="could be the list of utterances"):
+        read(intents)
+    assert read(intents, text_column=next(iter(fields([])))) == ROWS
+
+
+def test_an_intent_in_each_file(file, read):
+    intents = SHAPES["objects"]
+    assert read([file(f"{each['name']}.json", json.dumps(each)) for each in intents]) == ROWS
+
+
+def test_a_list_written_into_a_cell_is_no_text(file, read):
+    with pytest.raises(OndeviceError, match="a list written into a cell"):
+        read(file("a.csv", "text,label\n\"['hi there', 'hello']\",a\n['bye'],b"))
 
 
 def test_prodigys_questions_about_one_text_are_one_row(file, read, caplog):
@@ -138,9 +177,84 @@ def test_label_studios_flat_exports(file, read):
         read([row | {"annotation_id": 1, "lead_time": 2}])
 
 
+TOOLS = {"annotator": 1, "annotation_id": 1, "lead_time": 2}
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"id": 1, "text": "a", "label": "old", "department": "new"},
+        {"text": "a", "label": "old", "id": 1, "question": "new"},
+        dict(sorted(({"id": 1, "text": "a", "label": "0", "verdict": "new"} | TOOLS).items())),
+    ],
+)
+def test_an_imported_label_is_never_taken_for_the_answer(row, read):
+    answer = next(key for key in row if row[key] == "new")
+    with pytest.raises(OndeviceError, match=f"any of 'label', '{answer}' could be"):
+        read([row | TOOLS])
+    assert read([row | TOOLS], label_column=answer) == [("a", "new")]
+
+
+def test_a_column_that_unreached_tasks_have_too_was_imported(file, read):
+    table = (
+        "annotation_id,annotator,id,label,lead_time,text,verdict\n1,1,1,old,2,a,new\n,,2,old,,b,"
+    )
+    assert read(file("a.csv", table)) == [("a", "new")]
+
+
+def test_several_choices_in_label_studios_csv(file, read):
+    header = "annotation_id,annotator,id,lead_time,text,topic\n"
+    path = file("a.csv", header + '1,1,1,2,x,"{""choices"":[""a"",""b""]}"\n2,1,2,2,y,c')
+    with pytest.raises(OndeviceError, match=r"2 labels for one text .*'topic\[0\]'"):
+        read(path)
+    assert read(path, label_column="topic[0]") == [("x", "a"), ("y", "c")]
+    assert labelled(read(path, multi_label=True)) == [("x", "a", "b"), ("y", "c")]
+
+
+@pytest.mark.parametrize("mark", [TOOLS, {"_input_hash": 1, "answer": "reject"}])
+def test_annotations_that_begin_after_the_first_rows_are_noticed(mark, read):
+    row = {"text": "a", "label": "old"}
+    with pytest.raises(OndeviceError, match="but some later ones do"):
+        read([*[row] * 1000, row | mark])
+
+
+@pytest.mark.parametrize(
+    ("name", "withdrawn"),
+    [
+        ("annotations", {"last_action": "rejected"}),
+        ("annotations", {"reviews": [{"accepted": True}, {"accepted": False}]}),
+        ("completions", {"skipped": True}),
+    ],
+)
+def test_a_withdrawn_annotation_is_no_example(name, withdrawn, read):
+    given = {"result": [{"value": {"choices": ["new"]}}]}
+    tasks = [
+        {"data": {"text": text, "label": "old"}, name: [given | marks]}
+        for text, marks in (("a", {}), ("b", withdrawn))
+    ]
+    assert read(tasks) == [("a", "new")]
+
+
+def test_a_taxonomy_is_refused_with_a_path_that_reads_it(read):
+    result = {"type": "taxonomy", "value": {"taxonomy": [["shop", "billing"]]}}
+    tasks = [{"data": {"text": "a"}, "annotations": [{"result": [result]}]}]
+    with pytest.raises(OndeviceError, match="of the type 'taxonomy'") as caught:
+        read(tasks)
+    assert read(tasks, label_column=str(caught.value).split("'")[-2]) == [("a", "billing")]
+
+
+def test_doccanos_answer_comes_before_an_imported_label(read):
+    assert read([{"id": 1, "text": "a", "label": "old", "cats": ["new"], "Comments": []}]) == [
+        ("a", "new")
+    ]
+
+
 def test_doccanos_csv_and_spans(file, read):
     path = file("a.csv", "id,text,label,Comments\n1,x,a#b,[]\n2,y,,[]\n3,z,C#,[]")
     assert labelled(read(path, multi_label=True)) == [("x", "a", "b"), ("z", "C#")]
+    with pytest.raises(OndeviceError, match="2 labels for one text"):
+        read(path)
+    assert read(path, label_column="label[0]") == [("x", "a"), ("z", "C#")]
     spans = lines({"id": 1, "text": "in Rome", "label": [[3, 7, "city"]], "Comments": []})
     with pytest.raises(OndeviceError, match="mark spans"):
         read(file("a.jsonl", spans), multi_label=True)
@@ -156,6 +270,13 @@ def test_hugging_faces_lists_of_classes(wrap, tmp_path, read):
         assert labelled(read(source, multi_label=True)) == [("x", "a", "b"), ("y",)]
     with pytest.raises(OndeviceError, match="only the classes 0 to 1"):
         read(pyarrow.table({"text": ["x"], "labels": [[2]]}, metadata=about))
+
+
+def test_hugging_faces_classes_inside_a_struct(read):
+    features = {"about": {"label": {"_type": "ClassLabel", "names": ["a", "b"]}}}
+    about = {"huggingface": json.dumps({"info": {"features": features}})}
+    columns = {"text": ["x", "y"], "about": [{"label": 1}, {"label": -1}]}
+    assert read(pyarrow.table(columns, metadata=about)) == [("x", "b")]
 
 
 @pytest.mark.parametrize(
@@ -207,6 +328,23 @@ def test_a_file_of_many_lines_is_not_a_class_of_one_text(file, read, tmp_path):
         read(tmp_path / "mail")
     file("mail/spam/other.txt", "hello")
     assert len(read(tmp_path / "mail")) == 3
+
+
+@pytest.mark.parametrize(
+    ("names", "content", "message"),
+    [
+        ("news-train/a/1 news-train/b/1 news-test/a/1 news-test/b/1", "hi", "either level"),
+        ("nlu/a.md nlu/b.md core/a.md", "## intent:greet\n- hi", "other data files"),
+        ("en/train.txt en/test.txt de/train.txt", "__label__a hi", "other data files"),
+        ("a/march.txt a/april.txt b/march.txt", "a text\n" * 50, "a few files of many lines"),
+    ],
+    ids=range(4),
+)
+def test_other_folders_are_not_taken_for_classes(names, content, message, file, read, tmp_path):
+    for name in names.split():
+        file(f"data/{name}", content)
+    with pytest.raises(OndeviceError, match=message):
+        read(tmp_path / "data")
 
 
 def test_a_named_encoding_is_used_and_not_warned_of(file, read, cli, tmp_path, caplog):

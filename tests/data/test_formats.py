@@ -165,7 +165,7 @@ def test_label_studio(file, read, caplog):
         assert read(path, text_column="data.review", label_column=label) == expected
 
     two = file("b.json", json.dumps([task("good", {"mood": ["up"], "topic": ["food"]})]))
-    with pytest.raises(OndeviceError, match=r"2 labels for one text .* --multi-label") as caught:
+    with pytest.raises(OndeviceError, match=r"answered 'mood', 'topic'.* --multi-label") as caught:
         read(two)
     assert read(two, label_column=str(caught.value).split("'")[-2]) == [("good", "up")]
     topic = "annotations.result[from_name=topic].value.choices"

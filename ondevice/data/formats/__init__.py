@@ -22,7 +22,7 @@ from ondevice.data.formats.memory import take_memory
 from ondevice.data.formats.parquet import ARROW_REMEDY, take_parquet
 from ondevice.data.formats.rasa import take_rasa
 from ondevice.data.formats.table import Table, peek
-from ondevice.data.formats.text_file import TextFile, suffix_of
+from ondevice.data.formats.text_file import YAML_SUFFIXES, TextFile, suffix_of
 from ondevice.data.formats.workbook import take_workbook
 from ondevice.data.options import is_pipe, open_source, source_name, source_path
 from ondevice.errors import OndeviceError
@@ -43,7 +43,7 @@ _JSON_START = re.compile(r'\[?\s*\{\s*("|$)|\[\s*$|\[\s*\[\s*"')
 
 
 def _take_text(table: Table, text: TextFile, suffix: str) -> None:
-    if suffix in (".yml", ".yaml"):
+    if suffix in YAML_SUFFIXES:
         return take_rasa(table, text)
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text.start()):
         return take_json(table, text, lines=suffix in (".jsonl", ".ndjson"))

@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import statistics
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -10,17 +11,18 @@ from ondevice.data.cells import Row
 from ondevice.data.formats.parquet import ARROW_REMEDY
 from ondevice.data.formats.rasa import nlu_blocks, rasa_rows
 from ondevice.data.formats.table import Table
-from ondevice.data.formats.text_file import TextFile, suffix_of
+from ondevice.data.formats.text_file import DATA_SUFFIXES, YAML_SUFFIXES, TextFile, suffix_of
 from ondevice.data.formats.utterances import is_split_name, one_row_each
 from ondevice.errors import OndeviceError
 from ondevice.text.decoding import NotTextError, reading_errors
 
-_YAML = (".yml", ".yaml")
-_DATA = (*_YAML, ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx", "__pycache__")
 _LABELS_FILE = re.compile(r"(.*[._-])?(labels?|intents?|tags?)(\.txt)?|(labels?|y)[._-].*", re.I)
 _USER_SAYS = re.compile(r"(.+)_usersays_[\w-]+\.json")
-_FEW_FILES, _MANY_LINES = 12, 5
+_DATA_START = re.compile(rb"\W*(## ?intent:|__label__)")  # Rasa's Markdown, and fastText
+_FEW_FILES = 12
+# A class of at most so many files, each of at least so many lines, has a text on each line.
+_LISTS_OF_TEXTS = ((1, 5), (4, 20))
 
 
 def _entries(folder: Path) -> list[Path]:
@@ -55,7 +57,7 @@ def _class_rows(table: Table, root: Path, classes: dict[Path, list[Path]]) -> It
     events = {"skipped what is not a text file in a class": skipped}
     for folder, paths in classes.items():
         for path in paths:
-            if suffix_of(path) in _DATA:
+            if suffix_of(path) in DATA_SUFFIXES:
                 skipped.append(path)
                 continue
             try:
@@ -102,19 +104,24 @@ def _line_count(path: Path) -> int:
         return sum(1 for _ in file)
 
 
-def _has_nlu(path: Path) -> bool:
+def _start(path: Path) -> bytes:
     with path.open("rb") as file:
-        return bool(re.search(rb"(?m)^(\xef\xbb\xbf)?nlu:", file.read(1 << 16)))
+        return file.read(1 << 16)
+
+
+def _has_nlu(path: Path) -> bool:
+    return bool(re.search(rb"(?m)^(\xef\xbb\xbf)?nlu:", _start(path)))
 
 
 def _refuse_tables(root: Path, paths: Sequence[Path]) -> None:
     if any(path.suffix == ".arrow" for path in paths):
         raise OndeviceError(f"{root} holds a data set {ARROW_REMEDY}.")
-    tables = [path for path in paths if suffix_of(path) in _DATA]
-    if 2 * len(tables) >= len(paths) > 0:
+    tables = [path for path in paths if suffix_of(path) in DATA_SUFFIXES]
+    marked = [path for path in paths[:_FEW_FILES] if _DATA_START.match(_start(path))]
+    if marked or 2 * len(tables) >= len(paths) > 0:
         raise OndeviceError(
-            f"{root} holds tables or other data files, such as {tables[0]}, not one text a "
-            "file. Name the files themselves, each with a column of labels."
+            f"{root} holds tables or other data files, such as {(marked or tables)[0]}, not one "
+            "text a file. Name the files themselves, each with a column of labels."
         )
 
 
@@ -139,10 +146,31 @@ def _require_one_text_a_file(root: Path, own: list[Path], classes: list[list[Pat
             f"{root} has no folder in it. Give a folder for each class with a file for each "
             "text, or name the data files themselves."
         )
-    if all(len(paths) == 1 and _line_count(paths[0]) >= _MANY_LINES for paths in classes):
+    for files, lines in _LISTS_OF_TEXTS:
+        is_few = all(0 < len(paths) <= files for paths in classes)
+        if is_few and statistics.median(map(_line_count, itertools.chain(*classes))) >= lines:
+            raise OndeviceError(
+                f"Each class of {root} has {'a few files' if files > 1 else 'one file'} of many "
+                f"lines, such as {classes[0][0]}, which would be one text. Give a file for each "
+                "text, or a table of texts and labels."
+            )
+
+
+def _refuse_splits(root: Path, folders: Sequence[Path]) -> None:
+    names = {path.name.lower(): path for path in folders}
+    if "train" in names and (
+        "test" in names or (names.keys() > {"train"} and all(map(is_split_name, names)))
+    ):
+        raise OndeviceError(f"{root} holds a split, not classes. Give {names['train']}.")
+
+
+def _refuse_two_levels(root: Path, folders: Sequence[Path]) -> None:
+    inner = {tuple(p.name for p in _entries(folder) if p.is_dir()) for folder in folders}
+    if len(folders) > 1 and len(inner) == 1 and len(names := inner.pop()) > 1:
         raise OndeviceError(
-            f"Each class of {root} has one file of many lines, such as {classes[0][0]}, which "
-            "would be one text. Give a file for each text, or a table of texts and labels."
+            f"Every folder in {root} holds the folders {', '.join(names[:5])}, so either level "
+            f"could be the classes. Give folders whose own folders are the classes, such as "
+            f"{folders[0]}."
         )
 
 
@@ -151,14 +179,10 @@ def take_folder(table: Table, root: Path) -> None:
     if (root / "domain.yml").exists() and (root / "data").is_dir():  # Rasa's, with tests beside it
         root = root / "data"
     classes = {path: list(_files(path)) for path in _entries(root) if path.is_dir()}
-    names = {path.name.lower(): path for path in classes}
-    if "train" in names and (
-        "test" in names or (names.keys() > {"train"} and all(map(is_split_name, names)))
-    ):
-        raise OndeviceError(f"{root} holds a split, not classes. Give {names['train']}.")
+    _refuse_splits(root, list(classes))
     own = [path for path in _entries(root) if path.is_file()]
     files = [*own, *(path for paths in classes.values() for path in paths)]
-    yaml = [path for path in files if suffix_of(path) in _YAML]
+    yaml = [path for path in files if suffix_of(path) in YAML_SUFFIXES]
     if says := [path for path in files if _USER_SAYS.fullmatch(path.name)]:
         table.format = "Dialogflow"
         table.rows = one_row_each(
@@ -170,4 +194,5 @@ def take_folder(table: Table, root: Path) -> None:
         _note(table, "skipped what is not YAML", [path for path in files if path not in yaml])
     else:
         _require_one_text_a_file(root, own, list(classes.values()))
+        _refuse_two_levels(root, list(classes))
         table.rows = enumerate(_class_rows(table, root, classes), 1)

@@ -169,12 +169,11 @@ def _unwrapped(document: dict[str, Any], table: Table) -> list[Any]:
         if intents := find_intents(document):
             return intents
         if len(lists) > 1:
-            named = {
-                key: rows
+            named = {  # how many of the two columns each list names
+                key: 2 if isinstance(rows[0], list) else names_in(list(rows[0]), table.wanted)
                 for key, rows in lists.items()
-                if isinstance(rows[0], list) or names_in(list(rows[0]), table.wanted)
             }
-            lists = named or lists
+            lists = {key: lists[key] for key in lists if named[key] == max(named.values())}
         if len(lists) <= 1:
             return next(iter(lists.values()), [document])
     elif table.part in lists:

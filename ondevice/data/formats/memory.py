@@ -10,12 +10,12 @@ from ondevice.data.cells import Row
 from ondevice.data.examples import Example
 from ondevice.data.formats.parquet import class_names
 from ondevice.data.formats.table import Table
+from ondevice.data.formats.text_file import DATA_SUFFIXES
 from ondevice.errors import OndeviceError
 
 _BATCH = 4096
-_FILE_NAME = re.compile(
-    r"\S\.(txt|[ct]sv|jsonl?|ndjson|xlsx|parquet|ya?ml)(\.gz)?\Z", re.IGNORECASE
-)
+_SUFFIXES = "|".join(map(re.escape, (".txt", *DATA_SUFFIXES)))
+_FILE_NAME = re.compile(rf"\S({_SUFFIXES})(\.gz)?\Z", re.IGNORECASE)
 _ENOUGH_TO_TELL = 100
 
 

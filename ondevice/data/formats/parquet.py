@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ondevice.data import limits
@@ -27,13 +27,21 @@ def _names(feature: Any) -> list[str] | None:
     return _names(feature.get("feature"))
 
 
+def _named_paths(features: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, list[str]]]:
+    for column, feature in features:
+        if names := _names(feature):
+            yield column, names
+        elif isinstance(feature, dict) and "_type" not in feature:  # a struct
+            yield from _named_paths((f"{column}.{key}", inner) for key, inner in feature.items())
+
+
 def class_names(schema: Any) -> dict[str, list[str]]:
     """For each column of an Arrow schema that holds class numbers, their names."""
     try:
         features = json.loads(schema.metadata[b"huggingface"])["info"]["features"].items()
     except (KeyError, TypeError, ValueError, AttributeError):
         return {}
-    return {column: names for column, feature in features if (names := _names(feature))}
+    return dict(_named_paths(features))
 
 
 def _rows(table: Table, file: io.BufferedReader) -> Iterator[Row]:

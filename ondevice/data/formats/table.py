@@ -1,6 +1,7 @@
 """What every format is read into."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from ondevice.errors import OndeviceError
 
 _Item = TypeVar("_Item")
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 1000, 2_000_000
+_WRITTEN_LIST = re.compile(r"""\[["'].*["']\]""", re.DOTALL)
 
 
 @dataclass
@@ -81,6 +83,12 @@ class Table:
         export = Export(where, self.columns, sample, self.wanted)
         self.text, self.label = chooser.choose(export.with_label_column())
         self.rows = export.reviewed(self.rows, self.text, self.label, self.skip)
+        cells = [cell for row in sample if isinstance(cell := row.get(self.text[0]), str)]
+        if (filled := set(cells) - {"", "[]"}) and all(map(_WRITTEN_LIST.fullmatch, filled)):
+            raise OndeviceError(
+                f"{where}: each text is a list written into a cell, such as {min(filled)[:40]}. "
+                "Give one plain text a row, or save the table as JSON."
+            )
 
     def require_narrow(self, columns: int, number: int) -> None:
         if columns > MOST_COLUMNS:

@@ -14,6 +14,9 @@ Line = tuple[int, str]  # with its number
 
 _START = 4096
 
+YAML_SUFFIXES = (".yml", ".yaml")
+DATA_SUFFIXES = (*YAML_SUFFIXES, ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
+
 
 def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ondevice.data.cells import Row, as_text, getter
+from ondevice.data.cells import Row, as_text, getter, is_phrase
 from ondevice.data.columns import Wanted, is_bookkeeping, is_label_name, is_text_name, last_word
 from ondevice.errors import OndeviceError
 
@@ -14,7 +14,7 @@ _EXAMPLES = frozenset(
 )
 _NO_EXAMPLES = re.compile(
     r".*(respons|answer|repl|context|entit|slot|test|synonym|keyword|token|option|choice|accept|"
-    r"comment|annotation|prediction|draft|span|event|param).*"
+    r"comment|annotation|prediction|draft|span|event|param|output).*"
 )
 _NAMES = ("displayName", "display_name", "name")
 _DISTINCT_SHARE = 0.8  # of labels among intents, one of which may be listed twice
@@ -72,13 +72,21 @@ def _has_examples(record: Any) -> bool:
     )
 
 
+def _as_examples(fields: Row) -> Row:
+    """Under an intent's name and with no label beside it, a list of texts is its examples."""
+    lists = [key for key, value in fields.items() if is_text_name(key) and isinstance(value, list)]
+    if len(lists) != 1 or _has_examples(fields) or _is_labelled(fields):
+        return fields
+    return {"examples" if key in lists else key: value for key, value in fields.items()}
+
+
 def _keyed(intents: Any) -> list[Row] | None:
     if not isinstance(intents, dict) or not all(
         isinstance(v, dict | list) for v in intents.values()
     ):
         return None
     return [
-        {"intent": name} | ({"examples": inner} if isinstance(inner, list) else inner)
+        {"intent": name} | ({"examples": inner} if isinstance(inner, list) else _as_examples(inner))
         for name, inner in intents.items()
     ]
 
@@ -106,7 +114,8 @@ def find_intents(document: dict[str, Any]) -> list[Any] | None:
         lists = [pair for pair in lists if pair[0] == "intents"] or lists
         return lists[0][1] if len(lists) == 1 else None
     if _has_examples(document):
-        is_intent = any(is_label_name(k) and isinstance(v, str) for k, v in document.items())
+        names = (key for key, value in document.items() if isinstance(value, str))
+        is_intent = any(is_label_name(key) or key in _NAMES for key in names)
         return [document] if is_intent else None
     records = _keyed(document) or []
     items = [item for inner in document.values() if isinstance(inner, list) for item in inner[:9]]
@@ -119,7 +128,8 @@ def find_intents(document: dict[str, Any]) -> list[Any] | None:
 def _label_column(columns: Sequence[str], sample: Sequence[Row], wanted: Wanted) -> str | None:
     if wanted.label:
         return wanted.label[0]
-    filled = [key for key in columns if any(as_text(row.get(key)).strip("{}[]") for row in sample)]
+    plain = [key for key in columns if not any(isinstance(row.get(key), dict) for row in sample)]
+    filled = [key for key in plain if any(as_text(row.get(key)).strip("[]") for row in sample)]
     named = [key for key in filled if is_label_name(key)] or [n for n in _NAMES if n in columns][:1]
     return named[0] if len(named) == 1 else None
 
@@ -129,8 +139,8 @@ def utterance_columns(
 ) -> tuple[str, str | None] | None:
     """The column of utterances and that of their intent, if the rows are intents.
 
-    A list of single words is the tokens of one text. So is any list, unless its name says
-    otherwise or nearly every row has a label of its own.
+    A list is the tokens of one text, unless its name says otherwise or nearly every row has a
+    label of its own.
     """
     label = _label_column(columns, sample, wanted)
     names = [as_text(value) for value in map(getter(label), sample)] if label else []
@@ -138,7 +148,8 @@ def utterance_columns(
     texts = [
         k for k in columns if is_text_name(k) and any(isinstance(r.get(k), str) for r in sample)
     ]
-    if len(wanted.text) > 1 or (not wanted.text and "text" in texts):
+    has_text = not wanted.text and "text" in texts
+    if len(wanted.text) > 1 or (has_text and not (wanted.labelled and is_one_each)):
         return None
     found = []
     for key in wanted.text or columns:
@@ -146,16 +157,14 @@ def utterance_columns(
         if key == label or not any(items):
             continue
         if last_word(key) in _EXAMPLES and (is_one_each or wanted.text or not texts):
-            found.append((0, key))
-        elif (
-            wanted.labelled
-            and is_one_each
-            and any(" " in text.strip() for text in filter(None, items))
-        ):
+            found += [(0, key), *[(0, "text")] * has_text]  # That text may be the bot's reply.
+        elif wanted.labelled and is_one_each and not has_text:
+            is_texts = is_text_name(key) and last_word(key) != "messages"  # They may be the bot's.
             is_other = _NO_EXAMPLES.fullmatch(key.lower()) or is_label_name(key)
-            if wanted.text or not (is_other or set(texts) - {"description", "title"}):
-                found.append((1 if is_text_name(key) else 2, key))
-    best = [key for rank, key in found if rank == min(found)[0]]
+            is_free = wanted.text or not (is_other or set(texts) - {"description", "title"})
+            if is_free and (is_text_name(key) or any(map(is_phrase, filter(None, items)))):
+                found.append((1 if is_texts else 2, key))
+    best = [key for rank, key in dict.fromkeys(found) if rank == min(found)[0]]
     if len(best) > 1:
         raise OndeviceError(
             f"{where}: any of {', '.join(map(repr, best[:12]))} could be the list of utterances. "

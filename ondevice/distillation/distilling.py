@@ -68,14 +68,14 @@ def distill(
         )
     folder = Path(out)
     cache_folder = folder / "cache" if cache is None else Path(cache)
-    for writable in (folder, cache_folder):
-        with staged(writable):  # Better to fail now than after the training.
-            pass
+    with staged(cache_folder):  # Better to fail now than after the training.
+        pass
     load_training_stack("Distilling")
     from ondevice.corrector.student import Student
     from ondevice.distillation.fit_student import train_student
     from ondevice.export.corrector.exporter import CorrectorExporter
     from ondevice.export.keras_files import load_keras
+    from ondevice.training.output import reserved
 
     old = None
     if start is not None:
@@ -87,15 +87,23 @@ def distill(
     if teacher == "default":
         teacher = DEFAULT_TEACHER if old is None else None
     name = None if teacher is None else os.fspath(teacher)
-    student = train_student(
-        sources, listed, recorded, others, old, name, settings or DistillSettings(), cache_folder
-    )
-    files = [folder / f"corrector.{suffix}" for suffix in ("keras", "tflite", "onnx")]
-    with staged(folder) as scratch:
-        student.save(scratch / files[0].name)
-        exporter = CorrectorExporter(student, [line.encode() for line in sources[0][:20]])
-        for file in files[1:]:
-            exporter.write(scratch / file.name, "int8", ops)
+    with reserved(folder):
+        student = train_student(
+            sources,
+            listed,
+            recorded,
+            others,
+            old,
+            name,
+            settings or DistillSettings(),
+            cache_folder,
+        )
+        files = [folder / f"corrector.{suffix}" for suffix in ("keras", "tflite", "onnx")]
+        with staged(folder) as scratch:
+            student.save(scratch / files[0].name)
+            exporter = CorrectorExporter(student, [line.encode() for line in sources[0][:20]])
+            for file in files[1:]:
+                exporter.write(scratch / file.name, "int8", ops)
     before = set(old.spellings.split() if old else ())
     new = tuple(word for word in student.spellings.split() if word not in before)
     return Distilled(files[0], files[1], files[2], new, student.teacher_positions)

@@ -12,6 +12,7 @@ from ondevice.distillation.reader_batches import Batches, Confusions
 from ondevice.distillation.teacher_targets import MaskPredictions, TeacherTargets
 from ondevice.distillation.typists import Typist
 from ondevice.red import DistillSettings
+from ondevice.training.output import reserved
 
 
 @pytest.fixture
@@ -143,6 +144,11 @@ def test_a_corpus_may_be_part_of_a_file_or_a_folder_of_classes(tmp_path):
     (folder := tmp_path / "classes" / "card").mkdir(parents=True)
     (folder / "1.txt").write_text("my card,\nplease")
     assert read_texts(folder.parent) == ["my card, please"]
+
+
+def test_a_second_run_into_one_folder_is_refused(corpus, tmp_path):
+    with reserved(tmp_path), pytest.raises(ondevice.OndeviceError, match="Another training"):
+        distill(corpus, tmp_path, teacher=None)
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ from ondevice.cli._harness import (
 )
 from ondevice.cli._options import PATH, reading_options, runtime_option, threshold_option
 from ondevice.data.options import require_distinct
+from ondevice.errors import OndeviceError
 
 
 @click.command()
@@ -43,12 +44,21 @@ def command(
 ) -> None:
     """Exit with 1 if an exported FILE has regressed, and name what did."""
     from ondevice.evaluation.gate.checking import check
+    from ondevice.evaluation.gate.verdict import Finding, Verdict
+
+    def publish(verdict: Verdict) -> None:
+        if junit:
+            verdict.write_junit(junit)
+        if markdown:
+            verdict.write_markdown(markdown)
 
     require_distinct([junit, markdown], [*files, *options.values()])
-    verdict = check(files, progress=True, **options)
+    try:
+        verdict = check(files, progress=True, **options)
+    except OndeviceError:  # No earlier report may pass for this one. The message may quote texts.
+        refusal = Finding("input", "failed", "nothing could be checked; the log says why")
+        publish(Verdict("ondevice check", [refusal]))
+        raise
     click.echo(verdict)
-    if junit:
-        verdict.write_junit(junit)
-    if markdown:
-        verdict.write_markdown(markdown)
+    publish(verdict)
     click.get_current_context().exit(0 if verdict.passed else 1)

@@ -34,6 +34,7 @@ from ondevice.projection.cutting import is_cut
 from ondevice.runtime.choice import Runtime
 
 _log = logging.getLogger(__name__)
+_MOSTLY_LEARNT = 0.5  # Of fewer rows, the model is a better judge than one fitted to them alone.
 
 
 class Evaluation(Results):
@@ -112,7 +113,8 @@ def evaluate(
         predictions = predict_test_set(predictor, test_set, progress)
         results.append(score(predictions, quote_text, trained_share))
     if mislabelled is not None:
-        judge = out_of_fold(examples, multi_label) if results[0].trained_share else predictors[0]
+        is_learnt = results[0].trained_share >= _MOSTLY_LEARNT
+        judge = out_of_fold(examples, multi_label) if is_learnt else predictors[0]
         count = write_mislabelled(judge, rows, mislabelled, quote_text)
         _log.info("Wrote the %d disputed rows to %s, the likeliest first.", count, mislabelled)
     name = source_name(data) if quote_text else file_name(data)

@@ -21,14 +21,16 @@ from ondevice.files import PathLike
 from ondevice.runtime import ENGLISH_CORRECTOR, inspect, load
 from ondevice.runtime.choice import RUNTIMES, Runtime
 from ondevice.runtime.classifier import Classifier
+from ondevice.runtime.container import Source
 from ondevice.runtime.corrector import Corrector
 from ondevice.runtime.ensembling import CorrectedClassifier
 from ondevice.runtime.metadata import damaged
 
-Model = PathLike | Classifier | CorrectedClassifier | Corrector | Callable[[str], Any]
+Model = Source | Classifier | CorrectedClassifier | Corrector | Callable[[str], Any]
 Models = Model | Sequence[Model] | Mapping[str, Model]
 
 NO_TEACHER = "none"
+_CONTENT = bytes | bytearray | memoryview  # of a file
 
 
 class Output(NamedTuple):
@@ -210,16 +212,21 @@ def model_path(given: PathLike) -> Path:
     return ENGLISH_CORRECTOR if os.fspath(given) == "english" else Path(given)
 
 
+def _from_file(source: Path | bytes, name: str, options: PredictorOptions) -> Predictor:
+    predictor, facts = _open(load(source, options.runtime), name, options), inspect(source)
+    sha256 = hashlib.sha256(source if isinstance(source, bytes) else source.read_bytes())
+    described = _with_training(predictor, facts)
+    return dataclasses.replace(described, bytes=facts["bytes"], identity=sha256.hexdigest())
+
+
 def open_predictor(
     model: Model, name: str | None = None, options: PredictorOptions = _DEFAULTS
 ) -> Predictor:
     if isinstance(model, str | os.PathLike):
         typed = os.fspath(model) if options.show_folders else Path(model).name
-        path = model_path(model)
-        predictor, facts = _open(load(path, options.runtime), name or typed, options), inspect(path)
-        sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
-        described = _with_training(predictor, facts)
-        return dataclasses.replace(described, bytes=facts["bytes"], identity=sha256)
+        return _from_file(model_path(model), name or typed, options)
+    if isinstance(model, _CONTENT):
+        return _from_file(bytes(model), name or "model", options)
     predictor = _open(model, name, options)
     if options.runtime != "auto" and predictor.runtime not in (None, options.runtime):
         raise OndeviceError(
@@ -248,7 +255,7 @@ def open_predictors(models: Models, options: PredictorOptions) -> list[Predictor
     require_choice("runtime", options.runtime, RUNTIMES)
     if isinstance(models, Mapping):
         predictors = [open_predictor(model, name, options) for name, model in models.items()]
-    elif isinstance(models, Sequence) and not isinstance(models, str):
+    elif isinstance(models, Sequence) and not isinstance(models, str | _CONTENT):
         predictors = [open_predictor(model, None, options) for model in models]
     else:
         predictors = [open_predictor(models, None, options)]

@@ -34,6 +34,14 @@ def test_training_rows_are_judged_out_of_fold(with_metadata, tmp_path, multi_lab
     assert first.count(("zork zorking", "alarm")) == 2
 
 
+def test_a_few_training_rows_leave_the_model_as_the_judge(trained, demo_test, tmp_path, caplog):
+    caplog.set_level("INFO", "ondevice")
+    rows = [*read_examples(demo_test), *list(read_examples(INTENTS))[::20]]
+    evaluate(trained.onnx, rows, noise=[], mislabelled=tmp_path / "out.csv")
+    assert "overlap" in caplog.text
+    assert "cross-validation" not in caplog.text
+
+
 def test_the_base_install_says_what_training_rows_need(trained, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
     with pytest.raises(OndeviceError, match=r"scikit-learn.*\[train\]"):

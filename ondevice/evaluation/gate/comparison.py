@@ -15,8 +15,8 @@ from ondevice.evaluation.gate.figures import (
     Figures,
     Limit,
     class_figure_name,
-    counted_rows,
     paired_limits,
+    rows_within,
     watched_figures,
 )
 from ondevice.evaluation.gate.verdict import Finding, Verdict
@@ -129,7 +129,7 @@ def judge_against(
         *_compare(paired_limits(before, after), after, scope),
         *_labels_kept(new, old.labels or (), retired),
     ]
-    rows = counted_rows(candidate, shared)
+    rows = rows_within(candidate, shared)
     was_right, is_right = reference.clean.right[0, rows], candidate.clean.right[0, rows]
     lost, gained = sum(was_right & ~is_right), sum(is_right & ~was_right)
     notes = [f"Clean rows{scope}: {lost} lost, {gained} gained.", *_teacher_notes(new, old.teacher)]

@@ -32,7 +32,7 @@ _HARMLESS_CLASS_FALL = 0.25
 _HARMLESS_SURE_FALLS = {COVERAGE: 0.10, PRECISION: 0.02, REJECTED: 0.05}
 # No test has the power to convict a small class, so its loss fails by rule. It needs a recall and
 # a number of right rows to lose: one row alone turns wrong by chance too often.
-_LOST_SHARE, _ENOUGH_TO_LOSE = 0.75, ((0.5, 1.5), (0.25, 4))
+_LOST_SHARE, _ENOUGH_TO_LOSE = 0.75, ((0.5, 1.25), (0.25, 4))
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _f1_terms(predictions: Predictions, counted: set[str] | None) -> NDArray[np.
     return np.asarray(np.mean(runs, axis=0).T)
 
 
-def counted_rows(model: ModelPredictions, labels: Collection[str] | None) -> NDArray[np.bool_]:
+def rows_within(model: ModelPredictions, labels: Collection[str] | None) -> NDArray[np.bool_]:
     """Those that have no label but `labels`."""
     counted = set(labels or model.test_set.classes)
     return np.array([counted.issuperset(split_labels(truth)) for truth in model.test_set.truths])
@@ -99,7 +99,7 @@ def _of_classifier(model: ModelPredictions, labels: Collection[str] | None) -> F
     With `labels`, other classes do not count.
     """
     test_set, by_condition = model.test_set, model.conditions
-    counted, rows = set(labels or test_set.classes), counted_rows(model, labels)
+    counted, rows = set(labels or test_set.classes), rows_within(model, labels)
     if test_set.multi_label:
         terms = {c: _f1_terms(p, counted if labels else None) for c, p in by_condition.items()}
     else:

@@ -70,6 +70,25 @@ def test_a_class_too_small_for_any_test_may_not_collapse(table):
     assert {flip.detail for flip in verdict.flipped} == {"gave 'other', not 'c7'"}
 
 
+def test_a_class_of_two_rows_is_lost_even_if_noise_cost_it_some_before():
+    rows = [(f"some {name} words {i}", name) for name in "abcd" for i in range(2)]
+
+    def old(text):
+        return "?" if text.endswith("1") and not text.islower() else text.split()[1].lower()
+
+    verdict = check(
+        lambda text: old(text).replace("a", "b"), rows, against=old, noise="case-100,case-90"
+    )
+    assert "class a" in failed(verdict)
+
+
+def test_a_model_may_be_given_as_its_bytes(trained, demo_test):
+    content = trained.onnx.read_bytes()
+    verdict = check(content, demo_test, against=trained.onnx, noise=[], max_size="1kB")
+    assert failed(verdict) == ["budget bytes"]
+    assert any("same" in warning for warning in verdict.warnings)
+
+
 def test_lost_robustness_names_the_condition(table):
     good = simulated(0)
     verdict = check(lambda t: good(t) if t.islower() else "other", table(FEW), against=good)

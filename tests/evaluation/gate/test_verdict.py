@@ -48,6 +48,23 @@ def test_no_report_names_a_folder(cli, trained, demo_test, tmp_path):
     assert not any("alice" in path.read_text() for path in outputs.values())
 
 
+def test_a_refused_check_leaves_no_earlier_report_of_success(cli, trained, demo_test, tmp_path):
+    junit, markdown = tmp_path / "junit.xml", tmp_path / "summary.md"
+    command = "check", trained.onnx, "--max-size", "1MB", "--junit", junit, "--markdown", markdown
+    assert cli(*command, "--noise", "clean", "--data", demo_test).exit_code == 0
+    assert cli(*command, "--data", tmp_path / "absent.csv").exit_code == 2
+    assert markdown.read_text().startswith("## FAILED")
+    assert ElementTree.parse(junit).getroot().get("failures") == "1"
+
+
+def test_no_report_is_written_into_a_class_of_the_test_set(cli, trained, tmp_path):
+    for name in "ab":
+        (text := tmp_path / name / "1.txt").parent.mkdir()
+        text.write_text("hello")
+    done = cli("check", trained.onnx, "--data", tmp_path, "--max-size", "1MB", "--markdown", text)
+    assert (done.exit_code, text.read_text()) == (2, "hello")
+
+
 def test_junit_counts_every_outcome(tmp_path):
     rows = [(f"row {n}", "a") for n in range(20)] + [("lone", "b")]
     verdict = check(lambda text: "a", rows, against=lambda text: "a", min_accuracy="99%", noise=[])

@@ -16,6 +16,8 @@ _WRONG_LABELS = 0.03  # the share of rows that is taken to have a label at rando
 _SCALES = (1, 16)
 _LONELY_ROWS = 0.1  # the share of the rows that may be less than near to all the others
 _FAR = 0.25  # in cosine similarity, below near
+# Self-training takes this share of each class's guesses, and trusts them less than the rows.
+_ROUNDS, _SUREST_SHARE, _MOST_GUESSES, _GUESS_RIDGE = 2, 0.7, 3000, 1.0
 
 
 def _batches(vectors: Floats) -> list[Floats]:
@@ -37,6 +39,7 @@ class Head:
 
     def __init__(self, vectors: Any, truths: Truths, multi_label: bool) -> None:
         self._vectors, self._truths, self._multi_label = vectors, truths, multi_label
+        self._support = vectors  # what `_weights` are for
         kernel = self._kernel(vectors)
         kernel[np.diag_indices_from(kernel)] += _RIDGE
         inverse = linalg.inv(kernel, overwrite_a=True)
@@ -51,7 +54,7 @@ class Head:
         self.left_out = self._probabilities(left_out)
 
     def _kernel(self, vectors: Any) -> Floats:
-        return np.asarray(np.exp(_GAMMA * (linear_kernel(vectors, self._vectors) - 1)))
+        return np.asarray(np.exp(_GAMMA * (linear_kernel(vectors, self._support) - 1)))
 
     def _probabilities(self, values: Floats) -> Floats:
         found = np.clip(values, 0, 1) if self._multi_label else softmax(self._scale * values, 1)
@@ -60,6 +63,25 @@ class Head:
     def __call__(self, vectors: Floats) -> Floats:
         values = [self._kernel(batch) @ self._weights for batch in _batches(vectors)]
         return self._probabilities(np.vstack(values))
+
+    def self_train(self, unlabelled: Floats) -> None:
+        """Also learns its own surest answers for these, which show how each class is spread."""
+        near, rng = self.nearness(unlabelled), np.random.default_rng(0)
+        classes = self._truths.shape[1]
+        for _ in range(_ROUNDS):
+            scores = self(unlabelled) * near[:, None]
+            guesses, chosen = scores.argmax(axis=1), []
+            for label in range(classes):
+                own = np.flatnonzero((guesses == label) & (near > 0.5))
+                surest = own[np.argsort(-scores[own, label])][: int(_SUREST_SHARE * len(own))]
+                chosen += rng.permutation(surest)[: _MOST_GUESSES // classes].tolist()
+            self._support = np.vstack([self._vectors, unlabelled[chosen]])
+            truths = np.vstack([self._truths, guesses[chosen, None] == np.arange(classes)])
+            kernel = self._kernel(self._support)
+            ridges = np.repeat([_RIDGE, _GUESS_RIDGE], [len(self._vectors), len(chosen)])
+            kernel[np.diag_indices_from(kernel)] += ridges
+            targets = truths.astype(np.float32)
+            self._weights = linalg.solve(kernel, targets, overwrite_a=True, assume_a="pos")
 
     def nearness(self, vectors: Floats) -> Floats:
         """1 for a text as like its nearest row as the rows are like theirs, and 0 for a far one."""

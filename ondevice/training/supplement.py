@@ -192,6 +192,8 @@ class Supplement:
 
     def _taught_pools(self, head: "Head", without: Rows) -> Iterator[Pool]:
         real = min(len(self._taught["unlabelled"]) / len(self._taught["variants"]) * 2, 1)
+        if real and self._is_small and not self._task.multi_label:
+            head.self_train(self._vectors["unlabelled"])
         for kind, vectors in self._vectors.items():
             targets, kept = head(vectors), np.arange(len(vectors))
             if not self._task.multi_label:

@@ -95,6 +95,23 @@ def test_a_head_doubts_the_wrong_labels_and_no_others():
     assert np.flatnonzero(found).tolist() == [*range(6)]
 
 
+def test_a_head_learns_from_unlabelled_texts_and_keeps_far_ones_far():
+    rng = np.random.default_rng(0)
+    classes = np.arange(3000) % 10
+    centres = rng.normal(size=(11, 64))
+    vectors = normalize(centres[classes] + 2 * rng.normal(size=(3000, 64))).astype(np.float32)
+    far = normalize(centres[10] + 0.1 * rng.normal(size=(500, 64))).astype(np.float32)
+    found = Head(vectors[:50], np.eye(10, dtype=bool)[classes[:50]], multi_label=False)
+
+    def accuracy():
+        return np.mean(found(vectors[2000:]).argmax(axis=1) == classes[2000:])
+
+    before, nearness = accuracy(), found.nearness(far)
+    found.self_train(np.vstack([vectors[50:2000], far]))
+    assert accuracy() > before + 0.05
+    np.testing.assert_array_equal(found.nearness(far), nearness)
+
+
 def test_vectors_keep_their_order_and_come_from_the_cache_the_second_time(encoder, monkeypatch):
     texts = ["i like the rain", "jazz", "the soup", "rain " * 500, "", "the jazz"]
     encode = SentenceEncoder(str(encoder))

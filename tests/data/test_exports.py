@@ -202,6 +202,12 @@ def test_a_column_that_unreached_tasks_have_too_was_imported(file, read):
     assert read(file("a.csv", table)) == [("a", "new")]
 
 
+def test_the_usual_name_for_an_answer_is_taken_with_a_warning(file, read, caplog):
+    table = "annotation_id,annotator,id,lead_time,sentiment,source,text\n1,1,1,2,up,mail,a"
+    assert read(file("a.csv", table)) == [("a", "up")]
+    assert "took 'sentiment' as the annotator's answer, and 'source' as imported" in caplog.text
+
+
 def test_several_choices_in_label_studios_csv(file, read):
     header = "annotation_id,annotator,id,lead_time,text,topic\n"
     path = file("a.csv", header + '1,1,1,2,x,"{""choices"":[""a"",""b""]}"\n2,1,2,2,y,c')

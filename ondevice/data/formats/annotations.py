@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ondevice.data.cells import MISSING, Row, as_text, getter, leaves
-from ondevice.data.columns import Wanted, is_bookkeeping, is_label_name, is_text_name
+from ondevice.data.columns import Wanted, bare, is_bookkeeping, is_label_name, is_text_name
 from ondevice.errors import OndeviceError
 
 Rows = Iterator[tuple[int, Row]]
@@ -18,6 +18,7 @@ _UNREACHED = "that nobody labelled"
 _ANSWERS = {"accept", "reject", "ignore"}
 _MARKS = ("annotation_id", "_input_hash")  # of Label Studio and Prodigy
 _CHOICES = getter("value.choices")
+_TEMPLATE_ANSWERS = ("sentiment", "choice", "intent", "topic")  # as projects mostly name them
 _FEW_CLASSES = 20
 
 
@@ -40,6 +41,7 @@ class Export:
     columns: Sequence[str]
     sample: Sequence[Row]
     wanted: Wanted
+    notes: list[str]
 
     def _is_prodigy(self) -> bool:
         answers = {as_text(row.get("answer")) for row in self.sample} - {""}
@@ -123,7 +125,14 @@ class Export:
         labels = set().union(*map(values, named))
         likely = [key for key in free if key in named or values(key) & labels]
         if not orders:
-            return [key for key in free if key in likely or has_classes(key)]
+            others = [key for key in free if key not in likely and has_classes(key)]
+            if not others or len(likely) != 1 or bare(likely[0]) not in _TEMPLATE_ANSWERS:
+                return [*likely, *others]
+            self.notes.append(
+                f"took {likely[0]!r} as the annotator's answer, and {others[0]!r} as imported "
+                "with the tasks. To choose, use --label-column."
+            )
+            return likely
         answers = list(filter(is_free, dict.fromkeys(between)))
         return [key for key in answers if key in likely] or [*likely, *answers]
 

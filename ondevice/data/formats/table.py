@@ -80,7 +80,7 @@ class Table:
         if not self.wanted.labelled:
             self.text, self.label = chooser.choose(self.wanted)
             return
-        export = Export(where, self.columns, sample, self.wanted)
+        export = Export(where, self.columns, sample, self.wanted, self.notes)
         self.text, self.label = chooser.choose(export.with_label_column())
         self.rows = export.reviewed(self.rows, self.text, self.label, self.skip)
         cells = [cell for row in sample if isinstance(cell := row.get(self.text[0]), str)]

@@ -1,6 +1,7 @@
 """The C engine's corrector, from Python."""
 
 import ctypes
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import CFUNCTYPE, POINTER, c_float, c_int, c_size_t, c_void_p, string_at
 
 from ondevice.engine import Opened
@@ -72,5 +73,9 @@ class CorrectorEngine(Opened):
             alternatives = [(string_at(a.text, a.size), a.probability) for a in offered]
             found.append((word.start, word.end, bool(word.change), alternatives))
 
-        self._run(text, keep, _Options(caution, _EACH_WORD(note)), None, 0)
+        # ctypes drops what a callback raises, and on the main thread that could be a Ctrl-C.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(
+                self._run, text, keep, _Options(caution, _EACH_WORD(note)), None, 0
+            ).result()
         return found

@@ -7,7 +7,7 @@ import numpy as np
 
 from ondevice.corrector.lexicon import FILTER_PROBES, Lexicon
 from ondevice.corrector.student import MAX_BYTES
-from ondevice.corrector.words import BLANK_BYTES, CURLY_APOSTROPHE, GUARD_BYTES, ZERO_WIDTH_SPACE
+from ondevice.corrector.words import CURLY_APOSTROPHE
 from ondevice.export.corrector.operators import (
     affine,
     column,
@@ -22,6 +22,7 @@ from ondevice.export.corrector.operators import (
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.stock_words import Words
 from ondevice.projection.spec import SYMBOL_FACTOR, SYMBOL_MODULUS, WORD_LENGTH
+from ondevice.text import guards
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Typed:
     ends_like_possessive: Tensor
     has_inner_capital: Tensor
     guarded: Tensor
-    spaced: Tensor  # whether one space, and nothing else, stands before the next word
+    spaced: Tensor  # `are_apart` of it and the next word
 
 
 @dataclass(frozen=True)
@@ -61,17 +62,45 @@ def _ends_pair(g: Graph, data: Tensor, pair: bytes) -> Tensor:
     return g.multiply(shifted(g, _among(g, data, pair[:1]), -1), _among(g, data, pair[1:]))
 
 
+def _marks(g: Graph, data: Tensor) -> Tensor:
+    """[n, Role]: whether a pattern of each role marks each byte."""
+    byte_classes, allowed, roles = guards.tables()
+    blanks = [byte_classes[ord(" ")]] * guards.CENTRE
+    classes = g.concat([blanks, g.lookup(byte_classes, data), blanks])
+    bits = np.arange(len(guards.PATTERNS))
+    matches = (
+        pick(g, of_place[:, None] >> bits & 1, g.slice(classes, at, at + 1 - guards.WINDOW or None))
+        for at, of_place in enumerate(np.transpose(allowed))
+    )
+    return g.unit(affine(g, product(g, *matches), np.array(roles) >> bits[:, None] & 1))
+
+
 def _guarded(g: Graph, data: Tensor, starts: Tensor) -> Tensor:
-    blank, hyphen = _among(g, data, BLANK_BYTES), _among(g, data, b"-")
+    marks = _marks(g, data)
+    at = flat(g, g.nonzero(flat(g, g.reduce("sum", marks, 1))))
+    marks = g.gather(marks, at)
+    guard, hyphen, opener, closer = (
+        g.reshape(columns(g, marks, role), 1, None) for role in guards.Role
+    )
+
+    def across(values: Tensor) -> Tensor:
+        return g.reshape(g.gather(values, at), 1, None)
+
+    def level(counts: Tensor, less: int) -> Tensor:
+        """[T, marks]: whether a count, at a word's start, is that much above the mark's."""
+        own = g.subtract(g.gather(counts, starts), less)
+        return negation(g, unequal(g, own, across(counts)))
+
+    blank = _among(g, data, guards.BLANK_BYTES)
     chunks = g.running_sum(g.multiply(negation(g, blank), shifted(g, blank, -1, 1)))
-    after = shifted(g, _among(g, data, (string.ascii_letters + string.digits).encode()), 1)
-    half = g.multiply(hyphen, shifted(g, negation(g, g.add(blank, hyphen)), -1))
-    continues = g.multiply(g.add(half, _among(g, data, b"{")), shifted(g, blank, 1))
-    guards = g.add(_among(g, data, GUARD_BYTES), g.multiply(_among(g, data, b"."), after))
-    at = flat(g, g.nonzero(g.add(g.add(guards, continues), _ends_pair(g, data, ZERO_WIDTH_SPACE))))
-    found = g.gather(chunks, at)
-    found = g.reshape(g.concat([found, g.add(found, g.gather(continues, at))]), 1, None)
-    return g.reduce("max", negation(g, unequal(g, g.gather(chunks, starts), found)), 1)
+    letters = g.running_sum(_among(g, data, guards.WORD_BYTES))
+    near = g.add(
+        g.multiply(level(chunks, 0), g.add(guard, hyphen)), g.multiply(level(letters, 1), hyphen)
+    )
+    places = g.add(g.reshape(g.cast(at, "float32"), 1, None), 1)
+    passed = g.multiply(g.unit(g.subtract(g.add(g.cast(starts, "float32"), 1), places)), places)
+    opened, closed = (g.reduce("max", g.multiply(passed, role), 1) for role in (opener, closer))
+    return g.unit(g.add(g.reduce("max", near, 1), g.unit(g.subtract(opened, closed))))
 
 
 def _in_filter(g: Graph, lexicon: Lexicon, letters: Tensor) -> Tensor:
@@ -134,7 +163,10 @@ def read_typed(g: Graph, text: Tensor, words: Words, lexicon: Lexicon) -> Typed:
         ),
         has_inner_capital=after_first_byte(_among(g, data, string.ascii_uppercase.encode())),
         guarded=_guarded(g, data, start),
-        spaced=g.multiply(
+        spaced=product(
+            g,
+            negation(g, _among(g, g.gather(data, g.maximum(g.subtract(start, 1), 0)), b"-")),
+            negation(g, shifted(g, _among(g, g.gather(data, end), b"-"), 1)),
             _among(g, g.gather(data, end), b" "),
             negation(g, unequal(g, gap, g.constant(1, "float32"))),
         ),

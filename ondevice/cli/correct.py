@@ -10,7 +10,8 @@ from ondevice.cli._options import PATH, encoding_option
 from ondevice.runtime import load_corrector
 from ondevice.text.decoding import read_text
 
-_HYPHENATED = re.compile(r"\w-\s*$")
+_HYPHENATED = re.compile(r"\w[-\xad\u2010\u2011]\s*$")
+_WORD = re.compile(r"\w+")
 
 
 @click.command()
@@ -46,8 +47,12 @@ def command(
     def answer(text: str) -> str:
         nonlocal previous
         # The line before may have ended in the first half of this one's first word.
-        own = kept | {*text.split()[:1]} if not texts and _HYPHENATED.search(previous) else kept
-        corrected, previous = corrector.correct(text, own, caution), text[-80:]
+        first = _WORD.search(text)
+        own = kept | {first[0]} if first and not texts and _HYPHENATED.search(previous) else kept
+        corrected, previous = (
+            corrector.correct(text, own, caution),
+            text[-80:] if first else previous,
+        )
         if not as_json:
             return corrected
         words = [dataclasses.asdict(word) for word in corrector.posterior(text, own, caution)]

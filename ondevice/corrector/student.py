@@ -21,7 +21,7 @@ from ondevice.corrector.scorers import (
     Judge,
     Reader,
 )
-from ondevice.corrector.words import Word, guarded, split
+from ondevice.corrector.words import Word, are_apart, guarded, split
 from ondevice.errors import OndeviceError
 from ondevice.models.projection import Projection
 
@@ -191,7 +191,7 @@ def _decide(text: bytes, words: list[Word], facts: Facts, spellings: list[bytes]
     joins = np.full(len(words) + 1, RULED_OUT)
     # A loader knows that a text was too long by its having all the rows, so none may be taken away.
     for at in range(len(words) - 1 if len(words) < MAX_WORDS else 0):
-        if text[words[at].end : words[at + 1].start] == b" " and not any(closed[at : at + 2]):
+        if are_apart(text, *words[at : at + 2]) and not any(closed[at : at + 2]):
             joins[at] = facts["join"][at]
     spans: list[list[int]] = []
     offered: list[list[bytes]] = []

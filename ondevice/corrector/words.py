@@ -1,22 +1,15 @@
 """The words of a text as the student sees them: the plain form of what an exported file does."""
 
+import bisect
 import re
 from dataclasses import dataclass
 
 from ondevice.projection import spec
 from ondevice.projection.spec import Kind
+from ondevice.text.guards import BLANK_BYTES, CENTRE, PATTERNS, WINDOW, WORD_BYTES, Role
 
-# A chunk is a run between blanks. Its words are left alone if it holds one of these bytes, a dot
-# before a letter or digit, or a zero-width space: it is a link, an address, a @name, a #tag, a
-# path, an &entity;, a {placeholder} or code.
-GUARD_BYTES = b"@#/\\_=<>`&{}[]$%|*"
-BLANK_BYTES = bytes(range(33))
-# The last two bytes of U+200B and of U+2019, which are all that an exported graph looks at.
-ZERO_WIDTH_SPACE, CURLY_APOSTROPHE = b"\x80\x8b", b"\x80\x99"
+CURLY_APOSTROPHE = b"\x80\x99"  # The last two bytes of U+2019 are all that a graph looks at.
 _CHUNK = re.compile(b"[^%s]+" % re.escape(BLANK_BYTES))
-_GUARD = re.compile(b"[%s]|\\.[0-9A-Za-z]|%s" % (re.escape(GUARD_BYTES), ZERO_WIDTH_SPACE))
-# A chunk that ends in a hyphen holds half a word, and one that ends in a brace opens a placeholder.
-_CONTINUED = re.compile(rb"([^-]-|\{)\Z")
 _APOSTROPHE = re.compile(b"'|%s" % CURLY_APOSTROPHE)
 _POSSESSIVE = re.compile(b"('|%s)[sS]\\Z" % CURLY_APOSTROPHE)
 _CAPITAL = re.compile(b"[A-Z]")
@@ -69,12 +62,34 @@ def split(text: bytes) -> list[Word]:
 
 
 def guarded(text: bytes, words: list[Word]) -> list[bool]:
-    chunks, continues = [], False
-    for match in _CHUNK.finditer(text):
-        continued, continues = continues, _CONTINUED.search(match[0]) is not None
-        if continued or continues or _GUARD.search(match[0]):
-            chunks.append(match.span())
-    return [any(start <= word.start < end for start, end in chunks) for word in words]
+    """Whether the signs of `text/guards.py` protect each word."""
+    padded = b" " * CENTRE + text + b" " * WINDOW
+    marks = [
+        (at, role)
+        for at in range(len(text) + 1)
+        for role, pattern in PATTERNS
+        if all(map(bytes.__contains__, pattern, padded[at : at + WINDOW]))
+    ]
+    chunks = [match.start() for match in _CHUNK.finditer(text)]
+    closed = {bisect.bisect(chunks, at) for at, role in marks if role in (Role.GUARD, Role.HYPHEN)}
+
+    def is_guarded(start: int) -> bool:
+        before = [(at, role) for at, role in marks if at < start]
+        brackets = [role for _, role in before if role in (Role.OPENER, Role.CLOSER)]
+        gaps = (text[at:start] for at, role in before if role == Role.HYPHEN)
+        return (
+            bisect.bisect(chunks, start) in closed
+            or brackets[-1:] == [Role.OPENER]
+            or any(set(gap).isdisjoint(WORD_BYTES) for gap in gaps)
+        )
+
+    return [is_guarded(word.start) for word in words]
+
+
+def are_apart(text: bytes, first: Word, second: Word) -> bool:
+    """Whether one space parts them, and no hyphen ties either to another word."""
+    beside = text[: first.start][-1:], text[second.end :][:1]
+    return text[first.end : second.start] == b" " and b"-" not in beside
 
 
 def capitals(word: Word) -> tuple[bool, bool]:

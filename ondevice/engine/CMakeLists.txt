@@ -14,7 +14,8 @@ add_custom_command(
   OUTPUT ${PROJECT_BINARY_DIR}/tables.h
   COMMAND Python3::Interpreter -B -m ondevice.ops.tables ${PROJECT_BINARY_DIR}/tables.h
   WORKING_DIRECTORY ${ROOT}
-  DEPENDS ${OPS}/tables.py ${ROOT}/pyproject.toml ${SPECIFICATION})
+  DEPENDS ${OPS}/tables.py ${ROOT}/ondevice/text/guards.py ${ROOT}/pyproject.toml
+          ${SPECIFICATION})
 
 file(STRINGS sources.txt SOURCES)
 add_library(ondevice ${SOURCES} ${PROJECT_BINARY_DIR}/tables.h)

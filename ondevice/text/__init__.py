@@ -1,1 +1,1 @@
-"""NFC, decoding, casing and keyboards."""
+"""NFC, decoding, casing, keyboards and the corrector's guards."""

@@ -12,6 +12,9 @@ def restore_case(spelling: str, typed: str) -> str:
         spelling = spelling.replace("'", "’")
     if len(typed) > 1 and typed.isupper():
         return spelling.upper()
+    if (gap := spelling.find(" ")) >= 0:  # A split keeps each letter's case, as in "can I".
+        whole = restore_case(spelling.replace(" ", "", 1), typed)
+        return f"{whole[:gap]} {whole[gap:]}"
     shared = 0
     while shared < min(len(spelling), len(typed)) and typed[shared].lower() == spelling[shared]:
         shared += 1

@@ -3,6 +3,7 @@
 import json
 import pickle
 import random
+import signal
 import subprocess
 import sys
 import unicodedata
@@ -47,10 +48,48 @@ def test_what_people_really_type(english):
         "a&frist;",
         "recie-\r\n  frist",
         "fri\u200bst",
+        "recie\xad\nfrist",
+        "recie\u2010\nfrist",
+        "recie-\n> frist",
+        "{% if frist and secnd %}",
+        "[[ frist ]]",
+        "<< frist >>",
+        '<a class="btn frist secnd active">',
+        ":frist",
+        "category(ies)",
+        "caf\udce9",
     ],
 )
 def test_markup_and_half_words_are_left_alone(english, text):
     assert english.correct(f"my frist {text} - recieve") == f"my first {text} - receive"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "it isn t here",
+        "I didn' t go",
+        "it doesn;t matter",
+        "we′ve been there",
+        "you ve seen it",
+        "it'sa good day",
+        "I was goin’ home with good ol' Sam",
+        "the add-on line is busy",
+        "put it in to-do lists",
+    ],
+)
+def test_no_word_or_negation_is_lost_around_an_odd_apostrophe_or_a_hyphen(english, text):
+    assert english.correct(f"{text}, my freind") == f"{text}, my friend"
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="Windows has no timer signal")
+def test_an_interruption_is_not_swallowed():
+    corrector = ondevice.load_corrector()
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, 0.05)
+    with pytest.raises(KeyboardInterrupt):
+        [corrector.posterior("my freind is realy here " * 400) for _ in range(100)]
+    signal.signal(signal.SIGALRM, before)
 
 
 def test_joined_words_are_one_word_with_their_whole_span(english):
@@ -87,6 +126,8 @@ def test_caution_keeps_only_the_surer_changes(english, cli):
 def test_a_word_hyphenated_across_input_lines_is_left_alone(cli):
     done = cli("correct", stdin="more infor-\nmation, plese\nplese\n")
     assert done.stdout == "more infor-\nmation, please\nplease\n"
+    done = cli("correct", stdin="> neces\xad\n>\n> sary, plese\n")
+    assert done.stdout == "> neces\xad\n>\n> sary, please\n"
 
 
 @pytest.mark.parametrize("case", GOLDEN, ids=lambda case: case["text"][:20])
@@ -101,6 +142,7 @@ def test_golden_cases(english, case):
         ("the", "TEH", "THE"),
         ("iphone", "iPhnoe", "iPhone"),
         ("in", "N", "In"),
+        ("can i", "canI", "can I"),
         ("don't", "dno’t", "don’t"),
     ],
 )

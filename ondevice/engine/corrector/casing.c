@@ -38,7 +38,7 @@ size_t od_restore_case(od_reader spelled, od_reader typed, char *const out) {
     uint32_t code = od_decode(&spelled);
     int is_capital = is_shouted;
     if (code == '\'' && is_curly) code = CURLY_APOSTROPHE;
-    if ((is_shared = is_shared && typed.at < typed.end)) {
+    if (code != ' ' && (is_shared = is_shared && typed.at < typed.end)) {
       const uint32_t own = od_decode(&typed), lower = other_case(od_capitals, own);
       is_shared = (lower ? lower : own) == code;
       is_capital = !is_shared && lower && next == out;

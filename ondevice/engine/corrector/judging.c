@@ -201,6 +201,8 @@ static float join_logit(od_state *state, int at, const uint8_t *text) {
   if (at + 1 == state->count || word[1].start != word->end + 1 || text[word->end] != ' ') {
     return RULED_OUT;
   }
+  if (word->start > 0 && text[word->start - 1] == '-') return RULED_OUT;
+  if (at + 2 < state->count && text[word[1].end] == '-') return RULED_OUT;
   uint8_t letters[2 * LETTERS];
   int length = 0;
   for (int i = 0; i < 2; length += word[i++].key.length) {

@@ -47,24 +47,34 @@ static void describe(const od_vocabulary *v, const uint8_t *text, const od_word 
   word->strange = word->spellable && !word->recognized;
 }
 
-static int is_alphanumeric(int c) {
-  return (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z');
+static int is_word_byte(int c) {
+  return c >= 0x80 || (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z');
+}
+
+/* A bit for each pattern of ondevice/text/guards.py that marks this byte. */
+static uint32_t marks_at(const uint8_t *text, int size, int at) {
+  uint32_t marks = ~0u;
+  for (int place = 0, i = at - OD_GUARD_CENTRE; place < OD_GUARD_WINDOW; place++, i++) {
+    marks &= od_guard_patterns[od_byte_classes[i >= 0 && i < size ? text[i] : ' ']][place];
+  }
+  return marks;
 }
 
 static void guard(ondevice_corrector_state *state, const uint8_t *text, int size) {
-  od_typed *word = state->words, *const after = word + state->count;
-  for (int at = 0, continues = 0; at < size; at++) {
-    const int start = at;
-    int guarded = continues;
-    for (; at < size && text[at] > ' '; at++) {
-      const int next = at + 1 < size ? text[at + 1] : 0;
-      guarded |= strchr("@#/\\_=<>`&{}[]$%|*", text[at]) != NULL ||
-                 (text[at] == '.' && is_alphanumeric(next)) || (text[at] == 0x80 && next == 0x8B);
+  od_typed *chunk = state->words, *word = chunk, *const after = word + state->count;
+  uint32_t in_chunk = 0;
+  for (int at = 0, is_inside = 0, is_hyphenated = 0; at <= size; at++) {
+    const uint32_t marks = marks_at(text, size, at);
+    if (word < after && word->start == at) word++->guarded = is_inside || is_hyphenated;
+    if (marks & (OD_OPENER_BITS | OD_CLOSER_BITS)) is_inside = (marks & OD_OPENER_BITS) != 0;
+    in_chunk |= marks & (OD_GUARD_BITS | OD_HYPHEN_BITS);
+    if (at < size && text[at] > ' ') {
+      is_hyphenated &= !is_word_byte(text[at]);
+      continue;
     }
-    if (at == start) continue;
-    const int last = text[at - 1];
-    continues = last == '{' || (last == '-' && at - start > 1 && text[at - 2] != '-');
-    for (; word < after && word->start < at; word++) word->guarded = guarded || continues;
+    is_hyphenated |= (marks & OD_HYPHEN_BITS) != 0;
+    for (; chunk < word; chunk++) chunk->guarded |= in_chunk != 0;
+    in_chunk = 0;
   }
 }
 

@@ -14,6 +14,11 @@ final class Casing {
     if (typed.codePointCount(0, typed.length()) > 1 && isUpper(typed)) {
       return spelling.toUpperCase(Locale.ROOT);
     }
+    int gap = spelling.indexOf(' ');
+    if (gap >= 0) { // A split keeps each letter's case, as in "can I".
+      String whole = restore(spelling.replaceFirst(" ", ""), typed);
+      return whole.substring(0, gap) + " " + whole.substring(gap);
+    }
     int shared = 0;
     while (shared < Math.min(spelling.length(), typed.length())
         && at(typed, shared).toLowerCase(Locale.ROOT).equals(at(spelling, shared))) {

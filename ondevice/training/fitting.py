@@ -28,6 +28,7 @@ _SORTED_BATCHES = 8  # Batches are cut from this many, sorted by length, to wast
 _BATCH_WORDS = 1 << 16  # with padding; each takes some 20 kB in a step
 _SCORED_ROWS = 1000  # of the dev rows, after each epoch
 _CLOSING_SHARE, _CLOSING_RATE = 0.2, 0.5  # of the epochs, and of the peak learning rate
+_HINT_WEIGHT = 2.5  # of the cosine to a hint, times the log of the classes, as the labels' loss is
 _CHECKPOINT_SECONDS = 2.0  # Shorter epochs are not each worth a write.
 
 
@@ -39,11 +40,19 @@ def _within(text: str, words: int) -> str:
 
 
 class Step:
-    """One step of the optimizer on a model's layers up to `logits`. It is compiled only once."""
+    """One step of the optimizer on a model's layers up to `logits`. It is compiled only once.
 
-    def __init__(self, model: keras.Model, task: Task, recipe: Recipe) -> None:
-        self._multi_label = task.multi_label
-        self.network = keras.Model(model.input, model.get_layer("logits").output)
+    With a `hint_width`, a layer that only training has predicts each text's hint from the model's
+    vector for it. A hint says far more of a text than its label does.
+    """
+
+    def __init__(self, model: keras.Model, task: Task, recipe: Recipe, hint_width: int = 0) -> None:
+        self._multi_label, self.hint_width = task.multi_label, hint_width
+        outputs = {"logits": model.get_layer("logits").output}
+        if hint_width:
+            *_, dropout = (x for x in model.layers if isinstance(x, keras.layers.Dropout))
+            outputs["hints"] = keras.layers.Dense(hint_width, name="hints")(dropout.input)
+        self.network = keras.Model(model.input, outputs)
         self.score = scorer(model, "logits")
         self._optimizer = recipe.optimizer()
         self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
@@ -57,6 +66,7 @@ class Step:
             tf.TensorSpec([None], tf.string),
             tf.TensorSpec([None, len(task.classes)]),
             tf.TensorSpec([None, None]),
+            tf.TensorSpec([None, hint_width]),
             tf.TensorSpec([]),
         )
 
@@ -67,10 +77,14 @@ class Step:
             losses = -targets * tf.nn.log_softmax(logits)
         return tf.reduce_mean(tf.reduce_sum(losses * importance, axis=1))
 
-    def _take(self, texts: Any, targets: Any, importance: Any, rate: Any) -> None:
+    def _take(self, texts: Any, targets: Any, importance: Any, hints: Any, rate: Any) -> None:
         self._optimizer.learning_rate = rate
         with tf.GradientTape() as tape:
-            loss = self.loss(self.network(texts, training=True), targets, importance)
+            outputs = self.network(texts, training=True)
+            loss = self.loss(outputs["logits"], targets, importance)
+            if self.hint_width:  # A text without a hint has zeros, and adds nothing.
+                cosines = tf.reduce_sum(tf.nn.l2_normalize(outputs["hints"], 1) * hints, 1)
+                loss -= _HINT_WEIGHT * math.log(targets.shape[1]) * tf.reduce_mean(cosines)
         weights = self.network.trainable_variables
         self._optimizer.apply(tape.gradient(loss, weights), weights)
 
@@ -114,8 +128,8 @@ class Fitting:
         """Whether the run is meant to end on the held-back rows too."""
         return self._most_closing > 0
 
-    def _batches(self, rows: Rows) -> Iterator[tuple[int, list[str], Floats, Floats]]:
-        """Each batch's count of rows, and its texts with their targets and importance.
+    def _batches(self, rows: Rows) -> Iterator[tuple[int, list[str], Floats, Floats, Floats]]:
+        """Each batch's count of rows, and its texts with their targets, importance and hints.
 
         An epoch has random streams of its own, so a resumed run equals an unbroken one.
         """
@@ -126,6 +140,9 @@ class Fitting:
         def read(text: str) -> str:
             return recipe.noise(recipe.part(text[: self._settings.max_bytes], typos), typos)
 
+        def no_hints(count: int) -> Floats:
+            return np.zeros((count, self._step.hint_width), np.float32)
+
         shuffled, pooled = order.permutation(rows), recipe.batch_size * _SORTED_BATCHES
         for first in range(0, len(shuffled), pooled):
             pool = shuffled[first : first + pooled]
@@ -135,15 +152,23 @@ class Fitting:
                 texts = [read(task.store.text(row)) for row in batches[i].tolist()]
                 truths = task.targets(task.labels_of(batches[i]))
                 targets, importance = [task.smoothed(truths)], [task.importance(truths)]
+                hints = [no_hints(len(texts))]
                 for other in self._pools:
                     count = int(other.share * recipe.batch_size + order.random())
                     drawn = order.integers(len(other.texts), size=count)
                     texts += [read(other.texts[j]) for j in drawn]
                     targets.append(other.targets[drawn])
                     importance.append(task.importance(targets[-1]))
+                    hints.append(no_hints(count) if other.hints is None else other.hints[drawn])
                 if (most := _BATCH_WORDS // len(texts)) < self._settings.max_words:
                     texts = [_within(text, most) for text in texts]
-                yield len(truths), texts, np.vstack(targets), np.vstack(importance)
+                yield (
+                    len(truths),
+                    texts,
+                    np.vstack(targets),
+                    np.vstack(importance),
+                    np.vstack(hints),
+                )
 
     def _validate(self) -> float:
         """Records the epoch's dev figures, and returns the accuracy or F1, typos included."""

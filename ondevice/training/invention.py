@@ -133,14 +133,15 @@ class Inventor:
                 break
         return word
 
-    def negatives(self, count: int, vocabulary: Sequence[str]) -> list[str]:
+    def negatives(self, count: int, vocabulary: Sequence[str], gibberish: bool = True) -> list[str]:
         """`vocabulary` has the words of the rows' language, commonest first, if they are known."""
         rng, found = self._rng, []
         common = vocabulary or english_words()
         zipf = list(itertools.accumulate(1 / (rank + 3) for rank in range(len(common))))
         rare = vocabulary[_FUNCTION_WORDS:]
         for _ in range(count):
-            kind, words = rng.random(), self._words(rng.randrange(len(self._rows)))
+            kind = rng.uniform(0 if gibberish else _GIBBERISH, 1)
+            words = self._words(rng.randrange(len(self._rows)))
             kept = [_bare(word) in self._function_words for word in words]
             if kind < _GIBBERISH:
                 found.append(self._gibberish())
@@ -152,14 +153,14 @@ class Inventor:
         return found
 
     def phrases(self, count: int, words: Sequence[str]) -> list[str]:
-        """Gibberish, and runs of a few of `words`, whose first are favoured as the commonest."""
+        """By turns, gibberish and runs of a few of `words`, whose first are the commonest."""
         rng = self._rng
 
         def phrase() -> str:
             places = (int(rng.random() ** 3 * len(words)) for _ in range(rng.randint(1, 5)))
             return " ".join(words[place] for place in places)
 
-        return [self._gibberish() if rng.random() < _GIBBERISH else phrase() for _ in range(count)]
+        return [self._gibberish() if i % 2 else phrase() for i in range(count)]
 
     def _spliced(self, start: list[str], end: list[str]) -> list[str]:
         """Two texts joined at a word that they share, or with a phrase of one in the other."""

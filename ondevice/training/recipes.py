@@ -47,7 +47,7 @@ def _muon() -> keras.Optimizer:
         adam_weight_decay=0.15,
         adam_beta_2=0.99,
         ns_steps=4,
-        exclude_layers=["logits"],
+        exclude_layers=["logits", "hints"],
     )
 
 

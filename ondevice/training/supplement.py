@@ -1,6 +1,7 @@
 """What a model learns from beside its rows: negatives, and whatever a teacher labels."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -24,10 +25,11 @@ _VARIANTS_A_ROW, _FEWEST_VARIANTS, _MOST_VARIANTS = 25, 4000, 16_000
 _VARIANT_WORDS = 10  # Longer texts get fewer variants.
 _NEGATIVES, _TAUGHT_NEGATIVES, _PROBES = 8000, 2000, 400
 _WORDS_A_CLASS, _FEWEST_WORDS, _MOST_WORDS = 40, 400, 3000  # that are taught one by one
-_IDLE_WORDS, _PHRASES = 0.7, 20_000  # the share of words that say least, and negatives of them
+_IDLE_WORDS, _PHRASES = 0.7, 40_000  # the share of words that say least, and negatives of them
 # A batch's texts for each row in it. Unlabelled texts take over up to half of the invented ones'.
-_SHARES = {"variants": 3.5, "words": 2.5, "negatives": 0.5, "phrases": 1.0, "unlabelled": 4.0}
+_SHARES = {"variants": 3.5, "words": 2.5, "negatives": 0.5, "phrases": 1.5, "unlabelled": 4.0}
 _SHARPENING = 1.5  # A tiny model has no room for the teacher's lesser guesses.
+_HINT_WIDTH = 128
 _NO_ROWS: Rows = np.zeros(0, np.int64)
 
 
@@ -38,6 +40,20 @@ class Pool:
     texts: Sequence[str]
     targets: Floats  # [texts, classes]
     share: float
+    hints: Floats | None = None  # [texts, hint width]
+
+
+def telling_words(targets: Floats) -> Rows:
+    """The places of the words that say most about a class, of words listed commonest first.
+
+    Common words are preferred, and no class gets more than twice its share.
+    """
+    words, classes = targets.shape
+    worth = targets.max(axis=1) * (100 + np.arange(words)) ** -0.3
+    count = min(_FEWEST_WORDS + _WORDS_A_CLASS * classes, _MOST_WORDS)
+    best = np.argsort(-worth, kind="stable")[:count]
+    tops, most = targets[best].argmax(axis=1), math.ceil(2 * count / classes)
+    return np.hstack([best[tops == label][:most] for label in np.unique(tops)])
 
 
 class Supplement:
@@ -81,7 +97,10 @@ class Supplement:
                 "invented. --negatives would invent them."
             )
         count = _TAUGHT_NEGATIVES if self.teacher else _NEGATIVES
-        self._negatives = inventor.negatives(count * self.has_negatives, vocabulary)
+        # A teacher takes gibberish for any short row, such as "thanks", so it is not asked.
+        self._negatives = inventor.negatives(
+            count * self.has_negatives, vocabulary, gibberish=not self.teacher
+        )
         self.probes = inventor.negatives(_PROBES * self.has_negatives, vocabulary)
         if self.teacher:
             self._consult(self.teacher, vocabulary, unlabelled)
@@ -91,6 +110,11 @@ class Supplement:
     def is_taught(self) -> bool:
         """Whether the teacher's texts outweigh the rows."""
         return self.teacher is not None and self._task.is_small(self._settings)
+
+    @property
+    def hint_width(self) -> int:
+        """A *hint* is the teacher's vector for a text, which a taught model learns to predict."""
+        return int(self._axes.shape[1]) if self.is_taught else 0
 
     @property
     def record(self) -> dict[str, Any]:
@@ -169,6 +193,14 @@ class Supplement:
         message = "The teacher labels %d invented and %d unlabelled texts."
         _log.info(message, len(variants) + len(self._negatives), len(self._taught["unlabelled"]))
         self._vectors = {k: teacher.encoder(texts) for k, texts in self._taught.items() if texts}
+        # Hints keep only the variants' principal axes, along which this subject's texts differ.
+        self._centre = self._vectors["variants"].mean(axis=0)
+        centred = self._vectors["variants"] - self._centre
+        self._axes = np.linalg.eigh(centred.T @ centred)[1][:, -_HINT_WIDTH:]
+
+    def _hints(self, vectors: Floats) -> Floats:
+        hints = (vectors - self._centre) @ self._axes
+        return np.asarray(hints / np.maximum(np.linalg.norm(hints, axis=1, keepdims=True), 1e-6))
 
     def pools(self, out_of_scope: Sequence[str], without: Rows = _NO_ROWS) -> list[Pool]:
         """For a model that learns these out-of-scope texts, and nothing of the rows `without`."""
@@ -197,14 +229,12 @@ class Supplement:
         for kind, vectors in self._vectors.items():
             targets, kept = head(vectors), np.arange(len(vectors))
             if not self._task.multi_label:
+                if kind == "words":  # Or a class of short rows, such as "thanks", would get most.
+                    targets /= np.maximum(targets.mean(axis=0), self._task.no_class)
                 targets = targets**_SHARPENING
                 targets /= targets.sum(axis=1, keepdims=True)
             if kind == "words":
-                # The words that say most about a class, with a preference for common ones. A word
-                # alone is never near a row, so its target is left as it is.
-                worth = targets.max(axis=1) * (100 + kept) ** -0.3
-                count = min(_FEWEST_WORDS + _WORDS_A_CLASS * len(self._task.classes), _MOST_WORDS)
-                kept = np.argsort(-worth, kind="stable")[:count]
+                kept = telling_words(targets)  # None is near a row, so its target does not fade.
                 if self.has_negatives:  # Or any word would seem to be a good sign of some class.
                     telling = targets.max(axis=1)
                     idle = np.flatnonzero(telling <= np.quantile(telling, _IDLE_WORDS))
@@ -217,4 +247,6 @@ class Supplement:
             if kind == "variants":
                 kept = kept[~np.isin(self._sources, without).any(axis=1)]
             share = _SHARES[kind] * {"unlabelled": real, "negatives": 1}.get(kind, 1 - real / 2)
-            yield Pool([self._taught[kind][i] for i in kept.tolist()], targets[kept], share)
+            texts = [self._taught[kind][i] for i in kept.tolist()]
+            hints = self._hints(vectors)[kept] if self.is_taught else None
+            yield Pool(texts, targets[kept], share, hints)

@@ -61,7 +61,7 @@ class Trainer:
             settings,
         )
         self._recipe = recipe_for(settings, task, supplement.is_taught)
-        self._step = Step(model, task, self._recipe)
+        self._step = Step(model, task, self._recipe, supplement.hint_width)
         self._scorers = [self._step.score, *(scorer(model, x.name) for x in parts_of(model)[1:])]
         self._dev = self._dev_set(task)
         self._folds = []

@@ -15,12 +15,18 @@ import ondevice
 from ondevice import OndeviceError
 from ondevice.data.examples import Example
 from ondevice.data.store import ExampleStore
+from ondevice.models.networks import Labels, build_classifier
 from ondevice.training import head, sentence_encoder
+from ondevice.training.fitting import Fitting, Step
 from ondevice.training.head import Head
+from ondevice.training.invention import english_words
+from ondevice.training.recipes import recipe_for
 from ondevice.training.sentence_encoder import SentenceEncoder
 from ondevice.training.settings import TrainingSettings
-from ondevice.training.supplement import Supplement
+from ondevice.training.sizing import choose_architecture
+from ondevice.training.supplement import Supplement, telling_words
 from ondevice.training.task import Task
+from ondevice.training.validation import DevSet
 
 TOPICS = {
     "weather": ["rain", "snow", "wind", "storm", "fog", "frost", "drizzle"],
@@ -149,6 +155,41 @@ def test_a_fold_learns_nothing_from_its_held_out_rows(encoder, task):
     assert "i like jazz" in whole[0].texts
     assert len(fold[0].texts) < 2 / 3 * len(whole[0].texts)
     assert fold[-1].texts == ["fog"]
+
+
+def test_a_taught_model_learns_to_predict_the_teachers_vectors(encoder, task):
+    settings = TrainingSettings(teacher=encoder, epochs=40, width=24, bits=280)
+    supplement = Supplement(task, settings)
+    pools, recipe = supplement.pools([]), recipe_for(settings, task)
+    labels = Labels(list(task.classes), name="labels")
+    model = build_classifier(choose_architecture(settings, task, labels, table=False), labels)
+    step = Step(model, task, recipe, supplement.hint_width)
+
+    def cosine():
+        said = step.network(np.array(pools[0].texts, object))["hints"]
+        return (normalize(said) * pools[0].hints).sum(axis=1).mean()
+
+    assert abs(cosine()) < 0.3
+    Fitting(step, task, DevSet(task, True, 100), recipe, settings, pools).run(None, progress=False)
+    assert cosine() > 0.7
+    assert "hints" not in [layer.name for layer in model.layers]
+
+
+def test_the_teacher_is_not_asked_about_gibberish(encoder, task):
+    pools = Supplement(task, TrainingSettings(teacher=encoder)).pools([])
+    known = {*english_words(), *" ".join(text for text, _ in ROWS).split()}
+    for pool in pools:
+        if not known.issuperset(" ".join(pool.texts).split()):
+            assert pool.targets == pytest.approx(task.no_class)
+    assert any("" in pool.texts for pool in pools)
+
+
+def test_a_class_that_every_word_seems_to_mean_gets_only_twice_its_share():
+    targets = np.full((5000, 10), 0.001, np.float32)
+    targets[:, 0] = 0.99
+    targets[:9] = np.eye(10)[1:]
+    tops = targets[telling_words(targets)].argmax(axis=1)
+    assert np.bincount(tops).tolist() == [160, *[1] * 9]
 
 
 def test_only_a_name_that_fits_its_rows_is_learned(encoder):

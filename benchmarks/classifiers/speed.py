@@ -3,6 +3,7 @@
 python -m benchmarks.classifiers.speed DATA_FOLDER --work FOLDER
 """
 
+import compileall
 import os
 import random
 import subprocess
@@ -181,6 +182,8 @@ def report_loading(pairs: Sequence[Pair], rounds: int) -> None:
         ]
         return np.array([run.split() for run in runs], float).min(axis=0)
 
+    # pip compiled fastText's modules, and leaves those of an editable install as they are.
+    compileall.compile_dir(Path(ondevice.__file__).parent, quiet=1)
     rows = []
     for pair in pairs:
         sides = {"fastText": (_OPEN_FASTTEXT, pair.fasttext)}

@@ -49,10 +49,9 @@ def command(
         # The line before may have ended in the first half of this one's first word.
         first = _WORD.search(text)
         own = kept | {first[0]} if first and not texts and _HYPHENATED.search(previous) else kept
-        corrected, previous = (
-            corrector.correct(text, own, caution),
-            text[-80:] if first else previous,
-        )
+        if first:
+            previous = text[-80:]
+        corrected = corrector.correct(text, own, caution)
         if not as_json:
             return corrected
         words = [dataclasses.asdict(word) for word in corrector.posterior(text, own, caution)]

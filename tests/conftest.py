@@ -23,7 +23,7 @@ load_training_stack("Testing")
 def _no_default_teacher(tmp_path_factory):
     """`auto` is left with a name that the hub's client refuses, and the cache with a new folder."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ondevice.training.sentence_encoder.ENGLISH", "none in tests")
+        patch.setattr("ondevice.training.teacher.encoder.ENGLISH", "none in tests")
         patch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path_factory.mktemp("cache"))
         yield
 

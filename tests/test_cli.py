@@ -40,7 +40,7 @@ def test_train_then_export_then_predict(cli, tmp_path):
 def test_the_demo_knows_typos_new_words_and_its_limits(cli, tmp_path, monkeypatch):
     """This is the one test that downloads the real teacher."""
     name = "sentence-transformers/all-MiniLM-L6-v2"
-    monkeypatch.setattr("ondevice.training.sentence_encoder.ENGLISH", name)
+    monkeypatch.setattr("ondevice.training.teacher.encoder.ENGLISH", name)
     report = cli("demo", "--out", tmp_path).stdout
     assert ondevice.inspect(tmp_path / "model.onnx")["training"]["teacher"]["name"] == name
     expected = ["weather", "alarm", "lights", "weather", "music", "shopping", *["not sure"] * 3]

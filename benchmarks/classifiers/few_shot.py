@@ -24,7 +24,7 @@ from ondevice.data.examples import Example
 from ondevice.data.reading import read_examples
 from ondevice.evaluation.conditions import Condition
 from ondevice.runtime import load_classifier
-from ondevice.training.sentence_encoder import MULTILINGUAL
+from ondevice.training.teacher.encoder import MULTILINGUAL
 
 PEERS = {"frozen teacher": tuned_frozen, "model2vec": tuned_static}
 SURE = ("sure", "precision", "off-topic", "gibberish")

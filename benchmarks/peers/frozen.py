@@ -12,7 +12,7 @@ from benchmarks.peers.classifiers import download_minilm
 from benchmarks.peers.tuning import Peer, dev_accuracy, tune
 from ondevice.data.examples import Example
 from ondevice.data.noise.augmentation import MIXED_TYPOS
-from ondevice.training.sentence_encoder import ENGLISH, SentenceEncoder
+from ondevice.training.teacher.encoder import ENGLISH, SentenceEncoder
 
 
 def tuned_frozen(train: Sequence[Example], dev: Sequence[Example], _work: Path) -> Peer:

@@ -16,8 +16,8 @@ from ondevice.training.settings import TrainingSettings
 from ondevice.training.task import Floats, Task
 
 if TYPE_CHECKING:
-    from ondevice.training.head import Head
-    from ondevice.training.teacher import Teacher
+    from ondevice.training.teacher.head import Head
+    from ondevice.training.teacher.labelling import Teacher
 
 _log = logging.getLogger(__name__)
 _MOST_ROWS = 5000  # to invent from, and for a head
@@ -131,9 +131,9 @@ class Supplement:
         if wanted == "none" and not self._is_small:
             return None
         # These import scikit-learn and the hub's client, which takes a second.
-        from ondevice.training.head import Head, letter_vectors
-        from ondevice.training.sentence_encoder import ENGLISH, MULTILINGUAL, SentenceEncoder
-        from ondevice.training.teacher import Teacher
+        from ondevice.training.teacher.encoder import ENGLISH, MULTILINGUAL, SentenceEncoder
+        from ondevice.training.teacher.head import Head, letter_vectors
+        from ondevice.training.teacher.labelling import Teacher
 
         truths = task.targets(task.labels_of(self._rows))
         letters = Head(

@@ -16,16 +16,17 @@ from ondevice import OndeviceError
 from ondevice.data.examples import Example
 from ondevice.data.store import ExampleStore
 from ondevice.models.networks import Labels, build_classifier
-from ondevice.training import head, sentence_encoder
 from ondevice.training.fitting import Fitting, Step
-from ondevice.training.head import Head
 from ondevice.training.invention import english_words
 from ondevice.training.recipes import recipe_for
-from ondevice.training.sentence_encoder import SentenceEncoder
 from ondevice.training.settings import TrainingSettings
 from ondevice.training.sizing import choose_architecture
 from ondevice.training.supplement import Supplement, telling_words
 from ondevice.training.task import Task
+from ondevice.training.teacher import encoder as sentence_encoder
+from ondevice.training.teacher import head
+from ondevice.training.teacher.encoder import SentenceEncoder
+from ondevice.training.teacher.head import Head
 from ondevice.training.validation import DevSet
 
 TOPICS = {

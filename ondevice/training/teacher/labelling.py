@@ -9,10 +9,10 @@ import numpy as np
 from ondevice.data.examples import Example
 from ondevice.data.store import Rows
 from ondevice.data.word_edits import WORD
-from ondevice.training.head import Head
 from ondevice.training.invention import VOCABULARY, Inventor, english_words
-from ondevice.training.sentence_encoder import SentenceEncoder
 from ondevice.training.task import Floats, Task
+from ondevice.training.teacher.encoder import SentenceEncoder
+from ondevice.training.teacher.head import Head
 
 _LIKE_WORDS, _LIKE_ROWS = 20, 60
 _NO_ROW = -1

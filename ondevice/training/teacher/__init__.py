@@ -1,0 +1,1 @@
+"""The teacher: a pretrained sentence encoder with a head on the user's rows."""

@@ -1,21 +1,17 @@
 """A BERT or DistilBERT from Hugging Face's files, and a classifier of it run by onnxruntime."""
 
 import itertools
-import json
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import hf_hub_download
-from onnx import TensorProto, helper
 from safetensors.numpy import load_file
 
 from benchmarks.papers.rows import Texts
-from ondevice.red.bert import word_piece_tokenizer
-from ondevice.red.bert_graph import BertWriter
-from ondevice.runtime.sessions import import_onnxruntime
+from ondevice.red.bert import read_pieces, word_piece_tokenizer
+from ondevice.red.bert_graph import BertWriter, open_graph
+from ondevice.red.hub import ModelFiles, json_object
 
 _MOST_PIECES = 128
 _PIECES_PER_PASS = 512
@@ -47,26 +43,23 @@ class Pretrained:
     """`model` is a name on the hub, or a folder with config.json, vocab.txt, model.safetensors."""
 
     def __init__(self, model: str | Path) -> None:
-        def fetch(name: str) -> Path:
-            local = Path(model).is_dir()
-            return Path(model, name) if local else Path(hf_hub_download(str(model), name))
-
-        self.config = json.loads(fetch("config.json").read_text())
+        files = ModelFiles(model)
+        self.config = files.read("config.json", json_object)
         self.distilled = self.config["model_type"] == "distilbert"
         self.layers = self.config["n_layers" if self.distilled else "num_hidden_layers"]
         self.heads = self.config["n_heads" if self.distilled else "num_attention_heads"]
         self.weights = {
             _renamed(name): tensor.astype(np.float32)
-            for name, tensor in load_file(fetch("model.safetensors")).items()
+            for name, tensor in files.read("model.safetensors", load_file).items()
             if not name.startswith("cls.") and not name.endswith("position_ids")
         }
         width = self.weights["embeddings.word_embeddings.weight"].shape[1]
         no_segments = np.zeros((2, width), np.float32)  # as in DistilBERT
         self.weights.setdefault("embeddings.token_type_embeddings.weight", no_segments)
-        self.vocabulary = fetch("vocab.txt")
-        pieces = self.vocabulary.read_text("utf-8").split("\n")
+        self.vocabulary = files.read("vocab.txt", Path)
+        pieces = read_pieces(self.vocabulary)
         self._start, self._end = pieces.index("[CLS]"), pieces.index("[SEP]")
-        self._tokenizer = word_piece_tokenizer(model, {p: i for i, p in enumerate(pieces)})[0]
+        self._tokenizer = word_piece_tokenizer(files, {p: i for i, p in enumerate(pieces)})[0]
 
     def encode(self, rows: Sequence[Texts]) -> list[list[tuple[int, int]]]:
         """For each row, its (piece, segment) pairs."""
@@ -107,14 +100,7 @@ def _graph(pretrained: Pretrained, int8: bool) -> bytes:
     w.int8 = False  # The head reads one position, and costs nothing.
     x = w.op("Relu" if pretrained.distilled else "Tanh", w.dense(x, "pooler.dense"))
     logits = w.op("Flatten", w.dense(x, "classifier"))
-    inputs = [helper.make_tensor_value_info(name, TensorProto.INT64, ["B", "N"]) for name in tables]
-    output = helper.make_tensor_value_info(logits, TensorProto.FLOAT, ["B", "C"])
-    model = helper.make_model(
-        helper.make_graph(w.nodes, "classifier", inputs, [output], w.tensors),
-        opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)],
-        ir_version=8,
-    )
-    return model.SerializeToString()
+    return w.serialized({name: ["B", "N"] for name in tables}, logits)
 
 
 class Encoder:
@@ -123,10 +109,7 @@ class Encoder:
         names = pretrained.config["id2label"]
         self.labels = [names[str(i)].lower() for i in range(len(names))]
         self.size = sum(tensor.size for tensor in pretrained.weights.values())
-        onnxruntime = import_onnxruntime()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
-        self._session = onnxruntime.InferenceSession(_graph(pretrained, int8), options)
+        self._session = open_graph(_graph(pretrained, int8))
 
     def logits(self, rows: Sequence[Texts]) -> list[list[float]]:
         """Rows of one length share a pass."""

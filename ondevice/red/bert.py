@@ -2,10 +2,8 @@
 
 import hashlib
 import importlib.util
-import json
-import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.errors import OndeviceError, missing_extra
+from ondevice.red.hub import ModelFiles, json_object
 from ondevice.red.parameters import DEFAULT_TEACHER
 from ondevice.red.posterior import Vector
-from ondevice.runtime.sessions import import_onnxruntime
 
 _PIECES_PER_PASS = 512
 _MOST_PIECES = 3
@@ -36,41 +34,31 @@ class Teacher:
         for package in ("tokenizers", "onnx", "safetensors", "huggingface_hub"):
             if importlib.util.find_spec(package) is None:
                 raise missing_extra("The teacher", package, "train")
-        onnxruntime = import_onnxruntime()
         from safetensors.numpy import load_file
 
-        from ondevice.red.bert_graph import masked_lm_graph
+        from ondevice.red.bert_graph import masked_lm_graph, open_graph, read_config
 
-        config = _read(model, "config.json", _json_object)
-        if config.get("model_type") != "bert":
-            raise OndeviceError(
-                f"The teacher {model} is of type {config.get('model_type')!r}. "
-                f"Use a BERT model, such as {DEFAULT_TEACHER}."
-            )
-        checkpoint = _read(model, "model.safetensors", load_file)
+        files = ModelFiles(model)
+        config = read_config(files)
+        checkpoint = files.read("model.safetensors", load_file)
         if "cls.predictions.bias" not in checkpoint:
             raise OndeviceError(
                 f"The teacher {model} has no masked-LM head (cls.predictions). "
                 f"Use a pretrained model that was not fine-tuned, such as {DEFAULT_TEACHER}."
             )
-        vocabulary_file = _fetch(model, "vocab.txt")
-        self.vocabulary = vocabulary_file.read_text(encoding="utf-8").rstrip("\n").split("\n")
+        self.vocabulary = files.read("vocab.txt", read_pieces)
         self.ids = {piece: index for index, piece in enumerate(self.vocabulary)}
         self.embeddings: NDArray[np.float32] = checkpoint[
             "bert.embeddings.word_embeddings.weight"
         ].astype(np.float32)
         self.max_pieces: int = config["max_position_embeddings"] - 2
         self.mask = self.ids["[MASK]"]
-        self._tokenizer, options_used = word_piece_tokenizer(model, self.ids)
+        self._tokenizer, options_used = word_piece_tokenizer(files, self.ids)
         # Predictions are cached under this, and they depend on how the text was cut.
         identity = checkpoint["cls.predictions.bias"].tobytes() + repr(options_used).encode()
         self.fingerprint = hashlib.sha256(identity).hexdigest()
         self._pieces: dict[str, tuple[int, ...]] = {}
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads or int(os.environ.get("OMP_NUM_THREADS") or 0)
-        self._session = onnxruntime.InferenceSession(
-            masked_lm_graph(checkpoint, config, int8), options, providers=["CPUExecutionProvider"]
-        )
+        self._session = open_graph(masked_lm_graph(checkpoint, config, int8), threads)
 
     def pieces(self, words: Sequence[str]) -> list[tuple[int, ...]]:
         """The word-piece ids of each word; never empty."""
@@ -103,63 +91,28 @@ class Teacher:
                 yield from zip(batch, np.split(answers, masked.sum(1).cumsum()[:-1]), strict=True)
 
 
-def word_piece_tokenizer(model: str | Path, ids: dict[str, int]) -> tuple[Any, dict[str, Any]]:
+def read_pieces(path: Path) -> list[str]:
+    return path.read_text(encoding="utf-8").rstrip("\n").split("\n")
+
+
+def word_piece_tokenizer(files: ModelFiles, ids: dict[str, int]) -> tuple[Any, dict[str, Any]]:
     """The model's tokenizer, and the options that its `tokenizer_config.json` gave it."""
-    from huggingface_hub.errors import EntryNotFoundError
     from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
     name = "tokenizer_config.json"
     # Without the file, or the key, only the vocabulary says whether the model reads capitals.
-    config = {"do_lower_case": "A" not in ids}
-    if not Path(model).is_dir() or Path(model, name).exists():
-        try:
-            config |= _read(model, name, _json_object)
-        except OndeviceError as error:
-            if not isinstance(error.__cause__, EntryNotFoundError):
-                raise
+    config = {"do_lower_case": "A" not in ids} | files.read(name, json_object, {})
     options: dict[str, Any] = {
         "lowercase": config["do_lower_case"],
         "strip_accents": config.get("strip_accents"),
         "handle_chinese_chars": config.get("tokenize_chinese_chars", True),
     }
     if not all(isinstance(value, bool | None) for value in options.values()):
-        raise OndeviceError(f"The {name} of {model} is damaged. Download it again.")
+        raise OndeviceError(f"The {name} of {files.name} is damaged. Download it again.")
     tokenizer = Tokenizer(models.WordPiece(ids))
     tokenizer.normalizer = normalizers.BertNormalizer(**options)
     tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
     return tokenizer.compile(), options
-
-
-def _json_object(path: Path) -> dict[str, Any]:
-    return dict(json.loads(path.read_bytes()))
-
-
-def _read(model: str | Path, name: str, parse: Callable[[Path], dict[str, Any]]) -> dict[str, Any]:
-    path = _fetch(model, name)
-    try:
-        return parse(path)
-    except Exception as error:  # safetensors' own error has no narrower base.
-        raise OndeviceError(f"{path} cannot be read ({error}). Download it again.") from error
-
-
-def _fetch(model: str | Path, name: str) -> Path:
-    if Path(model).is_dir():
-        if not (Path(model) / name).is_file():
-            raise OndeviceError(
-                f"The teacher folder {model} has no {name}. "
-                "It needs config.json, vocab.txt and model.safetensors."
-            )
-        return Path(model) / name
-    from huggingface_hub import hf_hub_download
-
-    try:
-        return Path(hf_hub_download(str(model), name))
-    except Exception as error:  # The hub's client raises many unrelated types.
-        reason = (str(error) or type(error).__name__).splitlines()[0]
-        raise OndeviceError(
-            f"The teacher {model} is not a folder, and its {name} could not be downloaded "
-            f"({reason}). Check the name and the network, or give a folder that holds the model."
-        ) from error
 
 
 class MaskedLM:

@@ -3,6 +3,7 @@
 The input `pieces` is int64 [B, N], unpadded.
 """
 
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,41 @@ import numpy as np
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 
+from ondevice.errors import OndeviceError
+from ondevice.red.hub import ModelFiles, json_object
+from ondevice.runtime.sessions import import_onnxruntime
+
 _CONTRIB = "com.microsoft"
+_ACTIVATIONS = {
+    "gelu": ("Gelu", _CONTRIB),
+    "gelu_new": ("FastGelu", _CONTRIB),
+    "gelu_fast": ("FastGelu", _CONTRIB),
+    "gelu_pytorch_tanh": ("FastGelu", _CONTRIB),
+    "relu": ("Relu", ""),
+}
+_DEFAULTS = {"hidden_act": "gelu", "position_embedding_type": "absolute", "is_decoder": False}
+
+
+def read_config(files: ModelFiles) -> dict[str, Any]:
+    """The model's `config.json`, if it describes a network that these graphs compute."""
+    config = _DEFAULTS | files.read("config.json", json_object)
+    allowed = {key: [value] for key, value in _DEFAULTS.items()} | {"hidden_act": [*_ACTIVATIONS]}
+    for key, values in ({"model_type": ["bert"]} | allowed).items():
+        if config.get(key) not in values:
+            raise OndeviceError(
+                f"The teacher {files.name} has {key} {config.get(key)}, which ondevice cannot run. "
+                f"Use a BERT model whose {key} is {' or '.join(map(str, values))}."
+            )
+    return config
+
+
+def open_graph(graph: bytes, threads: int = 0, spin: bool = True) -> Any:
+    """An onnxruntime session. `threads=0` uses `OMP_NUM_THREADS`, or else every core."""
+    onnxruntime = import_onnxruntime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or int(os.environ.get("OMP_NUM_THREADS") or 0)
+    options.add_session_config_entry("session.intra_op.allow_spinning", str(int(spin)))
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
 
 class BertWriter:
@@ -56,6 +91,15 @@ class BertWriter:
         gain, shift = (self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
         return self.op("LayerNormalization", x, gain, shift, epsilon=self.epsilon)
 
+    def serialized(self, inputs: Mapping[str, list[str]], output: str) -> bytes:
+        """`inputs` are int64, with these shapes."""
+        declared = [helper.make_tensor_value_info(k, TensorProto.INT64, inputs[k]) for k in inputs]
+        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
+        graph = helper.make_graph(self.nodes, "bert", declared, [result], self.tensors)
+        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        return bytes(model.SerializeToString())
+
 
 def _writer(
     checkpoint: Mapping[str, NDArray[Any]], config: Mapping[str, Any], int8: bool
@@ -67,6 +111,11 @@ def _writer(
         for name, tensor in checkpoint.items()
     }
     return BertWriter(weights, config.get("layer_norm_eps", 1e-12), int8)
+
+
+def _activate(w: BertWriter, x: str, config: Mapping[str, Any]) -> str:
+    kind, domain = _ACTIVATIONS[config["hidden_act"]]
+    return w.op(kind, x, domain=domain)
 
 
 def _encode(w: BertWriter, config: Mapping[str, Any], only: str | None = None) -> str:
@@ -95,22 +144,10 @@ def _encode(w: BertWriter, config: Mapping[str, Any], only: str | None = None) -
             x, seen = (w.op("Gather", w.op("Flatten", t, axis=2), only) for t in (x, seen))
         x = w.op("Add", x, w.dense(seen, f"{at}.attention.output.dense"))
         x = w.norm(x, f"{at}.attention.output")
-        inner = w.op("Gelu", w.dense(x, f"{at}.intermediate.dense"), domain=_CONTRIB)
+        inner = _activate(w, w.dense(x, f"{at}.intermediate.dense"), config)
         x = w.op("Add", x, w.dense(inner, f"{at}.output.dense", outliers=True))
         x = w.norm(x, f"{at}.output")
     return x
-
-
-def _serialized(w: BertWriter, inputs: Mapping[str, list[str]], output: str) -> bytes:
-    graph = helper.make_graph(
-        w.nodes,
-        "bert",
-        [helper.make_tensor_value_info(k, TensorProto.INT64, shape) for k, shape in inputs.items()],
-        [helper.make_tensor_value_info(output, TensorProto.FLOAT, [None, None])],
-        w.tensors,
-    )
-    opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
-    return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
 
 
 def masked_lm_graph(
@@ -123,15 +160,14 @@ def masked_lm_graph(
     """
     w = _writer(checkpoint, config, int8)
     x = _encode(w, config, only="masked")
-    x = w.op("Gelu", w.dense(x, "cls.predictions.transform.dense"), domain=_CONTRIB)
+    x = _activate(w, w.dense(x, "cls.predictions.transform.dense"), config)
     x = w.norm(x, "cls.predictions.transform")
     table, bias = w.weights["embeddings.word_embeddings.weight"], w.weights["cls.predictions.bias"]
     output = w.op("LogSoftmax", w.linear(x, table, bias, outliers=False), axis=-1)
-    return _serialized(w, {"pieces": ["B", "N"], "masked": ["M"]}, output)
+    return w.serialized({"pieces": ["B", "N"], "masked": ["M"]}, output)
 
 
 def sentence_graph(checkpoint: Mapping[str, NDArray[Any]], config: Mapping[str, Any]) -> bytes:
-    """From the tensors of BertModel, in int8. The output is the mean of the pieces' vectors."""
+    """From the tensors of BertModel, in int8. The output is the pieces' vectors, [B, N, width]."""
     w = _writer(checkpoint, config, int8=True)
-    output = w.op("ReduceMean", _encode(w, config), axes=[1], keepdims=0)
-    return _serialized(w, {"pieces": ["B", "N"]}, output)
+    return w.serialized({"pieces": ["B", "N"]}, _encode(w, config))

@@ -3,22 +3,23 @@
 import contextlib
 import hashlib
 import json
-import os
+import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-import huggingface_hub
 import numpy as np
+from huggingface_hub import constants
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 from tqdm import tqdm
 
 from ondevice.errors import OndeviceError
 from ondevice.files import staged
-from ondevice.red.bert_graph import sentence_graph
-from ondevice.runtime.sessions import import_onnxruntime
+from ondevice.red.bert_graph import open_graph, read_config, sentence_graph
+from ondevice.red.hub import ModelFiles
 from ondevice.training.task import Floats
+from ondevice.training.teacher.modules import Modules, read_modules, unit
 
 ENGLISH = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -26,65 +27,53 @@ _REVISIONS = {
     ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
-_FILES = ("config.json", "tokenizer.json", "model.safetensors")
-_MOST_PIECES = 128  # of a text: sentence encoders are trained on no more
 _PIECES_PER_PASS = 512
 _TEXTS_PER_FILE = 4096  # of the cache
-_CACHED_FILES = 128  # 400 MB at MiniLM's width
 
 
-def _fetch(model: str) -> tuple[Path, str]:
-    """The folder with the model's files, and its revision: a commit, or the weights' hash."""
-    if (folder := Path(model)).is_dir():
-        if missing := [name for name in _FILES if not (folder / name).is_file()]:
-            raise OndeviceError(
-                f"The teacher folder {model} has no {missing[0]}. It needs {', '.join(_FILES)}."
-            )
-        with (folder / "model.safetensors").open("rb") as file:
-            return folder, hashlib.file_digest(file, "sha256").hexdigest()[:40]
-    name, _, revision = model.partition("@")
-    revision = revision or _REVISIONS.get(name, "main")
-    try:
-        for each in _FILES:
-            # The hub's client asks the network nothing about a commit that it has cached.
-            folder = Path(huggingface_hub.hf_hub_download(name, each, revision=revision)).parent
-            revision = folder.name
-    except Exception as error:  # The client raises many unrelated types.
-        reason = (str(error) or type(error).__name__).splitlines()[0]
-        raise OndeviceError(
-            f"The teacher {model} is not a folder, and could not be downloaded ({reason}). Check "
-            "the name and the network, or give a folder that holds the model."
-        ) from error
-    return folder, revision
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:40]
 
 
 class SentenceEncoder:
-    """A BERT model whose pieces' vectors are averaged. `model` is NAME, NAME@REVISION or FOLDER."""
+    """A BERT model that gives a text one vector. `model` is NAME, NAME@REVISION or FOLDER.
 
-    def __init__(self, model: str, progress: bool = False) -> None:
-        folder, self.revision = _fetch(model)
-        # The name goes into the exported file, which should not tell of the user's folders.
-        self.name = folder.resolve().name if Path(model).is_dir() else model.partition("@")[0]
-        self._progress = progress
-        onnxruntime = import_onnxruntime()
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    Vectors are kept in the folder `cache`, if there is one. They tell of their texts, so it is for
+    the caller to delete. Without `patient`, a download that stalls is an error.
+    """
+
+    def __init__(
+        self, model: str, progress: bool = False, cache: Path | None = None, patient: bool = True
+    ) -> None:
+        # Release 0.4.0 kept the vectors of users' texts here, in a cache that others may share.
+        shutil.rmtree(Path(constants.HF_ASSETS_CACHE, "ondevice"), ignore_errors=True)
+        self._progress, self._cache = progress, cache
+        files = ModelFiles(model, patient)
+        files.revision = files.revision or _REVISIONS.get(model, "")
+        config = read_config(files)
         try:
-            config = json.loads((folder / "config.json").read_bytes())
-            if config["model_type"] != "bert":
-                raise ValueError(f"it is of type {config['model_type']}")
-            tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            # The pinned ones ask for the defaults, and a cache may lack the files that say so.
+            is_pinned = files.revision == _REVISIONS.get(files.name)
+            self._modules = Modules() if is_pinned else read_modules(files)
+            tokenizer = files.read("tokenizer.json", lambda path: Tokenizer.from_file(str(path)))
             tokenizer.padding = tokenizer.truncation = None
             self.tokenizer = tokenizer.compile()
-            self._most_pieces = min(_MOST_PIECES, config["max_position_embeddings"])
-            graph = sentence_graph(load_file(folder / "model.safetensors"), config)
-            self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+            self._most_pieces = min(self._modules.most_pieces, config["max_position_embeddings"])
+            weights = files.read("model.safetensors", load_file)
+            self._session = open_graph(sentence_graph(weights, config), spin=False)
+            self._encode(["a"])  # Modules that do not fit together fail here.
+        except OndeviceError:
+            raise
         except Exception as error:  # These libraries' own errors have no narrower base.
             raise OndeviceError(
-                f"The teacher {model} cannot be read as a BERT sentence encoder ({error}). "
+                f"The teacher {model} cannot be read as a BERT sentence encoder ({error!r}). "
                 f"Use one such as {ENGLISH}."
             ) from error
+        self.name, self.revision = files.name, files.revision
+        if files.folder:  # The name goes into the exported file, which should hold no path.
+            self.name = files.folder.resolve().name
+            self.revision = files.read("model.safetensors", _digest)
 
     def __call__(self, texts: Sequence[str]) -> Floats:
         """A unit vector for each text. There must be at least one."""
@@ -102,7 +91,9 @@ class SentenceEncoder:
         return np.concatenate(parts, dtype=np.float32)
 
     def _encode(self, texts: Sequence[str]) -> Floats:
-        pieces = [list(found.ids) for found in self.tokenizer.encode_batch(list(texts))]
+        texts = [self._modules.prompt + text for text in texts]
+        texts = [text.lower() for text in texts] if self._modules.lower_case else texts
+        pieces = [list(found.ids) for found in self.tokenizer.encode_batch(texts)]
         by_length = defaultdict(list)
         for row, ids in enumerate(pieces):
             del ids[self._most_pieces - 1 : -1]
@@ -112,22 +103,21 @@ class SentenceEncoder:
             order += rows
             for batch in np.array_split(rows, -(-len(rows) * length // _PIECES_PER_PASS)):
                 feed = {"pieces": np.array([pieces[row] for row in batch], np.int64)}
-                found.append(self._session.run(None, feed)[0])
-        vectors = np.concatenate(found)[np.argsort(order)]
-        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+                vectors = self._session.run(None, feed)[0]
+                for step in self._modules.steps:
+                    vectors = step(vectors)
+                found.append(vectors)
+        return unit(np.concatenate(found)[np.argsort(order)]).astype(np.float16)
 
     def _cached(self, texts: Sequence[str]) -> Floats:
         """In int8 a vector depends a little on the texts beside it, so they are filed together."""
+        if self._cache is None:
+            return self._encode(texts)
         key = hashlib.sha256(json.dumps([self.revision, *texts]).encode()).hexdigest()
-        folder = Path(huggingface_hub.constants.HF_ASSETS_CACHE, "ondevice")
         with contextlib.suppress(OSError, ValueError, EOFError):
-            vectors = np.load(folder / f"{key}.npy")
-            os.utime(folder / f"{key}.npy")
-            return np.asarray(vectors)
-        vectors = self._encode(texts).astype(np.float16)
-        with contextlib.suppress(OSError, OndeviceError):  # Training does not need the cache.
-            with staged(folder) as scratch:
-                np.save(scratch / f"{key}.npy", vectors)
-            for path in sorted(folder.glob("*.npy"), key=os.path.getmtime)[:-_CACHED_FILES]:
-                path.unlink()
-        return np.asarray(vectors)
+            return np.asarray(np.load(self._cache / f"{key}.npy"))
+        vectors = self._encode(texts)
+        # Training does not need the cache.
+        with contextlib.suppress(OndeviceError), staged(self._cache) as scratch:
+            np.save(scratch / f"{key}.npy", vectors)
+        return vectors

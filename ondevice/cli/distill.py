@@ -35,7 +35,7 @@ _DEFAULTS = DistillSettings()
 @click.option(
     "--min-count",
     default=_DEFAULTS.min_count,
-    help="A word on no list must be in this many different lines to be learned.",
+    help="A word on no list must be in this many lines, in lower case, to be learned.",
 )
 @click.option("--vocabulary", default=_DEFAULTS.vocabulary, help="The most words to suggest from.")
 @click.option("--steps", default=_DEFAULTS.steps, help="Training steps; 0 goes by the text's size.")

@@ -98,7 +98,8 @@ def short_lines(text: str) -> list[str]:
 class Corpus:
     """Line i is `forms[j]` for j in `tokens[starts[i]:starts[i + 1]]`."""
 
-    lines: Sequence[str]
+    texts: Sequence[str]
+    lines: Sequence[str]  # the texts, with the long ones in pieces
     forms: list[Word]  # each way that a word was typed, once
     tokens: NDArray[np.int32]
     starts: NDArray[np.int64]
@@ -121,7 +122,7 @@ class Corpus:
                 tokens += chunks[chunk]
             starts.append(len(tokens))
         words = [word for _, word in forms.values()]
-        return cls(lines, words, np.array(tokens, np.int32), np.array(starts), origins)
+        return cls(texts, lines, words, np.array(tokens, np.int32), np.array(starts), origins)
 
     def line(self, index: int) -> list[Word]:
         return [self.forms[j] for j in self.tokens[self.starts[index] : self.starts[index + 1]]]

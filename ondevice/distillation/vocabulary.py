@@ -14,6 +14,7 @@ from rapidfuzz.distance import OSA
 from ondevice.corrector.lexicon import FILTER_BITS_PER_WORD, FREQUENCY_STEP, MAX_ALPHABET, Lexicon
 from ondevice.corrector.words import Word, split
 from ondevice.distillation.corpus import Corpus
+from ondevice.distillation.names import ordinary_words
 from ondevice.errors import OndeviceError
 from ondevice.text.casing import fold_case
 
@@ -52,6 +53,7 @@ class _Tally:
             return word.key + "'" * (apostrophes and word.has_apostrophe)
 
         names = [*map(name, corpus.forms)]
+        self._ordinary = ordinary_words(corpus.texts, floor)
         self._texts = corpus.text_counts(names)
         self._numbers = {named: number for number, named in enumerate(dict.fromkeys(names))}
         numbers = np.array([self._numbers[named] for named in names], np.int64)[corpus.tokens]
@@ -100,7 +102,7 @@ class _Tally:
         return bool((counts >= _LONG_TYPO_RATIO * self.counts[name]).any())
 
     def unlisted(self, trusted: Collection[str]) -> list[str]:
-        """Corpus words on no list that reach the floor and do not look like a common mistake."""
+        """Corpus words on no list that reach the floor and look like no name and no mistake."""
         common = [name for name, count in self.counts.items() if count >= _TYPO_RATIO]
         has_list = bool(self.listed or trusted)
 
@@ -127,6 +129,7 @@ class _Tally:
             name
             for name, count in self.counts.items()
             if self._texts[name] >= self._floor
+            and name.removesuffix("'") in self._ordinary
             and not (name in self.listed or name in trusted or is_mistake(name, count))
         ]
 
@@ -164,8 +167,9 @@ def build(
     chosen = [name for name in ranked if not is_offensive(name)][:size]
     if len(chosen) < _MIN_WORDS:
         raise OndeviceError(
-            f"Only {len(chosen)} words occur in at least {floor} different lines, and a corrector "
-            f"needs {_MIN_WORDS}. Give more text, a word list (--words) or a lower --min-count."
+            f"Only {len(chosen)} words occur in lower case in at least {floor} different lines, "
+            f"and a corrector needs {_MIN_WORDS}. Give more text, a word list (--words) or a lower "
+            "--min-count."
         )
     spelled = (word for word in known if set(word) <= allowed)
     rare = sorted({*names, *spelled, *filter(is_offensive, tally.counts)} - set(chosen))

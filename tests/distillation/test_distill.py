@@ -36,6 +36,34 @@ def test_the_vocabulary_leaves_out_rare_names_common_typos_and_slurs(sentences):
     assert lexicon.recognizes(lexicon.encode(left_out)).tolist() == [False, False, True]
 
 
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["I spoke to Kowalczyk about it"],
+        ["Kowalczyk wrote again"],
+        ["ask Mr. Kowalczyk", "we paid KOWALCZYK"],
+        ["we paid kowalczyk", "we rang kowalczyk", "we asked Kowalczyk"],
+        ["my name is jan kowalczyk"],
+        ["dear mrs. kowalczyk, thanks", "we paid kowalczyk"],
+        ["write to jan.kowalczyk@example.org", "or to @kowalczyk"],
+    ],
+)
+def test_a_name_is_learned_only_from_a_list(sentences, small, said):
+    jargon = [
+        "Zelpay failed. Zelpay is slow",
+        "I'm sure my zelpay failed",
+        "this is odd, zelpay is",
+    ]
+    lines = [f"{text} {n}" for text in (*said, *jargon) for n in range(9)]
+    corpus = Corpus.of([*sentences, *lines])
+    for listed in ({}, {"Kowalczyk": 0}):
+        new = vocabulary.build(corpus, listed, 1000, 3)
+        for lexicon in (new, vocabulary.extend(small.lexicon(), corpus, listed, 3)):
+            assert {"zelpay", "i'm"} <= set(lexicon.spellings)
+            assert ("kowalczyk" in lexicon.keys) == bool(listed)
+            assert not lexicon.recognizes(lexicon.encode(["kowalczyk"]))
+
+
 def test_the_vocabulary_leaves_out_the_corpus_s_habitual_mistakes():
     said = {"we recommend it": 40, "we reccomend it": 9, "thank you": 90, "thankyou": 5}
     said |= {"we don't": 30, "we dont": 9, "we're well": 30, "we were": 30, "it's my friend's": 30}

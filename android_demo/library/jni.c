@@ -109,7 +109,9 @@ METHOD(jlong, open)(JNIEnv *env, jclass type, jobject file, jboolean is_correcto
       is_corrector ? ondevice_corrector_open(content, size, &opened.corrector, &message)
                    : ondevice_open(content, size, &opened.classifier, &message);
   if (status != ONDEVICE_OK) {
-    throw_new(env, "java/io/IOException", message);
+    throw_new(env,
+              status == ONDEVICE_DAMAGED ? "java/io/StreamCorruptedException" : "java/io/IOException",
+              message);
     return 0;
   }
   if (is_corrector) {
@@ -153,6 +155,10 @@ METHOD(jboolean, isMultiLabel)(JNIEnv *env, jclass type, jlong handle) {
 
 METHOD(jdouble, threshold)(JNIEnv *env, jclass type, jlong handle) {
   return ondevice_threshold(model_of(handle)->classifier);
+}
+
+METHOD(jint, maxBytes)(JNIEnv *env, jclass type, jlong handle) {
+  return ondevice_max_bytes(model_of(handle)->classifier);
 }
 
 /* A score for each class. */

@@ -4,7 +4,6 @@ import json
 import random
 import sys
 
-from ondevice.projection import spec
 from ondevice.text.casing import restore_case
 
 
@@ -33,7 +32,6 @@ def documents():
 
 if __name__ == "__main__":
     record = {
-        "max_bytes": spec.MAX_BYTES,
         "casings": list(casings(random.Random(0))),
         "documents": documents(),
     }

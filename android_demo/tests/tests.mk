@@ -64,7 +64,7 @@ build/released/unpacked: $(wildcard ../tests/released/*/files.tar.xz)
 		tar -xf $$archive -C $(@D)/$$(basename $$release); done
 	touch $@
 
-build/tests/rules.json: tests/record_rules.py ../ondevice/text/casing.py ../ondevice/projection/spec.py
+build/tests/rules.json: tests/record_rules.py ../ondevice/text/casing.py
 	mkdir -p $(@D)
 	$(BIN)/python $< >$@
 

@@ -8,11 +8,15 @@ from collections.abc import Sequence
 from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_size_t, c_void_p
 
 DEFAULT_CACHE_BYTES = 1_000_000
-_NO_MEMORY = 4
+_UNSUPPORTED, _NO_MEMORY = 3, 4
 
 
 class Refusal(Exception):
     """The engine cannot run a file. The message says why."""
+
+
+class Damage(Refusal):
+    """The fault is the file's, so no build of the engine will run it."""
 
 
 class _Prediction(ctypes.Structure):
@@ -68,9 +72,8 @@ class Opened(abc.ABC):
         self._c = library()
         opening = getattr(self._c, f"{self._PREFIX}_open")
         if status := opening(content, len(content), byref(self._model), byref(message)):
-            raise (MemoryError if status == _NO_MEMORY else Refusal)(
-                (message.value or b"").decode()
-            )
+            error = {_UNSUPPORTED: Refusal, _NO_MEMORY: MemoryError}.get(status, Damage)
+            raise error((message.value or b"").decode())
 
     def __del__(self) -> None:
         if self._model:

@@ -1,10 +1,10 @@
 """The C engine's corrector, from Python."""
 
 import ctypes
-from concurrent.futures import ThreadPoolExecutor
 from ctypes import CFUNCTYPE, POINTER, c_float, c_int, c_size_t, c_void_p, string_at
 
 from ondevice.engine import Opened
+from ondevice.threads import in_thread
 
 # A word's start and end in bytes, whether it changes, and each alternative's probability.
 Decision = tuple[int, int, bool, list[tuple[bytes, float]]]
@@ -74,8 +74,6 @@ class CorrectorEngine(Opened):
             found.append((word.start, word.end, bool(word.change), alternatives))
 
         # ctypes drops what a callback raises, and on the main thread that could be a Ctrl-C.
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(
-                self._run, text, keep, _Options(caution, _EACH_WORD(note)), None, 0
-            ).result()
+        options = _Options(caution, _EACH_WORD(note))
+        in_thread(lambda: self._run(text, keep, options, None, 0)).result()
         return found

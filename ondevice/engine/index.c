@@ -190,7 +190,10 @@ static void verify(od_index *index, od_json json, const crc32 *crc) {
   if (od_json_peek(&json) == 'n') return; /* null, by which a user turns the check off */
   for (int i = 0; i < 8; i++) found[i] = "0123456789abcdef"[~crc->value >> (28 - 4 * i) & 15];
   check(index, od_json_string(&json, stated, 8) == 8 && memcmp(stated, found, 8) == 0,
-        ONDEVICE_DAMAGED, DAMAGED("its labels or weights have changed since it was exported"));
+        ONDEVICE_DAMAGED,
+        "The file is damaged: its labels or weights have changed or moved since it was exported, "
+        "as when another tool has saved it. Export it again, or if you edited only its labels, "
+        "set engine_crc32 to null.");
 }
 
 void od_read_index(od_index *index, od_kind kind) {
@@ -204,8 +207,8 @@ void od_read_index(od_index *index, od_kind kind) {
   }
   od_json json = find_entry(index->file, index->size);
   if (!check(index, !json.failed, ONDEVICE_FOREIGN,
-             "The file has no metadata, so ondevice did not write it, or it is cut short. "
-             "Give a whole file from `ondevice train` or `ondevice export`.")) {
+             "The file has no metadata, so ondevice did not write it, or it is cut short or "
+             "rewritten. Give a whole file from `ondevice train` or `ondevice export`.")) {
     return;
   }
   for (size_t count = 0; od_json_next(&json, '{', &count); od_json_skip(&json)) {
@@ -234,6 +237,10 @@ void od_read_index(od_index *index, od_kind kind) {
   if (kind == OD_CLASSIFIER) {
     index->threshold = od_json_number(&values[THRESHOLD]);
     require_json(index, !values[THRESHOLD].failed);
+    check(index, (index->threshold >= 0 && index->threshold <= 1) || index->threshold == 2,
+          ONDEVICE_DAMAGED,
+          "The file is damaged: it has no valid threshold. Set it to a score from 0 to 1, or to 2 "
+          "for a model that is never sure.");
     read_labels(index, values[LABELS], &crc);
   } else {
     add_number(&crc, 0);

@@ -86,6 +86,12 @@ void od_json_key(od_json *json, char *out, size_t room) {
   expect(json, ':');
 }
 
+/* So that "0n851" is not read as 0. */
+static int ends_value(od_json *json) {
+  const int next = od_json_peek(json);
+  return next == ',' || next == ']' || next == '}' || fail(json);
+}
+
 uint32_t od_json_count(od_json *json) {
   uint64_t value = 0;
   od_json_peek(json);
@@ -94,7 +100,7 @@ uint32_t od_json_count(od_json *json) {
     value = 10 * value + (uint64_t)(*json->at++ - '0');
     if (value > INT32_MAX) return (uint32_t)fail(json);
   }
-  return (uint32_t)value;
+  return ends_value(json) ? (uint32_t)value : 0;
 }
 
 /* strtod rounds as Python does. It gets the digits without their point, which the locale names. */
@@ -104,6 +110,8 @@ double od_json_number(od_json *json) {
   int64_t exponent = 0;
   od_json_peek(json);
   if (take(json, '-')) text[0] = '-';
+  od_json ahead = *json;
+  if (take(&ahead, '0') && at_digit(&ahead)) fail(json);
   for (int is_fraction = 0; is_fraction == 0 || (is_fraction == 1 && take(json, '.'));) {
     if (!at_digit(json)) fail(json);
     for (; at_digit(json); json->at++) {
@@ -116,6 +124,7 @@ double od_json_number(od_json *json) {
     int sign = take(json, '-') ? -1 : (take(json, '+'), 1);
     exponent += sign * (int64_t)od_json_count(json);
   }
+  ends_value(json);
   int places = exponent > 9999 || exponent < -9999 ? 9999 : abs((int)exponent);
   text[size++] = 'e';
   text[size++] = exponent < 0 ? '-' : '+';

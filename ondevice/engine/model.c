@@ -104,3 +104,5 @@ const char *ondevice_label(const ondevice_model *model, int index, size_t *size)
 double ondevice_threshold(const ondevice_model *model) { return model->threshold; }
 
 int ondevice_is_multi_label(const ondevice_model *model) { return model->is_multi_label; }
+
+int ondevice_max_bytes(const ondevice_model *model) { return model->reading.max_bytes; }

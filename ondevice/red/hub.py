@@ -6,11 +6,12 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from ondevice.errors import OndeviceError
+from ondevice.threads import in_thread
 
 T = TypeVar("T")
 
@@ -99,7 +100,7 @@ def _while_it_moves(download: Callable[..., str], model: str) -> str:
     # The client tells of progress once a chunk, and its own 10 MB would hide a slow line's.
     constants.DOWNLOAD_CHUNK_SIZE = min(constants.DOWNLOAD_CHUNK_SIZE, _CHUNK)
     blobs = Path(constants.HF_HUB_CACHE, f"models--{model.replace('/', '--')}", "blobs")
-    result: Future[str] = Future()
+    own = threading.local()
     complaints: list[str] = []
     moved, stored = time.monotonic(), 0
 
@@ -109,23 +110,19 @@ def _while_it_moves(download: Callable[..., str], model: str) -> str:
             moved = time.monotonic()
             super().update(n)
 
-    def run() -> None:
-        try:
-            result.set_result(download(tqdm_class=Bar))
-        except BaseException as error:
-            result.set_exception(error)
+    def run() -> str:
+        own.is_download = True
+        return download(tqdm_class=Bar)
 
     def hold_back(record: logging.LogRecord) -> bool:
         """The client would go on announcing its retries long after training has moved on."""
-        if record.thread == thread.ident and thread.is_alive():
+        if is_ours := hasattr(own, "is_download"):
             complaints.append(record.getMessage().partition(" thrown while")[0])
-            return False
-        return True
+        return not is_ours
 
-    thread = threading.Thread(target=run, daemon=True)
     for name in ("utils._http", "file_download"):
         logging.getLogger(f"huggingface_hub.{name}").addFilter(hold_back)
-    thread.start()
+    result = in_thread(run)
     while not wait([result], _DEADLINE / 20).done:
         # Another process may be fetching the same file, while this one waits for its lock.
         with contextlib.suppress(OSError):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Literal, TypeVar, get_args
 
-from ondevice.engine import Opened, Refusal
+from ondevice.engine import Damage, Opened, Refusal
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.runtime.container import ModelFile
 
@@ -30,6 +30,9 @@ def open_engine(file: ModelFile, runtime: Runtime, kind: Callable[[bytes], Model
     try:
         return kind(file.content)
     except Refusal as refusal:
+        # A stock runtime might run it, but it would then fail only once it was on a phone.
+        if isinstance(refusal, Damage) and "engine" in file.metadata:
+            raise OndeviceError(f"{file.path}: {refusal}") from None
         if runtime == "auto":
             return None
         raise OndeviceError(

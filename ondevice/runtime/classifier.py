@@ -53,7 +53,6 @@ class Classifier(Answering):
         engine = open_engine(file, runtime, Engine)
         self.runtime = "engine" if engine else stock_runtime(file)
         self._model = engine or _StockRuntime(file)
-        self._processes: Any = None
         if self._model.classes != len(self.labels):
             raise damaged(file.path, "it has not one label for each score")
 
@@ -91,40 +90,26 @@ class Classifier(Answering):
         scores = self._model.scores(list(map(self._encoded, texts)))
         return [np.frombuffer(scores, np.float32).reshape(len(texts), len(self.labels))]
 
-    def _tops(self, texts: Sequence[str]) -> list[tuple[int, float]]:
-        return self._model.tops(list(map(self._encoded, texts)))
-
     def _predictions(self, texts: Sequence[str]) -> list[Prediction]:
-        return [self._prediction(index, score) for index, score in self._tops(texts)]
+        tops = self._model.tops(list(map(self._encoded, texts)))
+        return [self._prediction(index, score) for index, score in tops]
 
     def predict_batch(self, texts: Iterable[str], *, cores: int | None = None) -> list[Prediction]:
         """`predict` for each text. A large batch is shared among all cores, or among `cores`."""
-        if self.runtime == "engine":  # Each thread makes its answers while the others are in C.
-            return self._spread(Classifier._predictions, texts, cores)
-        # A worker process keeps the threshold that it started with, so it gives only scores.
-        return [self._prediction(*top) for top in self._spread(Classifier._tops, texts, cores)]
+        return _spread(self._predictions, texts, cores)
 
     def scores_batch(self, texts: Iterable[str], *, cores: int | None = None) -> Scores:
         import numpy as np
 
-        chunks = self._spread(Classifier._score_rows, texts, cores)
+        chunks = _spread(self._score_rows, texts, cores)
         return np.concatenate([np.empty((0, len(self.labels)), np.float32), *chunks])
 
-    def _spread(
-        self,
-        function: Callable[[Classifier, Sequence[str]], list[Any]],
-        texts: Iterable[str],
-        cores: int | None,
-    ) -> list[Any]:
-        from ondevice.runtime.batches import SMALLEST_SHARED, Processes, map_on_threads
 
-        if cores is not None and cores < 1:
-            raise OndeviceError(f"cores is {cores}. Use 1 or more, or leave it out to use all.")
-        batch = as_batch(texts)
-        if len(batch) < SMALLEST_SHARED or cores == 1:
-            return function(self, batch) if batch else []
-        if self.runtime == "engine":
-            return map_on_threads(function, self, batch, cores)
-        self._processes = self._processes or Processes()
-        results: list[Any] = self._processes.map(function, self, batch, cores)
-        return results
+def _spread(
+    function: Callable[[Sequence[str]], list[Any]], texts: Iterable[str], cores: int | None
+) -> list[Any]:
+    from ondevice.runtime.batches import spread
+
+    if cores is not None and cores < 1:
+        raise OndeviceError(f"cores is {cores}. Use 1 or more, or leave it out to use all.")
+    return spread(function, as_batch(texts), cores)

@@ -26,7 +26,6 @@ def _is_text(value: object) -> bool:
 # What the code computes with. A checksum finds accidents, but anyone can write a matching one.
 _IS_VALID: dict[str, Callable[[Any], bool]] = {
     "labels": lambda labels: isinstance(labels, list) and all(map(_is_text, labels)),
-    "threshold": lambda score: isinstance(score, int | float) and abs(score) < 2**31,
     "max_bytes": lambda limit: _is_size(limit) and limit > 0,
     "max_words": lambda limit: _is_size(limit) and limit > 0,
     "bytes_by_part": lambda parts: isinstance(parts, dict) and all(map(_is_size, parts.values())),
@@ -79,6 +78,12 @@ def parse_metadata(entry: bytes | None, source: object) -> Metadata:
     require_known_version(metadata.get("format_version"), source)
     if metadata.get("entry_crc32") not in (None, entry_checksum(metadata)):
         raise damaged(source, "its labels or settings have changed since it was exported")
+    score = metadata.get("threshold", 0)
+    if type(score) not in (int, float) or not (0 <= score <= 1 or score == 2):
+        raise OndeviceError(
+            f"{source} is damaged: its threshold is {score!r:.20}. Set it to a score from 0 to 1, "
+            "or to 2 for a model that is never sure."
+        )
     for key, is_valid in _IS_VALID.items():
         if key in metadata and not is_valid(metadata[key]):
             raise damaged(source, f"its metadata has an impossible value for '{key}'")

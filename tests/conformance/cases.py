@@ -101,6 +101,7 @@ CORRECTIONS = [
     *((case["text"], case.get("keep", []), 0.0) for case in _GOLDEN),
     (_TYPOS, ["ISTANBULL", "wi-fie", "Dosn’t", "NAI\u0308VEE"], 0.0),
     (_TYPOS, ["", "siad teh", "zero\0thigns", "👍", "\ud83d"], 0.0),
+    (_TYPOS, ["siad_teh", "weatehr_"], 0.0),
     *((_TYPOS + "someone is yn a bowlind aley", [], caution) for caution in (0.6, 0.9, 1.0)),
     ("thankyou for comingto the par ty, some thing is wr ong", [], 0.0),
     ("u r gr8 b4 " * 3 + "th " * 200, [], 0.0),  # The result is much longer than the text.

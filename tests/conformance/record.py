@@ -70,6 +70,9 @@ def write_refused(folder):
         "half.bin": (whole[: len(whole) // 2], FOREIGN),
         "cut.bin": (whole[:-40], DAMAGED),
         "relabelled.bin": (whole.replace(b"__proto__", b"__other__"), DAMAGED),
+        "threshold.bin": (whole.replace(b'"threshold":0.', b'"threshold":8.'), DAMAGED),
+        "no-number.bin": (whole.replace(b'"threshold":0.', b'"threshold":0n'), DAMAGED),
+        "moved.bin": (b"\x32\x04note" + whole, DAMAGED),  # as with an ONNX doc_string
         "later.bin": (whole[:later] + b"9" + whole[later + 1 :], UNSUPPORTED),
     }
     for name, (content, status) in contents.items():

@@ -171,10 +171,28 @@ def test_the_metadata_may_be_written_in_any_style(style, small):
 
 def test_an_edited_threshold_is_read_as_python_reads_it(small):
     rng = random.Random(0)
-    texts = ["0", "1", "2.0", "-1", "5e-1", "1E+0", "1e-400", "0." + "0" * 60 + "7" * 60, "1" * 50]
+    texts = [
+        "0",
+        "1",
+        "2.0",
+        "-0.0",
+        "5e-1",
+        "1E+0",
+        "1e-400",
+        "0." + "0" * 60 + "7" * 60,
+        "1" * 50 + "e-50",
+    ]
     for text in [*texts, *(repr(rng.random() ** 9) for _ in range(50))]:
         content = rewritten(small, lambda e, t=text: json.dumps(e).replace('"?"', t), threshold="?")
         assert Opened(content).threshold == float(text)
+
+
+@pytest.mark.parametrize("text", ["8.85", "1.01", "-0.85", "0n851", "0.8x1", "01", "1e9", "true"])
+def test_a_threshold_that_is_no_score_is_refused(text, small):
+    content = rewritten(small, lambda e: json.dumps(e).replace('"?"', text), threshold="?")
+    assert Opened(content).status == DAMAGED
+    with pytest.raises(ondevice.OndeviceError, match="is damaged"):
+        ondevice.load(content, "onnxruntime")
 
 
 def test_each_kind_of_bad_file_gets_its_status(small, tmp_path):
@@ -190,6 +208,7 @@ def test_each_kind_of_bad_file_gets_its_status(small, tmp_path):
         (rewritten(small, labels=["a"], **unchecked), DAMAGED, "does not fit"),
         (rewritten(small, engine=index[:-2], **unchecked), DAMAGED, "does not fit"),
         (rewritten(small, threshold="high"), DAMAGED, "malformed"),
+        (small.read_bytes().replace(b'version":1,', b'version":1x,'), DAMAGED, "malformed"),
         (rewritten(small, format_version=2), UNSUPPORTED, "later release"),
         (rewritten(small, engine=[*index, ["new", 1]], **unchecked), UNSUPPORTED, "later release"),
     ]:
@@ -215,7 +234,8 @@ def test_no_changed_byte_changes_an_answer(name, expected):
 
 def test_edited_labels_need_the_checksums_turned_off(small):
     labels = {"labels": ["x", "y", "z"], "entry_crc32": None}
-    assert ondevice.load(rewritten(small, **labels)).runtime == "onnxruntime"
+    with pytest.raises(ondevice.OndeviceError, match="set engine_crc32 to null"):
+        ondevice.load(rewritten(small, **labels))
     model = ondevice.load(rewritten(small, **labels, engine_crc32=None))
     assert (model.runtime, model.labels) == ("engine", ("x", "y", "z"))
 

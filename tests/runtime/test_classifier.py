@@ -1,11 +1,9 @@
 import itertools
 import json
-import os
 import pickle
 import random
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -18,7 +16,7 @@ from samples import SENTENCES
 
 import ondevice
 from ondevice import OndeviceError
-from ondevice.runtime.batches import Processes
+from ondevice.runtime import ENGLISH_CORRECTOR
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.ensembling import CorrectedClassifier
 from ondevice.runtime.sessions import open_session
@@ -87,26 +85,33 @@ def test_a_large_batch_equals_the_serial_run(runtime, trained):
     assert np.array_equal(scores[::97], [classifier.scores(text) for text in texts[::97]])
     assert scores.shape == (len(texts), len(classifier.labels))
     assert classifier.scores_batch([]).shape == (0, len(classifier.labels))
-    assert (classifier._processes is None) == (runtime == "engine")
     unpickled = pickle.loads(pickle.dumps(classifier))
     assert (unpickled.predict("hi"), unpickled.runtime) == (classifier.predict("hi"), runtime)
 
 
-def test_workers_share_the_work_in_order_and_may_die(trained):
-    def tagged(model, texts):
-        time.sleep(0.002)
-        return [(model.predict(text), os.getpid()) for text in texts]
+LATE = """
+import atexit, sys, threading, ondevice
 
-    classifier, workers = ondevice.load(trained.onnx), Processes()
-    texts = [f"alarm {i}" for i in range(600)]
-    expected = tuple(map(classifier.predict, texts))
-    for _ in range(2):
-        for _ in range(500):  # until a worker has started
-            results, processes = zip(*workers.map(tagged, classifier, texts, 2), strict=True)
-            assert results == expected
-            if others := set(processes) - {os.getpid()}:
-                break
-        os.kill(others.pop(), 9)
+def work():
+    model = ondevice.load(*sys.argv[1:3])
+    answers = model.predict_batch(["play jazz", "rain"] * 600, cores=2)
+    assert answers == [model.predict("play jazz"), model.predict("rain")] * 600
+    print(ondevice.load_corrector().posterior("my freind")[1].alternatives[0].text)
+
+def refuse(thread):
+    raise RuntimeError("can't create new thread at interpreter shutdown")
+
+atexit.register(work)
+threading.Thread(target=lambda: (threading.main_thread().join(), work())).start()
+if sys.argv[3:]:  # as Python 3.12 does
+    threading.Thread.start = refuse
+"""
+
+
+@pytest.mark.parametrize("arguments", ["engine", "onnxruntime", "engine without-threads"])
+def test_models_work_after_the_main_thread_has_returned(arguments, trained):
+    command = [sys.executable, "-c", LATE, trained.onnx, *arguments.split()]
+    assert subprocess.check_output(command, text=True).split() == ["friend"] * 2
 
 
 def test_wrong_arguments_get_a_remedy(trained):
@@ -136,6 +141,15 @@ def test_sure_follows_the_threshold_in_the_file(trained, tmp_path):
         model.metadata_props[0].value = json.dumps(entry | {"threshold": threshold})
         onnx.save(model, tmp_path / "model.onnx")
         assert ondevice.load(tmp_path / "model.onnx").predict("jazz").sure is sure
+
+
+def test_a_file_that_another_tool_has_saved_fails_here_as_on_a_phone(trained):
+    for path in (trained.onnx, ENGLISH_CORRECTOR):
+        model = onnx.load(path)
+        model.doc_string = "for the spring release"
+        with pytest.raises(OndeviceError, match=r"another tool has saved it.*Export it again"):
+            ondevice.load(model.SerializeToString())
+        assert ondevice.load(model.SerializeToString(), "onnxruntime").runtime == "onnxruntime"
 
 
 @pytest.mark.parametrize("suffix", ["tflite", "onnx"])

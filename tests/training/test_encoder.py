@@ -73,7 +73,7 @@ class Handler(BaseHTTPRequestHandler):
         hub.asked.append(name)
         if hub.fault == "silent":
             hub.closed.wait()
-            return None
+            return b""
         path = hub.folder / name
         content = path.read_bytes() if path.is_file() else b""
         self.send_response(429 if hub.fault == "busy" else 200 if content else 404)

@@ -32,6 +32,8 @@ export class Classifier {
   readonly multiLabel: boolean;
   readonly #engine: Engine;
   readonly #state: number;
+  /** Enough of a text for all that the model reads: two characters a byte, of two units each. */
+  readonly #units: number;
   #scores: Float32Array = new Float32Array();
 
   /** @internal */
@@ -45,6 +47,7 @@ export class Classifier {
     this.threshold = c.ondevice_threshold(model);
     this.multiLabel = c.ondevice_is_multi_label(model) !== 0;
     this.#engine = engine;
+    this.#units = 4 * c.ondevice_max_bytes(model);
     this.#state = allocated(c.default_state(model));
   }
 
@@ -99,7 +102,7 @@ export class Classifier {
   /** The scores stay in the engine's memory, at one address, until its next call. */
   #run(text: string): Float32Array {
     const { c, input } = this.#engine;
-    const size = this.#engine.write(nfc(text));
+    const size = this.#engine.write(nfc(text, this.#units));
     const at = c.ondevice_scores(this.#state, input.pointer, size);
     if (!this.#scores.length) {
       this.#scores = new Float32Array(c.memory.buffer, at, this.labels.length);

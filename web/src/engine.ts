@@ -21,6 +21,7 @@ interface Exports {
   ondevice_label(model: Pointer, index: number, size: Pointer): Pointer;
   ondevice_threshold(model: Pointer): number;
   ondevice_is_multi_label(model: Pointer): number;
+  ondevice_max_bytes(model: Pointer): number;
   default_state(model: Pointer): Pointer;
   ondevice_scores(state: Pointer, text: Pointer, size: number): Pointer;
   ondevice_explain(

@@ -6,10 +6,19 @@ import { kindOf, OndeviceError } from "./errors.js";
 
 export const MOST_BYTES_A_UNIT = 3;
 
-export function nfc(text: unknown): string {
+/** Ends before a character that joins no other, unless a run of accents is too long for that. */
+const PIECE = /.{1,1024}[\p{M}\u1160-\u11ff]{0,1024}/gsu;
+
+/** Of the first `units`. Long text is composed in pieces, as a run of accents takes quadratic time. */
+export function nfc(text: unknown, units?: number): string {
   if (typeof text !== "string") {
     throw new OndeviceError(`The text is ${kindOf(text)}. Give a string.`);
   }
+  const read = text.slice(0, units);
+  return read.length > 1024 ? read.replace(PIECE, compose) : compose(read);
+}
+
+function compose(text: string): string {
   const composed = text.normalize();
   // Firefox puts U+FFFD for half a surrogate pair here too.
   return composed.includes("\ufffd") ? text.replace(/\P{Cs}+/gu, (x) => x.normalize()) : composed;

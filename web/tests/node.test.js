@@ -56,6 +56,17 @@ test("a wrong answer of any kind would be noticed", async () => {
   }
 });
 
+test("a long run of accents is never composed whole, which takes quadratic time", (t) => {
+  const text = "a" + "\u0301\u0316".repeat(100_000);
+  const { mock } = t.mock.method(String.prototype, "normalize");
+  const sizes = () => mock.calls.map((call) => call.this.length);
+  assert.deepEqual(model.scores(text), model.scores("a"));
+  assert.ok(sizes().reduce((a, b) => a + b) < 20_000);
+  assert.equal(model.explain(text).text.length, text.length - 1);
+  assert.equal(corrector.correct(text, { keep: [text] }).length, text.length - 1);
+  assert.equal(Math.max(...sizes()), 2048);
+});
+
 test("the tarball is at most 100 kB, with a version and no dependency", () => {
   const { size } = fs.statSync(TARBALL);
   assert.ok(size <= 100_000, `it has ${size} bytes`);

@@ -74,6 +74,10 @@ ONDEVICE_API double ondevice_threshold(const ondevice_model *model);
 /* 1 if a text's labels are all those whose scores reach the threshold, or 0 if it has one label. */
 ONDEVICE_API int ondevice_is_multi_label(const ondevice_model *model);
 
+/* The most bytes of a text that the model reads. Composing leaves at least one byte of any two
+ * characters, so a caller may cut a text to twice as many characters before it applies NFC. */
+ONDEVICE_API int ondevice_max_bytes(const ondevice_model *model);
+
 /* Makes a state, for one thread at a time, or returns NULL if there is no memory. Its cache takes
  * at most `cache_bytes`, and 0 turns it off. The cache changes the speed and never the scores. */
 ONDEVICE_API ondevice_state *ondevice_state_new(const ondevice_model *model, size_t cache_bytes);

@@ -64,13 +64,13 @@ public final class Classifier: @unchecked Sendable {
 
   /// The top class, sure or not.
   public func predict(_ text: String) -> Prediction {
-    let best = run(ComposedText(text)) { ondevice_predict(state, $0, $1) }
+    let best = run(read(text)) { ondevice_predict(state, $0, $1) }
     return prediction(Int(best.label), best.score)
   }
 
   /// Every label's probability, in the order of `labels`.
   public func scores(_ text: String) -> [Float] {
-    run(ComposedText(text)) {
+    run(read(text)) {
       Array(UnsafeBufferPointer(start: ondevice_scores(state, $0, $1), count: labels.count))
     }
   }
@@ -117,6 +117,10 @@ public final class Classifier: @unchecked Sendable {
       }
       return Explanation(text: text.string, prediction: prediction(Int(label), score), words: words)
     }
+  }
+
+  private func read(_ text: String) -> ComposedText {
+    ComposedText(text, scalars: 2 * Int(ondevice_max_bytes(model)))
   }
 
   private func run<Result>(

@@ -4,10 +4,23 @@ import Foundation
 struct ComposedText {
   let string: String
 
-  init(_ text: String) {
-    var composed = text
-    if !text.utf8.allSatisfy({ $0 < 0x80 }) {
-      composed = text.precomposedStringWithCanonicalMapping
+  /// Long text is composed in pieces, as a run of accents takes quadratic time.
+  init(_ text: String, scalars: Int = .max) {
+    var composed = ""
+    var piece = String.UnicodeScalarView()
+    var count = 0
+    if text.utf8.count <= scalars && text.utf8.allSatisfy({ $0 < 0x80 }) {
+      composed = text
+    } else {
+      for scalar in text.unicodeScalars.prefix(scalars) {
+        if count == 2048 || (count >= 1024 && !scalar.joins) {
+          composed += String(piece).precomposedStringWithCanonicalMapping
+          (piece, count) = (String.UnicodeScalarView(), 0)
+        }
+        piece.append(scalar)
+        count += 1
+      }
+      composed += String(piece).precomposedStringWithCanonicalMapping
     }
     composed.makeContiguousUTF8()
     string = composed
@@ -23,6 +36,14 @@ struct ComposedText {
     let lower = bytes.index(bytes.startIndex, offsetBy: start)
     let range = lower..<bytes.index(lower, offsetBy: end - start)
     return (String(decoding: bytes[range], as: UTF8.self), range)
+  }
+}
+
+extension Unicode.Scalar {
+  /// Only marks, and Hangul's vowels and final consonants, compose with what comes before them.
+  fileprivate var joins: Bool {
+    [.nonspacingMark, .spacingMark, .enclosingMark].contains(properties.generalCategory)
+      || (0x1160...0x11FF).contains(value)
   }
 }
 

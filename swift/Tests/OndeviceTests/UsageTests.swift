@@ -27,6 +27,18 @@ final class UsageTests: XCTestCase {
     assertRefused(try corrector.posterior("text", caution: 90), saying: "from 0 to 1")
   }
 
+  /// Composing it whole, which takes quadratic time, would put every grave before every acute.
+  func testALongRunOfAccentsIsComposedInPieces() throws {
+    let model = try Classifier(contentsOf: classifierFile)
+    let text = "q" + String(repeating: "\u{301}\u{316}", count: 5000)
+    XCTAssertEqual(model.scores(text), model.scores("q"))
+    let corrected = try Corrector(contentsOf: correctorFile()).correct(text)
+    for composed in [model.explain(text).text, corrected] {
+      XCTAssertEqual(composed.unicodeScalars.count, 10001)
+      XCTAssert(composed.unicodeScalars.prefix(2048).contains("\u{301}"))
+    }
+  }
+
   func testThreadsShareAModelAndEachKeepsItsOwnWords() throws {
     let model = try Classifier(contentsOf: classifierFile)
     let corrector = try Corrector(contentsOf: correctorFile())

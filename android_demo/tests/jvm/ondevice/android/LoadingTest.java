@@ -125,7 +125,17 @@ public final class LoadingTest {
       assertEquals(2, classifier.getThreshold(), 0);
       assertFalse(classifier.classify(TEXT).isSure());
     }
-    assertRefused("no valid threshold", () -> load(edited(old, "\"threshold\":\"\"")));
+    for (String bad : new String[] {"\"\"", "8.8", "-1"}) {
+      assertRefused("no valid threshold", () -> load(edited(old, "\"threshold\":" + bad)));
+    }
+    assertRefused("is damaged", () -> load(edited(old, "\"threshold\":0n8")));
+  }
+
+  @Test
+  public void aFileThatAnotherToolHasSavedMustBeExportedAgain() {
+    File moved = Cases.file("moved.bin");
+    assertRefused("another tool has saved it", () -> Classifier.fromFile(moved));
+    Classifier.fromFile(moved, ModelRuntime.STOCK).close();
   }
 
   @Test

@@ -20,9 +20,14 @@ import org.junit.Test;
 public final class TextTest {
   private static final JSONObject RULES = Cases.read(new File("build/tests/rules.json"));
 
+  /** Composing it whole, which takes quadratic time, would put every grave before every acute. */
   @Test
-  public void theEngineGetsAsMuchTextAsAnyFileReads() throws JSONException {
-    assertEquals(RULES.getInt("max_bytes"), EngineModel.MOST_BYTES);
+  public void aLongRunOfAccentsIsComposedInPieces() {
+    String text = "q" + "\u0301\u0316".repeat(5000);
+    ComposedText composed = new ComposedText(text, true);
+    String pieces = composed.text(0, composed.length());
+    assertTrue(pieces.indexOf('\u0301') < 2048);
+    assertTrue(new KeepList(List.of(text)).contains(pieces));
   }
 
   @Test

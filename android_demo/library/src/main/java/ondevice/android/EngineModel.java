@@ -11,10 +11,8 @@ import java.util.List;
 
 /** A file in the C engine. library/jni.c has the native methods, and describes their results. */
 final class EngineModel extends Model {
-  /** No file reads more bytes of a text to classify it: MAX_BYTES in projection/spec.py. */
-  static final int MOST_BYTES = 1 << 16;
-
   private final long handle;
+  private final int maxBytes;
 
   /** The exception says why the engine cannot run the file. */
   EngineModel(Source source, String kind) throws IOException {
@@ -28,6 +26,7 @@ final class EngineModel extends Model {
           error);
     }
     handle = open(source.content, kind.equals(CORRECTOR));
+    maxBytes = kind.equals(CORRECTOR) ? 0 : maxBytes(handle);
   }
 
   @Override
@@ -62,7 +61,7 @@ final class EngineModel extends Model {
 
   @Override
   float[] scores(String text) {
-    byte[] bytes = ComposedText.firstBytes(text, MOST_BYTES);
+    byte[] bytes = ComposedText.firstBytes(text, maxBytes);
     ByteBuffer found;
     synchronized (this) {
       found = unpack(scores(handle(), bytes));
@@ -72,7 +71,7 @@ final class EngineModel extends Model {
 
   @Override
   List<WordWeight> weights(String typed, int label) {
-    ComposedText text = new ComposedText(ComposedText.enoughFor(typed, MOST_BYTES), true);
+    ComposedText text = new ComposedText(ComposedText.enoughFor(typed, maxBytes), true);
     ByteBuffer found;
     synchronized (this) {
       found = unpack(explain(handle(), text.bytes(), label));
@@ -149,6 +148,8 @@ final class EngineModel extends Model {
   private static native boolean isMultiLabel(long handle);
 
   private static native double threshold(long handle);
+
+  private static native int maxBytes(long handle);
 
   private static native byte[] scores(long handle, byte[] text);
 

@@ -1,6 +1,5 @@
 package ondevice.android;
 
-import java.text.Normalizer;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.Locale;
@@ -13,13 +12,14 @@ import java.util.regex.Pattern;
  * keeps its parts too.
  */
 final class KeepList {
-  private static final Pattern PART = Pattern.compile("[\\p{L}\\p{N}_]+(?:'[\\p{L}\\p{N}_]+)*");
+  private static final Pattern PART = Pattern.compile("[\\p{L}\\p{N}]+(?:'[\\p{L}\\p{N}]+)*");
 
   private final Set<String> words = new HashSet<>();
 
   KeepList(Iterable<String> entries) {
     for (String entry : entries) {
-      String folded = fold(Normalizer.normalize(entry, Normalizer.Form.NFC));
+      ComposedText composed = new ComposedText(entry, true);
+      String folded = fold(composed.text(0, composed.length()));
       Collections.addAll(words, folded.split("\\s+"));
       for (Matcher part = PART.matcher(folded); part.find(); ) {
         words.add(part.group());

@@ -1,6 +1,7 @@
 package ondevice.android;
 
 import java.io.IOException;
+import java.io.StreamCorruptedException;
 import java.nio.ByteBuffer;
 import java.util.List;
 
@@ -27,6 +28,9 @@ abstract class Model {
     if (runtime != ModelRuntime.STOCK) {
       try {
         return new EngineModel(source, kind);
+      } catch (StreamCorruptedException damage) {
+        new Metadata(source); // It may know more.
+        throw new OndeviceException(source.name + ": " + damage.getMessage());
       } catch (IOException error) {
         refusal = source.name + " cannot run in the engine. " + error.getMessage() + " ";
       }

@@ -129,7 +129,11 @@ final class StockModel extends Model {
 
   @Override
   double threshold() {
-    return metadata.number("threshold");
+    double threshold = metadata.number("threshold");
+    if ((threshold < 0 || threshold > 1) && threshold != 2) {
+      throw metadata.damaged("it has no valid threshold, which is from 0 to 1, or 2 for never");
+    }
+    return threshold;
   }
 
   @Override

@@ -1,6 +1,9 @@
 """What the benchmarks share: their arguments, their cache of trained models, and their tables."""
 
+import hashlib
+import inspect
 import json
+import re
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -10,6 +13,38 @@ import click
 
 import ondevice
 
+ROOT = Path(__file__).parents[1]
+_PACKAGE = ("ondevice/**/*", "export/**/*", "benchmarks/common.py")
+# What the peers use of the package: its noise, RED, and the sentence encoder.
+_OF_PEERS = (
+    "ondevice/data/red_noise.py",
+    "ondevice/data/noise/*",
+    "ondevice/evaluation/conditions.py",
+    "ondevice/red/*",
+    "ondevice/text/*",
+    "ondevice/training/teacher/encoder.py",
+    "ondevice/training/teacher/modules.py",
+)
+
+
+def fingerprint(*patterns: str) -> str:
+    """Of the names and contents of these files in the checkout, less what building adds."""
+    digest = hashlib.sha256()
+    for path in sorted({path for pattern in patterns for path in ROOT.glob(pattern)}):
+        if path.is_file() and path.suffix not in (".pyc", ".so", ".pyd", ".dylib"):
+            digest.update(path.relative_to(ROOT).as_posix().encode() + path.read_bytes())
+    return digest.hexdigest()[:12]
+
+
+def for_us(work: Path) -> Path:
+    return work / f"ondevice-{fingerprint(*_PACKAGE)}"
+
+
+def for_peers(ours: Path) -> Path:
+    """The folder beside ours for results that outlast a change to our models."""
+    return ours.with_name(f"peers-{fingerprint(*_OF_PEERS)}")
+
+
 data_argument = click.argument(
     "data", type=click.Path(exists=True, file_okay=False, path_type=Path)
 )
@@ -17,7 +52,8 @@ work_option = click.option(
     "--work",
     type=click.Path(path_type=Path),
     default="build/benchmarks",
-    help="Keeps trained models, so that a run resumes. Empty it after changing the package.",
+    callback=lambda _context, _option, work: for_us(work),
+    help="Keeps models and results, so that a run resumes. Changed code gets a new folder in it.",
 )
 
 
@@ -60,16 +96,25 @@ def trained_file(data: Path, work: Path, name: str, model: str, seed: int, varia
     return path
 
 
+def _scripts_behind(function: Callable[[], Any]) -> list[str]:
+    """The function's file, and the benchmarks' modules that it imports, however indirectly."""
+    found = [Path(inspect.getfile(getattr(function, "func", function))).relative_to(ROOT)]
+    for path in found:
+        names = re.findall(r"from (benchmarks\.[\w.]+) import", (ROOT / path).read_text("utf-8"))
+        paths = {Path(*name.split(".")).with_suffix(".py") for name in names}
+        found += [new for new in paths - {*found} if (ROOT / new).exists()]
+    return [path.as_posix() for path in found]
+
+
 def remembered(path: Path, measure: Callable[[], Any]) -> Any:
-    """What `measure` gives, kept as JSON so that a run resumes."""
-    if not path.exists():
+    """What `measure` gives, kept as JSON until the code of its benchmark changes."""
+    code = fingerprint(*_scripts_behind(measure))
+    if not path.exists() or json.loads(path.read_text())["code"] != code:
         path.parent.mkdir(parents=True, exist_ok=True)
-        start = time.perf_counter()
-        path.write_text(json.dumps(measure()))
-        click.echo(
-            f"{path.name}: {path.read_text()} in {time.perf_counter() - start:.0f} s", err=True
-        )
-    return json.loads(path.read_text())
+        start, result = time.perf_counter(), measure()
+        path.write_text(json.dumps({"code": code, "result": result}))
+        click.echo(f"{path.name}: {result} in {time.perf_counter() - start:.0f} s", err=True)
+    return json.loads(path.read_text())["result"]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -15,6 +15,7 @@ import numpy as np
 from benchmarks.classifiers.versus import exported
 from benchmarks.common import (
     data_argument,
+    for_peers,
     print_table,
     remembered,
     split_file,
@@ -88,7 +89,8 @@ def main(data: Path, sets: tuple[str, ...], work: Path, only: tuple[str, ...], s
     for name in sets or ("clinc150", "sst2"):
         for who in only or CONTESTANTS:
             figures = remembered(
-                work / f"{name}-{who}-disguises-{split}.json",
+                (for_peers(work) if who == "fastText" else work)
+                / f"{name}-{who}-disguises-{split}.json",
                 partial(measure, data, work, name, who, split),
             )
             rows.append([name, who, *figures])

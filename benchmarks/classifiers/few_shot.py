@@ -17,7 +17,14 @@ import click
 import numpy as np
 
 import ondevice
-from benchmarks.common import data_argument, print_table, remembered, split_file, work_option
+from benchmarks.common import (
+    data_argument,
+    for_peers,
+    print_table,
+    remembered,
+    split_file,
+    work_option,
+)
 from benchmarks.peers.frozen import tuned_frozen
 from benchmarks.peers.static import tuned_static
 from ondevice.data.examples import Example
@@ -141,7 +148,8 @@ def main(data: Path, work: Path, draws: int, split: str, only: tuple[str, ...]) 
             name = f"{case.name}-{case.classes or 'all'}x{case.rows}-{case.who}-{draw}"
             if not only or any(part in name for part in only):
                 run = partial(measure, data, work / name, case, draw, split)
-                runs.setdefault(case, []).append(remembered(work / f"{name}-{split}.json", run))
+                kept = (for_peers(work) if case.who in PEERS else work) / f"{name}-{split}.json"
+                runs.setdefault(case, []).append(remembered(kept, run))
 
     def mean(case: Case, figure: str) -> str:
         found = [run[figure] for run in runs[case] if figure in run]

@@ -13,7 +13,14 @@ import click
 import numpy as np
 
 import ondevice
-from benchmarks.common import data_argument, print_table, remembered, split_file, work_option
+from benchmarks.common import (
+    data_argument,
+    for_peers,
+    print_table,
+    remembered,
+    split_file,
+    work_option,
+)
 from benchmarks.peers.classifiers import fasttext_scores
 from benchmarks.peers.tuning import Peer, fasttext_choices, sized_fasttext, spaced, tune
 from ondevice.confidence import threshold_for_f1
@@ -81,8 +88,8 @@ def measure(data: Path, work: Path, who: str) -> list[float]:
 @work_option
 def main(data: Path, work: Path) -> None:
     rows = [
-        [who, *remembered(work / f"{NAME}-{who}.json", partial(measure, data, work, who))]
-        for who in ("conv", "fastText")
+        [who, *remembered(kept / f"{NAME}-{who}.json", partial(measure, data, work, who))]
+        for who, kept in (("conv", work), ("fastText", for_peers(work)))
     ]
     print_table(["", "micro F1", "macro F1", "micro, P = 0.6", "macro, P = 0.6", "kB"], rows)
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from benchmarks.common import (
     data_argument,
+    for_peers,
     print_table,
     remembered,
     split_file,
@@ -91,7 +92,8 @@ def main(
         for who in only or CONTESTANTS:
             runs = [
                 remembered(
-                    work / f"{name}-{who}-{seed}-{split}.json",
+                    (for_peers(work) if who in CONTESTANTS[1:] else work)
+                    / f"{name}-{who}-{seed}-{split}.json",
                     partial(measure, data, work, name, who, seed, split),
                 )
                 for seed in range(seeds if name in SMALL_SETS and who not in CONTESTANTS[1:] else 1)

@@ -14,7 +14,7 @@ import numpy as np
 from safetensors.numpy import save_file
 from tqdm import tqdm
 
-from benchmarks.common import remembered
+from benchmarks.common import for_peers, remembered
 from benchmarks.papers.descent import Adam, batches, padded, tf
 from benchmarks.papers.pretrained import Pretrained
 from benchmarks.papers.rows import Row, read_rows, sample
@@ -133,7 +133,11 @@ def fine_tune(model: str, rows: Sequence[Row], recipe: Recipe, out: Path) -> Non
 
 def fine_tuned(data: Path, work: Path, name: str, model: str, recipe: Recipe) -> Path:
     """The folder of `model` fine-tuned on a set's train split."""
-    out = work / "fine-tuned" / "-".join(map(str, (name, Path(model).name, *astuple(recipe))))
+    out = (
+        for_peers(work)
+        / "fine-tuned"
+        / "-".join(map(str, (name, Path(model).name, *astuple(recipe))))
+    )
     remembered(
         out / "done.json",
         lambda: fine_tune(model, read_rows(data, name, "train"), recipe, out),

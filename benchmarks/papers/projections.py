@@ -14,7 +14,7 @@ import click
 import numpy as np
 
 import ondevice
-from benchmarks.common import data_argument, print_table, remembered, work_option
+from benchmarks.common import data_argument, for_peers, print_table, remembered, work_option
 from benchmarks.papers.rows import Row, answered, read_rows, sample, trained_by_us, with_interval
 from ondevice.data.examples import Example
 from ondevice.data.noise.augmentation import INNER_TYPOS
@@ -68,6 +68,7 @@ def train_model(
     data: Path, work: Path, name: str, model: str, plan: Plan, augment: bool
 ) -> Trained:
     noise = "typos" if augment else "clean"
+    work = for_peers(work) if model in ("words", "pieces") else work
     folder = work / "projections" / f"{name}-{model}-{noise}-{plan.epochs}-{plan.words or 'all'}"
     train = split(data, name, "train", plan)
     if plan.train_rows:

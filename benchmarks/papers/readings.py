@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from benchmarks.common import for_peers
 from benchmarks.papers.baselines import (
     SAMPLES,
     Shortlists,
@@ -91,7 +92,8 @@ class Methods:
         found: dict[str, Readings] = {text: {"Naive": [text]} for text in texts}
         for family in families:
             stem, compute, step = sources[family]
-            path = self.work / "readings" / f"{stem}.sqlite"
+            work = self.work if family == "student" else for_peers(self.work)
+            path = work / "readings" / f"{stem}.sqlite"
             for text, readings in answered(path, texts, compute, step).items():
                 found[text] |= {method: readings[method] for method in FAMILIES[family]}
         return found

@@ -14,7 +14,7 @@ from typing import Any
 import click
 import numpy as np
 
-from benchmarks.common import data_argument, print_table, work_option
+from benchmarks.common import data_argument, for_peers, print_table, work_option
 from benchmarks.papers.readings import FAMILIES, Methods
 from benchmarks.papers.rows import Texts, answered, read_rows, sample, trained_by_us, with_interval
 from benchmarks.peers.correctors import Score, score
@@ -117,7 +117,7 @@ def report_encoder(truths: list[str], inputs: Inputs, model: str | Path, work: P
     from benchmarks.papers.pretrained import Encoder
 
     report_words(inputs)
-    encoder, cache = Encoder(model), work / "logits" / f"{Path(model).name}.sqlite"
+    encoder, cache = Encoder(model), for_peers(work) / "logits" / f"{Path(model).name}.sqlite"
     report(truths, inputs, encoder.labels, encoder.logits, cache)
 
 
@@ -209,7 +209,7 @@ def shortcuts(data: Path, work: Path, rows: int, bert: str, downstream: str) -> 
     pairs = [(*a, *b) for texts in synthetic for a, b in zip(texts, noisy[0], strict=True)]
     texts, methods = [text for text, _ in pairs], Methods(data, work, "sst2", bert)
     red = Red(methods.words, MaskedLM(bert))
-    path = work / "readings" / f"sst2-{Path(bert).name}-unshared.sqlite"
+    path = for_peers(work) / "readings" / f"sst2-{Path(bert).name}-unshared.sqlite"
     correctors = {
         "one mask a pass": answered(path, texts, lambda new: map(red.correct, new), step=10),
         "shared passes": {

@@ -15,7 +15,7 @@ import click
 import numpy as np
 
 import ondevice
-from benchmarks.common import remembered, split_file
+from benchmarks.common import fingerprint, remembered, split_file
 
 T = TypeVar("T")
 Texts = tuple[str, ...]  # one text, or a pair
@@ -47,6 +47,7 @@ def answered(
     path: Path, keys: Iterable[T], compute: Callable[[list[T]], Iterable[Any]], step: int
 ) -> dict[T, Any]:
     """The answer for each key. Only new keys are computed, and they are saved `step` at a time."""
+    path = path.with_stem(f"{path.stem}-{fingerprint('benchmarks/papers/*.py')}")
     path.parent.mkdir(parents=True, exist_ok=True)
     with closing(sqlite3.connect(path)) as store:
         store.execute("create table if not exists answers (key text primary key, answer text)")

@@ -11,6 +11,7 @@ import pytest
 from click.testing import CliRunner
 
 import ondevice
+from benchmarks.common import for_peers, for_us
 from ondevice.data.red_noise import synthetic
 from ondevice.red import PUBLISHED, MaskedLM, Red, RedSettings, SkipGram
 from ondevice.red.bert import Teacher
@@ -39,7 +40,7 @@ def data(tmp_path_factory, sentences):
 
 @pytest.fixture(scope="module")
 def work(tmp_path_factory):
-    return tmp_path_factory.mktemp("work")
+    return for_us(tmp_path_factory.mktemp("work"))
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,7 @@ def run(script, *arguments):
 
 
 def test_projections_are_scored_as_evaluate_scores_them(data, work, tiny_bert, tmp_path):
-    arguments = [data, "--work", work, "--epochs", 8, "--bert", tiny_bert]
+    arguments = [data, "--work", work.parent, "--epochs", 8, "--bert", tiny_bert]
     table = run("projections", *arguments)
     assert [*table] == ["BiLSTM, words", "BiLSTM, word pieces", "SGNN", "ProSeqo", "BERT"]
     assert table["BiLSTM, words"][1] == table["BiLSTM, word pieces"][1] == 100
@@ -79,17 +80,17 @@ def test_projections_are_scored_as_evaluate_scores_them(data, work, tiny_bert, t
         [clean, clean - under_noise[0], *under_noise], abs=0.051
     )
 
-    written = {path: path.stat().st_mtime_ns for path in work.rglob("*.*")}
+    written = {path: path.stat().st_mtime_ns for path in work.parent.rglob("*.*")}
     assert run("projections", *arguments) == table
-    assert written == {path: path.stat().st_mtime_ns for path in work.rglob("*.*")}
+    assert written == {path: path.stat().st_mtime_ns for path in work.parent.rglob("*.*")}
 
 
 def test_a_table_of_words_takes_in_the_typos_of_augmentation(data, work):
     from benchmarks.papers.lookup import Lookup, vocabulary
 
     options = ["--augment", "--set", "atis", "--model", "words", "--epochs", 8]
-    assert run("projections", data, "--work", work, *options)["BiLSTM, words"][1] >= 90
-    (folder,) = work.glob("projections/atis-words-typos-*")
+    assert run("projections", data, "--work", work.parent, *options)["BiLSTM, words"][1] >= 90
+    (folder,) = for_peers(work).glob("projections/atis-words-typos-*")
     clean = vocabulary([(data / "atis/train.tsv").read_text().lower()], pieces=False)
     assert len(Lookup.load(folder).network.get_weights()[0]) > len(clean)
 
@@ -107,7 +108,9 @@ def test_red_and_its_baselines(table, data, work, tiny_bert):
         "mrpc": lambda: ["--downstream", tiny_bert],
         "ours": lambda: ["--epochs", 8],
     }[table]()
-    found = run("red", table, data, "--work", work, "--bert", tiny_bert, "--rows", 8, *options)
+    found = run(
+        "red", table, data, "--work", work.parent, "--bert", tiny_bert, "--rows", 8, *options
+    )
     assert len(found) == 9
     assert found["Naive"][:5] == pytest.approx(uncorrected(table, data, work, tiny_bert), abs=0.051)
     for _, *under_noise, won_back in found.values():
@@ -150,7 +153,7 @@ def test_words_are_scored_against_the_clean_text(capsys):
 
 def test_the_check_of_the_shortcuts(data, work, tiny_bert):
     options = ["--bert", tiny_bert, "--downstream", fine_tuned_toy(data, work, tiny_bert)]
-    found = run("red", "shortcuts", data, "--work", work, "--rows", 4, *options)
+    found = run("red", "shortcuts", data, "--work", work.parent, "--rows", 4, *options)
     from benchmarks.papers.readings import Methods
     from benchmarks.papers.red import noisy_sample
     from benchmarks.peers.correctors import score

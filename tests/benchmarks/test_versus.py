@@ -6,6 +6,7 @@ import re
 from click.testing import CliRunner
 
 from benchmarks.classifiers import versus
+from benchmarks.common import for_us
 from ondevice.data.examples import Example
 from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
@@ -27,7 +28,8 @@ def test_the_table_scores_the_exported_file_on_the_split_asked_for(trained, tmp_
     for split, examples in {"train": rows, "dev": wrong, "test": rows + wrong}.items():
         with (tmp_path / "tiny" / f"{split}.tsv").open("w", newline="") as file:
             csv.writer(file, delimiter="\t").writerows([("text", "label"), *examples])
-    (tmp_path / "tiny-conv-0").symlink_to(trained.keras.parent)
+    for_us(tmp_path).mkdir()
+    (for_us(tmp_path) / "tiny-conv-0").symlink_to(trained.keras.parent)
     arguments = [str(tmp_path), "tiny", "--work", str(tmp_path), "--only", "conv"]
     printed = CliRunner().invoke(versus.main, arguments, catch_exceptions=False).stdout
     clean, noisy, unseen, size = map(float, re.findall(r"[\d.]+", printed.split("conv")[1]))

@@ -86,8 +86,8 @@ def _hashes(
 
 def _scrambled(g: Graph, words: Words) -> Words:
     symbols = g.cast(words.symbols, "int32")
-    mixed = g.multiply(symbols, g.add(g.mod(symbols, spec.SCRAMBLE_MODULUS), 1))
-    return dataclasses.replace(words, symbols=g.cast(g.mod(mixed, spec.SYMBOL_MODULUS), "float32"))
+    mixed = symbols * (symbols % spec.SCRAMBLE_MODULUS + 1)
+    return dataclasses.replace(words, symbols=g.cast(mixed % spec.SYMBOL_MODULUS, "float32"))
 
 
 def _outline_hashes(g: Graph, words: Words) -> Tensor:
@@ -95,7 +95,7 @@ def _outline_hashes(g: Graph, words: Words) -> Tensor:
     places = [[0, 1, length - 2, length - 1] for length in range(spec.WORD_LENGTH + 1)]
     picks = np.array(places)[:, :, None] == np.arange(spec.WORD_LENGTH)
     symbols = g.reshape(words.symbols, None, 1, spec.WORD_LENGTH)
-    picked = g.multiply(g.lookup(picks, words.lengths, "float32"), symbols)
+    picked = g.lookup(picks, words.lengths, "float32") * symbols
     recent = g.windows(g.reduce("sum", picked, 2, keep=False), reach=2, before=2)
     return g.cast(g.matmul(recent, g.constant(np.transpose(spec.OUTLINES), "float32")), "int32")
 
@@ -105,11 +105,11 @@ def _match_words(g: Graph, words: Words, keys: Tensor, settings: TableSettings) 
     weights, counts = _feature_weights(spec.TABLE_GRAMS)
     weights = np.column_stack([spec.PAIR_FIRST, weights])  # the whole word
     hashes, width, present = _hashes(g, words, weights, counts + 1, pairs=True)
-    hashes = g.multiply(hashes, g.slice(g.lookup(present, words.lengths), 0, width, axis=1))
+    hashes = hashes * g.slice(g.lookup(present, words.lengths), 0, width, axis=1)
     hashes = g.concat([hashes, _outline_hashes(g, words)], axis=1)
-    slots = g.mod(hashes, keys.shape[0] or 0)
-    found = g.equal(g.cast(g.gather(keys, slots), "int32"), g.mod(hashes, spec.KEY_MODULUS))
-    by_word = g.multiply(slots, found)
+    slots = hashes % (keys.shape[0] or 0)
+    found = g.equal(g.cast(g.gather(keys, slots), "int32"), hashes % spec.KEY_MODULUS)
+    by_word = slots * found
 
     def distinct(rows: Tensor) -> Tensor:
         return g.distinct(g.concat([[0], g.reshape(rows, None)]))
@@ -124,7 +124,7 @@ def project_words(g: Graph, words: Words, settings: ProjectionSettings) -> Tenso
     hashes, width, present = _hashes(g, words, weights, counts, pairs=not settings.per_word)
     absent = spec.A_ROWS * ~present  # A's last row is all zeros.
     floor = g.slice(g.lookup(absent, words.lengths), 0, width, axis=1)
-    a_rows, b_rows = g.maximum(g.mod(hashes, spec.A_ROWS), floor), g.mod(hashes, spec.B_ROWS)
+    a_rows, b_rows = g.maximum(hashes % spec.A_ROWS, floor), hashes % spec.B_ROWS
     if not settings.per_word:
         a_rows, b_rows = g.reshape(a_rows, None), g.reshape(b_rows, None)
 

@@ -125,7 +125,7 @@ class Lowering:
     def floats(self, x: Value) -> Tensor:
         if isinstance(x, Tensor):
             return x
-        return self.g.subtract(self.g.multiply(self.g.cast(x.tensor, "float32"), 2), 1)
+        return self.g.cast(x.tensor, "float32") * 2 - 1
 
     def model(self, model: keras.Model, *inputs: Value) -> Value:
         """Lowers a functional or sequential model that has one output."""
@@ -162,7 +162,7 @@ class Lowering:
         if name == "linear":
             return x
         if name == "silu":
-            return self.g.multiply(x, self.g.apply("sigmoid", x))
+            return x * self.g.apply("sigmoid", x)
         if name not in ("relu", "tanh", "sigmoid", "softmax"):
             raise _Unsupported("use the activation relu, tanh, sigmoid, silu or softmax")
         return self.g.apply(name, x)
@@ -189,11 +189,11 @@ class Lowering:
         words = self._normalize(layer.norm, self._dense(layer.narrow, x))
         answers = self._dense(layer.filters, g.windows(words, reach=2, before=1))
         both = g.concat([answers, words], axis=1)
-        squares = g.multiply(both, both)
+        squares = both * both
         extra = g.constant(np.array(layer.place_weights())[:, None] - 1, "float32")
-        first = g.multiply(g.slice(squares, 0, layer.places), g.slice(extra, 0, g.length(both)))
-        sums = g.add(g.reduce("sum", squares, 0), g.reduce("sum", first, 0))
-        return g.apply("sqrt", g.add(sums, POOLING_FLOOR))
+        first = g.slice(squares, 0, layer.places) * g.slice(extra, 0, g.length(both))
+        sums = g.reduce("sum", squares, 0) + g.reduce("sum", first, 0)
+        return g.apply("sqrt", sums + POOLING_FLOOR)
 
     def _gram_table(self, layer: Any, text: Tensor) -> Tensor:
         g = self.g
@@ -205,9 +205,9 @@ class Lowering:
             owners = g.cast(g.gather(g.constant(layer.owners, "uint8"), slots), "int32")
             flat = g.reshape(weights, None), g.reshape(owners, None)
             sums = g.reshape(g.totals(*flat, layer.classes), 1, layer.classes)
-        scaled = g.divide(sums, g.apply("sqrt", g.cast(g.length(slots), "float32")))
-        signed = scaled if len(layer.signs) == 1 else g.multiply(scaled, layer.signs)
-        return g.add(signed, np.array(layer.bias))
+        scaled = sums / g.apply("sqrt", g.cast(g.length(slots), "float32"))
+        signed = scaled if len(layer.signs) == 1 else scaled * layer.signs
+        return signed + np.array(layer.bias)
 
     def _relu(self, layer: Any, x: Tensor) -> Tensor:
         _require(layer, max_value=None, negative_slope=0, threshold=0)
@@ -231,9 +231,7 @@ class Lowering:
         _require_last_axis(layer)
         mean, variance = np.array(layer.moving_mean), np.array(layer.moving_variance)
         scale = _array(layer.gamma, 1, len(mean)) / np.sqrt(variance + layer.epsilon)
-        return self.g.add(
-            self.g.multiply(x, scale), _array(layer.beta, 0, len(mean)) - mean * scale
-        )
+        return x * scale + (_array(layer.beta, 0, len(mean)) - mean * scale)
 
     def _cells(self, cells: Sequence[Any], x: Tensor) -> Tensor:
         directions = []
@@ -280,7 +278,6 @@ class Lowering:
         return self.g.concat(parts, axis=1)
 
     def _merge(self, layer: Any, first: Tensor, *others: Tensor) -> Tensor:
-        combine = self.g.add if isinstance(layer, layers.Add) else self.g.multiply
         for other in others:
-            first = combine(first, other)
+            first = first + other if isinstance(layer, layers.Add) else first * other
         return first

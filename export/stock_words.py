@@ -82,17 +82,17 @@ def _classify(g: Graph, keys: Tensor, folding: int) -> tuple[Tensor, Tensor, Ten
     (roots, branches, leaves), tables = _character_tables(folding)
 
     def descend(table: list[int], node: Tensor, place: Tensor, size: int) -> Tensor:
-        return g.lookup(table, g.add(g.multiply(node, size), g.mod(place, size)))
+        return g.lookup(table, node * size + place % size)
 
-    in_leaves = g.divide(keys, trie.LEAF)
-    branch = g.lookup(roots, g.divide(in_leaves, trie.BRANCH))
+    in_leaves = keys // trie.LEAF
+    branch = g.lookup(roots, in_leaves // trie.BRANCH)
     entries = descend(leaves, descend(branches, branch, in_leaves, trie.BRANCH), keys, trie.LEAF)
     kinds, factors, terms = (g.lookup(table, entries) for table in tables)
-    codes = g.reshape(g.add(g.multiply(g.reshape(keys, None, 1), factors), terms), None)
+    codes = g.reshape(g.reshape(keys, None, 1) * factors + terms, None)
     kinds, width = g.reshape(kinds, None), tables.shape[2]
     kept = g.reshape(g.nonzero(kinds), None)
-    symbols = g.mod(g.multiply(g.gather(codes, kept), spec.SYMBOL_FACTOR), spec.SYMBOL_MODULUS)
-    return g.gather(kinds, kept), g.cast(symbols, "float32"), g.divide(kept, width)
+    symbols = g.gather(codes, kept) * spec.SYMBOL_FACTOR % spec.SYMBOL_MODULUS
+    return g.gather(kinds, kept), g.cast(symbols, "float32"), kept // width
 
 
 def _unmasked(g: Graph, kinds: Tensor, symbols: Tensor) -> Tensor:
@@ -109,21 +109,21 @@ def _unmasked(g: Graph, kinds: Tensor, symbols: Tensor) -> Tensor:
 
     def between_letters(kinds: Tensor, middle: Kind) -> Tensor:
         letters = among(kinds, Kind.LETTER)
-        return g.multiply(among(kinds, middle), g.multiply(moved(letters, -1), moved(letters, 1)))
+        return among(kinds, middle) * (moved(letters, -1) * moved(letters, 1))
 
     def unless(x: Tensor) -> Tensor:
-        return g.cast(g.reshape(g.nonzero(g.subtract(x, 1)), None), "int32")
+        return g.cast(g.reshape(g.nonzero(x - 1), None), "int32")
 
     letters = among(kinds, Kind.LETTER)
-    keys = g.multiply(g.add(g.cast(symbols, "int32"), 1), letters)
-    again = g.multiply(g.equal(keys, moved(keys, -1)), letters)
-    repeats = g.multiply(again, g.maximum(moved(again, -1), moved(again, 1)))
-    kept = unless(g.add(between_letters(kinds, Kind.SINGLE), repeats))
+    keys = (g.cast(symbols, "int32") + 1) * letters
+    again = g.equal(keys, moved(keys, -1)) * letters
+    repeats = again * g.maximum(moved(again, -1), moved(again, 1))
+    kept = unless(between_letters(kinds, Kind.SINGLE) + repeats)
 
     kinds = g.gather(kinds, kept)
     before = moved(among(kinds, Kind.LETTER, Kind.OPENER), -2)
     is_longer = g.maximum(before, moved(among(kinds, Kind.LETTER, Kind.CLOSER), 2))
-    gaps = g.maximum(g.subtract(between_letters(kinds, Kind.SPACE), is_longer), 0)
+    gaps = g.maximum(between_letters(kinds, Kind.SPACE) - is_longer, 0)
     return g.gather(kept, unless(gaps))
 
 
@@ -132,12 +132,12 @@ def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
     raw = g.slice(g.reshape(text, None), 0, settings.max_bytes)
     data = g.cast(g.concat([[_SPACE] * 2, raw, [0] * 4]), "int32")
     # Only the first of a run of zero bytes is kept, so padding costs next to nothing.
-    at = g.nonzero(g.add(g.slice(data, 0, -4), g.slice(data, 1, -3)))
-    windows = g.gather(data, g.add(at, [1, 2, 3, 4]))
+    at = g.nonzero(g.slice(data, 0, -4) + g.slice(data, 1, -3))
+    windows = g.gather(data, at + np.arange(1, 5))
 
     payloads, weights = (g.constant(table, "float32") for table in _byte_tables())
     leads = g.gather(windows, 0, axis=1)
-    terms = g.multiply(g.gather(payloads, windows), g.gather(weights, leads))
+    terms = g.gather(payloads, windows) * g.gather(weights, leads)
     keys = g.cast(g.apply("relu", g.reduce("sum", terms, 1, keep=False)), "int32")
 
     kinds, symbols, kept = _classify(g, keys, settings.folding)
@@ -145,22 +145,22 @@ def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
         places = _unmasked(g, kinds, symbols)
         kinds, symbols, kept = (g.gather(x, places) for x in (kinds, symbols, kept))
 
-    pairs = g.add(g.multiply(g.slice(kinds, 0, -1), len(Kind)), g.slice(kinds, 1, None))
+    pairs = g.slice(kinds, 0, -1) * len(Kind) + g.slice(kinds, 1, None)
     flags = g.gather(g.constant(_edges(), "bool"), pairs)
     # Edges alternate: before a word's first character, then after its last. Two zeros follow
     # them, which are read as the empty word if there is no other.
-    edges = g.reshape(g.divide(g.nonzero(g.reshape(flags, None)), 2), None)
+    edges = g.reshape(g.nonzero(g.reshape(flags, None)) // 2, None)
     count = g.minimum(g.maximum(g.length(edges), 2), 2 * settings.max_words)
     bounds = g.reshape(g.slice(g.concat([edges, [0, 0]]), 0, count), None, 2)
     before, last = g.gather(bounds, 0, axis=1), g.gather(bounds, 1, axis=1)
-    lengths = g.minimum(g.subtract(last, before), spec.WORD_LENGTH)
+    lengths = g.minimum(last - before, spec.WORD_LENGTH)
 
     steps = np.arange(1, spec.WORD_LENGTH + 1)
     inside = g.lookup(steps <= np.arange(spec.WORD_LENGTH + 1)[:, None], lengths, g.index_dtype)
-    letters = g.multiply(g.add(g.reshape(before, None, 1), steps), inside)
+    letters = (g.reshape(before, None, 1) + steps) * inside
 
-    ends = g.gather(kept, g.add(bounds, [1, 0]))
+    ends = g.gather(kept, bounds + np.array([1, 0]))
     widths = np.searchsorted([0xC0, 0xE0, 0xF0], range(256), side="right") + 1
-    past = g.multiply(g.lookup(widths, g.gather(leads, ends)), [0, 1])
-    spans = g.add(g.cast(g.gather(g.reshape(at, None), ends), "int32"), g.subtract(past, 1))
+    past = g.lookup(widths, g.gather(leads, ends)) * [0, 1]
+    spans = g.cast(g.gather(g.reshape(at, None), ends), "int32") + (past - 1)
     return Words(g.gather(symbols, letters), lengths, spans)

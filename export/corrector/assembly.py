@@ -18,9 +18,7 @@ from ondevice.export.corrector.operators import (
     flat,
     in_row,
     is_positive,
-    negation,
     pick,
-    product,
     shifted,
     unequal,
 )
@@ -64,8 +62,8 @@ class CorrectorGraph:
             )
             embeddings, odd = context.from_projections(bits, known.guesses(self._shortlist))
             self._read(context.expect(embeddings, [[*range(len(OFFSETS))]], None))
-            word = known.flags(g.multiply(odd, SCALE), self._own_scores)
-            logits = self._logits(word, [], [], negation(g, known.open))
+            word = known.flags(odd * SCALE, self._own_scores)
+            logits = self._logits(word, [], [], 1 - known.open)
             choices = Choices(g.concat([self._caution(), logits], 1), typed.spans)
         else:
             choices = self._decide(
@@ -90,28 +88,24 @@ class CorrectorGraph:
         compared = shortlist.compared
         pairs = pick(g, judge.pairs.numpy(), compared.pairs)
         pairs = g.reshape(pairs, None, len(evidence.PAIRS) * PAIR_WIDTH)
-        edit = g.concat([pairs, compared.counts, g.multiply(self._scores, SCALE), *more_edits], 1)
-        hidden = g.add(
-            dense(g, edit, judge.edit), pick(g, judge.shapes.numpy(), flat(g, compared.shape))
-        )
-        hidden = g.apply("relu", g.add(hidden, self._by_candidate(dense(g, word, judge.word))))
-        margins = g.subtract(self._scores, self._by_candidate(self._own_scores))
+        edit = g.concat([pairs, compared.counts, self._scores * SCALE, *more_edits], 1)
+        hidden = dense(g, edit, judge.edit) + pick(g, judge.shapes.numpy(), flat(g, compared.shape))
+        hidden = g.apply("relu", hidden + self._by_candidate(dense(g, word, judge.word)))
+        margins = self._scores - self._by_candidate(self._own_scores)
         margins = g.concat([margins, *more_margins], 1) if more_margins else margins
         prior = dense(g, dense(g, hidden, judge.weigh), judge.verdict)
-        logits = by_word(g, g.add(prior, affine(g, margins, judge.gains.numpy()[:, None])))
+        logits = by_word(g, prior + affine(g, margins, judge.gains.numpy()[:, None]))
 
         found, marks = g.cast(shortlist.found, "float32"), by_word(g, shortlist.marks)
-        loses_mark = g.multiply(negation(g, g.unit(marks)), self._words.typed.marked)
-        unfit = choose(g, self._words.possessive, g.unit(g.subtract(marks, 1)), loses_mark)
-        usable = g.multiply(self._words.is_word(found), unequal(g, found, self._words.own))
-        return choose(g, g.unit(g.subtract(g.subtract(usable, unfit), closed)), logits, RULED_OUT)
+        loses_mark = (1 - g.unit(marks)) * self._words.typed.marked
+        unfit = choose(g, self._words.possessive, g.unit(marks - 1), loses_mark)
+        usable = self._words.is_word(found) * unequal(g, found, self._words.own)
+        return choose(g, g.unit(usable - unfit - closed), logits, RULED_OUT)
 
     def _caution(self) -> Tensor:
         g = self._g
-        long = g.unit(
-            g.subtract(g.add(self._words.name.length, self._words.recognized), SHORT_WORD)
-        )
-        kind = g.cast(g.add(g.multiply(self._words.recognized, 2), long), "int32")
+        long = g.unit(self._words.name.length + self._words.recognized - SHORT_WORD)
+        kind = g.cast(self._words.recognized * 2 + long, "int32")
         return g.gather(g.constant(self._student.caution, "float32"), kind)
 
     def _logit(self, layer: Any, *inputs: Tensor) -> Tensor:
@@ -138,41 +132,35 @@ class CorrectorGraph:
         errors = self._student.error_model()
         like, aligned = likeness(g, errors, name), align(g, errors, name, self._shortlist)
         g.part = "judge"
-        explained = g.add(aligned, columns(g, self._scores, 1))
+        explained = aligned + columns(g, self._scores, 1)
         best = g.reduce("max", by_word(g, explained), 1)
-        has_twin = g.multiply(words.is_word(words.twin), negation(g, typed.marked))
+        has_twin = words.is_word(words.twin) * (1 - typed.marked)
         word = words.for_judge(self._own_scores, like, best, has_twin)
 
         plainness = affine(g, self._own_scores, [[1.0], [facts.PLAIN_FREQUENCY_GAIN]])
-        fits = is_positive(g, g.subtract(plainness, self._student.plain_fit))
-        plain = product(g, words.known, negation(g, has_twin), fits)
-        closed = g.add(
-            g.add(plain, g.multiply(words.possessive, words.recognized)), negation(g, words.open)
-        )
+        fits = is_positive(g, plainness - self._student.plain_fit)
+        plain = words.known * (1 - has_twin) * fits
+        closed = plain + words.possessive * words.recognized + (1 - words.open)
         edits = [
-            g.multiply(aligned, SCALE),
-            g.multiply(g.subtract(explained, self._by_candidate(best)), SCALE),
-            g.unit(g.subtract(self._shortlist.marks, 1)),
+            aligned * SCALE,
+            (explained - self._by_candidate(best)) * SCALE,
+            g.unit(self._shortlist.marks - 1),
         ]
-        rival = g.multiply(
-            words.strange, g.multiply(g.subtract(like, facts.UNKNOWN_LOG_FREQUENCY), 0.5)
-        )
-        logits = self._logits(word, edits, [g.subtract(aligned, self._by_candidate(rival))], closed)
+        rival = words.strange * ((like - facts.UNKNOWN_LOG_FREQUENCY) * 0.5)
+        logits = self._logits(word, edits, [aligned - self._by_candidate(rival)], closed)
 
         letters = g.cast(name.letters, "float32")
-        ending = in_row(g, typed.rows, letters, g.apply("relu", g.subtract(name.length, [2, 1])))
+        ending = in_row(g, typed.rows, letters, g.apply("relu", name.length - [2, 1]))
         pairs = np.kron(np.eye(2), [[self._lexicon.foreign + 1], [1]])
         affixes = affine(g, g.concat([columns(g, letters, 0, 2), ending], 1), pairs)
         affixes = g.reshape(pick(g, judge.affixes.numpy(), affixes), None, 2 * PAIR_WIDTH)
-        keep = g.add(self._logit(judge.keep, word, affixes), self._caution())
+        keep = self._logit(judge.keep, word, affixes) + self._caution()
 
         of_halves = columns(g, others, 0, 4)
-        lengths = g.unit(g.multiply(lengths, 1 / facts.SHORT_HALF))
+        lengths = g.unit(lengths * (1 / facts.SHORT_HALF))
         margin = affine(g, g.concat([of_halves, self._own_scores], 1), [[0.5]] * 4 + [[-0.5]] * 2)
-        split = g.add(self._logit(judge.split, word, g.multiply(of_halves, SCALE), lengths), margin)
-        splits = product(g, splits, negation(g, words.known), words.open)
+        split = self._logit(judge.split, word, of_halves * SCALE, lengths) + margin
+        splits = splits * (1 - words.known) * words.open
         logits = g.concat([keep, logits, choose(g, splits, split, RULED_OUT)], 1)
-        join = self._logit(
-            judge.join, word, shifted(g, word, 1), g.multiply(columns(g, others, 4, 2), SCALE)
-        )
+        join = self._logit(judge.join, word, shifted(g, word, 1), columns(g, others, 4, 2) * SCALE)
         return join_rows(g, words, logits, join, halves)

@@ -59,7 +59,7 @@ class Context:
         found = pick(g, levels, g.gather(g.constant(student.codes.numpy(), "uint8"), rows))
         scales = column(g, stored(g, student.scales.numpy(), rows))
         g.part = part
-        return g.multiply(g.reshape(found, None, VECTOR), scales)
+        return g.reshape(found, None, VECTOR) * scales
 
     def _recalled(self, ids: Tensor) -> Tensor:
         return dense(self._g, self._vectors(ids), self._reader.recall, self._quantize)
@@ -69,9 +69,9 @@ class Context:
         g, reader = self._g, self._reader
         kernel = quantize_matrix(reader.spell.kernel.numpy(), self._quantize)
         sums = g.dense_bits(bits, kernel, reader.spell.bias.numpy() / SIGN_SIZE)
-        hidden = g.apply("relu", g.multiply(sums, SIGN_SIZE))
+        hidden = g.apply("relu", sums * SIGN_SIZE)
         embeddings = dense(g, hidden, reader.embed, self._quantize)
-        return g.add(embeddings, self._recalled(guesses)), dense(g, hidden, reader.odd)
+        return (embeddings + self._recalled(guesses)), dense(g, hidden, reader.odd)
 
     def _rows(self, ids: Tensor) -> Tensor:
         g = self._g
@@ -85,12 +85,12 @@ class Context:
 
     def _from_table(self, rows: Tensor, ids: Tensor) -> Tensor:
         g = self._g
-        return g.add(g.gather(self._table, g.cast(flat(g, rows), "int32")), self._recalled(ids))
+        return g.gather(self._table, g.cast(flat(g, rows), "int32")) + self._recalled(ids)
 
     def from_guesses(self, guesses: Tensor, name: Name, possessive: Tensor) -> Tensor:
         """The typed words' embeddings [T, EMBEDDING], as `Student.reader_inputs` chooses them."""
         g, typed = self._g, self._typed
-        guessed = g.unit(g.add(g.multiply(guesses, -1), self._size))
+        guessed = g.unit(-guesses + self._size)
         rows = choose(g, guessed, self._rows(guesses), UNKNOWN_ROW)
         rows = choose(g, possessive, g.constant(POSSESSIVE_ROW, "float32"), rows)
         first = g.minimum(g.gather(typed.data, columns(g, typed.spans, 0)), BYTE_ROWS - 1)
@@ -100,16 +100,14 @@ class Context:
         """[T, len(arounds), VECTOR]: what each word's place expects, in each of its readings."""
         g, rows = self._g, self._typed.rows
         edge = np.zeros((REACH + 1, EMBEDDING))
-        near = g.gather(
-            g.concat([edge, embeddings, edge]), g.add(rows, np.add(WIDE_OFFSETS, REACH + 1))
-        )
+        near = g.gather(g.concat([edge, embeddings, edge]), rows + np.add(WIDE_OFFSETS, REACH + 1))
         if halves is not None:
             parts = self._from_table(self._rows(halves), halves)
             near = g.concat([near, g.reshape(parts, None, 2, EMBEDDING)], 1)
         near = g.reshape(g.gather(near, np.ravel(arounds), axis=1), None, len(OFFSETS) * EMBEDDING)
-        count = g.add(g.cast(g.length(flat(g, rows)), "float32"), 1)
-        topic = g.divide(g.subtract(g.reduce("sum", embeddings, 0), embeddings), count)
-        x = g.concat([near, g.gather(topic, flat(g, g.add(rows, [0] * len(arounds))))], 1)
+        count = g.cast(g.length(flat(g, rows)), "float32") + 1
+        topic = (g.reduce("sum", embeddings, 0) - embeddings) / count
+        x = g.concat([near, g.gather(topic, flat(g, rows + [0] * len(arounds)))], 1)
         for layer in (self._reader.mix, self._reader.refine, self._reader.expect):
             x = dense(g, x, layer, self._quantize)
         return g.reshape(x, None, len(arounds), VECTOR)
@@ -119,4 +117,4 @@ class Context:
         g = self._g
         vectors = g.reshape(self._vectors(ids), None, count, VECTOR)
         fits = column(g, g.matmul(vectors, g.reshape(expected, None, VECTOR, 1)))
-        return g.concat([fits, g.multiply(self.rarity(column(g, ids)), -FREQUENCY_STEP)], 1)
+        return g.concat([fits, self.rarity(column(g, ids)) * -FREQUENCY_STEP], 1)

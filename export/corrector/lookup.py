@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ondevice.corrector.lexicon import Lexicon
-from ondevice.export.corrector.operators import affine, columns, flat, negation, pick, shifted
+from ondevice.export.corrector.operators import affine, columns, flat, pick, shifted
 from ondevice.export.corrector.spellings import Spellings
 from ondevice.export.corrector.typed import Typed
 from ondevice.export.graph.builder import Graph, Tensor
@@ -68,7 +68,7 @@ class Found:
 
 def find_words(g: Graph, typed: Typed, lexicon: Lexicon, spellings: Spellings) -> Found:
     letters, blank = g.cast(typed.letters, "float32"), 2 * _W
-    both = g.concat([letters, shifted(g, letters, 1), g.multiply(typed.length, 0)], 1)
+    both = g.concat([letters, shifted(g, letters, 1), typed.length * 0], 1)
     places, cuts = np.arange(_W), np.arange(_W + 1)[:, None]
     lefts = np.where(places < cuts, places, blank)
     rights = np.where(places + cuts < _W, places + cuts, blank)
@@ -76,7 +76,7 @@ def find_words(g: Graph, typed: Typed, lexicon: Lexicon, spellings: Spellings) -
     stems = lefts[np.maximum(cuts[:, 0] - 1, 0)]
     by_length = np.hstack([stems, np.where(places < cuts, places, _W + places - cuts)])
     at = g.lookup(by_length, g.cast(flat(g, typed.length), "int32"))
-    varying = g.gather(flat(g, both), g.add(at, g.multiply(typed.rows, blank + 1)))
+    varying = g.gather(flat(g, both), at + typed.rows * (blank + 1))
     apostrophes = np.array([0] * 2 * _W + [1, 1, 0])
     strings = g.reshape(g.concat([fixed, varying], 1), None, _W)
 
@@ -85,21 +85,19 @@ def find_words(g: Graph, typed: Typed, lexicon: Lexicon, spellings: Spellings) -
 
     weights, moves, slots = perfect_hash(lexicon)
     sums = (
-        g.add(by_word(affine(g, strings, of_hash[:_W, None])), apostrophes * of_hash[_W])
+        by_word(affine(g, strings, of_hash[:_W, None])) + apostrophes * of_hash[_W]
         for of_hash in weights.T
     )
     bucket, start, stride = (g.cast(flat(g, x), "int32") for x in sums)
-    moved = g.multiply(
-        g.lookup(moves, g.mod(bucket, len(moves))), g.add(g.mod(stride, _STRIDES), 1)
-    )
+    moved = g.lookup(moves, bucket % len(moves)) * (stride % _STRIDES + 1)
     size = len(lexicon.keys)  # Less half of it, ids up to 65,535 fit 16 bits.
-    ids = g.add(g.lookup(slots - size // 2, g.mod(g.add(start, moved), len(slots))), size // 2)
+    ids = g.lookup(slots - size // 2, (start + moved) % len(slots)) + size // 2
 
     spelled, _, marks = spellings.letters(ids)
-    errors = g.subtract(columns(g, spelled, 2, _W), strings)
-    misses = by_word(affine(g, g.multiply(errors, errors), np.ones((_W, 1))))
-    wrong_mark = g.subtract(by_word(pick(g, [0, 0, 1], marks)), apostrophes)
-    hit = negation(g, g.unit(g.add(misses, g.multiply(wrong_mark, wrong_mark))))
-    found = g.add(g.multiply(hit, g.subtract(by_word(g.cast(ids, "float32")), size)), size)
+    errors = columns(g, spelled, 2, _W) - strings
+    misses = by_word(affine(g, errors * errors, np.ones((_W, 1))))
+    wrong_mark = by_word(pick(g, [0, 0, 1], marks)) - apostrophes
+    hit = 1 - g.unit(misses + wrong_mark * wrong_mark)
+    found = hit * (by_word(g.cast(ids, "float32")) - size) + size
     rest = (columns(g, found, 2 * _W + place) for place in range(3))
     return Found(columns(g, found, 0, _W), columns(g, found, _W, _W), *rest)

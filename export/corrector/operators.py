@@ -1,6 +1,5 @@
 """Logic and tables in the corrector's graph, spelled in float arithmetic."""
 
-import functools
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,8 @@ from ondevice.export.variants import Quantize
 
 def unequal(g: Graph, a: Tensor, b: Tensor) -> Tensor:
     """1 where two whole numbers differ, else 0."""
-    difference = g.subtract(a, b)
-    return g.unit(g.multiply(difference, difference))
-
-
-def negation(g: Graph, x: Tensor) -> Tensor:
-    return g.subtract(g.constant(1, x.dtype), x)
+    difference = a - b
+    return g.unit(difference * difference)
 
 
 def affine(g: Graph, x: Tensor, matrix: ArrayLike, bias: ArrayLike = 0) -> Tensor:
@@ -50,19 +45,14 @@ def columns(g: Graph, x: Tensor, first: int, count: int = 1) -> Tensor:
     return g.slice(x, first, first + count, axis=1)
 
 
-def product(g: Graph, *factors: Tensor) -> Tensor:
-    """Of ones and zeros, their conjunction."""
-    return functools.reduce(g.multiply, factors)
-
-
 def choose(g: Graph, condition: Tensor, x: Tensor, otherwise: Operand) -> Tensor:
     """`x` where `condition` is 1. Both values must be finite."""
-    return g.add(g.multiply(x, condition), g.multiply(negation(g, condition), otherwise))
+    return x * condition + (1 - condition) * otherwise
 
 
 def is_positive(g: Graph, x: Tensor) -> Tensor:
     """For any float, where `unit` serves only whole numbers."""
-    return g.unit(g.multiply(g.apply("floor", g.multiply(x, -1)), -1))
+    return g.unit(-g.apply("floor", -x))
 
 
 def shifted(g: Graph, x: Tensor, offset: int, fill: float = 0) -> Tensor:
@@ -90,5 +80,5 @@ def dense_weights(layer: Any, quantize: Quantize = "none") -> tuple[Matrix, Arra
 
 def in_row(g: Graph, rows: Tensor, table: Tensor, places: Tensor) -> Tensor:
     """`table[i, places[i]]`. `rows` is int32 [T, 1], and counts from 0."""
-    at = g.add(g.cast(places, "int32"), g.multiply(rows, table.shape[1] or 0))
+    at = g.cast(places, "int32") + rows * (table.shape[1] or 0)
     return g.gather(flat(g, table), at)

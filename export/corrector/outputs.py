@@ -14,8 +14,6 @@ from ondevice.export.corrector.operators import (
     flat,
     in_row,
     is_positive,
-    negation,
-    product,
     shifted,
 )
 from ondevice.export.corrector.shortlist import by_word
@@ -36,24 +34,23 @@ class Choices(NamedTuple):
 def join_rows(g: Graph, words: WordFacts, logits: Tensor, join: Tensor, halves: Tensor) -> Choices:
     """The first of two joined words gets their span and two readings; the second goes."""
     typed = words.typed
-    whole = g.multiply(words.open, negation(g, typed.marked))
-    letters = g.add(typed.length, shifted(g, typed.length, 1))
+    whole = words.open * (1 - typed.marked)
+    letters = typed.length + shifted(g, typed.length, 1)
     rows = g.cast(g.length(flat(g, typed.rows)), "float32")
-    possible = product(
-        g,
-        whole,
-        shifted(g, whole, 1),
-        typed.spaced,
-        words.is_word(words.found.joined),
-        negation(g, g.unit(g.subtract(letters, WORD_LENGTH))),
-        g.unit(g.add(g.multiply(rows, -1), MAX_WORDS)),
+    possible = (
+        whole
+        * shifted(g, whole, 1)
+        * typed.spaced
+        * words.is_word(words.found.joined)
+        * (1 - g.unit(letters - WORD_LENGTH))
+        * g.unit(-rows + MAX_WORDS)
     )
     join = choose(g, possible, join, RULED_OUT)
-    leads = is_positive(g, g.subtract(join, g.apply("relu", shifted(g, join, -1))))
-    joined = g.multiply(leads, negation(g, is_positive(g, g.subtract(shifted(g, join, 1), join))))
+    leads = is_positive(g, join - g.apply("relu", shifted(g, join, -1)))
+    joined = leads * (1 - is_positive(g, shifted(g, join, 1) - join))
     two = affine(g, join, np.eye(1, SHORTLIST + 2, 1), [0, 0, *[RULED_OUT] * SHORTLIST])
     spans = g.cast(typed.spans, "float32")
-    spans = choose(g, g.multiply(joined, [0, 1]), shifted(g, spans, 1), spans)
+    spans = choose(g, joined * [0, 1], shifted(g, spans, 1), spans)
     return Choices(choose(g, joined, two, logits), g.cast(spans, "int32"), (joined, halves))
 
 
@@ -68,8 +65,8 @@ def write_outputs(
     kept, halves = flat(g, rows), columns(g, ids, 0, 2)
     if gaps is not None:
         joined, halves = gaps
-        ids = choose(g, g.multiply(joined, np.eye(1, SHORTLIST)), words.found.joined, ids)
-        kept = g.cast(flat(g, g.nonzero(flat(g, negation(g, shifted(g, joined, -1))))), "int32")
+        ids = choose(g, joined * np.eye(1, SHORTLIST), words.found.joined, ids)
+        kept = g.cast(flat(g, g.nonzero(flat(g, 1 - shifted(g, joined, -1)))), "int32")
     left, right = columns(g, halves, 0), columns(g, halves, 1)
     # As `Spellings.utf8` numbers them: -1 for the word as typed, 1 for "'s" and 2 for a space.
     endings = affine(g, words.possessive, [[0, *[1] * SHORTLIST, 0]], [-1, *[0] * SHORTLIST, 2])
@@ -80,7 +77,7 @@ def write_outputs(
     spans = g.gather(spans, kept)
     utf8 = spellings.utf8(
         chosen(in_row(g, rows, g.concat([left, ids, left], 1), best)),
-        chosen(g.add(right, [0] * ALTERNATIVES)),
+        chosen(right + [0] * ALTERNATIVES),
         chosen(in_row(g, rows, endings, best)),
         g.reshape(g.concat([spans] * ALTERNATIVES, 1), None, 2),
         words.typed.data,

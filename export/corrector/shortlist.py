@@ -40,20 +40,20 @@ def _costs(g: Graph, typed: Name, lexicon: Lexicon) -> Tensor:
     classes = pick(g, search.letter_classes(lexicon), typed.letters)
     counts = g.reduce("sum", classes, 1, keep=False)
     present = g.unit(counts)
-    repeats = g.unit(affine(g, g.subtract(counts, present), search.REPEAT_GROUPS))
+    repeats = g.unit(affine(g, counts - present, search.REPEAT_GROUPS))
     matrix = np.zeros((search.LETTER_CLASSES + 8, TRAITS))
     matrix[:-8, :4], matrix[-8:-2, 4] = search.PRESENCE_BITS, search.PRESENCE_BITS[:6, 0]
     matrix[-2:, 5:7] = np.eye(2)
     rows = affine(g, g.concat([present, repeats, typed.ends], 1), matrix, search.FIRST_ROWS)
     costs = g.reshape(pick(g, search.COST_ROWS, rows), None, TRAITS * TRAIT_VALUES)
-    return g.multiply(costs, search.COST_WEIGHTS.repeat(TRAIT_VALUES))
+    return costs * search.COST_WEIGHTS.repeat(TRAIT_VALUES)
 
 
 def _nearest_by_lookup(g: Graph, costs: Tensor, codes: Array) -> Tensor:
     """[T, places]: minus the least distance over the parts."""
     # The vocabulary runs down the rows, so one gathered row serves all the typed words at once.
     size = codes.shape[1] // PARTS
-    gains = g.transpose(g.multiply(costs, -1))
+    gains = g.transpose(-costs)
     totals = []
     for pair, code in enumerate(codes):
         distinct, which = np.unique(code, return_inverse=True)
@@ -61,7 +61,7 @@ def _nearest_by_lookup(g: Graph, costs: Tensor, codes: Array) -> Tensor:
             g.gather(gains, g.cast(g.constant(values + trait * TRAIT_VALUES, "int16"), "int32"))
             for trait, values in enumerate(np.divmod(distinct, TRAIT_VALUES), 2 * pair)
         )
-        totals.append((g.add(first, second), which.reshape(PARTS, size)))
+        totals.append((first + second, which.reshape(PARTS, size)))
     # One part at a time keeps every tensor in the processor's cache.
     parts = []
     for part in range(PARTS):
@@ -69,10 +69,10 @@ def _nearest_by_lookup(g: Graph, costs: Tensor, codes: Array) -> Tensor:
             g.gather(table, g.cast(g.constant(which[part], "int16"), "int32"))
             for table, which in totals
         ]
-        parts.append(g.add(g.add(terms[0], terms[1]), g.add(terms[2], terms[3])))
+        parts.append(terms[0] + terms[1] + (terms[2] + terms[3]))
     best = parts[0]
     for other in parts[1:]:
-        best = g.add(best, g.apply("relu", g.subtract(other, best)))  # TFLite's maximum is slower.
+        best = best + g.apply("relu", other - best)  # TFLite's maximum is slower.
     return g.transpose(best)
 
 
@@ -87,7 +87,7 @@ def _nearest_by_product(g: OnnxGraph, costs: Tensor, codes: Array, letters: int)
     bits, each_letter = values[:, None] >> np.arange(6) & 1, np.eye(TRAIT_VALUES, letters)
     features = [bits] * 5 + [each_letter] * 2 + [search.COST_ROWS[-1][:, None]]
     stored = g.cast(g.constant(codes, "int16"), "int32")
-    halves = (g.divide(stored, TRAIT_VALUES), g.mod(stored, TRAIT_VALUES))
+    halves = (stored // TRAIT_VALUES, stored % TRAIT_VALUES)
     rows, probes = [], []
     for trait, table in enumerate(features):
         of_words = g.gather(halves[trait % 2], trait // 2)
@@ -97,7 +97,7 @@ def _nearest_by_product(g: OnnxGraph, costs: Tensor, codes: Array, letters: int)
         units = np.array([1]) if trait == TRAITS - 1 else units
         probes.append(trait * TRAIT_VALUES + np.stack([0 * units, units]))
     without, having = (g.gather(costs, at, axis=1) for at in np.hstack(probes))
-    weights = g.cast(g.add(g.subtract(without, having), 64), "uint8")
+    weights = g.cast(without - having + 64, "uint8")
     gains = g.matmul_integers(weights, g.concat(rows), zero=64)
     parts = g.reshape(gains, None, PARTS, codes.shape[1] // PARTS)
     return g.cast(g.reduce("max", parts, 1, keep=False), "float32")
@@ -110,8 +110,8 @@ def _shortlist(g: Graph, costs: Tensor, codes: Array, lexicon: Lexicon) -> Tenso
     else:
         best = _nearest_by_lookup(g, costs, codes)
     values, places = g.top(best, SHORTLIST)
-    part_of = g.mod(g.cast(g.multiply(values, -1), "int32"), PARTS)
-    return g.add(g.multiply(part_of, size), places)
+    part_of = g.cast(-values, "int32") % PARTS
+    return part_of * size + places
 
 
 def find_candidates(
@@ -140,7 +140,7 @@ def find_candidates(
         found = _shortlist(g, costs, codes, lexicon)
     ids = g.minimum(flat(g, found), len(lexicon.keys) - 1)
     letters, lengths, marks = spellings.letters(ids)
-    word_of = flat(g, g.add(rows, [0] * SHORTLIST))
+    word_of = flat(g, rows + [0] * SHORTLIST)
     compared = (
         Compared(*facts)
         if ops == "custom"

@@ -9,7 +9,7 @@ import numpy as np
 
 from ondevice.corrector import evidence
 from ondevice.corrector.lexicon import Lexicon
-from ondevice.export.corrector.operators import affine, column, flat, negation, pick, unequal
+from ondevice.export.corrector.operators import affine, column, flat, pick, unequal
 from ondevice.export.corrector.typed import Name
 from ondevice.export.graph.builder import Graph, Tensor
 from ondevice.export.graph.quantization import Array
@@ -63,15 +63,15 @@ class Spellings:
         """Each word's start [n, 1], and its letters' count, its bytes' count and its mark [n]."""
         g = self._g
         size, form = g.gather(self._sizes, ids), g.cast(g.gather(self.forms, ids), "int32")
-        start, length = column(g, g.subtract(g.gather(self.ends, ids), size)), g.mod(form, _MARK)
-        return start, length, g.subtract(size, length), g.divide(form, _MARK)
+        start, length = column(g, g.gather(self.ends, ids) - size), form % _MARK
+        return start, length, size - length, form // _MARK
 
     def letters(self, ids: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Letters in the order of `_layout`; then lengths and marks, [n, 1]. All float32."""
         g, (places, inside) = self._g, _layout()
         start, length, _, mark = self._fields(ids)
-        at = g.cast(g.add(pick(g, places, length), g.cast(start, "float32")), "int32")
-        letters = g.multiply(g.cast(g.gather(self.entries, at), "float32"), pick(g, inside, length))
+        at = g.cast(pick(g, places, length) + g.cast(start, "float32"), "int32")
+        letters = g.cast(g.gather(self.entries, at), "float32") * pick(g, inside, length)
         facts = (g.cast(column(g, x), "float32") for x in (length, mark))
         return letters, next(facts), next(facts)
 
@@ -88,33 +88,33 @@ class Spellings:
         def read(
             source: Tensor, begin: Tensor, count: Tensor, offset: Tensor
         ) -> tuple[Tensor, Tensor]:
-            inside = g.subtract(pick(g, before, g.add(offset, count)), pick(g, before, offset))
-            first = g.cast(column(g, g.subtract(begin, offset)), "float32")
-            at = g.cast(g.multiply(g.add(first, steps), inside), "int32")
+            inside = pick(g, before, offset + count) - pick(g, before, offset)
+            first = g.cast(column(g, begin - offset), "float32")
+            at = g.cast((first + steps) * inside, "int32")
             return g.gather(source, at), inside
 
         def spell(words: Tensor, is_wanted: Tensor, offset: Tensor) -> tuple[Tensor, Tensor]:
             start, length, own, _ = self._fields(words)
-            skipped = g.multiply(g.minimum(own, 1), length)
-            size = g.multiply(g.add(own, g.subtract(length, skipped)), is_wanted)
-            held, inside = read(self.entries, g.add(flat(g, start), skipped), size, offset)
+            skipped = g.minimum(own, 1) * length
+            size = (own + (length - skipped)) * is_wanted
+            held, inside = read(self.entries, flat(g, start) + skipped, size, offset)
             bytes_ = g.gather(g.cast(self.byte_of, "float32"), g.cast(held, "int32"))
-            return g.multiply(bytes_, inside), size
+            return (bytes_ * inside), size
 
-        is_word, zeros = g.minimum(g.add(endings, 1), 1), g.multiply(endings, 0)
+        is_word, zeros = g.minimum(endings + 1, 1), endings * 0
         first, size = spell(ids, is_word, zeros)
-        second, _ = spell(seconds, g.maximum(g.subtract(endings, 1), 0), g.add(size, 1))
+        second, _ = spell(seconds, g.maximum(endings - 1, 0), size + 1)
         placed = [
             [*(bytes(at) + ending).ljust(self.width, b"\0")]
             for ending in _ENDINGS
             for at in range(self.width - 1)
         ]
-        ending = pick(g, placed, g.add(g.multiply(g.maximum(endings, 0), self.width - 1), size))
+        ending = pick(g, placed, g.maximum(endings, 0) * (self.width - 1) + size)
         start, end = (g.gather(spans, side, axis=1) for side in (0, 1))
-        typed_size = g.multiply(g.minimum(g.subtract(end, start), self.width), negation(g, is_word))
+        typed_size = g.minimum(end - start, self.width) * (1 - is_word)
         typed, inside = read(data, start, typed_size, zeros)
-        typed = g.multiply(g.cast(typed, "float32"), inside)
-        return g.cast(g.add(g.add(first, ending), g.add(second, typed)), "uint8")
+        typed = g.cast(typed, "float32") * inside
+        return g.cast(first + ending + (second + typed), "uint8")
 
 
 @dataclass(frozen=True)
@@ -138,10 +138,8 @@ def compare(
     """`b` is each candidate's letters, and `word_of` [N] the typed word that it is for."""
     places, inside = _layout()
     lengths = flat(g, typed.length)
-    at = g.add(g.lookup(places, g.cast(lengths, "int32")), g.multiply(word_rows, _W))
-    a = g.multiply(
-        g.cast(g.gather(flat(g, typed.letters), at), "float32"), pick(g, inside, lengths)
-    )
+    at = g.lookup(places, g.cast(lengths, "int32")) + word_rows * _W
+    a = g.cast(g.gather(flat(g, typed.letters), at), "float32") * pick(g, inside, lengths)
     # Four blocks side by side: the typed word shifted by -1, 0 and 1, and both words backwards.
     shifted = g.concat([g.slice(a, start, start + _W, axis=1) for start in (1, 2, 3, _WIDE)], 1)
     forwards = g.slice(b, 2, 2 + _W, axis=1)
@@ -154,15 +152,15 @@ def compare(
     length_a = g.gather(typed.length, word_of)
     shorter = g.minimum(length_a, length_b)
     prefix = g.minimum(g.slice(runs, 0, 1, axis=1), shorter)
-    suffix = g.minimum(g.slice(runs, 1, 2, axis=1), g.subtract(shorter, prefix))
+    suffix = g.minimum(g.slice(runs, 1, 2, axis=1), shorter - prefix)
 
     before = np.tile(np.arange(_W) < np.arange(_W + 1)[:, None], 4)
-    ends = (pick(g, before, flat(g, end)) for end in (g.subtract(length_b, suffix), prefix))
-    differ = g.multiply(differ, g.subtract(next(ends), next(ends)))
+    ends = (pick(g, before, flat(g, end)) for end in (length_b - suffix, prefix))
+    differ = differ * (next(ends) - next(ends))
     misses = affine(g, differ, np.kron(np.eye(4, 3), np.ones((_W, 1))))
     lost = g.unit(affine(g, differ, np.kron([[1], [1], [1], [0]], np.eye(_W)), -2))
-    least = g.multiply(g.reduce("max", g.multiply(misses, -1), 1), -1)
-    gap = g.subtract(g.maximum(length_a, length_b), shorter)
+    least = -g.reduce("max", -misses, 1)
+    gap = g.maximum(length_a, length_b) - shorter
     counts = g.concat([misses, least, affine(g, lost, np.ones((_W, 1))), prefix, suffix, gap], 1)
 
     rows = g.cast(g.nonzero(flat(g, length_b)), "float32")
@@ -178,7 +176,7 @@ def compare(
     pairs = affine(g, g.concat(edges, 1), (first * (lexicon.foreign + 1) + second).T)
 
     def capped(x: Tensor, most: int) -> Tensor:
-        return g.subtract(x, g.apply("relu", g.subtract(x, most)))
+        return x - g.apply("relu", x - most)
 
     sizes = affine(g, known, [[-1, -1], [-1, -1], [1, 0], [0, 1], [0, 0], [0, 0]])
     longest = evidence.LONGEST_MIDDLE

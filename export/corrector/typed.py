@@ -1,5 +1,7 @@
 """What the corrector's graph knows of each typed word: `corrector/words.py` in stock operators."""
 
+import functools
+import operator
 import string
 from dataclasses import dataclass
 
@@ -13,9 +15,7 @@ from ondevice.export.corrector.operators import (
     column,
     columns,
     flat,
-    negation,
     pick,
-    product,
     shifted,
     unequal,
 )
@@ -59,7 +59,7 @@ def _among(g: Graph, data: Tensor, members: bytes) -> Tensor:
 
 
 def _ends_pair(g: Graph, data: Tensor, pair: bytes) -> Tensor:
-    return g.multiply(shifted(g, _among(g, data, pair[:1]), -1), _among(g, data, pair[1:]))
+    return shifted(g, _among(g, data, pair[:1]), -1) * _among(g, data, pair[1:])
 
 
 def _marks(g: Graph, data: Tensor) -> Tensor:
@@ -72,7 +72,9 @@ def _marks(g: Graph, data: Tensor) -> Tensor:
         pick(g, of_place[:, None] >> bits & 1, g.slice(classes, at, at + 1 - guards.WINDOW or None))
         for at, of_place in enumerate(np.transpose(allowed))
     )
-    return g.unit(affine(g, product(g, *matches), np.array(roles) >> bits[:, None] & 1))
+    return g.unit(
+        affine(g, functools.reduce(operator.mul, matches), np.array(roles) >> bits[:, None] & 1)
+    )
 
 
 def _guarded(g: Graph, data: Tensor, starts: Tensor) -> Tensor:
@@ -88,29 +90,27 @@ def _guarded(g: Graph, data: Tensor, starts: Tensor) -> Tensor:
 
     def level(counts: Tensor, less: int) -> Tensor:
         """[T, marks]: whether a count, at a word's start, is that much above the mark's."""
-        own = g.subtract(g.gather(counts, starts), less)
-        return negation(g, unequal(g, own, across(counts)))
+        own = g.gather(counts, starts) - less
+        return 1 - unequal(g, own, across(counts))
 
     blank = _among(g, data, guards.BLANK_BYTES)
-    chunks = g.running_sum(g.multiply(negation(g, blank), shifted(g, blank, -1, 1)))
+    chunks = g.running_sum((1 - blank) * shifted(g, blank, -1, 1))
     letters = g.running_sum(_among(g, data, guards.WORD_BYTES))
-    near = g.add(
-        g.multiply(level(chunks, 0), g.add(guard, hyphen)), g.multiply(level(letters, 1), hyphen)
-    )
-    places = g.add(g.reshape(g.cast(at, "float32"), 1, None), 1)
-    passed = g.multiply(g.unit(g.subtract(g.add(g.cast(starts, "float32"), 1), places)), places)
-    opened, closed = (g.reduce("max", g.multiply(passed, role), 1) for role in (opener, closer))
-    return g.unit(g.add(g.reduce("max", near, 1), g.unit(g.subtract(opened, closed))))
+    near = level(chunks, 0) * (guard + hyphen) + level(letters, 1) * hyphen
+    places = g.reshape(g.cast(at, "float32"), 1, None) + 1
+    passed = g.unit(g.cast(starts, "float32") + 1 - places) * places
+    opened, closed = (g.reduce("max", passed * role, 1) for role in (opener, closer))
+    return g.unit(g.reduce("max", near, 1) + g.unit(opened - closed))
 
 
 def _in_filter(g: Graph, lexicon: Lexicon, letters: Tensor) -> Tensor:
     table = lexicon.hash_table()
-    places = g.add(letters, np.arange(WORD_LENGTH) * table.shape[1])
+    places = letters + np.arange(WORD_LENGTH) * table.shape[1]
     terms = g.gather(g.constant(table.reshape(-1, FILTER_PROBES), "int32"), places)
-    probes = g.mod(g.reduce("sum", terms, 1, keep=False), 8 * len(lexicon.filter))
-    held = g.cast(g.gather(g.constant(lexicon.filter, "uint8"), g.divide(probes, 8)), "int32")
+    probes = g.reduce("sum", terms, 1, keep=False) % (8 * len(lexicon.filter))
+    held = g.cast(g.gather(g.constant(lexicon.filter, "uint8"), probes // 8), "int32")
     bits = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little")
-    hits = pick(g, bits, g.add(g.multiply(held, 8), g.mod(probes, 8)))
+    hits = pick(g, bits, held * 8 + probes % 8)
     return g.unit(affine(g, hits, np.ones((FILTER_PROBES, 1)), 1 - FILTER_PROBES))
 
 
@@ -119,12 +119,12 @@ def read_typed(g: Graph, text: Tensor, words: Words, lexicon: Lexicon) -> Typed:
     data = g.cast(g.concat([g.slice(flat(g, text), 0, MAX_BYTES), list(b" @")]), "int32")
     lengths = column(g, g.cast(words.lengths, "int32"))
     present = g.minimum(lengths, 1)
-    spans = g.multiply(g.cast(words.spans, "int32"), present)
-    rows = g.cast(g.nonzero(g.add(flat(g, lengths), 1)), "int32")
+    spans = g.cast(words.spans, "int32") * present
+    rows = g.cast(g.nonzero(flat(g, lengths) + 1), "int32")
 
     half = SYMBOL_MODULUS // 2  # A signed inverse keeps the product within int32.
     inverse = (pow(SYMBOL_FACTOR, -1, SYMBOL_MODULUS) + half) % SYMBOL_MODULUS - half
-    codes = g.mod(g.multiply(g.cast(words.symbols, "int32"), inverse), SYMBOL_MODULUS)
+    codes = g.cast(words.symbols, "int32") * inverse % SYMBOL_MODULUS
     table = lexicon.letter_table()
     letters = g.lookup(table, g.minimum(codes, len(table) - 1))
     length = g.cast(lengths, "float32")
@@ -133,18 +133,18 @@ def read_typed(g: Graph, text: Tensor, words: Words, lexicon: Lexicon) -> Typed:
     encoded = [b"", *(letter.encode() for letter in lexicon.alphabet), b""]
     sizes = np.array([len(letter) for letter in encoded])
     typed_size = affine(g, g.cast(spans, "float32"), [[-1], [1]])
-    final_bytes = g.subtract(g.add(spans, g.multiply(g.lookup(sizes, ends), [1, 0])), 1)
+    final_bytes = spans + g.lookup(sizes, ends) * [1, 0] - 1
     final_bytes = g.cast(g.gather(data, g.maximum(final_bytes, 0)), "float32")
     start, end = columns(g, spans, 0), columns(g, spans, 1)
-    last, before_last = (g.maximum(g.subtract(end, back), 0) for back in (1, 2))
+    last, before_last = (g.maximum(end - back, 0) for back in (1, 2))
 
     def after_first_byte(marks: Tensor) -> Tensor:
         so_far = g.running_sum(marks)
-        return g.unit(g.subtract(g.gather(so_far, last), g.gather(so_far, start)))
+        return g.unit(g.gather(so_far, last) - g.gather(so_far, start))
 
-    apostrophes = g.add(_among(g, data, b"'"), _ends_pair(g, data, CURLY_APOSTROPHE))
+    apostrophes = _among(g, data, b"'") + _ends_pair(g, data, CURLY_APOSTROPHE)
     has_apostrophe = after_first_byte(apostrophes)
-    gap = g.subtract(shifted(g, g.cast(start, "float32"), 1), g.cast(end, "float32"))
+    gap = shifted(g, g.cast(start, "float32"), 1) - g.cast(end, "float32")
     return Typed(
         data=data,
         spans=spans,
@@ -154,38 +154,32 @@ def read_typed(g: Graph, text: Tensor, words: Words, lexicon: Lexicon) -> Typed:
         capitals=unequal(g, final_bytes, pick(g, [(b"\0" + e)[-1] for e in encoded], ends)),
         marked=unequal(g, typed_size, g.reduce("sum", pick(g, sizes, letters), 1)),
         has_apostrophe=has_apostrophe,
-        ends_like_possessive=product(
-            g,
-            has_apostrophe,
-            g.gather(apostrophes, before_last),
-            _among(g, g.gather(data, last), b"sS"),
-            g.unit(g.add(g.multiply(length, -1), WORD_LENGTH)),
-        ),
+        ends_like_possessive=has_apostrophe
+        * g.gather(apostrophes, before_last)
+        * _among(g, g.gather(data, last), b"sS")
+        * g.unit(-length + WORD_LENGTH),
         has_inner_capital=after_first_byte(_among(g, data, string.ascii_uppercase.encode())),
         guarded=_guarded(g, data, start),
-        spaced=product(
-            g,
-            negation(g, _among(g, g.gather(data, g.maximum(g.subtract(start, 1), 0)), b"-")),
-            negation(g, shifted(g, _among(g, g.gather(data, end), b"-"), 1)),
-            _among(g, g.gather(data, end), b" "),
-            negation(g, unequal(g, gap, g.constant(1, "float32"))),
-        ),
+        spaced=(1 - _among(g, g.gather(data, g.maximum(start - 1, 0)), b"-"))
+        * (1 - shifted(g, _among(g, g.gather(data, end), b"-"), 1))
+        * _among(g, g.gather(data, end), b" ")
+        * (1 - unequal(g, gap, g.constant(1, "float32"))),
     )
 
 
 def _ends(g: Graph, letters: Tensor, length: Tensor, rows: Tensor) -> Tensor:
-    last = g.cast(g.apply("relu", g.subtract(length, 1)), "int32")
-    places = g.add(g.multiply(rows, WORD_LENGTH), g.multiply(last, [0, 1]))
+    last = g.cast(g.apply("relu", length - 1), "int32")
+    places = rows * WORD_LENGTH + last * [0, 1]
     return g.cast(g.gather(flat(g, letters), places), "float32")
 
 
 def read_name(g: Graph, typed: Typed, possessive: Tensor, lexicon: Lexicon) -> Name:
-    length = g.subtract(typed.length, possessive)
+    length = typed.length - possessive
     inside = np.arange(WORD_LENGTH) < np.arange(WORD_LENGTH + 1)[:, None]
-    letters = g.multiply(typed.letters, g.lookup(inside, g.cast(flat(g, length), "int32")))
+    letters = typed.letters * g.lookup(inside, g.cast(flat(g, length), "int32"))
     foreign = g.reduce(
         "sum", pick(g, np.arange(lexicon.foreign + 1) == lexicon.foreign, letters), 1
     )
-    spellable = g.unit(g.subtract(g.unit(length), foreign))
+    spellable = g.unit(g.unit(length) - foreign)
     ends = _ends(g, letters, length, typed.rows)
     return Name(letters, ends, length, spellable, _in_filter(g, lexicon, letters))

@@ -9,9 +9,7 @@ from ondevice.export.corrector.operators import (
     choose,
     columns,
     in_row,
-    negation,
     pick,
-    product,
     shifted,
 )
 from ondevice.export.corrector.shortlist import Shortlist, by_word
@@ -31,52 +29,50 @@ class WordFacts:
     def __init__(self, g: Graph, typed: Typed, lexicon: Lexicon, spellings: Spellings) -> None:
         self._g, self.typed, self._size = g, typed, len(lexicon.keys)
         self.found = found = find_words(g, typed, lexicon, spellings)
-        apostrophe = g.multiply(typed.has_apostrophe, lexicon.apostrophes)
+        apostrophe = typed.has_apostrophe * lexicon.apostrophes
         is_contraction = self.is_word(found.with_apostrophe)
-        self.possessive = product(
-            g, apostrophe, typed.ends_like_possessive, negation(g, is_contraction)
-        )
+        self.possessive = apostrophe * typed.ends_like_possessive * (1 - is_contraction)
         self.name = read_name(g, typed, self.possessive, lexicon)
-        last = g.apply("relu", g.subtract(typed.length, 1))
+        last = g.apply("relu", typed.length - 1)
         own = choose(g, apostrophe, found.with_apostrophe, columns(g, found.rights, 0))
         self.own = choose(g, self.possessive, in_row(g, self.typed.rows, found.lefts, last), own)
         self.twin = choose(g, self.possessive, found.stem_with_apostrophe, found.with_apostrophe)
         self.known = self.is_word(self.own)
-        self.recognized = g.unit(g.add(self.known, self.name.in_filter))
-        self.strange = g.multiply(self.name.spellable, negation(g, self.recognized))
-        self.open = g.multiply(self.name.spellable, negation(g, typed.guarded))
+        self.recognized = g.unit(self.known + self.name.in_filter)
+        self.strange = self.name.spellable * (1 - self.recognized)
+        self.open = self.name.spellable * (1 - typed.guarded)
         self._count = g.reduce("sum", self.name.spellable, 0)
 
     def is_word(self, ids: Tensor) -> Tensor:
-        return self._g.unit(self._g.add(self._g.multiply(ids, -1), self._size))
+        return self._g.unit(-ids + self._size)
 
     def guesses(self, shortlist: Shortlist) -> Tensor:
         g, compared = self._g, shortlist.compared
         limits = pick(g, evidence.SLIP_LIMITS, compared.shape)
-        slipped = g.unit(g.subtract(limits, columns(g, compared.counts, evidence.LOST)))
-        room = g.add(g.multiply(g.cast(shortlist.found, "float32"), -1), self._size)
-        most = g.apply("relu", g.reduce("max", g.multiply(by_word(g, slipped), room), 1))
-        nearest = g.add(g.multiply(g.multiply(most, self.strange), -1), self._size)
+        slipped = g.unit(limits - columns(g, compared.counts, evidence.LOST))
+        room = -g.cast(shortlist.found, "float32") + self._size
+        most = g.apply("relu", g.reduce("max", by_word(g, slipped) * room, 1))
+        nearest = -(most * self.strange) + self._size
         other = choose(g, self.is_word(self.twin), self.twin, nearest)
         return choose(g, self.known, self.own, other)
 
     def halves(self, context: Context) -> tuple[Tensor, Tensor, Tensor]:
         """Their ids and their lengths, [T, 2], and whether there are any."""
         g, parts = self._g, (self.found.lefts, self.found.rights)
-        whole = g.multiply(self.is_word(parts[0]), self.is_word(parts[1]))
-        costs = g.add(context.rarity(parts[0]), context.rarity(parts[1]))
-        _, cut = g.top(g.multiply(choose(g, whole, costs, _NO_CUT), -1), 1)
+        whole = self.is_word(parts[0]) * self.is_word(parts[1])
+        costs = context.rarity(parts[0]) + context.rarity(parts[1])
+        _, cut = g.top(-choose(g, whole, costs, _NO_CUT), 1)
         ids = g.concat([in_row(g, self.typed.rows, part, cut) for part in parts], 1)
         cut = g.cast(cut, "float32")
-        lengths = g.concat([cut, g.subtract(self.typed.length, cut)], 1)
+        lengths = g.concat([cut, self.typed.length - cut], 1)
         return (
             ids,
             lengths,
-            g.multiply(in_row(g, self.typed.rows, whole, cut), negation(g, self.typed.marked)),
+            in_row(g, self.typed.rows, whole, cut) * (1 - self.typed.marked),
         )
 
     def _of_others(self, x: Tensor) -> Tensor:
-        return self._g.subtract(self._g.reduce("sum", x, 0), x)
+        return self._g.reduce("sum", x, 0) - x
 
     def flags(self, oddness: Tensor, own_scores: Tensor) -> Tensor:
         g, name = self._g, self.name
@@ -85,42 +81,42 @@ class WordFacts:
             self.known,
             self.recognized,
             first,
-            g.multiply(first, shifted(g, name.spellable, -1)),
+            first * shifted(g, name.spellable, -1),
             last,
-            g.multiply(name.length, facts.LENGTH_SCALE),
-            g.divide(g.multiply(self._of_others(self.strange), 4), g.add(self._count, 2)),
+            name.length * facts.LENGTH_SCALE,
+            self._of_others(self.strange) * 4 / (self._count + 2),
         ]
-        return g.concat([*flags, oddness, g.multiply(own_scores, SCALE)], 1)
+        return g.concat([*flags, oddness, own_scores * SCALE], 1)
 
     def for_judge(self, own_scores: Tensor, like: Tensor, best: Tensor, has_twin: Tensor) -> Tensor:
         g, typed, name, strange = self._g, self.typed, self.name, self.strange
         fit, frequency = (columns(g, own_scores, side) for side in (0, 1))
         clues = [
             strange,
-            negation(g, self.known),
+            1 - self.known,
             typed.capitals,
-            g.multiply(g.subtract(frequency, facts.USUAL_LOG_FREQUENCY), SCALE),
-            g.multiply(g.multiply(fit, SCALE), self.known),
-            g.multiply(strange, g.add(g.divide(like, g.maximum(name.length, 1)), 2)),
-            g.multiply(strange, g.multiply(g.subtract(best, like), SCALE)),
-            g.multiply(typed.marked, negation(g, typed.has_apostrophe)),
+            (frequency - facts.USUAL_LOG_FREQUENCY) * SCALE,
+            fit * SCALE * self.known,
+            strange * (like / g.maximum(name.length, 1) + 2),
+            strange * ((best - like) * SCALE),
+            typed.marked * (1 - typed.has_apostrophe),
         ]
-        own = g.multiply(g.concat(clues, 1), name.spellable)
-        shorter = g.apply("relu", g.subtract(typed.length, evidence.SUFFIXES))
+        own = g.concat(clues, 1) * name.spellable
+        shorter = g.apply("relu", typed.length - evidence.SUFFIXES)
         stems = [
             g.gather(self.found.rights, evidence.PREFIXES, axis=1),
             in_row(g, self.typed.rows, self.found.lefts, shorter),
         ]
-        share = g.divide(g.constant(2, "float32"), g.add(self._count, 1))
+        share = g.constant(2, "float32") / (self._count + 1)
         parts = [
-            self.flags(g.multiply(like, SCALE / 2), own_scores),
+            self.flags(like * (SCALE / 2), own_scores),
             typed.has_inner_capital,
             self.possessive,
             has_twin,
-            g.multiply(self.is_word(g.concat(stems, 1)), negation(g, typed.marked)),
-            g.add(g.multiply(like, 0), share),
+            self.is_word(g.concat(stems, 1)) * (1 - typed.marked),
+            like * 0 + share,
             own,
-            g.multiply(self._of_others(own), share),
+            self._of_others(own) * share,
             *(shifted(g, columns(g, own, 0, facts.NEIGHBOURS_CLUES), side) for side in (-1, 1)),
         ]
         return g.concat(parts, 1)

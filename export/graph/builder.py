@@ -2,7 +2,7 @@
 
 import abc
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, ClassVar, Literal
@@ -16,12 +16,29 @@ Shape = tuple[int | None, ...]  # None is a size that depends on the text.
 Reduction = Literal["sum", "max", "mean"]
 
 
+def _operator(op: str) -> Callable[["Tensor", "Operand"], "Tensor"]:
+    return lambda a, b: a.graph._binary(op, a, b)
+
+
 @dataclass(frozen=True, eq=False)
 class Tensor:
+    """Arithmetic on one adds a node to its graph. Operands of `//` must not be negative."""
+
+    graph: "Graph"
     dtype: str
     shape: Shape
     value: Array | None = None  # of a constant
     part: str = ""  # what a constant's bytes are counted under
+
+    __add__, __sub__ = _operator("add"), _operator("subtract")
+    __mul__, __mod__ = _operator("multiply"), _operator("mod")
+    __truediv__ = __floordiv__ = _operator("divide")
+
+    def __rsub__(self, other: float) -> "Tensor":
+        return self.graph.constant(other, self.dtype) - self
+
+    def __neg__(self) -> "Tensor":
+        return self * -1
 
 
 Operand = Tensor | ArrayLike
@@ -67,13 +84,13 @@ class Graph(abc.ABC):
         self._constants: dict[tuple[str, Shape, bytes], Tensor] = {}
 
     def input(self, name: str, dtype: str, shape: Shape) -> Tensor:
-        self.inputs[name] = Tensor(dtype, shape)
+        self.inputs[name] = Tensor(self, dtype, shape)
         return self.inputs[name]
 
     def constant(self, value: ArrayLike, dtype: str) -> Tensor:
         array = np.array(value, dtype, order="C")
         key = (dtype, array.shape, array.tobytes())
-        return self._constants.setdefault(key, Tensor(dtype, array.shape, array, self.part))
+        return self._constants.setdefault(key, Tensor(self, dtype, array.shape, array, self.part))
 
     def _tensor(self, operand: Operand, dtype: str) -> Tensor:
         return operand if isinstance(operand, Tensor) else self.constant(operand, dtype)
@@ -81,36 +98,23 @@ class Graph(abc.ABC):
     def _node(
         self, op: str, inputs: Sequence[Tensor | None], dtype: str, shape: Shape, **options: Any
     ) -> Tensor:
-        self._nodes.append(Node(op, inputs, [Tensor(dtype, shape)], options))
-        return self._nodes[-1].outputs[0]
+        return self._outputs(op, inputs, (dtype, shape), **options)[0]
+
+    def _outputs(
+        self, op: str, inputs: Sequence[Tensor | None], *kinds: tuple[str, Shape], **options: Any
+    ) -> Sequence[Tensor]:
+        self._nodes.append(Node(op, inputs, [Tensor(self, *kind) for kind in kinds], options))
+        return self._nodes[-1].outputs
 
     def custom(
         self, name: str, inputs: Sequence[Tensor], *outputs: tuple[str, Shape]
     ) -> Sequence[Tensor]:
         """An op of ondevice/ops, with the type and shape of each output."""
-        tensors = [Tensor(dtype, shape) for dtype, shape in outputs]
-        self._nodes.append(Node("custom", inputs, tensors, {"name": name}))
-        return tensors
+        return self._outputs("custom", inputs, *outputs, name=name)
 
     def _binary(self, op: str, a: Tensor, b: Operand) -> Tensor:
         other = self._tensor(b, a.dtype)
         return self._node(op, [a, other], a.dtype, _broadcast(a.shape, other.shape))
-
-    def add(self, a: Tensor, b: Operand) -> Tensor:
-        return self._binary("add", a, b)
-
-    def subtract(self, a: Tensor, b: Operand) -> Tensor:
-        return self._binary("subtract", a, b)
-
-    def multiply(self, a: Tensor, b: Operand) -> Tensor:
-        return self._binary("multiply", a, b)
-
-    def divide(self, a: Tensor, b: Operand) -> Tensor:
-        """Integers must not be negative."""
-        return self._binary("divide", a, b)
-
-    def mod(self, a: Tensor, b: Operand) -> Tensor:
-        return self._binary("mod", a, b)
 
     def minimum(self, a: Tensor, b: Operand) -> Tensor:
         return self._binary("minimum", a, b)
@@ -186,7 +190,7 @@ class Graph(abc.ABC):
             return self.constant(matrix.values, "float32")
         if matrix.mode != "int4":
             return self.widen(matrix.values, float(matrix.scale))
-        return self.multiply(self._unpack_int4(matrix.values), matrix.scale)
+        return self._unpack_int4(matrix.values) * matrix.scale
 
     def _unpack_int4(self, values: Array) -> Tensor:
         """Two values a byte, parted by arithmetic, since old runtimes have no 4-bit type."""
@@ -194,7 +198,7 @@ class Graph(abc.ABC):
         high, low = np.split(np.pad(values, ((0, rows % 2), (0, 0))), 2)
         both = self.widen(high * np.int8(16) + low + np.int8(8), 1 / 16)
         first = self.apply("floor", both)
-        second = self.subtract(self.multiply(self.subtract(both, first), 16), 8)
+        second = (both - first) * 16 - 8
         joined = self.concat([first, second])
         return self.slice(joined, 0, rows) if rows % 2 else joined
 
@@ -285,7 +289,7 @@ class Graph(abc.ABC):
         doubled, bias = kernel.for_bits(bias)
         if kernel.mode in ("int8", "int4"):
             return self._dense_integers(bits, doubled, bias)
-        return self.dense(self.multiply(self.cast(bits, "float32"), 2), kernel, bias)
+        return self.dense(self.cast(bits, "float32") * 2, kernel, bias)
 
     @abc.abstractmethod
     def _dense_integers(self, bits: Tensor, kernel: Matrix, bias: Array) -> Tensor: ...

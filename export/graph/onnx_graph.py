@@ -74,7 +74,7 @@ class OnnxGraph(Graph):
 
     def widen(self, values: Array, scale: float = 1.0) -> Tensor:
         wide = self.cast(self.constant(values, values.dtype.name), "float32")
-        return wide if scale == 1 else self.multiply(wide, scale)
+        return wide if scale == 1 else wide * scale
 
     def nonzero(self, x: Tensor) -> Tensor:
         return self.reshape(self._node("NonZero", [x], "int64", (1, None)), None, 1)
@@ -94,8 +94,8 @@ class OnnxGraph(Graph):
         return self._node("Transpose", [x], x.dtype, x.shape[::-1], perm=[1, 0])
 
     def top(self, x: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        values, columns = (Tensor(dtype, (x.shape[0], count)) for dtype in (x.dtype, "int64"))
-        self._nodes.append(Node("TopK", [x, self.constant([count], "int64")], [values, columns]))
+        kinds = ((dtype, (x.shape[0], count)) for dtype in (x.dtype, "int64"))
+        values, columns = self._outputs("TopK", [x, self.constant([count], "int64")], *kinds)
         return values, self.cast(columns, "int32")
 
     def running_sum(self, x: Tensor) -> Tensor:
@@ -125,7 +125,7 @@ class OnnxGraph(Graph):
             values = self.constant(kernel.values, "int8")
         sums = self._node("MatMulInteger", [bits, values], "int32", (bits.shape[0], len(bias)))
         scale = self.constant(kernel.scale.squeeze(), "float32")
-        return self.add(self._node("DequantizeLinear", [sums, scale], "float32", sums.shape), bias)
+        return self._node("DequantizeLinear", [sums, scale], "float32", sums.shape) + bias
 
     def layer_norm(self, x: Tensor, gamma: Array, beta: Array, epsilon: float) -> Tensor:
         inputs = [x, self.constant(gamma, "float32"), self.constant(beta, "float32")]
@@ -147,7 +147,7 @@ class OnnxGraph(Graph):
             self.reshape(x, None, 1, x.shape[1]),
             stacked([d.kernel for d in directions]),
             stacked([d.recurrent for d in directions]),
-            self.concat([biases, self.multiply(biases, 0)], axis=1),  # ONNX has two per gate.
+            self.concat([biases, biases * 0], axis=1),  # ONNX has two per gate.
         ]
         direction = "bidirectional" if count == 2 else "forward"
         shape = (None, count, 1, units)

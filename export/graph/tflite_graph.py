@@ -31,7 +31,7 @@ class TfliteGraph(Graph):
         if int4:
             flat = np.pad(data.ravel(), (0, data.size % 2)).view(np.uint8)
             data = flat[::2] & 15 | flat[1::2] << 4
-        return Quantized("int4" if int4 else "int8", values.shape, data, self.part, scale)
+        return Quantized(self, "int4" if int4 else "int8", values.shape, data, self.part, scale)
 
     def _slice(self, x: Tensor, start: int, end: Tensor, axis: int, shape: Shape) -> Tensor:
         rank = len(x.shape)
@@ -64,9 +64,8 @@ class TfliteGraph(Graph):
         return self.cast(self._node("WHERE", [x], "int64", (None, 1)), "int32")
 
     def distinct(self, x: Tensor) -> Tensor:
-        outputs = [Tensor("int32", (None,)), Tensor("int32", (None,))]
-        self._nodes.append(Node("UNIQUE", [x], outputs, {"idxOutType": schema.TensorType.INT32}))
-        return outputs[0]
+        kinds = [("int32", (None,))] * 2
+        return self._outputs("UNIQUE", [x], *kinds, idxOutType=schema.TensorType.INT32)[0]
 
     def totals(self, x: Tensor, owners: Tensor, count: int) -> Tensor:
         inputs = [x, owners, self.constant([count], "int32")]
@@ -80,8 +79,8 @@ class TfliteGraph(Graph):
         return self._node("TRANSPOSE", [x, self.constant([1, 0], "int32")], x.dtype, x.shape[::-1])
 
     def top(self, x: Tensor, count: int) -> tuple[Tensor, Tensor]:
-        values, columns = (Tensor(dtype, (x.shape[0], count)) for dtype in (x.dtype, "int32"))
-        self._nodes.append(Node("TOPK_V2", [x, self.constant(count, "int32")], [values, columns]))
+        kinds = ((dtype, (x.shape[0], count)) for dtype in (x.dtype, "int32"))
+        values, columns = self._outputs("TOPK_V2", [x, self.constant(count, "int32")], *kinds)
         return values, columns
 
     def running_sum(self, x: Tensor) -> Tensor:
@@ -91,7 +90,7 @@ class TfliteGraph(Graph):
         return self._node("RELU_0_TO_1", [x], x.dtype, x.shape)
 
     def step(self, x: Tensor) -> Tensor:
-        return self.unit(self.add(x, 1))
+        return self.unit(x + 1)
 
     def _fully_connected(self, x: Tensor, weights: Tensor, bias: Array) -> Tensor:
         inputs = [x, weights, self.constant(bias, "float32")]
@@ -111,13 +110,13 @@ class TfliteGraph(Graph):
             x = self._node("PAD", [x, self.constant(margins, "int32")], x.dtype, shape)
         # TFLite 2.14 silently misreads a scale for each output, so those are applied afterwards.
         sums = self._fully_connected(x, self._stored(values, 1, int4=True), np.zeros_like(bias))
-        return self.add(self.multiply(sums, kernel.scale), bias)
+        return sums * kernel.scale + bias
 
     def layer_norm(self, x: Tensor, gamma: Array, beta: Array, epsilon: float) -> Tensor:
-        centred = self.subtract(x, self.reduce("mean", x, 1))
-        variance = self.reduce("mean", self.multiply(centred, centred), 1)
-        inverse = self._node("RSQRT", [self.add(variance, epsilon)], x.dtype, variance.shape)
-        return self.add(self.multiply(self.multiply(centred, inverse), gamma), beta)
+        centred = x - self.reduce("mean", x, 1)
+        variance = self.reduce("mean", centred * centred, 1)
+        inverse = self._node("RSQRT", [variance + epsilon], x.dtype, variance.shape)
+        return centred * inverse * gamma + beta
 
     def _gates(self, matrix: Matrix) -> list[Tensor]:
         matrix = matrix.transposed()
@@ -136,7 +135,7 @@ class TfliteGraph(Graph):
             inputs += [None] * 3 + [*biases, None, None]  # no peepholes, no projection
         for _ in range(2 * len(directions)):
             # The operator keeps its state between runs, so the file clears it before each.
-            state = State("float32", (1, units))
+            state = State(self, "float32", (1, units))
             zeros = self.constant(np.zeros((1, units)), "float32")
             self._nodes.append(Node("ZEROS_LIKE", [zeros], [state]))
             inputs.append(state)

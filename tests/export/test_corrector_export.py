@@ -212,7 +212,7 @@ def test_the_search_op_refuses_a_damaged_file(tmp_path, fault, message):
         g = new_graph(path := tmp_path / "damaged.onnx")
         text = g.cast(g.input("text", "uint8", (1, None)), "float32")
         inputs = [
-            g.multiply(text, np.full((1, 512), cost)),
+            text * np.full((1, 512), cost),
             g.constant(np.zeros((words, 8)), "uint8"),
             g.constant(np.ones((1, 16)), "int32"),
             g.constant(np.ones(20), "uint8"),

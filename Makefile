@@ -5,7 +5,7 @@ STAGED := build/staged
 CONFORMANCE := build/conformance/cases.json
 CORRECTORS ?= ondevice/assets/corrector.onnx
 C_SOURCES := $(wildcard ondevice/ops/*.[ch] ondevice/engine/*.[ch] ondevice/engine/*/*.[ch]) \
-	ondevice/ops/tables.py ondevice/text/guards.py \
+	ondevice/ops/tables.py $(wildcard ondevice/text/*.py) \
 	$(wildcard $(addprefix ondevice/projection/,spec.py trie.py *.txt))
 
 .PHONY: demo test test-slow test-install lint gate sanitize fuzz runtimes apk test-android

@@ -25,7 +25,7 @@ FOR_ENGINE = ["-std=c99", "-O2", "-fno-asynchronous-unwind-tables", "-DONDEVICE_
 FOR_OPS = ["-std=c11", "-O3"]
 TABLE_SOURCES = [
     OPS / "tables.py",
-    Path("ondevice/text/guards.py"),
+    *Path("ondevice/text").glob("*.py"),
     *(Path("ondevice/projection", name) for name in ("spec.py", "trie.py")),
     *Path("ondevice/projection").glob("*.txt"),
 ]

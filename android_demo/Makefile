@@ -118,8 +118,8 @@ COMPILE = $(CLANG) -Wall -Wextra -Werror -DOD_PORTABLE -fvisibility=hidden -fsta
 	-nostdlibinc -Ibuild/bionic/$* -Ibuild/tables -Lbuild/bionic/$* -s -o $@ \
 	-Wl,-soname,$(@F),--no-undefined,-z,max-page-size=$(PAGE),-z,common-page-size=$(PAGE)
 
-build/tables/tables.h: $(OPS)/tables.py ../ondevice/text/guards.py ../pyproject.toml \
-		$(wildcard ../ondevice/projection/*.*)
+build/tables/tables.h: $(OPS)/tables.py ../pyproject.toml \
+		$(wildcard ../ondevice/text/*.py ../ondevice/projection/*.*)
 	mkdir -p $(@D)
 	$(BIN)/python -m ondevice.ops.tables $@
 

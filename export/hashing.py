@@ -22,7 +22,7 @@ class TextReader:
         self._g, self._ops = g, ops
         self._words: dict[tuple[Tensor, int, int, int, bool], Words] = {}
 
-    def _read(self, text: Tensor, settings: ProjectionSettings) -> Words:
+    def words(self, text: Tensor, settings: ProjectionSettings) -> Words:
         key = (text, settings.max_bytes, settings.max_words, settings.folding, settings.unmask)
         if key not in self._words:
             self._words[key] = read_words(self._g, text, settings)
@@ -32,7 +32,7 @@ class TextReader:
         """A vector of the gram table's slots that the text has."""
         g, table = self._g, self._g.constant(keys, "uint8")
         if self._ops == "builtin":
-            return _match_words(g, self._read(text, settings.limits()), table, settings)
+            return _match_words(g, self.words(text, settings.limits()), table, settings)
         inputs = [text, g.constant(settings.op_input(), "int32"), table]
         slots, _ = g.custom(GRAMS_OP, inputs, ("int32", (1, None)), ("int32", (1, None)))
         return g.reshape(slots, None)
@@ -41,15 +41,11 @@ class TextReader:
         """Bits of 0 and 1 for uint8 `[1, n]`: `[words, K]`, or `[1, K]` for the whole text."""
         g = self._g
         if self._ops == "builtin":
-            return project_words(g, self._read(text, settings), settings)
+            return _project_words(g, self.words(text, settings), settings)
         rows = None if settings.per_word else 1
         inputs = [text, g.constant(settings.op_input(), "int32")]
         outputs = ("uint8", (1, rows, settings.bits)), ("int32", (1,))
         return g.reshape(g.custom(PROJECTION_OP, inputs, *outputs)[0], rows, settings.bits)
-
-
-def project(g: Graph, text: Tensor, settings: ProjectionSettings, ops: Ops) -> Tensor:
-    return TextReader(g, ops).bits(text, settings)
 
 
 def _feature_weights(grams: Sequence[Sequence[int]]) -> tuple[Array, Array]:
@@ -119,7 +115,7 @@ def _match_words(g: Graph, words: Words, keys: Tensor, settings: TableSettings) 
     return g.concat([distinct(by_word), distinct(g.slice(by_word, 0, settings.opening))])
 
 
-def project_words(g: Graph, words: Words, settings: ProjectionSettings) -> Tensor:
+def _project_words(g: Graph, words: Words, settings: ProjectionSettings) -> Tensor:
     weights, counts = _feature_weights(spec.GRAMS)
     hashes, width, present = _hashes(g, words, weights, counts, pairs=not settings.per_word)
     absent = spec.A_ROWS * ~present  # A's last row is all zeros.

@@ -38,8 +38,11 @@ def _code_named(entry: dict[str, Any]) -> str | None:
     return None
 
 
-def screen_keras_file(path: Path) -> None:
-    """Refuses a file that is too large, packed or unpacked, or whose layers would run code."""
+def screen_keras_file(path: Path) -> Any:
+    """Refuses a file that is too large, packed or unpacked, or whose layers would run code.
+
+    Returns its configuration.
+    """
 
     def screen(entry: dict[str, Any]) -> dict[str, Any]:
         if "class_name" in entry and (code := _code_named(entry)):
@@ -53,7 +56,7 @@ def screen_keras_file(path: Path) -> None:
     try:
         with zipfile.ZipFile(path) as archive:
             require_model_size(sum(member.file_size for member in archive.infolist()), path)
-            json.loads(archive.read("config.json"), object_hook=screen)
+            return json.loads(archive.read("config.json"), object_hook=screen)
     except OndeviceError:
         raise
     except Exception:  # Each of zipfile's decompressors has errors of its own.
@@ -64,8 +67,8 @@ def load_keras(path: PathLike) -> "keras.Model":
     """Opens a `.keras` file that may hold layers of ondevice. It runs no code from the file."""
     import keras
 
-    import ondevice.corrector.student
     import ondevice.models.networks  # noqa: F401  Importing the layers registers them with Keras.
+    from ondevice.corrector.first_format import FirstStudent
     from ondevice.models.gram_table import GramTable
 
     path = Path(path)
@@ -76,9 +79,13 @@ def load_keras(path: PathLike) -> "keras.Model":
         raise OndeviceError(f"{path} is not a Keras model, but an export of one. {remedy}")
     if path.suffix != ".keras" or not zipfile.is_zipfile(path):
         raise OndeviceError(f"{path} is damaged, or is not a Keras model. {remedy}")
-    screen_keras_file(path)
+    renamed = {}
+    match screen_keras_file(path):
+        case {"class_name": "Student", "config": {**config}} if config.get("version", 1) == 1:
+            renamed = {"ondevice>Student": FirstStudent}
     try:
-        model = keras.saving.load_model(path, compile=False, safe_mode=True)
+        with keras.saving.custom_object_scope(renamed):
+            model = keras.saving.load_model(path, compile=False, safe_mode=True)
     except Exception as error:  # Keras passes on whatever its readers raise.
         cause: BaseException = error
         while not isinstance(cause, OndeviceError) and cause.__context__ is not None:

@@ -231,7 +231,8 @@ class Lowering:
         _require_last_axis(layer)
         mean, variance = np.array(layer.moving_mean), np.array(layer.moving_variance)
         scale = _array(layer.gamma, 1, len(mean)) / np.sqrt(variance + layer.epsilon)
-        return x * scale + (_array(layer.beta, 0, len(mean)) - mean * scale)
+        shift: Array = _array(layer.beta, 0, len(mean)) - mean * scale
+        return x * np.asarray(scale) + shift
 
     def _cells(self, cells: Sequence[Any], x: Tensor) -> Tensor:
         directions = []

@@ -18,7 +18,7 @@ from samples import GOLDEN_TEXTS, SENTENCES, random_texts
 import ondevice
 from ondevice.export.graph.quantization import quantize_matrix
 from ondevice.export.graph.writing import new_graph, write_graph
-from ondevice.export.hashing import project
+from ondevice.export.hashing import TextReader
 from ondevice.projection import reference
 from ondevice.projection.config import ProjectionSettings
 from ondevice.runtime.container import read_model_file
@@ -50,7 +50,9 @@ def test_every_size_of_projection_is_read_alike(runtime, tmp_path):
     for bits, quantize in itertools.product((33, 840, 980, 990, 1260), ("int8", "int4")):
         files.append(tmp_path / f"{bits}-{quantize}.{FORMAT_OF[runtime]}")
         g, kernel = new_graph(files[-1]), quantize_matrix(rng.normal(size=(bits, 7)), quantize)
-        rows = project(g, g.input("text", "uint8", (1, None)), ProjectionSettings(bits), "builtin")
+        rows = TextReader(g, "builtin").bits(
+            g.input("text", "uint8", (1, None)), ProjectionSettings(bits)
+        )
         g.outputs["sums"] = g.dense_bits(rows, kernel, np.zeros(7))
         write_graph(g, files[-1], {})
         signs = 2 * np.array(reference.project(A, ProjectionSettings(bits))) - 1

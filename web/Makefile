@@ -54,7 +54,7 @@ $(BUILD)/peer/node_modules:
 	npm install --silent --prefix $(@D) onnxruntime-web
 
 $(BUILD)/tables.h: $(ROOT)/ondevice/ops/tables.py $(ROOT)/pyproject.toml \
-		$(ROOT)/ondevice/text/guards.py \
+		$(wildcard $(ROOT)/ondevice/text/*.py) \
 		$(wildcard $(ROOT)/ondevice/projection/*.py $(ROOT)/ondevice/projection/*.txt)
 	mkdir -p $(@D)
 	cd $(ROOT) && $(PYTHON) -B -m ondevice.ops.tables build/web/tables.h

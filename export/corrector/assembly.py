@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ondevice.corrector import evidence, facts
-from ondevice.corrector.scorers import OFFSETS, PAIR_WIDTH, RULED_OUT, SCALE
+from ondevice.corrector.first_format import FirstStudent
+from ondevice.corrector.scorers import PAIR_WIDTH, RULED_OUT, SCALE
 from ondevice.corrector.search import SHORTLIST
 from ondevice.corrector.student import SHORT_WORD, Student
 from ondevice.export.corrector.alignment import align, likeness
@@ -22,14 +23,13 @@ from ondevice.export.corrector.operators import (
     shifted,
     unequal,
 )
-from ondevice.export.corrector.outputs import Choices, join_rows, write_outputs
+from ondevice.export.corrector.outputs import write_outputs
 from ondevice.export.corrector.shortlist import by_word, find_candidates
 from ondevice.export.corrector.spellings import Spellings
 from ondevice.export.corrector.typed import read_typed
 from ondevice.export.corrector.word_facts import WordFacts
 from ondevice.export.graph.builder import Graph, Tensor
-from ondevice.export.hashing import project, project_words
-from ondevice.export.stock_words import read_words
+from ondevice.export.hashing import TextReader
 from ondevice.export.variants import Ops, Quantize
 
 
@@ -43,10 +43,9 @@ class CorrectorGraph:
         self._g, self._student, self._judge = g, student, student.judge
         self._lexicon = lexicon = student.lexicon()
         settings = student.projection.settings
-        text = g.input("text", "uint8", (1, None))
+        text, reader = g.input("text", "uint8", (1, None)), TextReader(g, ops)
         g.part = "words"
-        words = read_words(g, text, settings)
-        typed = read_typed(g, text, words, lexicon)
+        typed = read_typed(g, text, reader.words(text, settings), lexicon)
         g.part = "spellings"
         self.spellings = Spellings(g, lexicon)
         g.part = "known words"
@@ -55,44 +54,25 @@ class CorrectorGraph:
         self._shortlist = find_candidates(g, known.name, typed.rows, lexicon, self.spellings, ops)
         g.part = "reader"
         self._context = context = Context(g, student, typed, quantize)
-        if student.version == 1:
-            is_stock = ops == "builtin"
-            bits = (
-                project_words(g, words, settings) if is_stock else project(g, text, settings, ops)
-            )
-            embeddings, odd = context.from_projections(bits, known.guesses(self._shortlist))
-            self._read(context.expect(embeddings, [[*range(len(OFFSETS))]], None))
-            word = known.flags(odd * SCALE, self._own_scores)
-            logits = self._logits(word, [], [], 1 - known.open)
-            choices = Choices(g.concat([self._caution(), logits], 1), typed.spans)
+        guesses, odd = known.guesses(self._shortlist), None
+        if isinstance(student, FirstStudent):
+            embeddings, odd = context.from_projections(reader.bits(text, settings), guesses)
         else:
-            choices = self._decide(
-                context.from_guesses(known.guesses(self._shortlist), known.name, known.possessive)
-            )
-        write_outputs(g, known, self.spellings, self._shortlist.ids, choices)
+            embeddings = context.from_guesses(guesses, known.name, known.possessive)
+        write_outputs(g, known, self.spellings, self._shortlist.ids, *self._decide(embeddings, odd))
 
     def _by_candidate(self, x: Tensor) -> Tensor:
         return self._g.gather(x, self._shortlist.word_of)
 
-    def _read(self, expected: Tensor) -> None:
-        plain = self._g.gather(expected, 0, axis=1)
-        self._own_scores = self._context.scores(self._words.own, plain)
-        self._scores = self._context.scores(self._shortlist.ids, plain, SHORTLIST)
-        self._g.part = "judge"
-
-    def _logits(
-        self, word: Tensor, more_edits: list[Tensor], more_margins: list[Tensor], closed: Tensor
-    ) -> Tensor:
+    def _logits(self, word: Tensor, edits: list[Tensor], margins: Tensor, closed: Tensor) -> Tensor:
         """[T, SHORTLIST]"""
         g, judge, shortlist = self._g, self._judge, self._shortlist
         compared = shortlist.compared
         pairs = pick(g, judge.pairs.numpy(), compared.pairs)
         pairs = g.reshape(pairs, None, len(evidence.PAIRS) * PAIR_WIDTH)
-        edit = g.concat([pairs, compared.counts, self._scores * SCALE, *more_edits], 1)
+        edit = g.concat([pairs, compared.counts, *edits], 1)
         hidden = dense(g, edit, judge.edit) + pick(g, judge.shapes.numpy(), flat(g, compared.shape))
         hidden = g.apply("relu", hidden + self._by_candidate(dense(g, word, judge.word)))
-        margins = self._scores - self._by_candidate(self._own_scores)
-        margins = g.concat([margins, *more_margins], 1) if more_margins else margins
         prior = dense(g, dense(g, hidden, judge.weigh), judge.verdict)
         logits = by_word(g, prior + affine(g, margins, judge.gains.numpy()[:, None]))
 
@@ -113,41 +93,41 @@ class CorrectorGraph:
         x = g.concat(inputs, 1)
         return dense(g, g.concat([dense(g, x, layer.hidden), x], 1), layer.out)
 
-    def _decide(self, embeddings: Tensor) -> Choices:
+    def _decide(self, embeddings: Tensor, odd: Tensor | None) -> tuple[Tensor, Tensor, Tensor]:
+        """The logits of each word's choices, that of its join with the next, and its halves."""
         g, judge, context, words = self._g, self._judge, self._context, self._words
         typed, name = words.typed, words.name
         halves, lengths, splits = words.halves(context)
-        arounds = [
-            [*range(len(OFFSETS))],
-            facts.AROUND_LEFT,
-            facts.AROUND_RIGHT,
-            facts.AROUND_JOINED,
-        ]
-        expected = context.expect(embeddings, arounds, halves)
+        expected = context.expect(embeddings, halves)
         others = g.concat([halves, words.found.joined], 1)
         others = g.reshape(context.scores(others, g.slice(expected, 1, None, axis=1)), None, 6)
-        self._read(expected)
+        expected = g.gather(expected, 0, axis=1)
+        own = context.scores(words.own, expected)
+        scores = context.scores(self._shortlist.ids, expected, SHORTLIST)
 
         g.part = "error model"
         errors = self._student.error_model()
         like, aligned = likeness(g, errors, name), align(g, errors, name, self._shortlist)
         g.part = "judge"
-        explained = aligned + columns(g, self._scores, 1)
+        explained = aligned + columns(g, scores, 1)
         best = g.reduce("max", by_word(g, explained), 1)
         has_twin = words.is_word(words.twin) * (1 - typed.marked)
-        word = words.for_judge(self._own_scores, like, best, has_twin)
+        oddness = like * (SCALE / 2) if odd is None else odd * SCALE
+        word = words.for_judge(own, like, oddness, best, has_twin)
 
-        plainness = affine(g, self._own_scores, [[1.0], [facts.PLAIN_FREQUENCY_GAIN]])
+        plainness = affine(g, own, [[1.0], [facts.PLAIN_FREQUENCY_GAIN]])
         fits = is_positive(g, plainness - self._student.plain_fit)
         plain = words.known * (1 - has_twin) * fits
         closed = plain + words.possessive * words.recognized + (1 - words.open)
         edits = [
+            scores * SCALE,
             aligned * SCALE,
             (explained - self._by_candidate(best)) * SCALE,
             g.unit(self._shortlist.marks - 1),
         ]
         rival = words.strange * ((like - facts.UNKNOWN_LOG_FREQUENCY) * 0.5)
-        logits = self._logits(word, edits, [aligned - self._by_candidate(rival)], closed)
+        margins = [scores - self._by_candidate(own), aligned - self._by_candidate(rival)]
+        logits = self._logits(word, edits, g.concat(margins, 1), closed)
 
         letters = g.cast(name.letters, "float32")
         ending = in_row(g, typed.rows, letters, g.apply("relu", name.length - [2, 1]))
@@ -158,9 +138,9 @@ class CorrectorGraph:
 
         of_halves = columns(g, others, 0, 4)
         lengths = g.unit(lengths * (1 / facts.SHORT_HALF))
-        margin = affine(g, g.concat([of_halves, self._own_scores], 1), [[0.5]] * 4 + [[-0.5]] * 2)
+        margin = affine(g, g.concat([of_halves, own], 1), [[0.5]] * 4 + [[-0.5]] * 2)
         split = self._logit(judge.split, word, of_halves * SCALE, lengths) + margin
         splits = splits * (1 - words.known) * words.open
         logits = g.concat([keep, logits, choose(g, splits, split, RULED_OUT)], 1)
         join = self._logit(judge.join, word, shifted(g, word, 1), columns(g, others, 4, 2) * SCALE)
-        return join_rows(g, words, logits, join, halves)
+        return logits, join, halves

@@ -4,7 +4,15 @@ import functools
 
 import numpy as np
 
-from ondevice.corrector.facts import UNKNOWN_LOG_FREQUENCY, WIDE_OFFSETS, table_rows
+from ondevice.corrector.facts import (
+    AROUND_JOINED,
+    AROUND_LEFT,
+    AROUND_RIGHT,
+    UNKNOWN_LOG_FREQUENCY,
+    WIDE_OFFSETS,
+    table_rows,
+)
+from ondevice.corrector.first_format import SIGN_SIZE
 from ondevice.corrector.lexicon import FREQUENCY_STEP
 from ondevice.corrector.scorers import (
     BYTE_ROWS,
@@ -13,7 +21,6 @@ from ondevice.corrector.scorers import (
     OFFSETS,
     POSSESSIVE_ROW,
     REACH,
-    SIGN_SIZE,
     UNKNOWN_ROW,
     VECTOR,
 )
@@ -65,7 +72,7 @@ class Context:
         return dense(self._g, self._vectors(ids), self._reader.recall, self._quantize)
 
     def from_projections(self, bits: Tensor, guesses: Tensor) -> tuple[Tensor, Tensor]:
-        """Version 1's embeddings [T, EMBEDDING], and how odd each word looks [T, 1]."""
+        """A `FirstStudent`'s embeddings [T, EMBEDDING], and how odd each word looks [T, 1]."""
         g, reader = self._g, self._reader
         kernel = quantize_matrix(reader.spell.kernel.numpy(), self._quantize)
         sums = g.dense_bits(bits, kernel, reader.spell.bias.numpy() / SIGN_SIZE)
@@ -96,14 +103,14 @@ class Context:
         first = g.minimum(g.gather(typed.data, columns(g, typed.spans, 0)), BYTE_ROWS - 1)
         return self._from_table(choose(g, name.spellable, rows, g.cast(first, "float32")), guesses)
 
-    def expect(self, embeddings: Tensor, arounds: list[list[int]], halves: Tensor | None) -> Tensor:
-        """[T, len(arounds), VECTOR]: what each word's place expects, in each of its readings."""
+    def expect(self, embeddings: Tensor, halves: Tensor) -> Tensor:
+        """[T, 4, VECTOR]: what is expected of each word, its halves, and its join with the next."""
+        arounds = [[*range(len(OFFSETS))], AROUND_LEFT, AROUND_RIGHT, AROUND_JOINED]
         g, rows = self._g, self._typed.rows
         edge = np.zeros((REACH + 1, EMBEDDING))
         near = g.gather(g.concat([edge, embeddings, edge]), rows + np.add(WIDE_OFFSETS, REACH + 1))
-        if halves is not None:
-            parts = self._from_table(self._rows(halves), halves)
-            near = g.concat([near, g.reshape(parts, None, 2, EMBEDDING)], 1)
+        parts = self._from_table(self._rows(halves), halves)
+        near = g.concat([near, g.reshape(parts, None, 2, EMBEDDING)], 1)
         near = g.reshape(g.gather(near, np.ravel(arounds), axis=1), None, len(OFFSETS) * EMBEDDING)
         count = g.cast(g.length(flat(g, rows)), "float32") + 1
         topic = (g.reduce("sum", embeddings, 0) - embeddings) / count

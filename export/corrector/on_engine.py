@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ondevice.corrector.student import MAX_BYTES, MAX_WORDS, Reading, Student
+from ondevice.corrector.first_format import FirstStudent
+from ondevice.corrector.student import MAX_BYTES, MAX_WORDS, VERSION, Reading, Student
 from ondevice.corrector.words import split
 from ondevice.engine.correcting import CorrectorEngine
 from ondevice.export.corrector.context import rarities
@@ -26,7 +27,7 @@ def engine_contents(
     student: Student, spellings: Spellings, quantize: Quantize
 ) -> EngineContents | None:
     """The weights as ondevice/engine/corrector/opening.c reads them. The graph holds them all."""
-    if student.version == 1:
+    if isinstance(student, FirstStudent):
         return None
     lexicon, errors, judge = student.lexicon(), student.error_model(), student.judge
     tables = {
@@ -61,9 +62,7 @@ def engine_contents(
     for name in ("keep", "split", "join"):
         dense(name, getattr(judge, name).hidden)
         dense(f"{name}_out", getattr(judge, name).out)
-    return EngineContents(
-        {"corrector": student.version, "letter_kinds": lexicon.foreign + 1}, weights
-    )
+    return EngineContents({"corrector": VERSION, "letter_kinds": lexicon.foreign + 1}, weights)
 
 
 def _folded(word: bytes) -> str:

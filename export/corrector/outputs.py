@@ -1,7 +1,5 @@
 """From the judge's logits to a corrector's four outputs, as in `Student.read`."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ondevice.corrector.scorers import RULED_OUT
@@ -25,14 +23,8 @@ from ondevice.projection.spec import WORD_LENGTH
 ALTERNATIVES = 5
 
 
-class Choices(NamedTuple):
-    logits: Tensor  # [T, choices]: as typed, each candidate, and maybe the two halves
-    spans: Tensor  # int32 [T, 2]
-    gaps: tuple[Tensor, Tensor] | None = None  # whether a word is joined, and its halves [T, 2]
-
-
-def join_rows(g: Graph, words: WordFacts, logits: Tensor, join: Tensor, halves: Tensor) -> Choices:
-    """The first of two joined words gets their span and two readings; the second goes."""
+def _join_rows(g: Graph, words: WordFacts, logits: Tensor, join: Tensor) -> tuple[Tensor, ...]:
+    """Whether each word is joined to the next, and the logits and spans that it then has."""
     typed = words.typed
     whole = words.open * (1 - typed.marked)
     letters = typed.length + shifted(g, typed.length, 1)
@@ -51,22 +43,25 @@ def join_rows(g: Graph, words: WordFacts, logits: Tensor, join: Tensor, halves: 
     two = affine(g, join, np.eye(1, SHORTLIST + 2, 1), [0, 0, *[RULED_OUT] * SHORTLIST])
     spans = g.cast(typed.spans, "float32")
     spans = choose(g, joined * [0, 1], shifted(g, spans, 1), spans)
-    return Choices(choose(g, joined, two, logits), g.cast(spans, "int32"), (joined, halves))
+    return joined, choose(g, joined, two, logits), g.cast(spans, "int32")
 
 
 def write_outputs(
-    g: Graph, words: WordFacts, spellings: Spellings, candidates: Tensor, choices: Choices
+    g: Graph,
+    words: WordFacts,
+    spellings: Spellings,
+    candidates: Tensor,
+    logits: Tensor,
+    join: Tensor,
+    halves: Tensor,
 ) -> None:
     """`candidates` is the shortlists' ids."""
-    rows, (logits, spans, gaps) = words.typed.rows, choices
+    rows, (joined, logits, spans) = words.typed.rows, _join_rows(g, words, logits, join)
     g.part = "spellings"
     probabilities, best = g.top(g.apply("softmax", logits), ALTERNATIVES)
     ids = by_word(g, g.cast(candidates, "float32"))
-    kept, halves = flat(g, rows), columns(g, ids, 0, 2)
-    if gaps is not None:
-        joined, halves = gaps
-        ids = choose(g, joined * np.eye(1, SHORTLIST), words.found.joined, ids)
-        kept = g.cast(flat(g, g.nonzero(flat(g, 1 - shifted(g, joined, -1)))), "int32")
+    ids = choose(g, joined * np.eye(1, SHORTLIST), words.found.joined, ids)
+    kept = g.cast(flat(g, g.nonzero(flat(g, 1 - shifted(g, joined, -1)))), "int32")
     left, right = columns(g, halves, 0), columns(g, halves, 1)
     # As `Spellings.utf8` numbers them: -1 for the word as typed, 1 for "'s" and 2 for a space.
     endings = affine(g, words.possessive, [[0, *[1] * SHORTLIST, 0]], [-1, *[0] * SHORTLIST, 2])

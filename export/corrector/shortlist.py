@@ -104,7 +104,7 @@ def _nearest_by_product(g: OnnxGraph, costs: Tensor, codes: Array, letters: int)
 
 
 def _shortlist(g: Graph, costs: Tensor, codes: Array, lexicon: Lexicon) -> Tensor:
-    size = codes.shape[1] // PARTS
+    size: int = codes.shape[1] // PARTS
     if isinstance(g, OnnxGraph):
         best = _nearest_by_product(g, costs, codes, lexicon.foreign + 1)
     else:

@@ -16,6 +16,7 @@ from ondevice.export.corrector.shortlist import Shortlist, by_word
 from ondevice.export.corrector.spellings import Spellings
 from ondevice.export.corrector.typed import Typed, read_name
 from ondevice.export.graph.builder import Graph, Tensor
+from ondevice.text.judge_facts import CLUES, NEIGHBOURS_CLUES, WORD_FACTS, in_order
 
 _NO_CUT = 1000  # more than any two words' rarities
 
@@ -74,49 +75,51 @@ class WordFacts:
     def _of_others(self, x: Tensor) -> Tensor:
         return self._g.reduce("sum", x, 0) - x
 
-    def flags(self, oddness: Tensor, own_scores: Tensor) -> Tensor:
-        g, name = self._g, self.name
-        first, last = (columns(g, self.typed.capitals, side) for side in (0, 1))
-        flags = [
-            self.known,
-            self.recognized,
-            first,
-            first * shifted(g, name.spellable, -1),
-            last,
-            name.length * facts.LENGTH_SCALE,
-            self._of_others(self.strange) * 4 / (self._count + 2),
-        ]
-        return g.concat([*flags, oddness, own_scores * SCALE], 1)
-
-    def for_judge(self, own_scores: Tensor, like: Tensor, best: Tensor, has_twin: Tensor) -> Tensor:
+    def for_judge(
+        self, scores: Tensor, like: Tensor, oddness: Tensor, best: Tensor, has_twin: Tensor
+    ) -> Tensor:
         g, typed, name, strange = self._g, self.typed, self.name, self.strange
-        fit, frequency = (columns(g, own_scores, side) for side in (0, 1))
-        clues = [
-            strange,
-            1 - self.known,
-            typed.capitals,
-            (frequency - facts.USUAL_LOG_FREQUENCY) * SCALE,
-            fit * SCALE * self.known,
-            strange * (like / g.maximum(name.length, 1) + 2),
-            strange * ((best - like) * SCALE),
-            typed.marked * (1 - typed.has_apostrophe),
-        ]
-        own = g.concat(clues, 1) * name.spellable
+        fit, frequency = (columns(g, scores, side) for side in (0, 1))
+        first, last = (columns(g, typed.capitals, side) for side in (0, 1))
+        each_clue = in_order(
+            CLUES,
+            strange=strange,
+            unknown=1 - self.known,
+            first_capital=first,
+            last_capital=last,
+            frequency=(frequency - facts.USUAL_LOG_FREQUENCY) * SCALE,
+            fit=fit * SCALE * self.known,
+            likeness=strange * (like / g.maximum(name.length, 1) + 2),
+            explained=strange * ((best - like) * SCALE),
+            accented=typed.marked * (1 - typed.has_apostrophe),
+        )
+        clues = g.concat(each_clue, 1) * name.spellable
         shorter = g.apply("relu", typed.length - evidence.SUFFIXES)
         stems = [
             g.gather(self.found.rights, evidence.PREFIXES, axis=1),
-            in_row(g, self.typed.rows, self.found.lefts, shorter),
+            in_row(g, typed.rows, self.found.lefts, shorter),
         ]
         share = g.constant(2, "float32") / (self._count + 1)
-        parts = [
-            self.flags(like * (SCALE / 2), own_scores),
-            typed.has_inner_capital,
-            self.possessive,
-            has_twin,
-            self.is_word(g.concat(stems, 1)) * (1 - typed.marked),
-            like * 0 + share,
-            own,
-            self._of_others(own) * share,
-            *(shifted(g, columns(g, own, 0, facts.NEIGHBOURS_CLUES), side) for side in (-1, 1)),
-        ]
-        return g.concat(parts, 1)
+        told = columns(g, clues, 0, NEIGHBOURS_CLUES)
+        each_fact = in_order(
+            WORD_FACTS,
+            known=self.known,
+            recognized=self.recognized,
+            first_capital=first,
+            capital_after_word=first * shifted(g, name.spellable, -1),
+            last_capital=last,
+            length=name.length * facts.LENGTH_SCALE,
+            other_typos=self._of_others(strange) * 4 / (self._count + 2),
+            oddness=oddness,
+            scores=scores * SCALE,
+            inner_capital=typed.has_inner_capital,
+            possessive=self.possessive,
+            has_twin=has_twin,
+            stems=self.is_word(g.concat(stems, 1)) * (1 - typed.marked),
+            share=like * 0 + share,
+            clues=clues,
+            others_clues=self._of_others(clues) * share,
+            clues_before=shifted(g, told, -1),
+            clues_after=shifted(g, told, 1),
+        )
+        return g.concat(each_fact, 1)

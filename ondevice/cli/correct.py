@@ -9,8 +9,8 @@ from ondevice.cli._lines import text_batches, write_lines
 from ondevice.cli._options import PATH, encoding_option
 from ondevice.runtime import load_corrector
 from ondevice.text.decoding import read_text
+from ondevice.text.guards import ends_in_hyphen
 
-_HYPHENATED = re.compile(r"\w[-\xad\u2010\u2011]\s*$")
 _WORD = re.compile(r"\w+")
 
 
@@ -42,15 +42,15 @@ def command(
         [*keep, *(line for path in keep_file for line in read_text(path, encoding).splitlines())]
     )
 
-    previous = ""
+    is_broken = False
 
     def answer(text: str) -> str:
-        nonlocal previous
+        nonlocal is_broken
         # The line before may have ended in the first half of this one's first word.
         first = _WORD.search(text)
-        own = kept | {first[0]} if first and not texts and _HYPHENATED.search(previous) else kept
+        own = kept | {first[0]} if first and is_broken else kept
         if first:
-            previous = text[-80:]
+            is_broken = not texts and ends_in_hyphen(text)
         corrected = corrector.correct(text, own, caution)
         if not as_json:
             return corrected

@@ -18,12 +18,12 @@ from ondevice.corrector.scorers import (
     Reader,
 )
 from ondevice.corrector.words import Word, capitals
+from ondevice.text.judge_facts import CLUES, NEIGHBOURS_CLUES, WORD_FACTS, in_order
 
 UNKNOWN_LOG_FREQUENCY = -14.0
 USUAL_LOG_FREQUENCY = -8.0
 PLAIN_FREQUENCY_GAIN = 0.3  # A rare word must fit better than a common one to be plainly right.
 LENGTH_SCALE, SHORT_HALF = 1 / 8, 4
-CLUES, NEIGHBOURS_CLUES = 9, 3
 # Among the neighbours -3 to 4 of a word, then its left and its right half: what surrounds the
 # left half, the right half, and the word joined to the next.
 WIDE_OFFSETS = [*OFFSETS, OFFSETS[-1] + 1]
@@ -39,7 +39,6 @@ Facts = dict[str, Array]
 class Model(Protocol):
     """What is needed here of a `Student`."""
 
-    version: int
     plain_fit: float
     reader: Reader
     vectors: Callable[[], NDArray[np.float32]]
@@ -124,7 +123,7 @@ class Passage:
             near = self._embeddings[self._around[rows]]
             if halves is not None:
                 parts = halves[rows].ravel()
-                embedded = reader.words(table_rows(parts), self._vector(parts)).numpy()
+                embedded = reader.from_table(table_rows(parts), self._vector(parts)).numpy()
                 near = np.concatenate([near, embedded.reshape(len(rows), 2, -1)], 1)
             expected = reader(near[:, around], self._topic[rows]).numpy()
             fits[rows] = np.einsum("nkd,nd->nk", self._vector(ids[rows]), expected)
@@ -139,82 +138,80 @@ class Passage:
         # A word typed with an apostrophe or an accent must not lose it.
         marks = lexicon.marks[self._candidates]
         allowed = np.where(possessive[:, None], marks < 2, (marks > 0) | ~self._marked[:, None])
-        facts = {
-            "candidates": self._candidates,
-            "possessive": possessive,
-            "recognized": self._recognized,
-            "length": np.count_nonzero(self._letters, axis=1)[name],
-            "usable": compared.usable[name] & self._spellable[:, None] & allowed,
-            "shape": compared.shape[name],
-            "pairs": compared.pairs[name],
-            "counts": compared.counts[name],
-            "edits": SCALE * scores,
-            "margins": scores - own[:, None],
-        }
-        first, last = self._each(capitals).T
+        errors, known = self._model.error_model(), self._own < self._size
         strange = 1.0 * (self._spellable & ~self._recognized)
-        count = self._of_others(1.0 * self._spellable) + self._spellable
-        flags = _columns(
-            self._own < self._size,
-            self._recognized,
-            first,
-            first & self._beside(self._spellable, -1),
-            last,
-            facts["length"] * LENGTH_SCALE,
-            # In a text with many typos, even a real word is more likely to be one.
-            4 * self._of_others(strange) / (count + 2),
-        )
-        if self._model.version == 1:
-            odd = self._model.reader.oddness(self._inputs).numpy()[self._form]
-            return facts | {"word": _columns(flags, SCALE * odd, SCALE * own)}
-
-        errors, known = self._model.error_model(), flags[:, 0]
+        length = np.count_nonzero(self._letters, axis=1)[name]
         likeness = errors.likeness(self._letters)[name]
         meant = lexicon.letters[compared.candidates.ravel()]
         aligned = errors.align(self._letters.repeat(marks.shape[1], 0), meant)
         aligned = aligned.reshape(compared.candidates.shape)[name]
         explained = aligned + scores[..., 1]
         best = explained.max(1)
-        more = [SCALE * aligned, SCALE * (explained - best[:, None]), marks == 2]
-        facts["edits"] = np.dstack([facts["edits"], *more]).astype(np.float32)
+        edits = [SCALE * scores, SCALE * aligned, SCALE * (explained - best[:, None]), marks == 2]
         # An unknown word competes with its likeness to a word, where a known one has its frequency.
         spelled = aligned - (strange * (likeness - UNKNOWN_LOG_FREQUENCY) / 2)[:, None]
-        facts["margins"] = np.dstack([facts["margins"], spelled]).astype(np.float32)
 
-        # What tells another language, a heading or a hurried typist from a text with one typo.
-        clues = self._spellable[:, None] * _columns(
-            strange,
-            1 - known,
-            first,
-            last,
-            SCALE * (own[:, 1] - USUAL_LOG_FREQUENCY),
-            SCALE * own[:, 0] * known,
-            strange * (likeness / np.maximum(facts["length"], 1) + 2),
-            strange * SCALE * (best - likeness),
-            self._marked & ~self._each(lambda word: word.has_apostrophe),
+        first, last = self._each(capitals).T
+        count = self._of_others(1.0 * self._spellable) + self._spellable
+        each_clue = in_order(
+            CLUES,
+            strange=strange,
+            unknown=~known,
+            first_capital=first,
+            last_capital=last,
+            frequency=SCALE * (own[:, 1] - USUAL_LOG_FREQUENCY),
+            fit=SCALE * own[:, 0] * known,
+            likeness=strange * (likeness / np.maximum(length, 1) + 2),
+            explained=strange * SCALE * (best - likeness),
+            accented=self._marked & ~self._each(lambda word: word.has_apostrophe),
         )
+        clues = self._spellable[:, None] * _columns(*each_clue)
         has_twin = (compared.twin[name] < self._size) & ~self._marked
-        facts["word"] = _columns(
-            flags,
-            SCALE / 2 * likeness,
-            SCALE * own,
-            self._each(lambda word: word.has_inner_capital),
-            possessive,
-            has_twin,
-            self._each(lambda word: evidence.stems(lexicon, word)),
-            2 / (count + 1),
-            clues,
-            2 * self._of_others(clues) / (count[:, None] + 1),
-            *(self._beside(clues[:, :NEIGHBOURS_CLUES], offset) for offset in (-1, 1)),
+        each_fact = in_order(
+            WORD_FACTS,
+            known=known,
+            recognized=self._recognized,
+            first_capital=first,
+            capital_after_word=first & self._beside(self._spellable, -1),
+            last_capital=last,
+            length=length * LENGTH_SCALE,
+            other_typos=4 * self._of_others(strange) / (count + 2),
+            oddness=self._model.reader.oddness(self._inputs[self._form], likeness),
+            scores=SCALE * own,
+            inner_capital=self._each(lambda word: word.has_inner_capital),
+            possessive=possessive,
+            has_twin=has_twin,
+            stems=self._each(lambda word: evidence.stems(lexicon, word)),
+            share=2 / (count + 1),
+            clues=clues,
+            others_clues=2 * self._of_others(clues) / (count[:, None] + 1),
+            clues_before=self._beside(clues[:, :NEIGHBOURS_CLUES], -1),
+            clues_after=self._beside(clues[:, :NEIGHBOURS_CLUES], 1),
         )
-        ends = np.maximum(facts["length"][:, None] - [2, 1], 0)
-        letters = self._letters[name].astype(np.int32)
-        pairs = np.stack([letters[:, :2], np.take_along_axis(letters, ends, 1)], 1)
-        facts["affixes"] = pairs @ [lexicon.foreign + 1, 1]
-
-        facts["plainness"] = own @ np.array([1, PLAIN_FREQUENCY_GAIN], np.float32)
-        plain = (known > 0) & ~has_twin & (facts["plainness"] > self._model.plain_fit)
-        facts["usable"] &= ~(plain | (possessive & self._recognized))[:, None]
+        ends, letters = (
+            np.maximum(length[:, None] - [2, 1], 0),
+            self._letters[name].astype(np.int32),
+        )
+        affixes = np.stack([letters[:, :2], np.take_along_axis(letters, ends, 1)], 1)
+        plainness = own @ np.array([1, PLAIN_FREQUENCY_GAIN], np.float32)
+        plain = known & ~has_twin & (plainness > self._model.plain_fit)
+        is_open = self._spellable & ~plain & ~(possessive & self._recognized)
+        facts = {
+            "candidates": self._candidates,
+            "possessive": possessive,
+            "known": known,
+            "recognized": self._recognized,
+            "length": length,
+            "plainness": plainness,
+            "usable": compared.usable[name] & allowed & is_open[:, None],
+            "shape": compared.shape[name],
+            "pairs": compared.pairs[name],
+            "counts": compared.counts[name],
+            "edits": np.dstack(edits).astype(np.float32),
+            "margins": np.dstack([scores - own[:, None], spelled]).astype(np.float32),
+            "word": _columns(*each_fact),
+            "affixes": affixes @ [lexicon.foreign + 1, 1],
+        }
         return facts | self._splits(own) | self._joins(facts["word"])
 
     def _splits(self, own: Array) -> Facts:

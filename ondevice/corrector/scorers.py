@@ -1,8 +1,4 @@
-"""The student's two networks: the reader is RED's likelihood, and the judge is its prior.
-
-Version 1 is 0.3.0's. Its reader sees a word's projection where version 2 has a table, and its
-judge has only the first few columns of each input, and neither splits nor joins.
-"""
+"""The student's two networks: the reader is RED's likelihood, and the judge is its prior."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,9 +6,10 @@ from typing import Any
 import keras
 import numpy as np
 from keras import layers, ops
+from numpy.typing import NDArray
 
 from ondevice.corrector import evidence
-from ondevice.projection.spec import DEFAULT_BITS
+from ondevice.text.judge_facts import WORD_FACTS
 
 REACH = 3  # words read in order on each side
 OFFSETS = [offset for offset in range(-REACH, REACH + 1) if offset]
@@ -23,14 +20,12 @@ VECTOR = 48
 RARE_ROW, UNKNOWN_ROW, POSSESSIVE_ROW = range(3)
 BYTE_ROWS, COMMON_WORDS = 128, 1152
 PAIR_WIDTH = 4
-SIGN_SIZE = 0.25
 SCALE = 0.2  # brings log-probabilities to the size of the judge's other inputs
 RULED_OUT = -1e4
-# The widths of the judge's inputs, which `facts.py` defines.
-WORD_FACTS, EDIT_FACTS, SPLIT_FACTS, JOIN_FACTS = {1: 10, 2: 43}, {1: 2, 2: 5}, 6, 2
+EDIT_FACTS, SPLIT_FACTS, JOIN_FACTS = 5, 6, 2  # the widths of what `facts.py` gives
 
 
-def _dense(inputs: int, units: int, activation: str | None = None, **options: Any) -> Any:
+def built_dense(inputs: int, units: int, activation: str | None = None, **options: Any) -> Any:
     layer = layers.Dense(units, activation, **options)
     layer.build((None, inputs))
     return layer
@@ -44,37 +39,33 @@ class Reader(keras.layers.Layer):
     it probably is, so what is known of a word serves on both sides.
     """
 
-    def __init__(self, version: int, **kwargs: Any) -> None:
+    def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.version = version
-        if version == 1:
-            self.spell = _dense(DEFAULT_BITS, 128, "relu")
-            self.embed, self.odd = _dense(128, EMBEDDING), _dense(128, 1)
-        else:
-            self.table = _dense(BYTE_ROWS + COMMON_WORDS, EMBEDDING, use_bias=False)
-        self.mix = _dense(EMBEDDING * (len(OFFSETS) + 1), 256, "relu")
-        self.refine = _dense(256, 128, "relu")
-        self.expect = _dense(128, VECTOR, kernel_initializer=keras.initializers.RandomNormal())
-        self.recall = _dense(VECTOR, EMBEDDING, use_bias=False)
+        self.table = built_dense(BYTE_ROWS + COMMON_WORDS, EMBEDDING, use_bias=False)
+        self.mix = built_dense(EMBEDDING * (len(OFFSETS) + 1), 256, "relu")
+        self.refine = built_dense(256, 128, "relu")
+        self.expect = built_dense(128, VECTOR, kernel_initializer=keras.initializers.RandomNormal())
+        self.recall = built_dense(VECTOR, EMBEDDING, use_bias=False)
         self.built = True
 
     def rounded_layers(self) -> list[Any]:
         """Those whose kernels an export quantizes."""
-        first = [self.spell, self.embed] if self.version == 1 else [self.table]
-        return [*first, self.recall, self.mix, self.refine, self.expect]
+        return [self.table, self.recall, self.mix, self.refine, self.expect]
 
-    def _hidden(self, signs: Any) -> Any:
-        return self.spell(ops.cast(signs, "float32") * SIGN_SIZE)
+    def oddness(self, inputs: Any, likeness: NDArray[Any]) -> Any:
+        """What the judge is told of how far each word looks like one."""
+        return SCALE / 2 * likeness
 
-    def oddness(self, signs: Any) -> Any:
-        """Version 1's logit [n] that each word looks misspelled."""
-        return self.odd(self._hidden(signs))[:, 0]
+    def shift(self, embedding: NDArray[Any]) -> None:
+        """Adds this to every word's embedding."""
+        self.table.kernel.assign(self.table.kernel + embedding)
 
     def words(self, inputs: Any, guessed: Any) -> Any:
         """Embeddings [n, EMBEDDING], from `Student.reader_inputs` and the guesses' vectors."""
-        if self.version == 1:
-            return self.embed(self._hidden(inputs)) + self.recall(guessed)
-        return ops.take(self.table.kernel, inputs, axis=0) + self.recall(guessed)
+        return self.from_table(inputs, guessed)
+
+    def from_table(self, rows: Any, guessed: Any) -> Any:
+        return ops.take(self.table.kernel, rows, axis=0) + self.recall(guessed)
 
     def call(self, neighbours: Any, topic: Any) -> Any:
         """`neighbours` [n, OFFSETS, EMBEDDING], zero past the ends; `topic`: the others' mean."""
@@ -89,8 +80,8 @@ class Logit(keras.layers.Layer):
 
     def __init__(self, inputs: int, bias: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.hidden = _dense(inputs, 32, "relu")
-        self.out = _dense(32 + inputs, 1, bias_initializer=keras.initializers.Constant(bias))
+        self.hidden = built_dense(inputs, 32, "relu")
+        self.out = built_dense(32 + inputs, 1, bias_initializer=keras.initializers.Constant(bias))
         self.built = True
 
     def call(self, x: Any) -> Any:
@@ -100,28 +91,27 @@ class Logit(keras.layers.Layer):
 class Judge(keras.layers.Layer):
     """Logits [n, 1 + k + 1] for a word as typed, for each candidate, and for its two halves."""
 
-    def __init__(self, letters: int, version: int, **kwargs: Any) -> None:
+    def __init__(self, letters: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.version, hidden = version, 48 if version == 1 else 64
+        word, hidden = sum(WORD_FACTS.values()), 64
         pairs = np.random.default_rng(0).normal(0, 0.05, (letters, letters, PAIR_WIDTH))
         pairs[..., 0] = np.eye(letters)  # Equality matters most, and is slow to learn pair by pair.
         self.pairs = self.add_weight(shape=(letters**2, PAIR_WIDTH), name="pairs")
         self.pairs.assign(pairs.reshape(-1, PAIR_WIDTH))
         self.shapes = self.add_weight(shape=(evidence.SHAPES, hidden), name="shapes")
-        word, edit = WORD_FACTS[version], len(evidence.PAIRS) * PAIR_WIDTH + evidence.COUNTS
-        self.word = _dense(word, hidden)
-        self.edit = _dense(edit + EDIT_FACTS[version], hidden, use_bias=False)
-        self.weigh = _dense(hidden, 32, "relu")
-        self.verdict = _dense(32, 1, bias_initializer=keras.initializers.Constant(-2))
+        edit = len(evidence.PAIRS) * PAIR_WIDTH + evidence.COUNTS
+        self.word = built_dense(word, hidden)
+        self.edit = built_dense(edit + EDIT_FACTS, hidden, use_bias=False)
+        self.weigh = built_dense(hidden, 32, "relu")
+        self.verdict = built_dense(32, 1, bias_initializer=keras.initializers.Constant(-2))
         # How much the context, the frequency and the spelling count, each against the typed word's.
         self.gains = self.add_weight(
-            shape=(1 + version,), initializer=keras.initializers.Constant(0.7), name="gains"
+            shape=(3,), initializer=keras.initializers.Constant(0.7), name="gains"
         )
-        if version > 1:
-            self.affixes = self.add_weight(shape=(letters**2, PAIR_WIDTH), name="affixes")
-            self.keep = Logit(word + 2 * PAIR_WIDTH, 0)
-            self.split = Logit(word + SPLIT_FACTS, -4)
-            self.join = Logit(2 * word + JOIN_FACTS, -2)
+        self.affixes = self.add_weight(shape=(letters**2, PAIR_WIDTH), name="affixes")
+        self.keep = Logit(word + 2 * PAIR_WIDTH, 0)
+        self.split = Logit(word + SPLIT_FACTS, -4)
+        self.join = Logit(2 * word + JOIN_FACTS, -2)
         self.built = True
 
     def call(self, facts: Mapping[str, Any]) -> Any:
@@ -140,10 +130,6 @@ class Judge(keras.layers.Layer):
         prior = self.verdict(self.weigh(ops.relu(hidden)))[..., 0]
         logits = prior + ops.sum(facts["margins"] * self.gains, axis=2)
         logits = ops.where(facts["usable"], logits, RULED_OUT)
-        if self.version == 1:
-            return ops.pad(
-                ops.pad(logits, ((0, 0), (1, 0))), ((0, 0), (0, 1)), "constant", RULED_OUT
-            )
         affixes = ops.reshape(rows(self.affixes, "affixes"), (-1, 2 * PAIR_WIDTH))
         keep = self.keep(ops.concatenate([word, affixes], 1))
         split = self.split(ops.concatenate([word, facts["split"]], 1)) + facts["split_margin"]

@@ -6,7 +6,6 @@ from typing import Any
 
 import keras
 import numpy as np
-import tensorflow as tf
 from numpy.typing import NDArray
 
 from ondevice.corrector.error_model import CONTEXT_LETTERS, ErrorModel
@@ -50,33 +49,33 @@ class Student(keras.Model):
     `caution` is added to the logit of leaving a word as typed: for a short and for a long
     word that is not recognized, then for a short and for a long one that is.
     A vocabulary word that fits its context better than `plain_fit` is plainly right.
-    A model that 0.3.0 saved names no `version`, and has a vector for every word.
     """
+
+    reader_type = Reader
 
     def __init__(
         self,
         alphabet: str,
         spellings: str,
         filter_bytes: int,
+        vector_count: int,
         data_hash: str = "",
         caution: Sequence[float] = (0.0, 0.0, 0.0, 0.0),
         teacher_positions: int = 0,
-        version: int = 1,
-        vector_count: int | None = None,
+        version: int = VERSION,
         plain_fit: float = -RULED_OUT,
         **kwargs: Any,
     ) -> None:
-        kwargs.pop("recalls", None)  # 0.3.0 saved this, and it was always true.
         super().__init__(**kwargs)
-        if version not in (1, VERSION):
+        if version != VERSION:
             raise OndeviceError(f"The corrector has version {version!r}. Upgrade ondevice.")
         self.alphabet, self.spellings, self.data_hash = alphabet, spellings, data_hash
         self.caution, self.teacher_positions = tuple(caution), teacher_positions
         size, kinds = len(spellings.split()), len(alphabet) + 2
-        self.version, self.vector_count, self.plain_fit = version, vector_count or size, plain_fit
+        self.vector_count, self.plain_fit = vector_count, plain_fit
         self.projection = Projection(max_bytes=MAX_BYTES, max_words=MAX_WORDS, folding=1)
-        self.reader = Reader(version, name="reader")
-        self.judge = Judge(kinds, version, name="judge")
+        self.reader = self.reader_type(name="reader")
+        self.judge = Judge(kinds, name="judge")
 
         def table(name: str, *shape: int) -> Any:
             return self.add_weight(
@@ -86,21 +85,14 @@ class Student(keras.Model):
         self.rarity, self.filter = table("rarity", size), table("filter", filter_bytes)
         rows = self.vector_count + 1  # The last is the vector of every other word.
         self.codes, self.scales = table("codes", rows, VECTOR // 2), table("scales", rows)
-        if version > 1:
-            self.replacements = table("replacements", kinds, kinds)
-            self.trigrams = table("trigrams", min(kinds, CONTEXT_LETTERS) ** 3, 3)
+        self.replacements = table("replacements", kinds, kinds)
+        self.trigrams = table("trigrams", min(kinds, CONTEXT_LETTERS) ** 3, 3)
         self.built = True
 
     @classmethod
     def of(cls, lexicon: Lexicon, data_hash: str = "", vectors: int = MOST_VECTORS) -> "Student":
-        student = cls(
-            lexicon.alphabet,
-            " ".join(lexicon.spellings),
-            len(lexicon.filter),
-            data_hash,
-            version=VERSION if lexicon.apostrophes else 1,
-            vector_count=min(vectors, len(lexicon.spellings)),
-        )
+        spellings, count = " ".join(lexicon.spellings), min(vectors, len(lexicon.spellings))
+        student = cls(lexicon.alphabet, spellings, len(lexicon.filter), count, data_hash)
         student.rarity.assign(lexicon.rarity)
         student.filter.assign(lexicon.filter)
         return student
@@ -114,14 +106,14 @@ class Student(keras.Model):
             "data_hash": self.data_hash,
             "caution": list(self.caution),
             "teacher_positions": self.teacher_positions,
-            "version": self.version,
+            "version": VERSION,
             "vector_count": self.vector_count,
             "plain_fit": self.plain_fit,
         }
 
     def lexicon(self) -> Lexicon:
         tables = self.rarity.numpy(), self.filter.numpy()
-        return Lexicon(self.alphabet, tuple(self.spellings.split()), *tables, self.version > 1)
+        return Lexicon(self.alphabet, tuple(self.spellings.split()), *tables)
 
     def error_model(self) -> ErrorModel:
         return ErrorModel(self.replacements.numpy(), self.trigrams.numpy())
@@ -147,11 +139,7 @@ class Student(keras.Model):
     def reader_inputs(
         self, lexicon: Lexicon, words: Sequence[Word], guesses: NDArray[Any]
     ) -> NDArray[Any]:
-        """Each word's row in the reader's table or, in version 1, its projection."""
-        if self.version == 1:
-            keys = [word.key for word in words]
-            parts = (tf.constant(keys[at : at + 4096]) for at in range(0, len(keys), 4096))
-            return np.concatenate([self.projection(p)[:, 0].numpy().astype(np.int8) for p in parts])
+        """Each word's row in the reader's table."""
         return np.select(
             [
                 (lexicon.encode([*map(lexicon.name, words)]) == lexicon.foreign).any(1),
@@ -171,11 +159,8 @@ class Student(keras.Model):
         kind = 2 * recognized + (facts["length"] + recognized > SHORT_WORD)
         facts["logits"] = self.judge(facts).numpy()
         facts["logits"][:, 0] += np.take(self.caution, kind)
-        facts["join"] = (
-            np.full(len(kind), RULED_OUT)
-            if self.version == 1
-            else np.where(facts["joins"], self.judge.join(facts["join"]).numpy()[:, 0], RULED_OUT)
-        )
+        joining = self.judge.join(facts["join"]).numpy()[:, 0]
+        facts["join"] = np.where(facts["joins"], joining, RULED_OUT)
         spellings = [*(spelling.encode() for spelling in self.spellings.split()), b""]
         readings, start = [], 0
         for text, words in zip(cut, found, strict=True):
@@ -203,7 +188,7 @@ def _decide(text: bytes, words: list[Word], facts: Facts, spellings: list[bytes]
             logits[at - 1] = [0, joins[at - 1], *[RULED_OUT] * (logits.shape[1] - 2)]
             continue
         ending = b"'s" if facts["possessive"][at] else b""
-        halves = [spellings[i] for i in facts["halves"][at]] if "halves" in facts else []
+        halves = [spellings[i] for i in facts["halves"][at]]
         others = (spellings[i] + ending for i in facts["candidates"][at])
         spans.append([word.start, word.end])
         offered.append([word.typed, *others, b" ".join(halves)])

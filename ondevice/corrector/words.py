@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from ondevice.projection import spec
 from ondevice.projection.spec import Kind
-from ondevice.text.guards import BLANK_BYTES, CENTRE, PATTERNS, WINDOW, WORD_BYTES, Role
+from ondevice.text import guards
+from ondevice.text.guards import BLANK_BYTES, WORD_BYTES, Role
 
 CURLY_APOSTROPHE = b"\x80\x99"  # The last two bytes of U+2019 are all that a graph looks at.
 _CHUNK = re.compile(b"[^%s]+" % re.escape(BLANK_BYTES))
@@ -63,13 +64,7 @@ def split(text: bytes) -> list[Word]:
 
 def guarded(text: bytes, words: list[Word]) -> list[bool]:
     """Whether the signs of `text/guards.py` protect each word."""
-    padded = b" " * CENTRE + text + b" " * WINDOW
-    marks = [
-        (at, role)
-        for at in range(len(text) + 1)
-        for role, pattern in PATTERNS
-        if all(map(bytes.__contains__, pattern, padded[at : at + WINDOW]))
-    ]
+    marks = guards.marks(text)
     chunks = [match.start() for match in _CHUNK.finditer(text)]
     closed = {bisect.bisect(chunks, at) for at, role in marks if role in (Role.GUARD, Role.HYPHEN)}
 

@@ -53,7 +53,7 @@ def _examples(
         ]
     )
     facts["target"] = np.where(right.any(1), right.argmax(1) + 1, 0)
-    easy = (facts["target"] == 0) & (facts["word"][:, 0] > 0)
+    easy = (facts["target"] == 0) & facts["known"]
     facts["weight"] = np.where(easy, _EASY_WEIGHT, 1).astype(np.float32)
     kept = facts["usable"].any(1) & ~np.isin(meant, [FIRST_HALF, SECOND_HALF])
     # A typo whose word is not on offer would teach that such typos are right as they stand.
@@ -76,7 +76,7 @@ def fit_judge(
     # Without a dictionary, an unknown word is as likely a rare inflection as a typo.
     lines = (_trusted(lexicon, lines) if typist.has_dictionary else []) or lines
     clean = Passage(student, lexicon, lines[:2000]).facts()
-    if len(plainness := clean["plainness"][clean["word"][:, 0] > 0]):
+    if len(plainness := clean["plainness"][clean["known"]]):
         student.plain_fit = round(float(np.quantile(plainness, 1 - _PLAIN_SHARE)), 2)
 
     texts = [typist.type(line) for line in itertools.islice(itertools.cycle(lines), count)]

@@ -94,8 +94,7 @@ def fit_reader(
         peak / 20, max(steps - warmup, 1), 0.02, warmup_target=peak, warmup_steps=warmup
     )
     # Muon gets as far as Adam on about two thirds of the text. Tables and outputs stay with Adam.
-    by_adam = [*vectors.trainable_weights, reader.expect.kernel]
-    by_adam += [reader.table.kernel] if reader.version > 1 else []
+    by_adam = [*vectors.trainable_weights, reader.expect.kernel, reader.table.kernel]
     optimizer = keras.optimizers.Muon(
         rate,
         adam_beta_2=0.99,
@@ -137,5 +136,4 @@ def fit_reader(
     frequency = np.exp(student.lexicon().log_frequency[: student.vector_count]) ** 0.5
     centre = np.average(table[:-1], 0, frequency)
     student.set_vectors(table - centre)
-    constant = reader.embed.bias if reader.version == 1 else reader.table.kernel
-    constant.assign(constant + centre @ reader.recall.kernel.numpy())
+    reader.shift(centre @ reader.recall.kernel.numpy())

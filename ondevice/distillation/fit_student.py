@@ -72,7 +72,7 @@ def _ask_teacher(
 def _adapted(start: Student, lexicon: Lexicon, data_hash: str) -> Student:
     """`start` with another lexicon, in which a new word begins as what it was: an unknown one."""
     added = len(lexicon.spellings) - len(start.spellings.split())
-    student = Student.of(lexicon, data_hash, start.vector_count + added)
+    student = start.of(lexicon, data_hash, start.vector_count + added)
     student.reader.set_weights(start.reader.get_weights())
     student.judge.set_weights(start.judge.get_weights())
     student.caution, student.teacher_positions = start.caution, start.teacher_positions
@@ -80,14 +80,13 @@ def _adapted(start: Student, lexicon: Lexicon, data_hash: str) -> Student:
     rows = np.minimum([*old[: student.vector_count], start.vector_count], start.vector_count)
     student.codes.assign(start.codes.numpy()[rows])
     student.scales.assign(start.scales.numpy()[rows])
-    if start.version > 1:
-        student.plain_fit = start.plain_fit
-        student.set_error_model(start.error_model())
-        table, common = start.reader.table.kernel.numpy(), old[:COMMON_WORDS]
-        table[table_rows(np.arange(len(common)))] = table[
-            np.where(common < len(old) - added, table_rows(common), RARE_ROW)
-        ]
-        student.reader.table.kernel.assign(table)
+    student.plain_fit = start.plain_fit
+    student.set_error_model(start.error_model())
+    table, common = start.reader.table.kernel.numpy(), old[:COMMON_WORDS]
+    table[table_rows(np.arange(len(common)))] = table[
+        np.where(common < len(old) - added, table_rows(common), RARE_ROW)
+    ]
+    student.reader.table.kernel.assign(table)
     return student
 
 

@@ -9,13 +9,13 @@ endif()
 find_package(Python3 3.11 REQUIRED COMPONENTS Interpreter)
 set(ROOT ${PROJECT_SOURCE_DIR}/../..)
 set(OPS ${ROOT}/ondevice/ops)
-file(GLOB SPECIFICATION ${ROOT}/ondevice/projection/*.py ${ROOT}/ondevice/projection/*.txt)
+file(GLOB SPECIFICATION ${ROOT}/ondevice/projection/*.py ${ROOT}/ondevice/projection/*.txt
+     ${ROOT}/ondevice/text/*.py)
 add_custom_command(
   OUTPUT ${PROJECT_BINARY_DIR}/tables.h
   COMMAND Python3::Interpreter -B -m ondevice.ops.tables ${PROJECT_BINARY_DIR}/tables.h
   WORKING_DIRECTORY ${ROOT}
-  DEPENDS ${OPS}/tables.py ${ROOT}/ondevice/text/guards.py ${ROOT}/pyproject.toml
-          ${SPECIFICATION})
+  DEPENDS ${OPS}/tables.py ${ROOT}/pyproject.toml ${SPECIFICATION})
 
 file(STRINGS sources.txt SOURCES)
 add_library(ondevice ${SOURCES} ${PROJECT_BINARY_DIR}/tables.h)

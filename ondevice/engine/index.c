@@ -196,7 +196,7 @@ static void verify(od_index *index, od_json json, const crc32 *crc) {
         "set engine_crc32 to null.");
 }
 
-void od_read_index(od_index *index, od_kind kind) {
+static void read_index(od_index *index, od_kind kind) {
   enum { VERSION, LABELS, THRESHOLD, ENGINE, CHECKSUM, KEYS };
   static const char keys[KEYS][16] = {"format_version", "labels", "threshold", "engine",
                                       "engine_crc32"};
@@ -249,6 +249,26 @@ void od_read_index(od_index *index, od_kind kind) {
   verify(index, values[CHECKSUM], &crc);
 }
 
+void *od_open(const void *file, size_t size, od_kind kind, size_t model_size,
+              void (*read)(od_index *, void *), ondevice_status *status, const char **message) {
+  od_arena memory = {NULL, 0};
+  od_index index = {.file = file, .size = file ? size : 0, .kept = &memory, .message = ""};
+  read_index(&index, kind);
+  void *model = od_keep(&index, 1, model_size);
+  if (model) {
+    read(&index, model);
+    *(od_arena *)model = memory;
+  }
+  for (size_t i = 0; i < index.record_count && index.status == ONDEVICE_OK; i++) {
+    od_require_known(&index, index.records[i].is_used); /* Only a later engine knows the others. */
+  }
+  od_free_all(index.scratch);
+  if (message) *message = index.message;
+  if ((*status = index.status) == ONDEVICE_OK) return model;
+  od_free_all(memory);
+  return NULL;
+}
+
 /* ---- Settings and weights */
 
 int od_has(const od_index *index, const char *name) {
@@ -256,12 +276,6 @@ int od_has(const od_index *index, const char *name) {
     if (strcmp(index->records[i].name, name) == 0) return 1;
   }
   return 0;
-}
-
-void od_require_all_used(od_index *index) {
-  for (size_t i = 0; i < index->record_count && index->status == ONDEVICE_OK; i++) {
-    od_require_known(index, index->records[i].is_used);
-  }
 }
 
 int32_t od_setting(od_index *index, const char *name) {

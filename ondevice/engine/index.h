@@ -45,18 +45,16 @@ typedef struct {
 
 typedef enum { OD_CLASSIFIER, OD_CORRECTOR } od_kind;
 
-/* Fills in an index that has its `file`, `size` and `kept`, and verifies its checksum. Only a
- * classifier has labels and a threshold. */
-void od_read_index(od_index *index, od_kind kind);
+/* Opens a file as a model of `model_size` bytes, whose first member is its arena. `read` fills in
+ * the rest. Only a classifier has labels and a threshold. Returns NULL on failure. */
+void *od_open(const void *file, size_t size, od_kind kind, size_t model_size,
+              void (*read)(od_index *, void *), ondevice_status *status, const char **message);
 
 /* Fails with ONDEVICE_DAMAGED unless `holds`. Returns whether all is well so far. */
 int od_require(od_index *index, int holds);
 
 /* The same with ONDEVICE_UNSUPPORTED, for what a later release may write. */
 int od_require_known(od_index *index, int holds);
-
-/* Fails if the index has a record that was never asked for, which only a later engine knows. */
-void od_require_all_used(od_index *index);
 
 /* Memory that the model keeps. */
 void *od_keep(od_index *index, size_t count, size_t size);

@@ -46,9 +46,11 @@ static int read_proseqo(od_index *index, ondevice_model *model) {
   return 2 * units;
 }
 
-static void read_classifier(od_index *index, ondevice_model *model) {
+static void read_classifier(od_index *index, void *opened) {
   static int (*const readers[OD_NETWORKS])(od_index *, ondevice_model *) = {read_conv, read_sgnn,
                                                                             read_proseqo};
+  ondevice_model *model = opened;
+  model->kernels = od_fastest_kernels();
   model->labels = index->labels;
   model->classes = index->label_count;
   model->threshold = index->threshold;
@@ -68,23 +70,9 @@ static void read_classifier(od_index *index, ondevice_model *model) {
 
 ondevice_status ondevice_open(const void *file, size_t size, ondevice_model **model,
                               const char **message) {
-  od_arena memory = {NULL, 0};
-  od_index index = {.file = file, .size = file ? size : 0, .kept = &memory, .message = ""};
-  od_read_index(&index, OD_CLASSIFIER);
-  *model = od_keep(&index, 1, sizeof **model);
-  if (*model) {
-    (*model)->kernels = od_fastest_kernels();
-    read_classifier(&index, *model);
-    od_require_all_used(&index);
-    (*model)->memory = memory;
-  }
-  od_free_all(index.scratch);
-  if (index.status != ONDEVICE_OK) {
-    od_free_all(memory);
-    *model = NULL;
-  }
-  if (message) *message = index.message;
-  return index.status;
+  ondevice_status status;
+  *model = od_open(file, size, OD_CLASSIFIER, sizeof **model, read_classifier, &status, message);
+  return status;
 }
 
 void ondevice_close(ondevice_model *model) {

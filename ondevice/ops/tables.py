@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ondevice.projection import spec, trie
 from ondevice.projection.spec import Kind
-from ondevice.text import guards
+from ondevice.text import guards, judge_facts
 
 _NUMBERS = (
     "WORD_LENGTH SYMBOL_FACTOR SYMBOL_MODULUS A_ROWS A_COLUMNS B_ROWS B_COLUMNS "
@@ -78,6 +78,9 @@ def header() -> str:
     assert len(guards.PATTERNS) < 32
     numbers |= {"GUARD_WINDOW": guards.WINDOW, "GUARD_CENTRE": guards.CENTRE}
     numbers |= {f"{role.name}_BITS": roles[role] for role in guards.Role}
+    for kind, widths in (("CLUE", judge_facts.CLUES), ("FACT", judge_facts.WORD_FACTS)):
+        numbers |= {f"{kind}_{name.upper()}": at for name, at in judge_facts.places(widths).items()}
+    numbers["NEIGHBOURS_CLUES"] = judge_facts.NEIGHBOURS_CLUES
     small = {  # Each file gets its own copy, whose numbers the compiler writes into the code.
         f"uint8_t od_joins[][{len(Kind)}]": [[spec.joins(x, y) for y in Kind] for x in Kind],
         "int od_gram_sizes[]": [len(weights) for weights in spec.GRAMS],

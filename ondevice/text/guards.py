@@ -60,6 +60,23 @@ PATTERNS = [
 ]
 
 
+def marks(text: bytes) -> list[tuple[int, Role]]:
+    """Each place, up to the one past the end, that a pattern marks."""
+    padded = b" " * CENTRE + text + b" " * WINDOW
+    return [
+        (at, role)
+        for at in range(len(text) + 1)
+        for role, pattern in PATTERNS
+        if all(map(bytes.__contains__, pattern, padded[at : at + WINDOW]))
+    ]
+
+
+def ends_in_hyphen(line: str) -> bool:
+    """Whether the line's last word goes on in the next line."""
+    end = line.rstrip()[-CENTRE:].encode(errors="ignore")
+    return (len(end), Role.HYPHEN) in marks(end)
+
+
 def _bits(flags: Iterable[bool]) -> int:
     return sum(flag << bit for bit, flag in enumerate(flags))
 

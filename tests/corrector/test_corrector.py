@@ -123,9 +123,10 @@ def test_caution_keeps_only_the_surer_changes(english, cli):
             english.correct(text, caution=bad)
 
 
-def test_a_word_hyphenated_across_input_lines_is_left_alone(cli):
-    done = cli("correct", stdin="more infor-\nmation, plese\nplese\n")
-    assert done.stdout == "more infor-\nmation, please\nplease\n"
+@pytest.mark.parametrize("hyphen", ["-", "- ", "\xad", "\u2010", "\u2011"])
+def test_a_word_hyphenated_across_input_lines_is_left_alone(cli, hyphen):
+    done = cli("correct", stdin=f"more infor{hyphen}\nmation, plese -\nplese\n")
+    assert done.stdout == f"more infor{hyphen}\nmation, please -\nplease\n"
     done = cli("correct", stdin="> neces\xad\n>\n> sary, plese\n")
     assert done.stdout == "> neces\xad\n>\n> sary, please\n"
 

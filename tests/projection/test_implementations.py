@@ -16,7 +16,7 @@ from samples import GOLDEN, GOLDEN_TEXTS, random_texts
 import ondevice
 from ondevice.data.noise.typos import typo
 from ondevice.export.graph.writing import new_graph, write_graph
-from ondevice.export.hashing import TextReader, project
+from ondevice.export.hashing import TextReader
 from ondevice.export.stock_words import read_words
 from ondevice.models.gram_table import GramTable
 from ondevice.models.projection import op_library
@@ -66,7 +66,9 @@ def implementation(name, settings, folder):
         layer = ondevice.Projection(**dataclasses.asdict(settings))
         return keras_on(name)(lambda text: np.atleast_2d(layer(tf.constant([text]))[0]) / 2 + 0.5)
     path = folder / name
-    session = session_of(path, lambda g, text: {"bits": project(g, text, settings, path.stem)})
+    session = session_of(
+        path, lambda g, text: {"bits": TextReader(g, path.stem).bits(text, settings)}
+    )
     return lambda text: session(text)[0]
 
 

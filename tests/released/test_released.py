@@ -57,6 +57,8 @@ def test_a_corrector_can_still_be_adapted(release, folder, tmp_path):
     assert "teleport" in result.new_words
     *_, word = ondevice.load(result.onnx).posterior("the teleprot")
     assert "teleport" in [alternative.text for alternative in word.alternatives]
+    again = ondevice.export_model(result.keras, tmp_path / "again.onnx")
+    assert answers(again.rename(tmp_path / "corrector-again.onnx")) == answers(result.onnx)
 
 
 def accepts_calls_of(old, new):

@@ -16,15 +16,15 @@ static void find_clues(od_state *state, od_typed *word) {
   word->likeness = od_likeness(model, &word->name);
   word->fit = od_fit(model, word->own, word->expected);
   const float clues[CLUES] = {
-      word->strange,
-      !known,
-      word->first_capital,
-      word->last_capital,
-      SCALE * (log_frequency(model, word->own) + 8),
-      known ? SCALE * word->fit : 0,
-      word->strange ? word->likeness / (float)length + 2 : 0,
-      word->strange ? SCALE * (word->best - word->likeness) : 0,
-      word->marked && !word->apostrophe,
+      [OD_CLUE_STRANGE] = word->strange,
+      [OD_CLUE_UNKNOWN] = !known,
+      [OD_CLUE_FIRST_CAPITAL] = word->first_capital,
+      [OD_CLUE_LAST_CAPITAL] = word->last_capital,
+      [OD_CLUE_FREQUENCY] = SCALE * (log_frequency(model, word->own) + 8),
+      [OD_CLUE_FIT] = known ? SCALE * word->fit : 0,
+      [OD_CLUE_LIKENESS] = word->strange ? word->likeness / (float)length + 2 : 0,
+      [OD_CLUE_EXPLAINED] = word->strange ? SCALE * (word->best - word->likeness) : 0,
+      [OD_CLUE_ACCENTED] = word->marked && !word->apostrophe,
   };
   for (int i = 0; i < CLUES; i++) state->clue_sums[i] += word->clues[i] = clues[i];
 }
@@ -38,28 +38,33 @@ static void word_facts(const od_state *state, int at, float *x) {
   const od_typed *word = &state->words[at];
   const uint8_t *key = word->key.padded + MARGIN;
   const float share = 2 / (float)(state->spellable + 1);
-  *x++ = word->own < v->size;
-  *x++ = word->recognized;
-  *x++ = word->first_capital;
-  *x++ = word->first_capital && at > 0 && word[-1].spellable;
-  *x++ = word->last_capital;
-  *x++ = (float)word->name.length / 8;
-  *x++ = 4 * (state->clue_sums[0] - word->strange) / (float)(state->spellable + 2);
-  *x++ = SCALE / 2 * word->likeness;
-  *x++ = SCALE * word->fit;
-  *x++ = SCALE * log_frequency(state->model, word->own);
-  *x++ = word->inner_capital;
-  *x++ = word->possessive;
-  *x++ = (float)has_twin(state, word);
+  const float typos = state->clue_sums[OD_CLUE_STRANGE] - word->strange;
+  x[OD_FACT_KNOWN] = word->own < v->size;
+  x[OD_FACT_RECOGNIZED] = word->recognized;
+  x[OD_FACT_FIRST_CAPITAL] = word->first_capital;
+  x[OD_FACT_CAPITAL_AFTER_WORD] = word->first_capital && at > 0 && word[-1].spellable;
+  x[OD_FACT_LAST_CAPITAL] = word->last_capital;
+  x[OD_FACT_LENGTH] = (float)word->name.length / 8;
+  x[OD_FACT_OTHER_TYPOS] = 4 * typos / (float)(state->spellable + 2);
+  x[OD_FACT_ODDNESS] = SCALE / 2 * word->likeness;
+  x[OD_FACT_SCORES] = SCALE * word->fit;
+  x[OD_FACT_SCORES + 1] = SCALE * log_frequency(state->model, word->own);
+  x[OD_FACT_INNER_CAPITAL] = word->inner_capital;
+  x[OD_FACT_POSSESSIVE] = word->possessive;
+  x[OD_FACT_HAS_TWIN] = (float)has_twin(state, word);
+  x[OD_FACT_SHARE] = share;
   for (int i = 0; i < 5; i++) { /* less a prefix of 2 or 3 letters, or a suffix of 1, 2 or 3 */
     const int prefix = i < 2 ? i + 2 : 0, length = word->key.length - (i < 2 ? prefix : i - 1);
-    *x++ = !word->marked && od_find(v, key + prefix, length, 0) < v->size;
+    x[OD_FACT_STEMS + i] = !word->marked && od_find(v, key + prefix, length, 0) < v->size;
   }
-  *x++ = share;
-  for (int i = 0; i < CLUES; i++) *x++ = word->clues[i];
-  for (int i = 0; i < CLUES; i++) *x++ = share * (state->clue_sums[i] - word->clues[i]);
-  for (int i = 0; i < 3; i++) *x++ = at > 0 ? word[-1].clues[i] : 0;
-  for (int i = 0; i < 3; i++) *x++ = at + 1 < state->count ? word[1].clues[i] : 0;
+  for (int i = 0; i < CLUES; i++) {
+    x[OD_FACT_CLUES + i] = word->clues[i];
+    x[OD_FACT_OTHERS_CLUES + i] = share * (state->clue_sums[i] - word->clues[i]);
+  }
+  for (int i = 0; i < OD_NEIGHBOURS_CLUES; i++) {
+    x[OD_FACT_CLUES_BEFORE + i] = at > 0 ? word[-1].clues[i] : 0;
+    x[OD_FACT_CLUES_AFTER + i] = at + 1 < state->count ? word[1].clues[i] : 0;
+  }
 }
 
 static float logit(const od_state *state, const od_logit *layer, float *x) {

@@ -16,7 +16,9 @@ static od_logit read_logit(od_index *index, int lanes, const char *hidden, const
 }
 
 OD_SMALL
-static void read_corrector(od_index *index, ondevice_corrector *model) {
+static void read_corrector(od_index *index, void *opened) {
+  ondevice_corrector *model = opened;
+  model->kernels = od_fastest_kernels();
   od_require_known(index, od_setting(index, "corrector") == VERSION);
   od_read_vocabulary(index, &model->vocabulary);
   if (index->status != ONDEVICE_OK) return;
@@ -58,23 +60,9 @@ static void read_corrector(od_index *index, ondevice_corrector *model) {
 OD_SMALL
 ondevice_status ondevice_corrector_open(const void *file, size_t size, ondevice_corrector **model,
                                         const char **message) {
-  od_arena memory = {NULL, 0};
-  od_index index = {.file = file, .size = file ? size : 0, .kept = &memory, .message = ""};
-  od_read_index(&index, OD_CORRECTOR);
-  *model = od_keep(&index, 1, sizeof **model);
-  if (*model) {
-    (*model)->kernels = od_fastest_kernels();
-    read_corrector(&index, *model);
-    od_require_all_used(&index);
-    (*model)->memory = memory;
-  }
-  od_free_all(index.scratch);
-  if (index.status != ONDEVICE_OK) {
-    od_free_all(memory);
-    *model = NULL;
-  }
-  if (message) *message = index.message;
-  return index.status;
+  ondevice_status status;
+  *model = od_open(file, size, OD_CORRECTOR, sizeof **model, read_corrector, &status, message);
+  return status;
 }
 
 void ondevice_corrector_close(ondevice_corrector *model) {

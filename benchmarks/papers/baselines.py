@@ -1,15 +1,14 @@
 """RED and the baselines of its paper, arranged to correct thousands of texts on one core."""
 
-import functools
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from rapidfuzz import process
 from rapidfuzz.distance import OSA, Levenshtein
 
-from ondevice.red import PUBLISHED, Likelihood, Posterior, Red, RedSettings, SkipGram
+from ondevice.red import PUBLISHED, Likelihood, Posterior, Red, RedSettings
 from ondevice.red.bert import Teacher
-from ondevice.red.posterior import TOKEN, Vector, log_softmax
+from ondevice.red.posterior import TOKEN, Vector
 
 SAMPLES = 10
 GAP = 4  # the least distance between tokens that are masked in one pass
@@ -156,26 +155,3 @@ def read_with_bert(
 def seed(text: str) -> int:
     """The two texts of a pair should not draw the same random numbers."""
     return sum(text.encode())
-
-
-def quick_skip_gram(model: SkipGram) -> Likelihood:
-    """The same likelihood, working out each word's softmax denominator only once."""
-    ids: dict[str | None, int] = {word: i for i, word in enumerate(model.words)}
-
-    @functools.cache
-    def offset(row: int) -> float:
-        logits = model.context_vectors @ model.word_vectors[row]
-        return float(log_softmax(logits)[0] - logits[0])
-
-    def likelihood(tokens: Sequence[str], candidates: Candidates) -> dict[int, Vector]:
-        scores = {}
-        for place, words in candidates.items():
-            near = (t for at, t in enumerate(tokens) if 0 < abs(at - place) <= model.window)
-            context = model.context_vectors[[ids[token] for token in near if token in ids]]
-            rows = np.array([ids.get(word, -1) for word in words])
-            offsets = len(context) * np.array([*map(offset, rows.tolist())])
-            scores[place] = model.word_vectors[rows] @ context.sum(0) + offsets
-            scores[place] += model.unknown * (rows < 0)
-        return scores
-
-    return likelihood

@@ -1,6 +1,5 @@
 """A BERT or DistilBERT from Hugging Face's files, and a classifier of it run by onnxruntime."""
 
-import itertools
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,12 +9,10 @@ from safetensors.numpy import load_file
 
 from benchmarks.papers.rows import Texts
 from ondevice.red.bert import read_pieces, word_piece_tokenizer
-from ondevice.red.bert_graph import BertWriter, open_graph
+from ondevice.red.bert_graph import BertWriter, encode, open_graph, passes
 from ondevice.red.hub import ModelFiles, json_object
 
 _MOST_PIECES = 128
-_PIECES_PER_PASS = 512
-_CONTRIB = "com.microsoft"
 _RENAMED = {
     r"^(distil)?bert\.": "",
     r"\.gamma$": ".weight",
@@ -77,30 +74,19 @@ class Pretrained:
 
 
 def _graph(pretrained: Pretrained, int8: bool) -> bytes:
-    """From `pieces`, `segments` and `places`, each [B, N] and unpadded, to logits."""
+    """From `pieces`, `segments` and `places`, each [B, N], and the [CLS] `starts`, to logits."""
     w = BertWriter(pretrained.weights, 1e-12, int8)
     tables = {"pieces": "word", "segments": "token_type", "places": "position"}
     rows = (
         w.op("Gather", pretrained.weights[f"embeddings.{table}_embeddings.weight"], name)
         for name, table in tables.items()
     )
-    x = w.norm(w.op("Sum", *rows), "embeddings")
-    for layer in range(pretrained.layers):
-        at = f"encoder.layer.{layer}"
-        key, value = (w.dense(x, f"{at}.attention.self.{part}") for part in ("key", "value"))
-        if layer == pretrained.layers - 1:
-            x = w.op("Gather", x, np.array([0]), axis=1)  # Only [CLS] is read from here on.
-        parts = (w.dense(x, f"{at}.attention.self.query"), key, value)
-        seen = w.op("MultiHeadAttention", *parts, domain=_CONTRIB, num_heads=pretrained.heads)
-        seen = w.dense(seen, f"{at}.attention.output.dense")
-        x = w.norm(w.op("Add", x, seen), f"{at}.attention.output")
-        inner = w.op("Gelu", w.dense(x, f"{at}.intermediate.dense"), domain=_CONTRIB)
-        inner = w.dense(inner, f"{at}.output.dense", outliers=True)
-        x = w.norm(w.op("Add", x, inner), f"{at}.output")
+    sizes = {"num_hidden_layers": pretrained.layers, "num_attention_heads": pretrained.heads}
+    x = encode(w, w.op("Sum", *rows), {"hidden_act": "gelu", **sizes}, only="starts")
     w.int8 = False  # The head reads one position, and costs nothing.
     x = w.op("Relu" if pretrained.distilled else "Tanh", w.dense(x, "pooler.dense"))
-    logits = w.op("Flatten", w.dense(x, "classifier"))
-    return w.serialized({name: ["B", "N"] for name in tables}, logits)
+    inputs = {name: ["B", "N"] for name in tables} | {"starts": ["B"]}
+    return w.serialized(inputs, w.dense(x, "classifier"))
 
 
 class Encoder:
@@ -114,11 +100,9 @@ class Encoder:
     def logits(self, rows: Sequence[Texts]) -> list[list[float]]:
         """Rows of one length share a pass."""
         encoded, found = self._pretrained.encode(rows), {}
-        order = sorted(range(len(rows)), key=lambda i: len(encoded[i]))
-        for length, group in itertools.groupby(order, key=lambda i: len(encoded[i])):
-            while batch := list(itertools.islice(group, max(1, _PIECES_PER_PASS // length))):
-                pieces, segments = np.array([encoded[i] for i in batch]).transpose(2, 0, 1).copy()
-                feed = {"pieces": pieces, "segments": segments}
-                feed["places"] = np.indices(pieces.shape)[1]
-                found |= zip(batch, self._session.run(None, feed)[0].tolist(), strict=True)
+        for batch in passes(encoded):
+            pieces, segments = np.array([encoded[i] for i in batch]).transpose(2, 0, 1).copy()
+            feed = {"pieces": pieces, "segments": segments, "places": np.indices(pieces.shape)[1]}
+            feed["starts"] = np.flatnonzero(feed["places"] == 0)
+            found |= zip(batch, self._session.run(None, feed)[0].tolist(), strict=True)
         return [found[i] for i in range(len(rows))]

@@ -8,14 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from benchmarks.common import for_peers
-from benchmarks.papers.baselines import (
-    SAMPLES,
-    Shortlists,
-    is_word,
-    quick_skip_gram,
-    read_with_bert,
-    seed,
-)
+from benchmarks.papers.baselines import SAMPLES, Shortlists, is_word, read_with_bert, seed
 from benchmarks.papers.rows import answered, read_corpus, read_rows, sample
 from benchmarks.peers.correctors import SYMSPELL_WORDS
 from ondevice.red import PUBLISHED, Likelihood, SkipGram
@@ -64,7 +57,7 @@ class Methods:
     def _skip_gram(self) -> Likelihood:
         lines = sample(read_corpus(self.data), _SKIP_GRAM_LINES) + self._training_texts
         steps = min(_SKIP_GRAM_STEPS, len(lines) // 10)
-        return quick_skip_gram(SkipGram.train(lines, min_count=3, steps=steps))
+        return SkipGram.train(lines, min_count=3, steps=steps)
 
     def _with_bert(self, texts: Sequence[str]) -> list[Readings]:
         return read_with_bert(self.teacher, self.words, texts)

@@ -2,7 +2,6 @@
 
 import hashlib
 import importlib.util
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,6 @@ from ondevice.red.hub import ModelFiles, json_object
 from ondevice.red.parameters import DEFAULT_TEACHER
 from ondevice.red.posterior import Vector
 
-_PIECES_PER_PASS = 512
 _MOST_PIECES = 3
 _CONTEXT_PIECES = 62  # on each side, so a text of any length costs time in proportion
 
@@ -75,20 +73,15 @@ class Teacher:
 
         Sentences are piece ids, without [CLS] and [SEP]. Those of one length share a pass.
         """
-        by_length = defaultdict(list)
-        for index, sentence in enumerate(sentences):
-            by_length[len(sentence) + 2].append(index)
-        for length, indices in by_length.items():
-            step = max(1, _PIECES_PER_PASS // length)
-            for start in range(0, len(indices), step):
-                batch = indices[start : start + step]
-                ids = np.array(
-                    [[self.ids["[CLS]"], *sentences[i], self.ids["[SEP]"]] for i in batch], np.int64
-                )
-                masked = ids == self.mask
-                feed = {"pieces": ids, "masked": np.flatnonzero(masked).astype(np.int64)}
-                answers = self._session.run(None, feed)[0]
-                yield from zip(batch, np.split(answers, masked.sum(1).cumsum()[:-1]), strict=True)
+        from ondevice.red.bert_graph import passes
+
+        rows = [[self.ids["[CLS]"], *sentence, self.ids["[SEP]"]] for sentence in sentences]
+        for batch in passes(rows):
+            ids = np.array([rows[i] for i in batch], np.int64)
+            masked = ids == self.mask
+            feed = {"pieces": ids, "masked": np.flatnonzero(masked).astype(np.int64)}
+            answers = self._session.run(None, feed)[0]
+            yield from zip(batch, np.split(answers, masked.sum(1).cumsum()[:-1]), strict=True)
 
 
 def read_pieces(path: Path) -> list[str]:

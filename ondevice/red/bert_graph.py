@@ -4,7 +4,8 @@ The input `pieces` is int64 [B, N], unpadded.
 """
 
 import os
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ondevice.red.hub import ModelFiles, json_object
 from ondevice.runtime.sessions import import_onnxruntime
 
 _CONTRIB = "com.microsoft"
+_PIECES_PER_PASS = 512
 _ACTIVATIONS = {
     "gelu": ("Gelu", _CONTRIB),
     "gelu_new": ("FastGelu", _CONTRIB),
@@ -46,6 +48,16 @@ def open_graph(graph: bytes, threads: int = 0, spin: bool = True) -> Any:
     options.intra_op_num_threads = threads or int(os.environ.get("OMP_NUM_THREADS") or 0)
     options.add_session_config_entry("session.intra_op.allow_spinning", str(int(spin)))
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
+def passes(rows: Sequence[Sized]) -> Iterator[list[int]]:
+    """The rows' indices in batches of one length, since the graphs take no padding."""
+    by_length = defaultdict(list)
+    for index, row in enumerate(rows):
+        by_length[len(row)].append(index)
+    for length, indices in by_length.items():
+        step = max(1, _PIECES_PER_PASS // length)
+        yield from (indices[start : start + step] for start in range(0, len(indices), step))
 
 
 class BertWriter:
@@ -118,22 +130,26 @@ def _activate(w: BertWriter, x: str, config: Mapping[str, Any]) -> str:
     return w.op(kind, x, domain=domain)
 
 
-def _encode(w: BertWriter, config: Mapping[str, Any], only: str | None = None) -> str:
-    """Each piece's vector. With `only`, the last layer's output is cut down to those positions."""
+def _embed(w: BertWriter) -> str:
     table = w.weights["embeddings.word_embeddings.weight"]
     places = (
         w.weights["embeddings.position_embeddings.weight"]
         + w.weights["embeddings.token_type_embeddings.weight"][0]
     )
     length = w.op("Shape", "pieces", start=1)
-    x = w.op("Add", w.op("Gather", table, "pieces"), w.op("Slice", places, np.array([0]), length))
+    return w.op(
+        "Add", w.op("Gather", table, "pieces"), w.op("Slice", places, np.array([0]), length)
+    )
+
+
+def encode(w: BertWriter, x: str, config: Mapping[str, Any], only: str | None = None) -> str:
+    """Each piece's vector, from its embeddings. With `only`, just those positions' vectors."""
     x = w.norm(x, "embeddings")
-    layers = config["num_hidden_layers"]
+    layers, width = config["num_hidden_layers"], len(w.weights["embeddings.LayerNorm.bias"])
     for index in range(layers):
         at = f"encoder.layer.{index}"
         names = (f"{at}.attention.self.{part}" for part in ("query", "key", "value"))
         packed = w.dense(x, *names)
-        width = table.shape[1]
         parts = [
             w.op("Slice", packed, np.array([i * width]), np.array([(i + 1) * width]), np.array([2]))
             for i in range(3)
@@ -159,7 +175,7 @@ def masked_lm_graph(
     output is their log-probabilities, float32 [M, pieces].
     """
     w = _writer(checkpoint, config, int8)
-    x = _encode(w, config, only="masked")
+    x = encode(w, _embed(w), config, only="masked")
     x = _activate(w, w.dense(x, "cls.predictions.transform.dense"), config)
     x = w.norm(x, "cls.predictions.transform")
     table, bias = w.weights["embeddings.word_embeddings.weight"], w.weights["cls.predictions.bias"]
@@ -170,4 +186,4 @@ def masked_lm_graph(
 def sentence_graph(checkpoint: Mapping[str, NDArray[Any]], config: Mapping[str, Any]) -> bytes:
     """From the tensors of BertModel, in int8. The output is the pieces' vectors, [B, N, width]."""
     w = _writer(checkpoint, config, int8=True)
-    return w.serialized({"pieces": ["B", "N"]}, _encode(w, config))
+    return w.serialized({"pieces": ["B", "N"]}, encode(w, _embed(w), config))

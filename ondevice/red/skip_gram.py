@@ -34,6 +34,11 @@ class SkipGram:
     def _ids(self) -> dict[str | None, int]:
         return {word: index for index, word in enumerate(self.words)}
 
+    @cached_property
+    def _log_denominators(self) -> dict[int, float]:
+        """Of each word's softmax, by its row, from the first time that it is a candidate."""
+        return {}
+
     def __call__(
         self, tokens: Sequence[str], candidates: Mapping[int, Sequence[str | None]]
     ) -> dict[int, Vector]:
@@ -42,9 +47,15 @@ class SkipGram:
         for place, words in candidates.items():
             around = ids[max(place - self.window, 0) : place] + ids[place + 1 :][: self.window]
             rows = np.array([self._ids.get(word, -1) for word in words])
-            logits = (self.word_vectors[rows] @ self.context_vectors.T).astype(np.float64)
+            new = [*{*rows.tolist()} - self._log_denominators.keys()]
+            logits = (self.word_vectors[new] @ self.context_vectors.T).astype(np.float64)
+            self._log_denominators.update(
+                zip(new, logits[:, 0] - log_softmax(logits)[:, 0], strict=True)
+            )
             # An unknown neighbour is most likely a typo, which says nothing about this word.
-            scores[place] = log_softmax(logits)[:, [i for i in around if i >= 0]].sum(1)
+            context = self.context_vectors[[i for i in around if i >= 0]].astype(np.float64)
+            offsets = len(context) * np.array([self._log_denominators[row] for row in rows])
+            scores[place] = self.word_vectors[rows] @ context.sum(0) - offsets
             scores[place] += self.unknown * (rows < 0)
         return scores
 

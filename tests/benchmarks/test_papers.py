@@ -203,16 +203,16 @@ def assert_same(posterior, expected):
     )
 
 
-def test_shortlists_and_the_quick_skip_gram_change_nothing(sentences, words, noisy):
-    from benchmarks.papers.baselines import Shortlists, quick_skip_gram
+def test_shortlists_change_nothing(sentences, words, noisy):
+    from benchmarks.papers.baselines import Shortlists
 
     rng = np.random.default_rng(0)
     model = SkipGram(tuple(words[3:]), *rng.normal(size=(2, len(words) - 2, 8)).astype(np.float32))
     many = [*words, *map("".join, itertools.product("adeh", repeat=3))]
-    shortlists, quick = Shortlists(many, noisy), quick_skip_gram(model)
+    shortlists = Shortlists(many, noisy)
     for text, settings in itertools.product(noisy, (PUBLISHED, RedSettings())):
         expected = Red(many, model, settings).posterior(text)
-        found = shortlists.posterior(text, quick, settings)
+        found = shortlists.posterior(text, model, settings)
         assert [*map(set, found.candidates)] == [*map(set, expected.candidates)]
         for ours, theirs in zip(found.probabilities, expected.probabilities, strict=True):
             np.testing.assert_allclose(ours, theirs, atol=1e-4)

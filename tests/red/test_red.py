@@ -89,6 +89,15 @@ def test_ensemble_of_a_sentence_pair_by_logits_and_by_vote():
     assert votes == pytest.approx([5 / 8, 3 / 8], abs=0.04)
 
 
+def test_skip_gram_is_a_product_of_softmaxes_each_time():
+    w, c = np.random.default_rng(0).normal(size=(2, 4, 8)).astype(np.float32)
+    model, odds = SkipGram(("a", "b", "c"), w, c), np.exp(w @ c.T)
+    expected = np.log(odds / odds.sum(1, keepdims=True))[[1, 3]][:, [0, 2]].sum(1) - [0, 8]
+    for _ in range(2):
+        found = model(["a", "x", "typo", "c"], {1: ["b", None]})[1]
+        assert found == pytest.approx(expected, abs=1e-4)
+
+
 def test_skip_gram_chooses_by_context():
     corpus = ["the cat purrs softly", "a sharp cut bleeds"] * 20
     likelihood = SkipGram.train(corpus, size=8, steps=100)

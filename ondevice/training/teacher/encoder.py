@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import json
 import shutil
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,7 +15,7 @@ from tqdm import tqdm
 
 from ondevice.errors import OndeviceError
 from ondevice.files import staged
-from ondevice.red.bert_graph import open_graph, read_config, sentence_graph
+from ondevice.red.bert_graph import open_graph, passes, read_config, sentence_graph
 from ondevice.red.hub import ModelFiles
 from ondevice.training.task import Floats
 from ondevice.training.teacher.modules import Modules, read_modules, unit
@@ -27,7 +26,6 @@ _REVISIONS = {
     ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
-_PIECES_PER_PASS = 512
 _TEXTS_PER_FILE = 4096  # of the cache
 
 
@@ -94,20 +92,16 @@ class SentenceEncoder:
         texts = [self._modules.prompt + text for text in texts]
         texts = [text.lower() for text in texts] if self._modules.lower_case else texts
         pieces = [list(found.ids) for found in self.tokenizer.encode_batch(texts)]
-        by_length = defaultdict(list)
-        for row, ids in enumerate(pieces):
+        for ids in pieces:
             del ids[self._most_pieces - 1 : -1]
-            by_length[len(ids)].append(row)
-        order, found = [], []
-        for length, rows in by_length.items():
-            order += rows
-            for batch in np.array_split(rows, -(-len(rows) * length // _PIECES_PER_PASS)):
-                feed = {"pieces": np.array([pieces[row] for row in batch], np.int64)}
-                vectors = self._session.run(None, feed)[0]
-                for step in self._modules.steps:
-                    vectors = step(vectors)
-                found.append(vectors)
-        return unit(np.concatenate(found)[np.argsort(order)]).astype(np.float16)
+        found: dict[int, Floats] = {}
+        for batch in passes(pieces):
+            feed = {"pieces": np.array([pieces[row] for row in batch], np.int64)}
+            vectors = self._session.run(None, feed)[0]
+            for step in self._modules.steps:
+                vectors = step(vectors)
+            found.update(zip(batch, vectors, strict=True))
+        return unit(np.array([found[row] for row in range(len(texts))])).astype(np.float16)
 
     def _cached(self, texts: Sequence[str]) -> Floats:
         """In int8 a vector depends a little on the texts beside it, so they are filed together."""

@@ -10,7 +10,7 @@ from built import BUILD, CASES, RELEASED, run
 from samples import GOLDEN, random_texts
 
 from ondevice.export.graph.writing import new_graph, write_graph
-from ondevice.export.hashing import project
+from ondevice.export.hashing import TextReader
 from ondevice.projection import reference
 from ondevice.projection.config import ProjectionSettings
 from ondevice.runtime.container import read_model_file

@@ -235,9 +235,8 @@ static void read_index(od_index *index, od_kind kind) {
   crc32 crc;
   start_crc(&crc);
   if (kind == OD_CLASSIFIER) {
-    index->threshold = od_json_number(&values[THRESHOLD]);
-    require_json(index, !values[THRESHOLD].failed);
-    check(index, (index->threshold >= 0 && index->threshold <= 1) || index->threshold == 2,
+    const double score = index->threshold = od_json_number(&values[THRESHOLD]);
+    check(index, !values[THRESHOLD].failed && ((score >= 0 && score <= 1) || score == 2),
           ONDEVICE_DAMAGED,
           "The file is damaged: it has no valid threshold. Set it to a score from 0 to 1, or to 2 "
           "for a model that is never sure.");

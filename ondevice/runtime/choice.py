@@ -32,7 +32,7 @@ def open_engine(file: ModelFile, runtime: Runtime, kind: Callable[[bytes], Model
     except Refusal as refusal:
         # A stock runtime might run it, but it would then fail only once it was on a phone.
         if isinstance(refusal, Damage) and "engine" in file.metadata:
-            raise OndeviceError(f"{file.path}: {refusal}") from None
+            raise OndeviceError(f"The engine cannot run {file.path}. {refusal}") from None
         if runtime == "auto":
             return None
         raise OndeviceError(

@@ -207,7 +207,7 @@ def test_each_kind_of_bad_file_gets_its_status(small, tmp_path):
         (rewritten(small, engine=[["network", 1], *index[1:]]), DAMAGED, "have changed"),
         (rewritten(small, labels=["a"], **unchecked), DAMAGED, "does not fit"),
         (rewritten(small, engine=index[:-2], **unchecked), DAMAGED, "does not fit"),
-        (rewritten(small, threshold="high"), DAMAGED, "malformed"),
+        (rewritten(small, threshold="high"), DAMAGED, "no valid threshold"),
         (small.read_bytes().replace(b'version":1,', b'version":1x,'), DAMAGED, "malformed"),
         (rewritten(small, format_version=2), UNSUPPORTED, "later release"),
         (rewritten(small, engine=[*index, ["new", 1]], **unchecked), UNSUPPORTED, "later release"),

@@ -59,8 +59,8 @@ test("a wrong answer of any kind would be noticed", async () => {
 test("a long run of accents is never composed whole, which takes quadratic time", (t) => {
   const text = "a" + "\u0301\u0316".repeat(100_000);
   const { mock } = t.mock.method(String.prototype, "normalize");
-  const sizes = () => mock.calls.map((call) => call.this.length);
-  assert.deepEqual(model.scores(text), model.scores("a"));
+  const sizes = () => mock.calls.map((call) => String(call.this).length);
+  assert.deepEqual(model.scores(text), model.scores(text.slice(0, 101)));
   assert.ok(sizes().reduce((a, b) => a + b) < 20_000);
   assert.equal(model.explain(text).text.length, text.length - 1);
   assert.equal(corrector.correct(text, { keep: [text] }).length, text.length - 1);

@@ -31,7 +31,7 @@ final class UsageTests: XCTestCase {
   func testALongRunOfAccentsIsComposedInPieces() throws {
     let model = try Classifier(contentsOf: classifierFile)
     let text = "q" + String(repeating: "\u{301}\u{316}", count: 5000)
-    XCTAssertEqual(model.scores(text), model.scores("q"))
+    XCTAssertEqual(model.scores(text), model.scores(String(text.unicodeScalars.prefix(101))))
     let corrected = try Corrector(contentsOf: correctorFile()).correct(text)
     for composed in [model.explain(text).text, corrected] {
       XCTAssertEqual(composed.unicodeScalars.count, 10001)

@@ -123,7 +123,7 @@ def projection_file(folder, settings):
     """A file that gives the op's bits alone."""
     graph = new_graph(path := folder / "bits.tflite")
     text = graph.input("text", "uint8", (1, None))
-    graph.outputs = {"bits": project(graph, text, settings, "custom")}
+    graph.outputs = {"bits": TextReader(graph, "custom").bits(text, settings)}
     write_graph(graph, path, {"ops": "custom"})
     return path
 

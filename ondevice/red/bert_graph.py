@@ -56,8 +56,8 @@ def passes(rows: Sequence[Sized]) -> Iterator[list[int]]:
     for index, row in enumerate(rows):
         by_length[len(row)].append(index)
     for length, indices in by_length.items():
-        step = max(1, _PIECES_PER_PASS // length)
-        yield from (indices[start : start + step] for start in range(0, len(indices), step))
+        count = min(-(-len(indices) * length // _PIECES_PER_PASS), len(indices))
+        yield from (batch.tolist() for batch in np.array_split(indices, count))
 
 
 class BertWriter:

@@ -8,6 +8,7 @@ from ondevice.projection import spec
 from ondevice.projection.cutting import folded_words
 from ondevice.text.nfc import nfc
 
+NOT_SURE = "not sure"  # the label of a text that belongs to no class
 _JOINER = "\x1f"
 
 
@@ -31,6 +32,11 @@ def split_labels(label: str) -> tuple[str, ...]:
 
 def show_labels(label: str) -> str:
     return ", ".join(split_labels(label))
+
+
+def is_not_sure(label: str) -> bool:
+    """In any case, and with a blank or an underscore."""
+    return label.lower().replace("_", " ") == NOT_SURE
 
 
 def seen_words(text: str) -> list[str]:

@@ -5,21 +5,20 @@ import importlib.util
 import logging
 import random
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from ondevice.data.noise import KINDS, Misspellings, NoiseKind
+from ondevice.data.examples import Example
+from ondevice.data.noise import KINDS, Misspellings, NoiseChoice, NoiseKind, split_noise
+from ondevice.data.noise.courtesies import unsuited_kinds
 from ondevice.data.noise.custom import UNNAMED, custom_kind
 from ondevice.errors import OndeviceError
 
 _log = logging.getLogger(__name__)
 
-# Names, which may be joined by commas, and the user's own functions.
-NoiseChoice = str | Callable[..., str] | Sequence[str | Callable[..., str]]
-
 LEVELS = {**{name: kind.levels for name, kind in KINDS.items()}, "worst": (1, 2)}
 # A corrector takes ten times as long as a classifier, and has real typos to be measured on.
-CORRECTOR_NOISE = ("all-20", "synthetic-20", "keyboard-20")
+CORRECTOR_NOISE = "all-20 synthetic-20 keyboard-20"
 _INNER = {"drop", "add", "swap"}
 _EDITS = {*_INNER, "keyboard"}  # the four edits that `synthetic` is made of
 
@@ -27,7 +26,7 @@ _EDITS = {*_INNER, "keyboard"}  # the four edits that `synthetic` is made of
 @dataclass(frozen=True)
 class Condition:
     kind: str
-    level: int = 0  # the percentage of words hit; for `worst`, the number of typos
+    level: int = 0  # the percentage of words or texts hit; for `worst`, the number of typos
     custom: NoiseKind | None = field(default=None, compare=False)
 
     @property
@@ -75,18 +74,23 @@ def _named(name: str) -> list[Condition]:
 def parse_conditions(noise: NoiseChoice) -> list[Condition]:
     """A kind alone stands for its usual levels."""
     found: list[Condition] = []
-    for each in noise if isinstance(noise, Iterable) and not isinstance(noise, str) else [noise]:
-        if isinstance(each, str):
-            names = each.lower().replace(",", " ").split()
-            found += [c for name in names if name != CLEAN.name for c in _named(name)]
-        elif callable(each):
+    for each in split_noise(noise):
+        if not isinstance(each, str):
             kind = custom_kind(each)
             while any(condition.kind == kind.name for condition in found):  # as two lambdas are
                 kind = dataclasses.replace(kind, name=f"{kind.name}_2")
             found += [Condition(kind.name, level, kind) for level in kind.levels]
-        else:
-            raise OndeviceError(f"The noise is {each!r:.40}. Give a kind's name, or a function.")
+        elif each != CLEAN.name:
+            found += _named(each)
     return list(dict.fromkeys(found))
+
+
+def suited_conditions(usual: NoiseChoice, examples: Sequence[Example]) -> list[Condition]:
+    """A command's default noise, less what would be no fair test of these rows."""
+    conditions, (unsuited, cause) = parse_conditions(usual), unsuited_kinds(examples)
+    if left_out := [c.kind for c in conditions if c.kind in unsuited]:
+        _log.info("Left out the noise %s, since %s.", ", ".join(left_out), cause)
+    return [condition for condition in conditions if condition.kind not in unsuited]
 
 
 def random_kinds(misspellings: object) -> list[str]:

@@ -4,12 +4,13 @@ import logging
 from collections.abc import Sequence
 
 from ondevice.data.labels import read_label_map
+from ondevice.data.noise import NoiseChoice
 from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct, source_name
 from ondevice.evaluation.conditions import (
     CORRECTOR_NOISE,
-    NoiseChoice,
     parse_conditions,
     random_kinds,
+    suited_conditions,
 )
 from ondevice.evaluation.documents import read_document, write_document, write_file
 from ondevice.evaluation.mislabelled import out_of_fold, require_scores, write_mislabelled
@@ -99,8 +100,11 @@ def evaluate(
     rows = read_test_rows(data, common_task(predictors), reading, renames)
     task, examples = rows.task, rows.examples
     if noise is None and task == "corrector":
-        noise = [*CORRECTOR_NOISE, *(["natural-20"] if misspellings else [])]
-    conditions = parse_conditions(random_kinds(misspellings) if noise is None else noise)
+        noise = [CORRECTOR_NOISE, *(["natural-20"] if misspellings else [])]
+    if noise is None:
+        conditions = suited_conditions(random_kinds(misspellings), examples)
+    else:
+        conditions = parse_conditions(noise)
     off_topic = read_out_of_scope(out_of_scope, reading)
     test_set = add_noise(
         rows, conditions, runs, seed, misspellings, multi_label, off_topic, encoding

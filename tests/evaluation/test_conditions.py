@@ -3,8 +3,11 @@ from pathlib import Path
 import pytest
 
 from ondevice import OndeviceError
+from ondevice.data.examples import Example
 from ondevice.data.noise import KINDS
+from ondevice.data.noise.refusals import refusals
 from ondevice.evaluation.conditions import Condition, parse_conditions
+from ondevice.evaluation.testset import digest
 
 TEXT = "Please reserve the café, ещё раз"
 GOLDEN = {
@@ -77,3 +80,12 @@ def test_the_manual_lists_each_kind_as_the_registry_has_it():
     page = (Path(__file__).parents[2] / "docs" / "robustness.md").read_text("utf-8")
     for name, kind in KINDS.items():
         assert f"| `{name}` | {', '.join(map(str, kind.levels))} | {kind.description} |" in page
+
+
+def test_courtesies_and_refusals_are_frozen_too():
+    texts = [f"{opening} the lamp {n}" for opening in ("dim", "is", "I want") for n in range(300)]
+    texts += [f"I want to see {n}" for n in range(300)]
+    kinds = ("punctuation", "courtesy", "letter")
+    found = [digest(Condition(kind, 100).apply(texts, 0, 0, {}))[:8] for kind in kinds]
+    found.append(digest(refusals(Example(text, "a") for text in texts))[:8])
+    assert found == ["7399634c", "971fc0bf", "aa5f1c74", "94bbe3ad"]

@@ -9,11 +9,11 @@ import importlib.util
 import os
 import random
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ondevice.data import red_noise
-from ondevice.data.noise import disguises, everyday
+from ondevice.data.noise import courtesies, disguises, everyday
 from ondevice.data.noise.typos import TypoKind, misspell
 from ondevice.errors import OndeviceError, missing_extra
 from ondevice.files import PathLike
@@ -23,14 +23,18 @@ __all__ = [
     "KINDS",
     "Misspellings",
     "Noise",
+    "NoiseChoice",
     "NoiseKind",
     "load_misspellings",
     "misspell",
+    "split_noise",
 ]
 
 # A text, the share of its words to change, and the only source of chance.
 Noise = Callable[[str, float, random.Random], str]
 Misspellings = Mapping[str, Sequence[str]]
+# Names, which may be joined by commas, and the user's own functions.
+NoiseChoice = str | Callable[..., str] | Iterable[str | Callable[..., str]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class NoiseKind:
     levels: tuple[int, ...] = (20, 50)  # the usual percentages of words
     default: bool = True  # It is measured when no kind is named.
     needs_misspellings: bool = False
+    surrounds: bool = False  # It adds to a text and spares its words. Its level counts texts.
 
     def function(self, misspellings: Misspellings | None = None) -> Noise:
         """A kind that needs `misspellings` takes codespell's if it is given none."""
@@ -56,6 +61,10 @@ def _inner(name: TypoKind, description: str) -> NoiseKind:
 
 def _disguise(change: Noise, description: str) -> NoiseKind:
     return NoiseKind(change.__name__, description, change, (20, 60), default=False)
+
+
+def _around(change: Noise, description: str) -> NoiseKind:
+    return NoiseKind(change.__name__, description, change, (100,), surrounds=True)
 
 
 _DISGUISES = (
@@ -116,9 +125,22 @@ KINDS = {
             everyday.case,
             levels=(50,),
         ),
+        _around(courtesies.punctuation, "The text gets other closing punctuation, or an emoji."),
+        _around(courtesies.courtesy, "The text gets a short greeting, a please or thanks."),
+        _around(courtesies.letter, "The text gets a long preamble, an e-mail signature or both."),
         *_DISGUISES,
     )
 }
+
+
+def split_noise(noise: NoiseChoice) -> list[str | Callable[..., str]]:
+    """Each name, in lower case, and each function."""
+    found: list[str | Callable[..., str]] = []
+    for each in noise if isinstance(noise, Iterable) and not isinstance(noise, str) else [noise]:
+        if not isinstance(each, str) and not callable(each):
+            raise OndeviceError(f"The noise is {each!r:.40}. Give a kind's name, or a function.")
+        found += each.lower().replace(",", " ").split() if isinstance(each, str) else [each]
+    return found
 
 
 def load_misspellings(path: PathLike | None, encoding: str | None = None) -> Misspellings:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ondevice.data.examples import Example
 from ondevice.data.labels import read_label_map
+from ondevice.data.noise import NoiseChoice
 from ondevice.data.options import (
     Columns,
     Data,
@@ -20,7 +21,6 @@ from ondevice.evaluation.conditions import (
     CORRECTOR_NOISE,
     LEVELS,
     Condition,
-    NoiseChoice,
     parse_conditions,
 )
 from ondevice.evaluation.gate.baseline import Baseline, make_baseline, read_baseline

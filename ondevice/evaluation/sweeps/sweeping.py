@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ondevice.data.examples import Example
+from ondevice.data.noise import NoiseChoice
 from ondevice.data.options import Columns, Data, LabelMap, Reading, parse_size, source_name
 from ondevice.data.reading import stream_examples
 from ondevice.data.store import ExampleStore
 from ondevice.data.survey import Survey
 from ondevice.errors import OndeviceError, missing_extra, require_choice
-from ondevice.evaluation.conditions import NoiseChoice, parse_conditions
+from ondevice.evaluation.conditions import parse_conditions
 from ondevice.evaluation.documents import read_document, write_file
 from ondevice.evaluation.evaluating import Evaluation
 from ondevice.evaluation.report import require_drawing

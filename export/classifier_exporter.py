@@ -14,6 +14,7 @@ from ondevice.errors import OndeviceError
 from ondevice.export.engine_contents import engine_contents
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.lowering import Lowering
+from ondevice.export.training_texts import shipped_record, weights_mark
 from ondevice.export.variants import SUFFIXES, Ops, Quantize
 from ondevice.export.verification import Verifier
 from ondevice.models.networks import Labels
@@ -55,6 +56,7 @@ def _describe(model: keras.Model, labels: Sequence[str] | None) -> Metadata:
             f"The model has {classes} scores, but there are {len(names)} labels, "
             f"{len(set(names))} of them different. Give one distinct label for each score."
         )
+    dense = _layers_of_type(model, keras.layers.Dense)
     return {
         "kind": "classifier",
         "labels": names,
@@ -62,10 +64,11 @@ def _describe(model: keras.Model, labels: Sequence[str] | None) -> Metadata:
         "threshold": stored.threshold if stored else NEVER_SURE,
         "max_bytes": max(settings.max_bytes for settings in projections),
         "max_words": max(settings.max_words for settings in projections),
-        "data_sha256": stored.data_sha256 if stored else None,
+        "data_sha256": None,
+        "keras_weights": weights_mark(dense[-1].kernel.numpy()) if stored and dense else None,
         "model": model.name,
         "projections": [dataclasses.asdict(settings) for settings in projections],
-        "training": dict(stored.training_record) if stored else {},
+        "training": shipped_record(stored.training_record) if stored else {},
     }
 
 

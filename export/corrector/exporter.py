@@ -86,7 +86,7 @@ class CorrectorExporter:
             "kind": "corrector",
             "max_bytes": MAX_BYTES,
             "max_words": MAX_WORDS,
-            "data_sha256": self._student.data_hash,
+            "data_sha256": None,
             "alphabet": self._student.alphabet,
             "vocabulary_size": len(self._spellings),
             "training": {

@@ -30,7 +30,7 @@ def _hashed(example: Example) -> bytes:
 
 
 def data_sha256(examples: Iterable[Example]) -> str:
-    """The `sha256` that a store of these examples would have, which a model's file records."""
+    """The `sha256` that a store of these examples would have, which a Keras file records."""
     digest = hashlib.sha256()
     for example in examples:
         digest.update(_hashed(example))

@@ -45,7 +45,7 @@ class Classifier(Answering):
             case _:
                 raise damaged(file.path, "its metadata lacks the labels, threshold or limits")
         self._file, self._asked_for = file, runtime
-        self.metadata = file.metadata
+        self.metadata, self.path = file.metadata, file.path
         self.threshold = file.metadata["threshold"]
         self.multi_label = file.metadata.get("multi_label") is True
         self._max_bytes: int = file.metadata["max_bytes"]

@@ -56,6 +56,7 @@ class CorrectedClassifier(Answering):
         self.labels, self.multi_label = classifier.labels, classifier.multi_label
         self.threshold, self.limits = classifier.threshold, classifier.limits
         self.runtime, self.metadata = classifier.runtime, classifier.metadata
+        self.path = classifier.path
         self._classifier, self._corrector, self._samples = classifier, corrector, samples
 
     def scores(self, text: str) -> NDArray[np.float32]:

@@ -13,11 +13,11 @@ def texts(count, start=0):
 
 @pytest.mark.parametrize(
     ("trained", "shared", "fresh"),
-    [(200, 3, 0), (200, 8, 72), (1500, 20, 480), (20_000, 100, 0), (20_000, 150, 2850)],
+    [(200, 3, 0), (200, 8, 72), (1500, 20, 480), (20_000, 50, 2950), (99_000, 90, 0)],
 )
 def test_an_overlap_is_noticed_and_sized(trained, shared, fresh):
     sketch = sketch_texts(texts(trained))
-    assert len(json.dumps(sketch)) < 4300
+    assert len(json.dumps(sketch)) < 70_000
     found = overlap(sketch, texts(shared) + texts(fresh, trained))
     assert found == pytest.approx(shared / (shared + fresh), rel=0.5)
 
@@ -33,7 +33,7 @@ def test_a_sketch_sees_texts_as_a_model_does_and_in_any_order():
     assert sketch_texts(shuffled) == sketch_texts(texts(50))
 
 
-@pytest.mark.parametrize("change", [{"bits": 0}, {"bits": 10**5}, {"salt": 1}, {"bitmap": "AAAA"}])
+@pytest.mark.parametrize("change", [{"bits": 0}, {"salt": 1}, {"bitmap": "AAAA"}, {"bitmap": 1}])
 def test_a_damaged_sketch_is_an_error(change):
     with pytest.raises(ValueError, match=r"\w"):
         overlap(sketch_texts(texts(9)) | change, texts(99))

@@ -45,7 +45,7 @@ def test_keras_files_export_again(release, folder, tmp_path):
         assert_answers_as_before(path, release)
         old, new = ondevice.inspect(folder / path.name), ondevice.inspect(path)
         assert set(old) <= set(new)
-        kept = ("data_sha256", "max_bytes", "max_words", "multi_label", "threshold")
+        kept = ("max_bytes", "max_words", "multi_label", "threshold")
         assert all(new.get(key) == old.get(key) for key in kept)
     assert len(list(tmp_path.iterdir())) >= 3
 

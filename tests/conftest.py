@@ -1,5 +1,8 @@
+import contextlib
 import itertools
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -85,5 +88,24 @@ def cli():
 
     def run(*arguments, stdin=None):
         return CliRunner().invoke(main, list(map(str, arguments)), stdin, catch_exceptions=False)
+
+    return run
+
+
+@pytest.fixture
+def terminal():
+    """Runs a command on a terminal, and gives what it showed."""
+    pty = pytest.importorskip("pty")
+
+    def run(*arguments, **variables):
+        ours, its = pty.openpty()
+        command = [sys.executable, "-m", "ondevice", *map(str, arguments)]
+        environment, shown = os.environ | {"CI": ""} | variables, b""
+        with subprocess.Popen(command, stdout=its, stderr=its, env=environment):
+            os.close(its)
+            with open(ours, "rb", 0) as screen, contextlib.suppress(OSError):  # noqa: PTH123
+                while part := screen.read(4096):
+                    shown += part
+        return shown.decode()
 
     return run

@@ -10,6 +10,7 @@ import pytest
 
 import ondevice
 from ondevice.cli import sweep
+from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
 
 
@@ -58,6 +59,18 @@ def test_predict_gives_one_line_for_each_line(cli, trained):
     assert cli("predict", trained.onnx, stdin="").stdout == ""
 
 
+def test_only_a_terminal_is_told_that_an_answer_is_not_sure(cli, terminal, trained):
+    model = ondevice.load(trained.onnx)
+    best = max((row.text for row in read_examples(INTENTS)), key=lambda t: model.predict(t).score)
+    command = "predict", trained.onnx, best, "zzqx"
+    sure, unsure = model.predict_batch(command[2:])
+    assert (sure.sure, unsure.sure) == (True, False)
+    lines = [f"{found.label}\t{found.score:.4f}" for found in (sure, unsure)]
+    assert cli(*command).stdout.splitlines() == lines
+    assert terminal(*command).splitlines() == [lines[0], f"{lines[1]}\t(not sure)"]
+    assert terminal(*command, "--threshold", sure.score).splitlines() == [lines[0], "(not sure)"]
+
+
 def test_predict_answers_before_its_input_ends(trained):
     command = [sys.executable, "-m", "ondevice", "predict", trained.onnx]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as run:
@@ -97,7 +110,7 @@ def test_inspect(cli, trained):
     facts = json.loads(cli("inspect", trained.tflite, "--json").stdout)
     assert facts["labels"] == list(trained.labels)
     assert (facts["format_version"], facts["kind"], facts["ops"]) == (1, "classifier", "builtin")
-    assert (facts["multi_label"], len(facts["data_sha256"])) == (False, 64)
+    assert (facts["multi_label"], facts["data_sha256"]) == (False, None)
     assert 1 / 8 < facts["threshold"] < 1
     assert 0.85 < sum(facts["bytes_by_part"].values()) / trained.tflite.stat().st_size < 1
     shown = cli("inspect", trained.tflite).stdout

@@ -18,10 +18,11 @@ from benchmarks.peers.classifiers import fasttext_scores
 from benchmarks.peers.tuning import Peer, fasttext_choices, sized_fasttext, spaced, tune
 from ondevice.confidence import threshold_for_f1
 from ondevice.data.examples import Example, join_labels
+from ondevice.data.f1 import micro_f1
 from ondevice.data.options import Reading
 from ondevice.data.reading import stream_examples
 from ondevice.evaluation.conditions import Condition
-from ondevice.evaluation.metrics import macro_f1, micro_f1
+from ondevice.evaluation.metrics import label_cells, macro_f1
 from ondevice.runtime import load_classifier
 
 NAME = "goemotions"
@@ -31,7 +32,8 @@ def figures(peer: Peer, test: Sequence[Example]) -> list[float]:
     """Micro and macro F1 on clean text, then at P = 0.6."""
     texts, truths = [text for text, _ in test], [label for _, label in test]
     said = map(peer.labels, (texts, Condition("all", 60).apply(texts, 0, 0, {})))
-    return [100 * f1(truths, answers) for answers in said for f1 in (micro_f1, macro_f1)]
+    pairs = ((micro_f1(*label_cells(truths, each)), macro_f1(truths, each)) for each in said)
+    return [100 * f1 for pair in pairs for f1 in pair]
 
 
 def ours(train: list[Example], dev: list[Example], folder: Path) -> Peer:

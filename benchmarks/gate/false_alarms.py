@@ -121,9 +121,9 @@ def main(data: Path, work: Path, count: int, split: str) -> None:
     off_topic = read_out_of_scope(split_file(data, SET, f"oos_{split}"), Reading())
     by_class = [[row for row in test if row.label == label] for label in labels]
     for most in (len(test), FEW_TEST_ROWS):
-        rows = TestRows("classifier", [row for own in by_class for row in own[:most]])
-        conditions = parse_conditions(GATE_NOISE)
-        report(add_noise(rows, conditions, GATE_RUNS, out_of_scope=off_topic), files, worse)
+        examples = [row for own in by_class for row in own[:most]]
+        rows = TestRows("classifier", examples, out_of_scope=off_topic)
+        report(add_noise(rows, parse_conditions(GATE_NOISE), GATE_RUNS), files, worse)
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+import dataclasses
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from ondevice.cli._harness import (
 from ondevice.cli._options import PATH, reading_options, runtime_option, threshold_option
 from ondevice.data.options import require_distinct
 from ondevice.errors import OndeviceError
+from ondevice.text.printing import is_watched
 
 
 @click.command()
@@ -25,7 +28,7 @@ from ondevice.errors import OndeviceError
 @click.option("--max-size", metavar="SIZE", help="As in 300kB. [default: a tenth more than before]")
 @click.option("--min-accuracy", metavar="SHARE", help="On clean text, as in 90%.")
 @click.option("--max-drop", metavar="SHARE", help="From clean text to the worst noise, as in 5%.")
-@click.option("--must-pass", type=PATH, help="A table of rows that must be right, or `not sure`.")
+@click.option("--must-pass", type=PATH, help="A table of rows to be right and sure, or `not sure`.")
 @click.option("--retire", multiple=True, metavar="LABEL", help="A label removed on purpose.")
 @noise_option
 @misspellings_option
@@ -34,13 +37,17 @@ from ondevice.errors import OndeviceError
 @click.option(
     "--quote-text/--no-text",
     default=None,
-    help="Quote the data's sentences in the reports too, or not even on standard output.",
+    help="Quote the data's sentences everywhere, or nowhere. [default: only on a terminal]",
 )
 @threshold_option
 @runtime_option
 @reading_options
 def command(
-    files: tuple[Path, ...], junit: Path | None, markdown: Path | None, **options: Any
+    files: tuple[Path, ...],
+    junit: Path | None,
+    markdown: Path | None,
+    quote_text: bool | None,
+    **options: Any,
 ) -> None:
     """Exit with 1 if an exported FILE has regressed, and name what did."""
     from ondevice.evaluation.gate.checking import check
@@ -53,12 +60,13 @@ def command(
             verdict.write_markdown(markdown)
 
     require_distinct([junit, markdown], [*files, *options.values()])
+    is_quoted = is_watched(sys.stdout, sys.stderr) if quote_text is None else quote_text
     try:
-        verdict = check(files, progress=True, **options)
+        verdict = check(files, quote_text=is_quoted, progress=True, **options)
     except OndeviceError:  # No earlier report may pass for this one. The message may quote texts.
         refusal = Finding("input", "failed", "nothing could be checked; the log says why")
         publish(Verdict("ondevice check", [refusal]))
         raise
     click.echo(verdict)
-    publish(verdict)
+    publish(dataclasses.replace(verdict, quote_text=bool(quote_text)))
     click.get_current_context().exit(0 if verdict.passed else 1)

@@ -24,7 +24,7 @@ from ondevice.runtime import load_classifier, load_corrector
 from ondevice.runtime.answers import Answering, Prediction
 from ondevice.runtime.choice import Runtime
 from ondevice.text.nfc import nfc
-from ondevice.text.printing import printable
+from ondevice.text.printing import is_watched, printable
 
 if TYPE_CHECKING:
     from ondevice.runtime.explanation import Explanation
@@ -33,6 +33,11 @@ _log = logging.getLogger(__name__)
 _QUOTED_CHARACTERS = 40
 _FAINT, _STRONG = 0.1, 0.5  # strengths from which a word is coloured, and bold
 _UNDECODED = re.compile("[\udc80-\udcff]")
+
+
+def _first(text: str) -> str:
+    """Points a person at a text. A log gets none."""
+    return f" The first begins {text[:_QUOTED_CHARACTERS]!r}." * is_watched(sys.stderr)
 
 
 @contextlib.contextmanager
@@ -44,11 +49,10 @@ def _watching(max_bytes: int, max_words: int) -> Iterator[Callable[[list[str]], 
         nonlocal count, first, has_warned
         if not has_warned and (damaged := next(filter(_UNDECODED.search, texts), None)):
             has_warned = True
-            message = "Ignored bytes that are not UTF-8, first in %r. Give --encoding."
-            _log.warning(message, damaged[:_QUOTED_CHARACTERS])
+            _log.warning("Ignored bytes that are not UTF-8.%s Give --encoding.", _first(damaged))
         for text in texts:
             if is_cut(nfc(text[: 4 * max_bytes]), max_bytes, max_words):
-                count, first = count + 1, first or text[:_QUOTED_CHARACTERS]
+                count, first = count + 1, first or _first(text)
         return texts
 
     try:
@@ -57,8 +61,8 @@ def _watching(max_bytes: int, max_words: int) -> Iterator[Callable[[list[str]], 
         if count:
             _log.warning(
                 "%s",
-                f"Texts cut at {max_words:,} words or {max_bytes:,} bytes: {count:,}. The first "
-                f"begins {first!r}. To read more, train with a higher --max-words and --max-bytes.",
+                f"Texts cut at {max_words:,} words or {max_bytes:,} bytes: {count:,}.{first} "
+                "To read more, train with a higher --max-words and --max-bytes.",
             )
 
 
@@ -107,9 +111,12 @@ class _Answers:
             label = " ".join(found.label.replace("\t", " ").splitlines())
             return f"{printable(label)}\t{found.score:.4f}"
 
-        lines = [list(map(pair, self._shown(ranked))) for ranked in self._ranked(texts)]
+        lines, on_terminal = [], sys.stdout.isatty()
+        for ranked in self._ranked(texts):
+            is_remarked = on_terminal and not ranked[0].sure
+            lines.append([*map(pair, self._shown(ranked)), *["(not sure)"] * is_remarked])
         # Windows Terminal draws colours, where the older console would print their codes.
-        has_colours = sys.stdout.isatty() and (os.name != "nt" or "WT_SESSION" in os.environ)
+        has_colours = on_terminal and (os.name != "nt" or "WT_SESSION" in os.environ)
         coloured = has_colours and not os.environ.get("NO_COLOR")
         for cells, explanation in self._explained(lines, texts):
             cells.append(_weighted(explanation, coloured))
@@ -179,9 +186,9 @@ def command(
 ) -> None:
     """Label each TEXT, each line of standard input or each row of a table with an exported FILE.
 
-    Each gets one line: its label and score. A multi-label FILE gives every sure label. With
-    --threshold, the line has only labels that reach it, and so may be empty. Put -- before a TEXT
-    that starts with a dash.
+    Each gets one line: its label and score, and on a terminal "(not sure)" if it is not. A
+    multi-label FILE gives every sure label. With --threshold, the line has only labels that reach
+    it, and so may be empty. Put -- before a TEXT that starts with a dash.
     """
     if samples != 1 and corrector is None:
         raise click.UsageError("--samples draws from a corrector. Add --corrector english.")

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -5,8 +6,10 @@ import click
 
 from ondevice.cli._harness import noise_option, out_of_scope_option
 from ondevice.cli._options import PATH, ops_option, reading_options, runtime_option, teacher_option
+from ondevice.data.discretion import quoting
 from ondevice.export.variants import QUANTIZATIONS
 from ondevice.models.architecture import MODELS
+from ondevice.text.printing import is_watched
 
 
 @click.command()
@@ -44,4 +47,5 @@ def command(data: tuple[Path, ...], out: Path, **options: Any) -> None:
     """
     from ondevice.evaluation.sweeps.sweeping import sweep
 
-    click.echo(sweep(data, out, **{k: v for k, v in options.items() if v not in (None, ())}))
+    with quoting(is_watched(sys.stderr)):
+        click.echo(sweep(data, out, **{k: v for k, v in options.items() if v not in (None, ())}))

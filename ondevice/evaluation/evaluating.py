@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Sequence
 
+from ondevice.data.discretion import file_name, quoting
 from ondevice.data.labels import read_label_map
 from ondevice.data.noise import NoiseChoice
-from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct, source_name
+from ondevice.data.options import Columns, Data, LabelMap, Reading, require_distinct
 from ondevice.evaluation.conditions import (
     CORRECTOR_NOISE,
     parse_conditions,
@@ -21,7 +22,6 @@ from ondevice.evaluation.predictors import (
     Predictor,
     PredictorOptions,
     chain,
-    common_task,
     open_corrector,
     open_predictors,
 )
@@ -29,7 +29,7 @@ from ondevice.evaluation.report.page import as_html
 from ondevice.evaluation.report.tabulation import overlap_note, render_all, report_parts
 from ondevice.evaluation.results import Results
 from ondevice.evaluation.scoring import score
-from ondevice.evaluation.testset import add_noise, file_name, read_out_of_scope, read_test_rows
+from ondevice.evaluation.testset import add_noise, read_test_rows
 from ondevice.files import PathLike
 from ondevice.projection.cutting import is_cut
 from ondevice.runtime.choice import Runtime
@@ -85,44 +85,38 @@ def evaluate(
     both without it and behind it. docs/robustness.md describes the options.
     """
     renames = read_label_map(label_map, encoding)
-    options = PredictorOptions(
-        threshold, renames, multi_label, show_folders=quote_text, runtime=runtime
-    )
+    options = PredictorOptions(threshold, renames, multi_label, quote_text, runtime)
     predictors = open_predictors(models, options)
-    multi_label = multi_label or any(predictor.multi_label for predictor in predictors)
     if mislabelled is not None:
         require_scores(predictors[0], mislabelled)
         require_distinct([mislabelled], [models, data, out_of_scope, label_map, misspellings])
     if corrector is not None:
         first = open_corrector(corrector)
         predictors = [each for alone in predictors for each in (alone, chain(first, alone))]
-    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
-    rows = read_test_rows(data, common_task(predictors), reading, renames)
+    reading = Reading(text_column, label_column, renames or None, multi_label, encoding)
+    with quoting(quote_text):
+        rows = read_test_rows(predictors, data, out_of_scope, reading)
     task, examples = rows.task, rows.examples
-    if noise is None and task == "corrector":
-        noise = [CORRECTOR_NOISE, *(["natural-20"] if misspellings else [])]
-    if noise is None:
-        conditions = suited_conditions(random_kinds(misspellings), examples)
-    else:
+    if noise is not None:
         conditions = parse_conditions(noise)
-    off_topic = read_out_of_scope(out_of_scope, reading)
-    test_set = add_noise(
-        rows, conditions, runs, seed, misspellings, multi_label, off_topic, encoding
-    )
+    elif task == "corrector":
+        conditions = parse_conditions(CORRECTOR_NOISE + " natural-20" * bool(misspellings))
+    else:
+        conditions = suited_conditions(random_kinds(misspellings), examples)
+    test_set = add_noise(rows, conditions, runs, seed, misspellings, encoding)
     _warn_of_cut_texts(predictors, test_set.clean)
-    results = []
-    for predictor in predictors:
-        if trained_share := predictor.trained_share(examples):
-            _log.warning("%s", overlap_note(predictor.name, trained_share))
+    results, shares = [], [predictor.trained_share(examples) for predictor in predictors]
+    for predictor, share in zip(predictors, shares, strict=True):
+        if share != 0:
+            (_log.warning if share else _log.info)("%s", overlap_note(predictor.name, share))
         predictions = predict_test_set(predictor, test_set, progress)
-        results.append(score(predictions, quote_text, trained_share))
+        results.append(score(predictions, quote_text, share or 0.0))
     if mislabelled is not None:
-        is_learnt = results[0].trained_share >= _MOSTLY_LEARNT
-        judge = out_of_fold(examples, multi_label) if is_learnt else predictors[0]
+        may_be_learnt = shares[0] is None or shares[0] >= _MOSTLY_LEARNT
+        judge = out_of_fold(examples, rows.multi_label) if may_be_learnt else predictors[0]
         count = write_mislabelled(judge, rows, mislabelled, quote_text)
         _log.info("Wrote the %d disputed rows to %s, the likeliest first.", count, mislabelled)
-    name = source_name(data) if quote_text else file_name(data)
-    return Evaluation(task, name, test_set.sha256, len(examples), runs, seed, results)
+    return Evaluation(task, file_name(data), test_set.sha256, len(examples), runs, seed, results)
 
 
 def _warn_of_cut_texts(predictors: Sequence[Predictor], texts: Sequence[str]) -> None:

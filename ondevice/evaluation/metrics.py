@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ondevice.data.examples import split_labels
 
@@ -33,15 +33,10 @@ def macro_f1(truths: Sequence[str], predicted: Sequence[str]) -> float:
     return fmean(2 * hits[label] / (true[label] + guessed[label]) for label in true)
 
 
-def micro_f1(truths: Sequence[str], predicted: Sequence[str]) -> float:
-    true, guessed, hits = _counts(truths, predicted)
-    return 2 * hits.total() / (true.total() + guessed.total())
-
-
-def precision(truths: Sequence[str], predicted: Sequence[str]) -> float | None:
-    """The share of the labels given that are true, if any was given."""
-    _, guessed, hits = _counts(truths, predicted)
-    return hits.total() / guessed.total() if guessed else None
+def label_cells(truths: Sequence[str], predicted: Sequence[str]) -> NDArray[np.bool_]:
+    """`y_true` and `y_pred` for `micro_f1`, less the cells in which both are false."""
+    pairs = zip(map(split_labels, truths), map(split_labels, predicted), strict=True)
+    return np.array([(n in true, n in given) for true, given in pairs for n in {*true, *given}]).T
 
 
 def class_precisions(truths: Sequence[str], predicted: Sequence[str]) -> dict[str, float]:

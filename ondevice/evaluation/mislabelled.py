@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from ondevice.data.discretion import short_name
 from ondevice.data.examples import Example, split_labels, text_key
 from ondevice.data.table_writer import table_format, table_writer
 from ondevice.errors import OndeviceError, missing_extra
@@ -59,8 +60,8 @@ def _out_of_fold_margins(
 def out_of_fold(examples: Sequence[Example], multi_label: bool) -> Predictor:
     """A judge of these very rows, for a model agrees with the wrong labels that it has learnt."""
     if not importlib.util.find_spec("sklearn"):
-        raise missing_extra("Finding mislabelled rows in training data", "scikit-learn", "train")
-    _log.info("The model has learnt these rows, so they are judged by cross-validation instead.")
+        raise missing_extra("Judging rows that the model may have learnt", "scikit-learn", "train")
+    _log.info("The model may have learnt these rows, so cross-validation judges them instead.")
     classes = sorted({name for example in examples for name in example.labels})
     # A softmax would rank worse: it hides how far below the others a row's own label is.
     scores = 1 / (1 + np.exp(-_out_of_fold_margins(examples, classes)))
@@ -74,6 +75,8 @@ def write_mislabelled(
     """`doubt` is how far the row's own label trails. Labels that the model lacks come last."""
     assert predictor.margin
     known, found = set(predictor.labels or ()), []
+    sources = {source for source, _, _ in rows.places}
+    names = {source: short_name(source, sources if quote_text else ()) for source in sources}
     outputs = predictor.predict_batch([example.text for example in rows.examples])
     for example, output, (source, _, line) in zip(rows.examples, outputs, rows.places, strict=True):
         if output.label != example.label:
@@ -81,7 +84,7 @@ def write_mislabelled(
             doubt = round(abs(predictor.margin(*example)), 4) if is_known else None
             labels = example.labels, split_labels(output.label)
             shown = labels if predictor.multi_label else (example.label, output.label)
-            cells = (example.text, *shown, round(output.score, 4), doubt, source, line)
+            cells = (example.text, *shown, round(output.score, 4), doubt, names[source], line)
             found.append((-1 if doubt is None else doubt, dict(zip(_COLUMNS, cells, strict=True))))
     columns, path = _COLUMNS[0 if quote_text else 1 :], Path(path)
     with staged_file(path) as scratch, table_writer(scratch.parent, columns) as writer:

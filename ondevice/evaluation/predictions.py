@@ -14,10 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from ondevice.data.examples import split_labels
-from ondevice.errors import OndeviceError
+from ondevice.data.examples import is_not_sure, split_labels
 from ondevice.evaluation.conditions import CLEAN, Condition
-from ondevice.evaluation.predictors import Output, Predictor
+from ondevice.evaluation.predictors import Output, Predictor, remembering
 from ondevice.evaluation.testset import Runs, TestSet
 from ondevice.evaluation.worst_case import worst_texts
 
@@ -42,6 +41,30 @@ class Predictions:
         """`[run, row]`: whether the label, or the whole corrected text, is the true one."""
         return np.array([list(map(str.__eq__, run, self.truths)) for run in self.labels])
 
+    @functools.cached_property
+    def sure(self) -> NDArray[np.bool_]:
+        return np.array([[output.sure for output in run] for run in self.outputs])
+
+    @functools.cached_property
+    def sure_wrong(self) -> NDArray[np.bool_]:
+        """`[run, row]`: whether a label is sure and not true."""
+        _, given, hits = self.label_counts()
+        return np.asarray(self.sure & (given > hits))
+
+    def label_counts(self, counted: Collection[str] | None = None) -> NDArray[np.int64]:
+        """`[3, run, row]`: the labels that are true, that were given, and that are both."""
+
+        @functools.cache
+        def count(*labels: str) -> tuple[int, int, int]:
+            true, given = (
+                {name for name in split_labels(label) if counted is None or name in counted}
+                for label in labels
+            )
+            return len(true), len(given), len(true & given)
+
+        counts = [list(map(count, self.truths, run)) for run in self.labels]
+        return np.array(counts).transpose(2, 0, 1)
+
     def recalled(self, label: str, rows: list[int]) -> NDArray[np.float64]:
         """For each of `rows`, the share of the runs in which it was given `label`."""
         found = [[label in split_labels(run[row]) for row in rows] for run in self.labels]
@@ -64,11 +87,17 @@ class ModelPredictions:
     predictor: Predictor
     test_set: TestSet
     conditions: dict[Condition, Predictions]
-    out_of_scope: list[Output]
+    out_of_scope: list[Output]  # none if it has no scores
+    obeyed: list[bool]  # for each refusal, whether it is sure of the command all the same
 
     @property
     def clean(self) -> Predictions:
         return self.conditions[CLEAN]
+
+    @property
+    def accepted(self) -> list[bool]:
+        """For each off-topic text, whether it is sure of a class."""
+        return [output.sure and not is_not_sure(output.label) for output in self.out_of_scope]
 
     def cannot_see(self, condition: Condition) -> bool:
         """Whether the noise changed no text, or is folded away and so changed no score."""
@@ -123,24 +152,21 @@ def predict_test_set(
     predictor: Predictor, test_set: TestSet, progress: bool = False
 ) -> ModelPredictions:
     """Asks for each distinct text once: light noise leaves many of them as they were."""
-    if test_set.out_of_scope and predictor.threshold is None:
-        raise OndeviceError(
-            f"{predictor.name} has no scores, so it cannot be unsure. Leave out --out-of-scope."
-        )
     bar = functools.partial(tqdm, leave=False, disable=not (progress and sys.stderr.isatty()))
     most = max((c.level for c in test_set.texts if c.kind == "worst"), default=0)
     searches = _search(predictor, test_set, most) if most else ()
     worst = list(bar(searches, desc="worst typos", total=len(test_set.clean)))
-    known: dict[str, Output] = {}
-    by_condition = {}
+    predict_batch, by_condition = remembering(predictor).predict_batch, {}
     for condition, runs in bar(test_set.texts.items(), desc=predictor.name, unit=" conditions"):
         runs = runs or [[found[condition.level - 1] for found in worst]]
-        new = [text for text in dict.fromkeys(itertools.chain(*runs)) if text not in known]
-        known.update(zip(new, predictor.predict_batch(new), strict=True))
-        outputs = [[known[text] for text in run] for run in runs]
-        by_condition[condition] = Predictions(runs, outputs, test_set.truths)
+        by_condition[condition] = Predictions(runs, [*map(predict_batch, runs)], test_set.truths)
+    if predictor.threshold is None:
+        return ModelPredictions(predictor, test_set, by_condition, [], [])
+    refused = test_set.refusals
+    answers = zip(refused, predictor.predict_batch([row.text for row in refused]), strict=True)
+    obeyed = [o.sure and not {*row.labels}.isdisjoint(split_labels(o.label)) for row, o in answers]
     out_of_scope = predictor.predict_batch(test_set.out_of_scope)
-    return ModelPredictions(predictor, test_set, by_condition, out_of_scope)
+    return ModelPredictions(predictor, test_set, by_condition, out_of_scope, obeyed)
 
 
 def latency_us(predictor: Predictor, test_set: TestSet) -> float:

@@ -1,22 +1,21 @@
 """One view of everything that can be measured: a file, a chain of two, or a Python function."""
 
-import dataclasses
-import hashlib
+import functools
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.data.examples import Example, join_labels, split_labels
+from ondevice.data.discretion import short_name
+from ondevice.data.examples import Example, is_not_sure, join_labels, split_labels
 from ondevice.data.labels import renamed
-from ondevice.data.overlap import overlap
-from ondevice.data.store import data_sha256
 from ondevice.errors import OndeviceError, require_choice
-from ondevice.evaluation.testset import Task
+from ondevice.export.training_texts import trained_share
 from ondevice.files import PathLike
 from ondevice.runtime import ENGLISH_CORRECTOR, inspect, load
 from ondevice.runtime.choice import RUNTIMES, Runtime
@@ -24,8 +23,8 @@ from ondevice.runtime.classifier import Classifier
 from ondevice.runtime.container import Source
 from ondevice.runtime.corrector import Corrector
 from ondevice.runtime.ensembling import CorrectedClassifier
-from ondevice.runtime.metadata import damaged
 
+Task = Literal["classifier", "corrector"]
 Model = Source | Classifier | CorrectedClassifier | Corrector | Callable[[str], Any]
 Models = Model | Sequence[Model] | Mapping[str, Model]
 
@@ -53,26 +52,20 @@ class Predictor:
     bytes: int | None = None
     labels: tuple[str, ...] | None = None
     trained_noise: frozenset[str] | None = None
-    data_sha256: str | None = None  # of the table that it was trained on
-    text_sketch: object = None  # of that table's texts
+    trained_share: Callable[[Sequence[Example]], float | None] = lambda _: 0.0  # of the texts
     teacher: str | None = None  # its name and revision, or NO_TEACHER
     runtime: str | None = None
     explain: Callable[[str], list[tuple[str, float]]] | None = None  # as `Explanation.pieces`
-    identity: object = None  # equal for the very same file or object
+    identity: object = None  # a file's SHA-256, or an object's id
     margin: Callable[[str, str], float] | None = None  # (text, true label) to that label's lead
     threshold: float | None = None  # None if it has no scores
     multi_label: bool = False
     is_renamed: bool = False  # whether the label map changes its predictions
     limits: tuple[int, int] | None = None  # the most bytes and words that it reads of a text
 
-    def trained_share(self, examples: Sequence[Example]) -> float:
-        """About what share of these rows' texts it was trained on, as far as its file tells."""
-        if self.text_sketch is None:
-            return float(bool(self.data_sha256) and self.data_sha256 == data_sha256(examples))
-        try:
-            return overlap(self.text_sketch, (example.text for example in examples))
-        except ValueError:
-            raise damaged(self.name, "its sketch of the training texts cannot be read") from None
+    def means_off_topic(self, label: str) -> bool:
+        """Whether a test row's label asks for no sure answer, and is not one of its classes."""
+        return is_not_sure(label) and self.labels is not None and label not in self.labels
 
 
 @dataclass(frozen=True)
@@ -80,7 +73,7 @@ class PredictorOptions:
     threshold: float | None = None  # in place of each file's own
     renames: Mapping[str, str] = field(default_factory=dict)
     multi_label: bool = False  # whether a function may return several labels
-    show_folders: bool = True  # whether a file is named by its whole path
+    show_folders: bool = True  # whether files of one name are told apart by their folders
     runtime: Runtime = "auto"
 
     def renames_for(self, labels: Collection[str] | None) -> Mapping[str, str]:
@@ -151,11 +144,9 @@ def _with_training(predictor: Predictor, metadata: Mapping[str, Any]) -> Predict
     match training.get("teacher"):
         case {"name": str(name), "revision": revision}:
             teacher = f"{name} at {revision}" if revision else name
-    return dataclasses.replace(
+    return replace(
         predictor,
         trained_noise=frozenset(map(str, noise)) if isinstance(noise, list) else None,
-        data_sha256=metadata.get("data_sha256"),
-        text_sketch=training.get("text_sketch"),
         teacher=teacher,
     )
 
@@ -174,9 +165,10 @@ def _from_classifier(
         return [Output(top, top, p.score, p.sure) for top, p in named]
 
     predict_batch = plain.predict_batch if model.multi_label else top_classes
-    return dataclasses.replace(
+    return replace(
         _with_training(plain, model.metadata),
         predict_batch=predict_batch,
+        trained_share=functools.partial(trained_share, model.metadata, model.path),
         limits=model.limits,
         runtime=model.runtime,
         explain=lambda text: [piece for piece in model.explain(text).pieces() if piece[0]],
@@ -212,28 +204,27 @@ def model_path(given: PathLike) -> Path:
     return ENGLISH_CORRECTOR if os.fspath(given) == "english" else Path(given)
 
 
-def _from_file(source: Path | bytes, name: str, options: PredictorOptions) -> Predictor:
-    predictor, facts = _open(load(source, options.runtime), name, options), inspect(source)
-    sha256 = hashlib.sha256(source if isinstance(source, bytes) else source.read_bytes())
-    described = _with_training(predictor, facts)
-    return dataclasses.replace(described, bytes=facts["bytes"], identity=sha256.hexdigest())
-
-
 def open_predictor(
     model: Model, name: str | None = None, options: PredictorOptions = _DEFAULTS
 ) -> Predictor:
     if isinstance(model, str | os.PathLike):
-        typed = os.fspath(model) if options.show_folders else Path(model).name
-        return _from_file(model_path(model), name or typed, options)
+        path = model_path(model)
+        opened = _open(load(path, options.runtime), name or Path(model).name, options)
+        return _of_file(opened, path.read_bytes())
     if isinstance(model, _CONTENT):
-        return _from_file(bytes(model), name or "model", options)
+        return _of_file(_open(load(model, options.runtime), name or "model", options), bytes(model))
     predictor = _open(model, name, options)
     if options.runtime != "auto" and predictor.runtime not in (None, options.runtime):
         raise OndeviceError(
             f"{predictor.name} is already loaded in {predictor.runtime}, not {options.runtime}. "
             "Give its path, or choose the runtime in ondevice.load."
         )
-    return dataclasses.replace(predictor, identity=id(model))
+    return replace(predictor, identity=id(model))
+
+
+def _of_file(predictor: Predictor, content: bytes) -> Predictor:
+    described = _with_training(predictor, inspect(content))
+    return replace(described, bytes=len(content), identity=sha256(content).hexdigest())
 
 
 def _open(model: object, name: str | None, options: PredictorOptions) -> Predictor:
@@ -241,7 +232,7 @@ def _open(model: object, name: str | None, options: PredictorOptions) -> Predict
         return _from_classifier(name or "classifier", model, options)
     if isinstance(model, Corrector):
         corrector = _from_function(name or "corrector", model.correct, _DEFAULTS)
-        return dataclasses.replace(corrector, task="corrector", runtime=model.runtime)
+        return replace(corrector, task="corrector", runtime=model.runtime)
     if callable(model):
         name = name or getattr(model, "__name__", type(model).__name__)
         return _from_function(str(name), model, options)
@@ -256,7 +247,8 @@ def open_predictors(models: Models, options: PredictorOptions) -> list[Predictor
     if isinstance(models, Mapping):
         predictors = [open_predictor(model, name, options) for name, model in models.items()]
     elif isinstance(models, Sequence) and not isinstance(models, str | _CONTENT):
-        predictors = [open_predictor(model, None, options) for model in models]
+        among = models if options.show_folders else ()
+        predictors = [open_predictor(model, short_name(model, among), options) for model in models]
     else:
         predictors = [open_predictor(models, None, options)]
     if not predictors:
@@ -265,41 +257,35 @@ def open_predictors(models: Models, options: PredictorOptions) -> list[Predictor
         raise OndeviceError(f"{predictors[0].name} has no scores. Leave out --threshold.")
     names = [predictor.name for predictor in predictors]
     return [
-        dataclasses.replace(p, name=f"{p.name} ({i + 1})") if names.count(p.name) > 1 else p
+        replace(p, name=f"{p.name} ({i + 1})") if names.count(p.name) > 1 else p
         for i, p in enumerate(predictors)
     ]
 
 
-def common_task(predictors: Sequence[Predictor]) -> Task | None:
-    example = {predictor.task: predictor.name for predictor in predictors if predictor.task}
-    if len(example) > 1:
-        raise OndeviceError(
-            f"{example['classifier']} is a classifier and {example['corrector']} a corrector. "
-            "Measure them apart, or put the corrector in front with --corrector."
-        )
-    return next(iter(example), None)
-
-
-def open_corrector(model: Model) -> Predictor:
-    """It remembers its outputs, since it is the slow part and every classifier asks the same."""
-    corrector = open_predictor(model)
-    if corrector.task == "classifier":
-        raise OndeviceError(f"{corrector.name} is a classifier. Give --corrector a corrector.")
+def remembering(predictor: Predictor) -> Predictor:
+    """Its batches ask for each distinct text only once."""
     known: dict[str, Output] = {}
 
     def predict_batch(texts: Sequence[str]) -> list[Output]:
-        new = [text for text in texts if text not in known]
-        known.update(zip(new, corrector.predict_batch(new), strict=True))
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        known.update(zip(new, predictor.predict_batch(new), strict=True))
         return [known[text] for text in texts]
 
-    return dataclasses.replace(corrector, predict_batch=predict_batch)
+    return replace(predictor, predict_batch=predict_batch)
+
+
+def open_corrector(model: Model) -> Predictor:
+    corrector = open_predictor(model)
+    if corrector.task == "classifier":
+        raise OndeviceError(f"{corrector.name} is a classifier. Give --corrector a corrector.")
+    return remembering(corrector)  # It is the slow part, and every classifier asks the same.
 
 
 def chain(corrector: Predictor, classifier: Predictor) -> Predictor:
     if classifier.task == "corrector":
         raise OndeviceError(f"{classifier.name} is itself a corrector. Leave out --corrector.")
     margin, first, second = classifier.margin, corrector.trained_noise, classifier.trained_noise
-    return dataclasses.replace(
+    return replace(
         classifier,
         name=f"{classifier.name} + corrector",
         task="classifier",

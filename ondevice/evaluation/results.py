@@ -1,10 +1,9 @@
 """What an evaluation found. The JSON report has these fields under these names."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
-from ondevice.evaluation.testset import Task
+from ondevice.evaluation.predictors import Task
 
 
 @dataclass(frozen=True)
@@ -29,6 +28,8 @@ class ConditionResult:
     precision: Spread | None = None  # the share of sure labels that are right
     calibration_error: Spread | None = None  # of the top class's score
     folded: bool | None = None  # whether the model cannot see the noise; 0.3.0 did not record it
+    sure_wrong: Spread | None = None  # the number of texts with a sure label that is wrong
+    stay_sure: Spread | None = None  # the share of the sure answers on clean text that stay so
 
     @property
     def headline(self) -> Spread:
@@ -84,6 +85,7 @@ class Mistake:
     said: str
     score: float | None
     words: list[tuple[str, float]]  # the text in pieces, each with its weight for the top class
+    sure: bool = False
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,8 @@ class ModelResult:
     mistakes: list[Mistake] = field(default_factory=list)  # the most confident first
     runtime: str | None = None
     trained_share: float = 0.0  # about what share of the test texts it was trained on
+    refusals: int = 0  # how many test texts were commands, and were also given as refusals
+    refusals_accepted: float | None = None  # the share of those that are sure of the command
 
 
 @dataclass(frozen=True)
@@ -147,15 +151,8 @@ class Results:
 
     def front(self) -> list[ModelResult]:
         """The models that no other beats without being larger, smallest first."""
-        sized = [model for model in self.models if model.bytes]
-        points = [(model.bytes or 0, self.robustness(model)) for model in sized]
-        return [sized[i] for i in pareto_front(points)]
-
-
-def pareto_front(points: Sequence[tuple[int, float]]) -> list[int]:
-    """The indices of the (size, score) points that score above every one that is no larger."""
-    front: list[int] = []
-    for i in sorted(range(len(points)), key=lambda i: (points[i][0], -points[i][1])):
-        if not front or points[i][1] > points[front[-1]][1]:
-            front.append(i)
-    return front
+        front: list[ModelResult] = []
+        for model in sorted(self.models, key=lambda m: (m.bytes or 0, -self.robustness(m))):
+            if model.bytes and (not front or self.robustness(model) > self.robustness(front[-1])):
+                front.append(model)
+        return front

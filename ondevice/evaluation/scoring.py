@@ -1,30 +1,26 @@
 """From a model's predictions to its figures."""
 
-import dataclasses
 import itertools
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from statistics import fmean, stdev
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.data.examples import show_labels, split_labels
+from ondevice.data.f1 import micro_f1
 from ondevice.evaluation.conditions import CLEAN, Condition
-from ondevice.evaluation.metrics import (
-    calibration_error,
-    class_precisions,
-    macro_f1,
-    micro_f1,
-    precision,
-)
+from ondevice.evaluation.metrics import calibration_error, class_precisions, label_cells, macro_f1
 from ondevice.evaluation.predictions import (
     ModelPredictions,
     Predictions,
     latency_us,
     matching_words,
 )
-from ondevice.evaluation.predictors import Predictor
+from ondevice.evaluation.predictors import Output, Predictor
 from ondevice.evaluation.results import (
     ClassResult,
     ConditionResult,
@@ -46,13 +42,14 @@ def _spread(values: Sequence[float]) -> Spread:
     return Spread(fmean(values), stdev(values) if len(values) > 1 else 0.0)
 
 
-def _share(part: NDArray[np.int64], whole: NDArray[np.int64]) -> Spread | None:
+def _share(part: NDArray[Any], whole: NDArray[Any]) -> Spread | None:
+    """Of `[run, row]` counts."""
     runs = zip(part.sum(axis=1).tolist(), whole.sum(axis=1).tolist(), strict=True)
     shares = [count / total for count, total in runs if total]
     return _spread(shares) if shares else None
 
 
-def accuracy(predictions: Predictions, test_set: TestSet) -> Spread:
+def _accuracy(predictions: Predictions, test_set: TestSet) -> Spread:
     if test_set.task == "classifier":
         return _spread(predictions.right.mean(axis=1).tolist())
     misspelled, fixed, sound, kept = predictions.words.sum(axis=2)
@@ -61,31 +58,18 @@ def accuracy(predictions: Predictions, test_set: TestSet) -> Spread:
 
 def headline(predictions: Predictions, test_set: TestSet) -> Spread:
     if test_set.multi_label:
-        return _spread([micro_f1(test_set.truths, predicted) for predicted in predictions.labels])
-    return accuracy(predictions, test_set)
+        return _spread([micro_f1(*label_cells(test_set.truths, run)) for run in predictions.labels])
+    return _accuracy(predictions, test_set)
 
 
-def confidence(predictions: Predictions) -> tuple[Spread, Spread | None, Spread]:
-    """The coverage and the precision of the sure answers, and the calibration error."""
-    covered, precise, errors = [], [], []
-    true_names = list(map(split_labels, predictions.truths))
-    for run in predictions.outputs:
-        covered.append(fmean(each.sure for each in run))
-        precise.append(precision(predictions.truths, [each.label * each.sure for each in run]))
-        right = [each.top in names for each, names in zip(run, true_names, strict=True)]
-        errors.append(calibration_error([each.score for each in run], right))
-    known = [share for share in precise if share is not None]
-    return _spread(covered), _spread(known) if known else None, _spread(errors)
-
-
-def out_of_scope_accepted(model: ModelPredictions) -> float | None:
-    return fmean(output.sure for output in model.out_of_scope) if model.out_of_scope else None
+def _tops(outputs: Sequence[Output], truths: Sequence[str]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Each top class's score, and whether it is true."""
+    right = [o.top in split_labels(truth) for o, truth in zip(outputs, truths, strict=True)]
+    return np.array([output.score for output in outputs]), np.array(right)
 
 
 def _threshold_curve(model: ModelPredictions) -> list[CurvePoint]:
-    (outputs,), truths = model.clean.outputs, model.test_set.truths
-    scores = np.array([output.score for output in outputs])
-    right = np.array([o.top in split_labels(t) for o, t in zip(outputs, truths, strict=True)])
+    scores, right = _tops(model.clean.outputs[0], model.test_set.truths)
     off_topic = np.array([output.score for output in model.out_of_scope])
     points = []
     for threshold in (step / _CURVE_STEPS for step in range(_CURVE_STEPS)):
@@ -105,26 +89,28 @@ def _condition(condition: Condition, model: ModelPredictions) -> ConditionResult
         condition.level,
         trained_on=None if noise is None else condition.is_among(noise),
         changed=fmean(fmean(map(str.__ne__, run, test_set.clean)) for run in predictions.texts),
-        accuracy=accuracy(predictions, test_set),
+        accuracy=_accuracy(predictions, test_set),
         drop=headline(model.clean, test_set).mean - spread.mean,
         folded=model.cannot_see(condition),
     )
-    if test_set.task == "classifier":
-        scores = [macro_f1(test_set.truths, predicted) for predicted in predictions.labels]
-        coverage, precise, error = (
-            (None,) * 3 if predictor.threshold is None else confidence(predictions)
-        )
-        return dataclasses.replace(
-            result,
-            macro_f1=_spread(scores),
-            micro_f1=spread if test_set.multi_label else None,
-            coverage=coverage,
-            precision=precise,
-            calibration_error=error,
-        )
-    misspelled, fixed, sound, kept = predictions.words
-    return dataclasses.replace(
-        result, fixed=_share(fixed, misspelled), broken=_share(sound - kept, sound)
+    if test_set.task == "corrector":
+        misspelled, fixed, sound, kept = predictions.words
+        return replace(result, fixed=_share(fixed, misspelled), broken=_share(sound - kept, sound))
+    macro = _spread([macro_f1(test_set.truths, run) for run in predictions.labels])
+    result = replace(result, macro_f1=macro, micro_f1=spread if test_set.multi_label else None)
+    if predictor.threshold is None:
+        return result
+    sure, (_, given, hits) = predictions.sure, predictions.label_counts()
+    was_sure = np.broadcast_to(model.clean.sure, sure.shape)
+    is_same = np.array(predictions.labels, object) == np.array(model.clean.labels, object)
+    errors = [calibration_error(*_tops(run, test_set.truths)) for run in predictions.outputs]
+    return replace(
+        result,
+        coverage=_spread(sure.mean(axis=1).tolist()),
+        precision=_share(hits * sure, given * sure),
+        calibration_error=_spread(errors),
+        sure_wrong=_spread(predictions.sure_wrong.sum(axis=1).tolist()),
+        stay_sure=_share(was_sure & sure & is_same, was_sure) if condition.level else None,
     )
 
 
@@ -196,12 +182,13 @@ def unseen_labels(predictor: Predictor, test_set: TestSet) -> dict[str, int]:
 def _mistakes(model: ModelPredictions, quote_text: bool) -> list[Mistake]:
     (outputs,), test_set, found = model.clean.outputs, model.test_set, []
     wrong = sorted(np.flatnonzero(~model.clean.right[0]).tolist(), key=lambda i: -outputs[i].score)
+    sure = model.clean.sure_wrong[0].tolist()
     explain = model.predictor.explain or (lambda text: [(text, 0.0)])
     for row in wrong[:_MOST_MISTAKES]:
         labels = show_labels(test_set.truths[row]), show_labels(outputs[row].label)
         top_score = None if model.predictor.threshold is None else outputs[row].score
         words = explain(test_set.clean[row]) if quote_text else []
-        found.append(Mistake(test_set.row_names[row], *labels, top_score, words))
+        found.append(Mistake(test_set.row_names[row], *labels, top_score, words, sure[row]))
     return found
 
 
@@ -220,9 +207,11 @@ def score(model: ModelPredictions, quote_text: bool, trained_share: float = 0.0)
         confusions=_confusions(model.clean, noisy) if has_classes else [],
         flips=_flips(model) if quote_text else [],
         threshold=predictor.threshold,
-        out_of_scope_accepted=out_of_scope_accepted(model),
+        out_of_scope_accepted=fmean(model.accepted) if model.accepted else None,
         threshold_curve=[] if predictor.threshold is None else _threshold_curve(model),
         mistakes=_mistakes(model, quote_text) if has_classes else [],
         runtime=predictor.runtime,
         trained_share=trained_share,
+        refusals=len(model.obeyed),
+        refusals_accepted=fmean(model.obeyed) if model.obeyed else None,
     )

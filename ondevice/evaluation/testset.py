@@ -7,30 +7,32 @@ import json
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Callable, Collection, Iterable, Sequence, Sized
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
-from typing import Literal
 
 from ondevice.data.columns import Wanted
 from ondevice.data.examples import Example, split_labels
 from ondevice.data.formats import open_table
 from ondevice.data.formats.memory import sources_of
-from ondevice.data.labels import renamed
-from ondevice.data.noise import load_misspellings
+from ondevice.data.labels import read_label_map, renamed
+from ondevice.data.noise import KINDS, load_misspellings
+from ondevice.data.noise.refusals import refusals
 from ondevice.data.options import Data, Reading, column_names, is_regular, source_name, source_path
 from ondevice.data.reading import Place, read_examples, stream_placed, stream_texts
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.conditions import CLEAN, RECORDED, Condition
+from ondevice.evaluation.predictors import Predictor, Task
 from ondevice.files import PathLike
 
 _log = logging.getLogger(__name__)
 
-Task = Literal["classifier", "corrector"]
 Runs = list[list[str]]  # [run][row]
 
 _MANY_TEXTS = 3_000_000
-_COLUMNS = {"classifier": ("text", "label"), "corrector": ("noisy", "clean")}
+_PAIR = ("noisy", "clean")
+_NOT_FOR_CORRECTORS = {"worst", *(name for name, kind in KINDS.items() if kind.surrounds)}
 
 
 def digest(value: object) -> str:
@@ -46,7 +48,9 @@ class TestRows:
     task: Task
     examples: list[Example]  # For a corrector, the label is the clean text.
     places: Sequence[Place] = ()  # only a classifier's
-    unmapped: Sequence[Example] = ()  # before the label map
+    unmapped: Sequence[Example] = ()  # the same rows before the label map
+    multi_label: bool = False
+    out_of_scope: Sequence[str] = ()
 
     def names(self) -> list[str]:
         """How a report points at each row without quoting it."""
@@ -56,20 +60,15 @@ class TestRows:
             return [f"{unit} {number}" for _, unit, number in self.places]
         return [f"{unit} {number} of {Path(source).name}" for source, unit, number in self.places]
 
-
-def _labelled(
-    placed: list[tuple[Place, Example]], reading: Reading, renames: Mapping[str, str]
-) -> TestRows:
-    def mapped() -> Iterator[tuple[Place, Example]]:
-        for place, (text, label) in placed:
-            if (new := renamed(label, renames)) or reading.multi_label:
-                yield place, Example(text, new)
-
-    kept = list(mapped()) if renames else placed
-    if not any(example.label for _, example in kept):
-        raise OndeviceError("No row of the test set has a label. Check the columns and the map.")
-    examples, unmapped = ([example for _, example in each] for each in (kept, placed))
-    return TestRows("classifier", examples, [place for place, _ in kept], unmapped)
+    def with_off_topic(self, texts: Iterable[str], is_off: Callable[[str], bool]) -> "TestRows":
+        """The rows whose label `is_off` join the `texts`, in an order that no file's affects."""
+        kept = [not is_off(example.label) for example in self.examples]
+        examples, unmapped = ([*compress(each, kept)] for each in (self.examples, self.unmapped))
+        places = [*compress(self.places, kept)]
+        if not any(example.label for example in examples):
+            raise OndeviceError("No test row has a class. Check the columns and the label map.")
+        off_topic = sorted([*texts, *(text for text, label in self.examples if is_off(label))])
+        return TestRows(self.task, examples, places, unmapped, self.multi_label, off_topic)
 
 
 def _pairs(data: Data, reading: Reading) -> TestRows:
@@ -80,7 +79,7 @@ def _pairs(data: Data, reading: Reading) -> TestRows:
             "Leave out --label-map and --multi-label, and name each column once."
         )
     named = (*noisy, "noisy")[0], (*clean, "clean")[0]
-    otherwise = _COLUMNS["corrector"] if reading.borrowed else None
+    otherwise = _PAIR if reading.borrowed else None
     return TestRows("corrector", list(read_examples(data, named, otherwise, reading.encoding)))
 
 
@@ -97,35 +96,58 @@ def _holds_pairs(data: Data, encoding: str | None) -> bool:
             names = {column.casefold() for column in table.columns}
     except OndeviceError:
         return False
-    return names >= {*_COLUMNS["corrector"]} and not names >= {*_COLUMNS["classifier"]}
+    return names >= {*_PAIR} and not names >= {"text", "label"}
 
 
-def read_test_rows(
-    data: Data, task: Task | None, reading: Reading, renames: Mapping[str, str]
-) -> TestRows:
+def read_rows(data: Data, task: Task | None, reading: Reading) -> TestRows:
     """With no task, as for a function, `text` and `label` come first, then `noisy` and `clean`."""
     is_open = task is None and reading == Reading(encoding=reading.encoding)
     if task == "corrector" or (is_open and _holds_pairs(data, reading.encoding)):
         return _pairs(data, reading)
-    placed = list(stream_placed(data, dataclasses.replace(reading, label_map=None)))
-    return _labelled(placed, reading, renames)
+    renames, examples, places, unmapped = read_label_map(reading.label_map), [], [], []
+    for place, row in stream_placed(data, dataclasses.replace(reading, label_map=None)):
+        if (label := renamed(row.label, renames)) or reading.multi_label:
+            examples.append(Example(row.text, label))
+            places.append(place)
+            unmapped.append(row)
+    if not examples:
+        raise OndeviceError(f"The label map drops every row of {source_name(data)}. Keep some.")
+    return TestRows("classifier", examples, places, unmapped, reading.multi_label)
+
+
+def read_test_rows(
+    predictors: Sequence[Predictor],
+    data: Data,
+    out_of_scope: Data | None,
+    reading: Reading,
+    classes: Collection[str] = (),
+) -> TestRows:
+    """For these models. A row that is `not sure` is off-topic, unless that is among `classes`."""
+    tasks = {predictor.task: predictor.name for predictor in predictors if predictor.task}
+    if len(tasks) > 1:
+        raise OndeviceError(
+            f"{tasks['classifier']} is a classifier and {tasks['corrector']} a corrector. "
+            "Measure them apart, or put the corrector in front with --corrector."
+        )
+    if out_of_scope is not None and (blind := [p for p in predictors if p.threshold is None]):
+        raise OndeviceError(
+            f"{blind[0].name} has no scores, so it cannot be unsure. Leave out --out-of-scope."
+        )
+    if any(predictor.multi_label for predictor in predictors):
+        reading = dataclasses.replace(reading, multi_label=True)
+    return read_rows(data, next(iter(tasks), None), reading).with_off_topic(
+        read_out_of_scope(out_of_scope, reading),
+        lambda label: label not in classes and any(p.means_off_topic(label) for p in predictors),
+    )
 
 
 def read_out_of_scope(data: Data | None, reading: Reading) -> list[str]:
-    """Texts that belong to no class, in an order that does not depend on the file's."""
     if data is None:
         return []
     found = stream_texts(data, reading.text_column, borrowed=True, encoding=reading.encoding)
-    if not (texts := sorted(found)):
+    if not (texts := list(found)):
         raise OndeviceError(f"{source_name(data)} has no text. Add some, or drop --out-of-scope.")
     return texts
-
-
-def file_name(data: Data) -> str:
-    """Without the folders, which say more about a user's machine than a report should."""
-    if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
-        return source_name([file_name(each) for each in data])
-    return Path(data).name if isinstance(data, str | os.PathLike) else source_name(data)
 
 
 @dataclass(frozen=True)
@@ -139,6 +161,7 @@ class TestSet:
     multi_label: bool
     row_names: list[str]
     out_of_scope: Sequence[str]
+    refusals: Sequence[Example]  # each under the label of the command that it refuses
 
     @functools.cached_property
     def classes(self) -> dict[str, list[int]]:
@@ -163,16 +186,14 @@ def add_noise(
     runs: int,
     seed: int = 0,
     misspellings: PathLike | None = None,
-    multi_label: bool = False,
-    out_of_scope: Sequence[str] = (),
     encoding: str | None = None,
 ) -> TestSet:
     task = test_rows.task
     if runs < 1:
         raise OndeviceError(f"runs is {runs}. Use 1 or more.")
     kinds = {condition.kind for condition in conditions}
-    if task == "corrector" and "worst" in kinds:
-        raise OndeviceError("The worst-case search is for classifiers. Leave `worst` out.")
+    if task == "corrector" and (unfit := sorted(kinds & _NOT_FOR_CORRECTORS)):
+        raise OndeviceError(f"The noise `{unfit[0]}` is for classifiers. Leave it out.")
     if misspellings is not None and "natural" not in kinds:
         raise OndeviceError(f"No noise would use {misspellings}. Add `natural` to --noise.")
     listed = load_misspellings(misspellings, encoding) if "natural" in kinds else {}
@@ -189,5 +210,6 @@ def add_noise(
         # The key leaves a user's function behind, since a sweep sends its test sets to workers.
         key = Condition(condition.kind, condition.level)
         texts[key] = [condition.apply(texts[CLEAN][0], seed, i, listed) for i in range(count)]
-    sha256 = rows_sha256(rows)
-    return TestSet(task, truths, texts, runs, seed, sha256, multi_label, names, out_of_scope)
+    facts = rows_sha256(rows), test_rows.multi_label, names, test_rows.out_of_scope
+    refused = refusals(rows, seed) if task == "classifier" else []
+    return TestSet(task, truths, texts, runs, seed, *facts, refused)

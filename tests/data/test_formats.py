@@ -302,7 +302,7 @@ def test_parquet(tmp_path, read):
     [
         ("a.jsonl", '{"text": "a", "label": 1}\n\n{"text": "b}\n{}\n', "line 3: .* not valid JSON"),
         ("a.json", json.dumps(RECORDS, indent=1)[:-2], "line 13: this is not valid JSON"),
-        ("a.json", "[1, 2]", "1 is not an object"),
+        ("a.json", "[1, 2]", "'1' is not an object"),
         ("a.json", '[{"text": {"en": "a"}, "label": 1}]', r"as in text\.en"),
         ("a.txt", "__label__a x\n__label__a __label__b y\n", "line 2: 2 labels"),
         ("a.yml", "nlu:\n- intent: a\n examples: b\n", "line 3: cannot read this YAML"),

@@ -79,7 +79,7 @@ def test_an_endless_line_is_cut_for_a_classifier_and_refused_otherwise(cli, trai
     assert "Break it up" in cli("correct", stdin=stdin).stderr
 
 
-def test_cut_texts_get_one_warning_and_the_same_answers(cli, trained, file, tmp_path):
+def test_cut_texts_get_one_warning_and_the_same_answers(cli, terminal, trained, file, tmp_path):
     whole = ["a " * 1024, "é" * 2048, "e\u0301" * 2048]
     done = cli("predict", trained.onnx, *whole)
     assert done.stderr == ""
@@ -93,7 +93,8 @@ def test_cut_texts_get_one_warning_and_the_same_answers(cli, trained, file, tmp_
     assert runs[0].stdout.startswith(done.stdout)
     for run in runs:
         (warning,) = run.stderr.splitlines()
-        assert "cut at 1,024 words or 4,096 bytes: 3. The first begins 'a a a" in warning
+        assert "cut at 1,024 words or 4,096 bytes: 3. To read more" in warning
+    assert "3. The first begins 'a a a" in terminal("predict", trained.onnx, *longer)
 
 
 def test_a_failure_spares_the_input_and_an_earlier_output(cli, trained, file):
@@ -145,7 +146,7 @@ def test_standard_input_in_another_encoding(encoding, cli, trained):
 
 def test_standard_input_that_cannot_be_decoded_is_named(cli, trained):
     done = cli("predict", trained.onnx, stdin="café\nthé\n".encode("cp1252"))
-    assert done.stderr.count("not UTF-8, first in 'caf") == 1
+    assert done.stderr.count("not UTF-8. Give") == 1
     done = cli("predict", trained.onnx, stdin="hello".encode("utf-16")[:-1])
     assert done.exit_code == 2
     assert "Standard input is damaged" in done.stderr

@@ -1,5 +1,6 @@
 import csv
 import json
+import shutil
 from pathlib import Path
 
 import onnx
@@ -35,6 +36,7 @@ def with_metadata(trained, tmp_path_factory):
         metadata = json.loads(entry.value) | changes
         entry.value = json.dumps(metadata | {"entry_crc32": entry_checksum(metadata)})
         onnx.save(model, path := tmp_path_factory.mktemp("edited") / "model.onnx")
+        shutil.copy(trained.keras, path.parent)
         return path
 
     return write

@@ -1,6 +1,8 @@
+import dataclasses
 import json
 import os
 import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -16,7 +18,7 @@ from ondevice.demonstration import INTENTS
 from ondevice.evaluation.conditions import Condition, random_kinds
 from ondevice.evaluation.evaluating import Evaluation, evaluate
 from ondevice.evaluation.metrics import macro_f1
-from ondevice.evaluation.results import pareto_front
+from ondevice.evaluation.results import Spread
 
 PETS = [("feed the kitten", "cat"), ("brush a kitten", "cat"), ("walk the puppy", "dog")]
 PAIRS = [("teh cat sat", "the cat sat"), ("a dgo ran off", "a dog ran off")]
@@ -99,13 +101,20 @@ def test_macro_f1_equals_scikit_learns():
 
 
 def test_the_front_holds_exactly_the_unbeaten_points():
-    rng = random.Random(0)
+    rng, report = random.Random(0), evaluate(by_keyword, PETS, noise=[])
+    (model,) = report.models
+
+    def at(size, score):
+        clean = dataclasses.replace(model.conditions["clean"], accuracy=Spread(score, 0))
+        return dataclasses.replace(model, bytes=size + 1, conditions={"clean": clean})
+
     for _ in range(50):
         points = list({(rng.randrange(6), rng.randrange(6)) for _ in range(8)})
         unbeaten = [
             p for p in points if not any(q != p and q[0] <= p[0] and q[1] >= p[1] for q in points)
         ]
-        assert [points[i] for i in pareto_front(points)] == sorted(unbeaten)
+        front = dataclasses.replace(report, models=[at(*point) for point in points]).front()
+        assert front == [at(*point) for point in sorted(unbeaten)]
 
 
 def test_models_are_ranked_on_noise_that_is_unseen_and_changes_text(trained, demo_test):
@@ -185,6 +194,38 @@ def test_no_text_quotes_none(cli, trained, demo_test, tmp_path):
     assert not any(row.text in written for row in read_examples(demo_test))
 
 
+def test_a_report_names_only_the_folders_that_tell_its_models_apart(
+    cli, trained, demo_test, tmp_path
+):
+    for name in ("old", "new"):
+        shutil.copytree(trained.onnx.parent, tmp_path / "alice" / name)
+    data = shutil.copy(demo_test, tmp_path / "alice")
+    models = [*sorted(tmp_path.glob("alice/*/model.onnx")), tmp_path / "alice/old/model.tflite"]
+    outputs = {flag: tmp_path / f"{flag}.csv" for flag in ("--json", "--html", "--mislabelled")}
+    flags = [part for pair in outputs.items() for part in pair]
+    done = cli("evaluate", *models, "--data", data, "--noise", "clean", *flags)
+    assert "alice" not in done.stdout + "".join(path.read_text() for path in outputs.values())
+    names = [model.name for model in Evaluation.read_json(outputs["--json"]).models]
+    assert names == ["new/model.onnx", "old/model.onnx", "model.tflite"]
+    assert "old/" not in str(evaluate(models, data, noise=[], quote_text=False))
+
+
+def test_courtesies_are_measured_by_default_only_where_they_are_fair(caplog):
+    def kinds(rows, **options):
+        conditions = evaluate(by_keyword, rows, runs=1, **options).models[0].conditions
+        return [c.kind for c in conditions.values() if c.level == 100 and c.kind != "accents"]
+
+    caplog.set_level("INFO", "ondevice")
+    german = [("füttere das Kätzchen", "cat"), ("geh mit dem Welpen raus", "dog")]
+    assert kinds(PETS) == ["punctuation", "courtesy", "letter"]
+    assert kinds(german) == ["punctuation"]
+    assert "courtesy, letter, since the test set is not English" in caplog.text
+    assert kinds(german, noise="letter") == ["letter"]
+    assert kinds([("you did.", "statement"), ("you did?", "question")] * 9) == []
+    with pytest.raises(OndeviceError, match="`courtesy` is for classifiers"):
+        evaluate(str, [{"noisy": "teh", "clean": "the"}], noise="courtesy")
+
+
 def test_a_report_never_replaces_an_input(cli, trained, table):
     data = table(PETS)
     before = data.read_bytes()
@@ -214,13 +255,14 @@ def test_bad_input_is_named(table, model, options, message):
 def test_evaluate_and_check_need_only_the_base_install(trained, demo_test):
     program = """if True:
         import sys
-        for name in "tensorflow keras matplotlib jinja2 joblib sklearn codespell_lib".split():
+        for name in "tensorflow keras h5py matplotlib jinja2 joblib sklearn codespell_lib".split():
             sys.modules[name] = None
         from ondevice import check, evaluate
-        model, data = sys.argv[1:]
+        model, data = sys.argv[1:3]
         print(evaluate(model, data, runs=1), check(model, data, max_size="9MB"))
+        assert evaluate(model, sys.argv[3], noise=[]).models[0].trained_share == 1
     """
-    command = [sys.executable, "-c", program, trained.onnx, demo_test]
+    command = [sys.executable, "-c", program, trained.onnx, demo_test, INTENTS]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "PASSED" in done.stdout
     assert "Left out natural noise" in done.stderr

@@ -1,4 +1,5 @@
 import csv
+import shutil
 import sys
 
 import pytest
@@ -46,3 +47,10 @@ def test_the_base_install_says_what_training_rows_need(trained, tmp_path, monkey
     monkeypatch.setitem(sys.modules, "sklearn", None)
     with pytest.raises(OndeviceError, match=r"scikit-learn.*\[train\]"):
         evaluate(trained.onnx, INTENTS, noise=[], mislabelled=tmp_path / "out.csv")
+
+
+def test_a_file_without_its_keras_model_is_no_judge(trained, tmp_path, caplog):
+    caplog.set_level("INFO", "ondevice")
+    evaluate(shutil.copy(trained.onnx, tmp_path), INTENTS, noise=[], mislabelled=tmp_path / "o.csv")
+    assert "no Keras file" in caplog.text
+    assert "cross-validation" in caplog.text

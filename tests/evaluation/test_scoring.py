@@ -6,7 +6,9 @@ import pytest
 
 import ondevice
 from ondevice import OndeviceError
+from ondevice.data.noise.refusals import refusals
 from ondevice.data.reading import read_examples
+from ondevice.evaluation.conditions import Condition
 from ondevice.evaluation.evaluating import Evaluation, evaluate
 from ondevice.evaluation.metrics import calibration_error
 
@@ -119,3 +121,55 @@ def test_the_curve_classes_and_mistakes_equal_plain_loops(trained, demo_test):
     wrong = {f"line {i + 2}": row.text for i, row in enumerate(rows) if predicted[i] != row.label}
     assert wrong
     assert {m.row: "".join(text for text, _ in m.words) for m in result.mistakes} == wrong
+
+
+def test_sure_and_wrong_stay_sure_and_refusals_equal_plain_loops(trained, demo_test, tmp_path):
+    model, rows = ondevice.load(trained.onnx), sorted(read_examples(demo_test))
+    texts = [row.text for row in rows]
+    model = model.with_threshold(sorted(model.predict(text).score for text in texts)[5])
+    clean = model.predict_batch(texts)
+    noisy = model.predict_batch(Condition("letter", 100).apply(texts, 3, 0, {}))
+    report = evaluate(model, rows, noise="letter", runs=1, seed=3)
+    (result,) = report.models
+    for answers, figures in zip((clean, noisy), result.conditions.values(), strict=True):
+        wrong = sum(a.sure and a.label != row.label for a, row in zip(answers, rows, strict=True))
+        assert figures.sure_wrong.mean == wrong
+    sure_wrong = sum(mistake.sure for mistake in result.mistakes)
+    assert 0 < sure_wrong == result.conditions["clean"].sure_wrong.mean < len(result.mistakes)
+    stay = [b.sure and b.label == a.label for a, b in zip(clean, noisy, strict=True) if a.sure]
+    assert 0 < result.conditions["letter-100"].stay_sure.mean == np.mean(stay) < 1
+
+    answers = [(model.predict(text), label) for text, label in refusals(rows, 3)]
+    obeyed = np.mean([answer.sure and answer.label == label for answer, label in answers])
+    assert (result.refusals, result.refusals_accepted) == (len(answers), obeyed)
+    report.write_html(tmp_path / "page.html")
+    for shown in (str(report), (tmp_path / "page.html").read_text("utf-8")):
+        assert f"{len(answers)} refused commands, {obeyed:.1%}" in shown
+        assert f"{100 * np.mean(stay):.1f}" in shown
+        assert "sure wrong" in shown
+    assert "refused" not in str(evaluate(model, [("is it cold", "weather")], noise=[]))
+
+
+def test_a_multi_label_answer_is_sure_and_wrong_by_a_label_too_many(multi_label_file, two_intents):
+    model = ondevice.load(multi_label_file)
+    extra = [{p.label for p in model.predict_labels(t)} - {*names} for t, names in two_intents]
+    (result,) = evaluate(model, two_intents, noise=[]).models
+    assert 0 < result.conditions["clean"].sure_wrong.mean == sum(map(bool, extra))
+
+
+def test_not_sure_rows_are_off_topic_unless_the_model_has_that_class(trained, demo_test):
+    rows, off_topic = list(read_examples(demo_test)), ["zzqx", "play some jazz"]
+    apart = evaluate(trained.onnx, rows, noise="all-20", out_of_scope=off_topic)
+    for label, label_map in (("not sure", None), ("Not_Sure", None), ("oos", "oos=not sure")):
+        mixed = [*((text, label) for text in off_topic), *rows]
+        joined = evaluate(trained.onnx, mixed, noise="all-20", label_map=label_map)
+        assert (joined.rows, joined.data_sha256) == (apart.rows, apart.data_sha256)
+        assert joined.models[0].conditions == apart.models[0].conditions
+        assert joined.models[0].out_of_scope_accepted == 0.5
+
+    having = evaluate(trained.onnx, rows, noise=[], label_map={"music": "not sure"})
+    assert (having.rows, having.models[0].out_of_scope_accepted) == (len(rows), None)
+    beside = evaluate([trained.onnx, str], [*rows, ("zzqx", "not sure")], noise=[])
+    assert [model.out_of_scope_accepted for model in beside.models] == [0, None]
+    with pytest.raises(OndeviceError, match="No test row has a class"):
+        evaluate(trained.onnx, [("zzqx", "not sure")])

@@ -193,7 +193,7 @@ def _records(items: Iterator[Item], table: Table) -> Iterator[tuple[int, Row]]:
             yield number, {"text": item}
         else:
             raise OndeviceError(
-                f"{table.at(number)}: {as_text(item)[:40]} is not an object. "
+                f"{table.at(number)}: {as_text(item)[:40]!r} is not an object. "
                 'Write each row as {"text": ..., "label": ...}.'
             )
 

@@ -86,7 +86,7 @@ class Table:
         cells = [cell for row in sample if isinstance(cell := row.get(self.text[0]), str)]
         if (filled := set(cells) - {"", "[]"}) and all(map(_WRITTEN_LIST.fullmatch, filled)):
             raise OndeviceError(
-                f"{where}: each text is a list written into a cell, such as {min(filled)[:40]}. "
+                f"{where}: each text is a list written into a cell, such as {min(filled)[:40]!r}. "
                 "Give one plain text a row, or save the table as JSON."
             )
 

@@ -183,7 +183,7 @@ def one_row_each(
             is_empty = not item or (isinstance(item, Mapping) and item.get("text", 1) is None)
             if (text := utterance_text(item)) is None and not is_empty:
                 raise OndeviceError(
-                    f"{name}: the utterance {as_text(item)[:60]} has no text. Give --text-column "
+                    f"{name}: the utterance {as_text(item)[:60]!r} has no text. Give --text-column "
                     f"the path to it, as in {column}.text."
                 )
             yield number, row | {column: text}

@@ -5,12 +5,14 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.documents import read_document, write_document
 from ondevice.evaluation.gate.figures import Limit, class_figure_name, seed_limits, watched_figures
 from ondevice.evaluation.predictions import ModelPredictions
-from ondevice.evaluation.predictors import NO_TEACHER
-from ondevice.evaluation.testset import Task, TestRows, TestSet, digest, rows_sha256
+from ondevice.evaluation.predictors import NO_TEACHER, Task
+from ondevice.evaluation.testset import TestRows, TestSet, digest, rows_sha256
 from ondevice.files import PathLike
 
 _DIGITS = 6
@@ -34,6 +36,12 @@ class Baseline:
     out_of_scope_sha256: str | None = None
     teacher: str | None = NO_TEACHER  # None if the figures are a function's
     runtime: str | None = None
+    sure_wrong_rows: list[int] | None = None  # on clean text, by their place in sorted order
+
+    @property
+    def classes(self) -> set[str]:
+        prefix = class_figure_name("")
+        return {name.removeprefix(prefix) for name in self.figures if name.startswith(prefix)}
 
     def write(self, path: PathLike) -> None:
         write_document(path, "baseline", self)
@@ -46,8 +54,6 @@ class Baseline:
         """
         if not renames or rows_sha256(test_rows.unmapped) != self.data_sha256:
             return self
-        if len(test_rows.examples) != len(test_rows.unmapped):
-            return self  # Rows were dropped, so it is another test set.
         figures = dict(self.figures)
         parts: dict[str, list[tuple[int, Limit]]] = defaultdict(list)
         for old, rows in Counter(name for row in test_rows.unmapped for name in row.labels).items():
@@ -84,9 +90,9 @@ class Baseline:
                 "draw only on the `rng` that it is given."
             )
         elif test_set.out_of_scope and not self.out_of_scope_sha256:
-            cause = f"{path} was made without --out-of-scope, so has no figure to hold it to."
+            cause = f"{path} was made with no --out-of-scope texts or `not sure` rows."
         elif _out_of_scope_sha256(test_set) != self.out_of_scope_sha256:
-            cause = f"{path} needs the --out-of-scope texts that it was made with."
+            cause = f"{path} was made with other --out-of-scope texts or `not sure` rows."
         else:
             return
         raise OndeviceError(f"{cause} {renew}")
@@ -110,6 +116,7 @@ def make_baseline(seeds: Sequence[ModelPredictions], left_out: Sequence[str] = (
                 f"{first.name} and {other.name} have different labels. "
                 "Make a baseline from models that differ only in their seed."
             )
+    wrong = [seed.clean.sure_wrong[0] for seed in seeds if seed.predictor.threshold is not None]
     return Baseline(
         test_set.task,
         test_set.sha256,
@@ -122,7 +129,7 @@ def make_baseline(seeds: Sequence[ModelPredictions], left_out: Sequence[str] = (
         max(predictor.bytes or 0 for predictor in predictors) or None,
         list(first.labels or ()),
         {
-            name: Limit(round(limit.value, _DIGITS), round(limit.tolerance, _DIGITS))
+            name: Limit(round(limit.value, _DIGITS), round(limit.tolerance, _DIGITS), limit.ceiling)
             for name, limit in seed_limits(list(map(watched_figures, seeds))).items()
         },
         test_set.multi_label,
@@ -130,4 +137,5 @@ def make_baseline(seeds: Sequence[ModelPredictions], left_out: Sequence[str] = (
         _out_of_scope_sha256(test_set),
         first.teacher,
         first.runtime,
+        np.flatnonzero(np.any(wrong, axis=0)).tolist() if wrong else None,
     )

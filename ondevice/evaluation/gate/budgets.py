@@ -13,7 +13,6 @@ from ondevice.evaluation.predictions import ModelPredictions
 from ondevice.evaluation.scoring import headline
 
 _HARMLESS_GROWTH = 1.1  # A few new classes fit in this; a lost quantization does not.
-_NOT_SURE = "not sure"
 
 
 @dataclass(frozen=True)
@@ -62,20 +61,16 @@ def within_budgets(
         yield _held("budget drop", drop <= deepest + ROUNDING, detail)
 
 
-def must_pass_findings(model: ModelPredictions, rows: Sequence[Example]) -> Iterator[Finding]:
-    """The label "not sure" asks for an answer that is not sure, unless a class has that name."""
-    predictor, misses = model.predictor, 0
-    can_be_unsure = predictor.threshold is not None
+def must_pass_findings(model: ModelPredictions, rows: Sequence[Example]) -> list[Finding]:
+    """Each answer must be right and, if it has a score, sure. An off-topic row's must not be."""
+    predictor, misses = model.predictor, []
     outputs = predictor.predict_batch([row.text for row in rows])
-    for number, (row, output) in enumerate(zip(rows, outputs, strict=True), 1):
-        name, words = f"must-pass row {number}", " ".join(row.labels).lower().replace("_", " ")
-        if can_be_unsure and words == _NOT_SURE and row.label not in (predictor.labels or ()):
-            if output.sure:
-                misses += 1
-                detail = f"gave {output.top!r} at {output.score:.2f}, and should not be sure"
-                yield Finding(name, "failed", detail, f"{row.text!r} {detail}")
-        elif output.label != row.label:
-            misses += 1
-            yield wrong_row(name, row.text, output.label, row.label, model.test_set.task)
-    if rows and not misses:
-        yield Finding("must-pass", "passed", f"all {len(rows)} right")
+    for number, ((text, label), output) in enumerate(zip(rows, outputs, strict=True), 1):
+        name, is_off_topic = f"must-pass row {number}", predictor.means_off_topic(label)
+        if output.label != label and not is_off_topic:
+            misses.append(wrong_row(name, text, output.label, label, model.test_set.task))
+        elif label and predictor.threshold is not None and output.sure == is_off_topic:
+            wanted = "not be sure" if is_off_topic else f"be sure, from {predictor.threshold:.3g}"
+            detail = f"gave {output.top!r} at {output.score:.3g}, and should {wanted}"
+            misses.append(Finding(name, "failed", detail, f"{text!r} {detail}"))
+    return misses or [Finding("must-pass", "passed", f"all {len(rows)} right")] * bool(rows)

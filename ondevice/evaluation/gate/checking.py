@@ -1,9 +1,11 @@
 """`ondevice.check`: the regression gate."""
 
-import dataclasses
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
+from ondevice.data.discretion import file_name, quoting
 from ondevice.data.examples import Example
 from ondevice.data.labels import read_label_map
 from ondevice.data.noise import NoiseChoice
@@ -22,6 +24,7 @@ from ondevice.evaluation.conditions import (
     LEVELS,
     Condition,
     parse_conditions,
+    suited_conditions,
 )
 from ondevice.evaluation.gate.baseline import Baseline, make_baseline, read_baseline
 from ondevice.evaluation.gate.budgets import Budgets, must_pass_findings, within_budgets
@@ -33,25 +36,20 @@ from ondevice.evaluation.predictors import (
     Models,
     PredictorOptions,
     chain,
-    common_task,
     open_corrector,
     open_predictor,
     open_predictors,
 )
 from ondevice.evaluation.report.tabulation import overlap_note, unseen_note
-from ondevice.evaluation.scoring import confidence, out_of_scope_accepted, unseen_labels
-from ondevice.evaluation.testset import (
-    Task,
-    add_noise,
-    file_name,
-    read_out_of_scope,
-    read_test_rows,
-)
+from ondevice.evaluation.scoring import unseen_labels
+from ondevice.evaluation.testset import TestRows, add_noise, read_rows, read_test_rows
 from ondevice.files import PathLike
 from ondevice.runtime.choice import Runtime
 
 # No natural noise: a new release of its list would void every baseline.
-GATE_NOISE = "all-20 all-60 synthetic-20 keyboard-20 split-20 join-20 accents case"
+GATE_NOISE = (
+    "all-20 all-60 synthetic-20 keyboard-20 split-20 join-20 accents case punctuation courtesy"
+)
 GATE_RUNS = 3
 
 
@@ -78,7 +76,7 @@ def check(
     label_map: LabelMap = None,
     multi_label: bool = False,
     encoding: str | None = None,
-    quote_text: bool | None = None,
+    quote_text: bool = False,
     progress: bool = False,
 ) -> Verdict:
     """Holds a model to a `baseline` file or to the shipped model (`against`), and to budgets.
@@ -105,19 +103,17 @@ def check(
     is_new = baseline is None or (update and not Path(baseline).exists())
     stored = None if is_new or baseline is None else read_baseline(baseline)
 
-    multi_label = multi_label or any(predictor.multi_label for predictor in predictors)
-    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
-    rows = read_test_rows(data, common_task(predictors), reading, renames)
-    required = []
-    if must_pass is not None:  # It is written by hand, and need not have the test set's columns.
-        borrowed = dataclasses.replace(reading, borrowed=True)
-        required = read_test_rows(must_pass, rows.task, borrowed, renames).examples
-    off_topic = read_out_of_scope(out_of_scope, reading)
-    conditions = _conditions(rows.task, noise, stored, update)
+    reading = Reading(text_column, label_column, renames or None, multi_label, encoding)
+    with quoting(quote_text):
+        # Until it is renewed, a baseline that counted `not sure` as a class goes on doing so.
+        classes = stored.classes if stored and not update else ()
+        rows, required = read_test_rows(predictors, data, out_of_scope, reading, classes), []
+        if must_pass is not None:  # It is written by hand, and need not have the same columns.
+            borrowed = replace(reading, multi_label=rows.multi_label, borrowed=True)
+            required = read_rows(must_pass, rows.task, borrowed).examples
+    conditions = _conditions(rows, noise, stored, update)
     runs, seed = (stored.runs, stored.seed) if stored else (GATE_RUNS, 0)
-    test_set = add_noise(
-        rows, conditions, runs, seed, misspellings, multi_label, off_topic, encoding
-    )
+    test_set = add_noise(rows, conditions, runs, seed, misspellings, encoding)
     if stored and baseline and not update:
         stored = stored.renamed(rows, renames)
         stored.require_same(test_set, baseline, source_name(data))
@@ -151,10 +147,11 @@ def check(
             fresh.write(baseline)
         notes.append(f"{'Did not write' if has_failed else 'Wrote'} {file_name(baseline)}.")
     names = [p.name for p in predictors[: len(candidates)]] + [f"The shipped {predictors[-1].name}"]
-    overlaps = map(overlap_note, names, (p.trained_share(rows.examples) for p in predictors))
-    warnings = [*filter(None, overlaps), *verdict.warnings]
+    for name, predictor in zip(names, predictors, strict=False):
+        if (share := predictor.trained_share(rows.examples)) != 0:
+            (verdict.warnings if share else notes).append(overlap_note(name, share))
     title = f"{verdict.title} on {file_name(data)}"
-    return Verdict(title, findings, warnings, notes, verdict.flipped, quote_text)
+    return replace(verdict, title=title, findings=findings, notes=notes, quote_text=quote_text)
 
 
 def _require_one_mode(
@@ -171,13 +168,13 @@ def _require_one_mode(
 
 
 def _conditions(
-    task: Task, noise: NoiseChoice | None, stored: Baseline | None, update: bool
+    rows: TestRows, noise: NoiseChoice | None, stored: Baseline | None, update: bool
 ) -> list[Condition]:
     if stored is None:
-        usual = GATE_NOISE if task == "classifier" else CORRECTOR_NOISE
-        return parse_conditions(usual if noise is None else noise)
-    if stored.task != task:
-        raise OndeviceError(f"The baseline is a {stored.task}'s. Give this {task} its own.")
+        usual = GATE_NOISE if rows.task == "classifier" else CORRECTOR_NOISE
+        return suited_conditions(usual, rows.examples) if noise is None else parse_conditions(noise)
+    if stored.task != rows.task:
+        raise OndeviceError(f"The baseline is a {stored.task}'s. Give this {rows.task} its own.")
     names = [*stored.noise, *stored.left_out]
     if noise is None and (own := [n for n in names if n.partition("-")[0] not in LEVELS]):
         raise OndeviceError(
@@ -205,7 +202,7 @@ def _own_rules(
             *within_budgets(candidate, budgets, former_bytes),
             *must_pass_findings(candidate, required),
         ):
-            yield dataclasses.replace(finding, name=finding.name + suffix)
+            yield replace(finding, name=finding.name + suffix)
 
 
 def _require_power(compared: Sequence[Finding], rows: int) -> None:
@@ -229,8 +226,7 @@ def _notes(candidate: ModelPredictions, left_out: Sequence[Condition]) -> Iterat
     if predictor.is_renamed:
         yield f"{predictor.name} still has old labels, and the label map renamed its answers."
     if predictor.threshold is not None:
-        coverage, precision, _ = confidence(candidate.clean)
-        right = f", with a precision of {precision.mean:.1%}" if precision else ""
-        yield f"Sure of {coverage.mean:.1%} of all test rows at {predictor.threshold:.3g}{right}."
-    if (accepted := out_of_scope_accepted(candidate)) is not None:
-        yield f"Accepts {accepted:.1%} of the {len(candidate.out_of_scope):,} out-of-scope texts."
+        sure, wrong = candidate.clean.sure.mean(), candidate.clean.sure_wrong.sum()
+        yield f"Sure of {sure:.1%} of all test rows at {predictor.threshold:.3g}; {wrong:,} wrong."
+    if accepted := candidate.accepted:
+        yield f"Accepts {fmean(accepted):.1%} of the {len(accepted):,} out-of-scope texts."

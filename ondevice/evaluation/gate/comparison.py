@@ -1,5 +1,6 @@
 """A candidate's predictions against a baseline or a reference model's, or as a new baseline."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import numpy as np
@@ -7,11 +8,12 @@ from numpy.typing import NDArray
 
 from ondevice.data.examples import show_labels, split_labels
 from ondevice.errors import OndeviceError
+from ondevice.evaluation.conditions import CLEAN, Condition
 from ondevice.evaluation.gate.baseline import Baseline
 from ondevice.evaluation.gate.figures import (
-    COVERAGE,
-    PRECISION,
     REJECTED,
+    SURE_MARGINS,
+    WRONG,
     Figures,
     Limit,
     class_figure_name,
@@ -23,9 +25,9 @@ from ondevice.evaluation.gate.verdict import Finding, Verdict
 from ondevice.evaluation.predictions import ModelPredictions
 from ondevice.evaluation.predictors import Predictor
 
-_MOST_FLIPPED = 20
+_MOST_LISTED = 20
 _SAME_SCORES = 2e-4  # Two exports of one model are each within half of this of its scores.
-_CANNOT_FAIL = "too few right rows for any fall to count"
+_CANNOT_FAIL = "too few right rows for any change to count"
 
 
 def _compare(limits: Mapping[str, Limit], figures: Figures, rows: str = "") -> Iterator[Finding]:
@@ -40,7 +42,7 @@ def _compare(limits: Mapping[str, Limit], figures: Figures, rows: str = "") -> I
             change = f"{100 * (value - limit.value):+z.2f} points"
             detail += f" ({change}, tolerance {100 * limit.tolerance:.2f})"
             yield Finding(name, "passed" if limit.allows(value) else "failed", detail)
-        elif name in (COVERAGE, PRECISION, REJECTED):
+        elif name in SURE_MARGINS:
             yield Finding(name, "skipped", "the model gave no sure answer, or has no scores")
         else:
             raise OndeviceError(
@@ -86,21 +88,23 @@ def judge_by_baseline(
         notes.append(
             "The baseline's means count noise that this model cannot see. --update leaves it out."
         )
-    if COVERAGE in figures and COVERAGE not in stored.figures:
-        notes.append("The baseline does not hold the sure answers to anything. --update adds that.")
+    if WRONG in figures and WRONG not in stored.figures:
+        notes.append("The baseline lacks figures of the sure answers. --update adds them.")
     limits = {n: limit for n, limit in stored.figures.items() if n.split(",")[0] not in repeats}
     # To the baseline's models this noise was clean text. A candidate that sees it must do as well.
     for name in (f"condition {c.name}" for c in left_out if not candidate.cannot_see(c)):
         if "condition clean" in limits:
-            limits[name], figures[name] = (
-                limits["condition clean"],
-                watched_figures(candidate)[name],
-            )
+            limits[name] = limits["condition clean"]
+            figures[name] = watched_figures(candidate)[name]
     findings = [
         *_compare(limits, figures),
         *_labels_kept(candidate.predictor, stored.labels, retired),
     ]
-    return Verdict(f"{candidate.predictor.name} against its baseline", findings, notes=notes)
+    newly_wrong, title = [], f"{candidate.predictor.name} against its baseline"
+    if stored.sure_wrong_rows is not None:
+        was_wrong = np.isin(range(len(candidate.test_set.truths)), stored.sure_wrong_rows)
+        newly_wrong = _listed(candidate, {CLEAN: candidate.clean.sure_wrong[0] & ~was_wrong})
+    return Verdict(title, findings, notes=notes, newly_wrong=newly_wrong)
 
 
 def _is_same_model(one: ModelPredictions, other: ModelPredictions) -> bool:
@@ -143,29 +147,34 @@ def judge_against(
         warnings.append("--against is the very same model, so the comparison shows nothing.")
     failures = {finding.name for finding in findings if finding.outcome == "failed"}
     failed = {label for label in shared if class_figure_name(label) in failures}
-    flipped = list(_flipped(candidate, reference, rows, failed))
-    return Verdict(f"{new.name} against the shipped {old.name}", findings, warnings, notes, flipped)
+    pairs = {c: (reference.conditions[c], now) for c, now in candidate.conditions.items()}
+    flips = {c: rows & then.right[0] & ~now.right[0] for c, (then, now) in pairs.items()}
+    wrong = {c: rows & now.sure_wrong[0] & ~then.sure_wrong[0] for c, (then, now) in pairs.items()}
+    listed = _listed(candidate, flips, failed), _listed(candidate, wrong, failed)
+    return Verdict(f"{new.name} against the shipped {old.name}", findings, warnings, notes, *listed)
 
 
-def _flipped(
-    candidate: ModelPredictions,
-    reference: ModelPredictions,
-    counted: NDArray[np.bool_],
-    failed_labels: set[str],
-) -> Iterator[Finding]:
-    """Failed classes come first, then the rows that are lost under the most conditions."""
-    test_set, new, old = candidate.test_set, candidate.conditions, reference.conditions
-    lost = {c: old[c].right[0] & ~new[c].right[0] for c in new if c.kind != "worst"}
-    losses = {row: [c for c in lost if lost[c][row]] for row in np.flatnonzero(counted).tolist()}
+def _listed(
+    model: ModelPredictions,
+    marks: Mapping[Condition, NDArray[np.bool_]],
+    first: Collection[str] = (),
+) -> list[Finding]:
+    """The marked rows. Those of the `first` classes lead, then those marked most often."""
+    test_set, found = model.test_set, []
+    marked: dict[int, list[Condition]] = defaultdict(list)
+    for condition in (c for c in marks if c.kind != "worst"):  # Its texts depend on the model.
+        for row in np.flatnonzero(marks[condition]).tolist():
+            marked[row].append(condition)
 
-    def rank(row: int) -> tuple[bool, int]:
-        return failed_labels.isdisjoint(split_labels(test_set.truths[row])), -len(losses[row])
+    def rank(row: int) -> tuple[bool, int, int]:
+        return {*split_labels(test_set.truths[row])}.isdisjoint(first), -len(marked[row]), row
 
-    for row in sorted(filter(losses.get, losses), key=rank)[:_MOST_FLIPPED]:
-        predictions = new[condition := losses[row][0]]
+    for row in sorted(marked, key=rank)[:_MOST_LISTED]:
+        predictions = model.conditions[condition := marked[row][0]]
         labels = predictions.labels[0][row], test_set.truths[row]
         name = f"{test_set.row_names[row]} ({condition.name})"
-        yield wrong_row(name, predictions.texts[0][row], *labels, test_set.task)
+        found.append(wrong_row(name, predictions.texts[0][row], *labels, test_set.task))
+    return found
 
 
 def wrong_row(name: str, text: str, predicted: str, truth: str, task: str) -> Finding:

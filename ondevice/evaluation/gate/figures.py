@@ -1,9 +1,8 @@
-"""The figures that the gate watches, and how far each may fall by chance.
+"""The figures that the gate watches, and how far each may worsen by chance.
 
 docs/gate.md gives the reasoning, and benchmarks/gate/ the rates of alarm that result.
 """
 
-import functools
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
@@ -11,14 +10,17 @@ from dataclasses import dataclass
 from statistics import NormalDist, fmean
 from typing import Literal
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ondevice.data.examples import split_labels
-from ondevice.evaluation.predictions import ModelPredictions, Predictions
+from ondevice.evaluation.predictions import ModelPredictions
 
 Group = Literal["overall", "condition", "class", "sure"]
 COVERAGE, PRECISION, REJECTED = "sure coverage", "sure precision", "out-of-scope rejected"
+WRONG, NOISY_WRONG, OBEYED = "sure and wrong", "sure and wrong under noise", "refusals accepted"
+_CEILINGS = (WRONG, NOISY_WRONG, OBEYED)  # The lower these are, the better.
 
 ROUNDING = 1e-6  # A baseline keeps six digits.
 _FALSE_ALARMS = 0.01  # for each group, shared among its figures
@@ -29,7 +31,8 @@ _HARMLESS_MORE_ERRORS = 0.05
 # A class's rows rise and fall together from seed to seed, which a test over rows cannot know.
 _HARMLESS_CLASS_FALL = 0.25
 # The threshold is itself an estimate, and moves all the sure answers together from seed to seed.
-_HARMLESS_SURE_FALLS = {COVERAGE: 0.10, PRECISION: 0.02, REJECTED: 0.05}
+SURE_MARGINS = {COVERAGE: 0.10, PRECISION: 0.02, REJECTED: 0.05}
+SURE_MARGINS |= {WRONG: 0.01, NOISY_WRONG: 0.01, OBEYED: 0.10}
 # No test has the power to convict a small class, so its loss fails by rule. It needs a recall and
 # a number of right rows to lose: one row alone turns wrong by chance too often.
 _LOST_SHARE, _ENOUGH_TO_LOSE = 0.75, ((0.5, 1.25), (0.25, 4))
@@ -37,7 +40,7 @@ _LOST_SHARE, _ENOUGH_TO_LOSE = 0.75, ((0.5, 1.25), (0.25, 4))
 
 @dataclass(frozen=True)
 class Figure:
-    """A share, the higher the better: each row scores `hits` out of `chances`, on average."""
+    """A share: each row scores `hits` out of `chances`, on average."""
 
     group: Group
     hits: NDArray[np.float64]
@@ -59,18 +62,8 @@ def class_figure_name(label: str) -> str:
     return f"class {label}"
 
 
-def _f1_terms(predictions: Predictions, counted: set[str] | None) -> NDArray[np.float64]:
-    """`[2, row]`: twice the labels that are right, and those that are true plus those given."""
-
-    @functools.cache
-    def terms(truth: str, predicted: str) -> tuple[int, int]:
-        true, given = (set(split_labels(label)) for label in (truth, predicted))
-        if counted is not None:
-            true, given = true & counted, given & counted
-        return 2 * len(true & given), len(true) + len(given)
-
-    runs = [list(map(terms, predictions.truths, run)) for run in predictions.labels]
-    return np.asarray(np.mean(runs, axis=0).T)
+def _mean_of(group: Group, hits: ArrayLike) -> Figure:
+    return Figure(group, np.asarray(hits, np.float64), np.ones(np.shape(hits)))
 
 
 def rows_within(model: ModelPredictions, labels: Collection[str] | None) -> NDArray[np.bool_]:
@@ -79,16 +72,19 @@ def rows_within(model: ModelPredictions, labels: Collection[str] | None) -> NDAr
     return np.array([counted.issuperset(split_labels(truth)) for truth in model.test_set.truths])
 
 
-def _of_sure_answers(model: ModelPredictions, rows: NDArray[np.bool_]) -> Figures:
-    """On clean text. A figure with no chances, such as the precision of no answer, is left out."""
-    pairs = zip(model.test_set.truths, model.clean.outputs[0], strict=True)
-    sets = [({*split_labels(truth)}, {*split_labels(o.label * o.sure)}) for truth, o in pairs]
-    hits, given = np.array([(len(true & sure), len(sure)) for true, sure in sets], float)[rows].T
-    rejected = np.array([not output.sure for output in model.out_of_scope], float)
+def _of_sure_answers(model: ModelPredictions, counted: set[str]) -> Figures:
+    """A figure with no chances, such as the precision of no answer, is left out."""
+    clean, rows = model.clean, rows_within(model, counted)
+    _, given, hits = (clean.label_counts() * clean.sure)[:, 0, rows].astype(float)
+    noisy = [each.sure_wrong[:, rows] for c, each in model.conditions.items() if c.is_random]
+    is_counted = [counted.issuperset(row.labels) for row in model.test_set.refusals]
     figures = {
-        COVERAGE: Figure("sure", np.minimum(given, 1), np.ones_like(given)),
+        COVERAGE: _mean_of("sure", clean.sure[0, rows]),
         PRECISION: Figure("sure", hits, given),
-        REJECTED: Figure("sure", rejected, np.ones_like(rejected)),
+        WRONG: _mean_of("sure", clean.sure_wrong[0, rows]),
+        NOISY_WRONG: _mean_of("sure", np.mean(noisy, axis=(0, 1)) if noisy else []),
+        REJECTED: _mean_of("sure", np.logical_not(model.accepted)),
+        OBEYED: _mean_of("sure", np.compress(is_counted, model.obeyed)),
     }
     return {name: figure for name, figure in figures.items() if figure.total}
 
@@ -100,21 +96,22 @@ def _of_classifier(model: ModelPredictions, labels: Collection[str] | None) -> F
     """
     test_set, by_condition = model.test_set, model.conditions
     counted, rows = set(labels or test_set.classes), rows_within(model, labels)
-    if test_set.multi_label:
-        terms = {c: _f1_terms(p, counted if labels else None) for c, p in by_condition.items()}
-    else:
-        right = {c: predictions.right.mean(axis=0)[rows] for c, predictions in by_condition.items()}
-        terms = {c: np.stack([hits, np.ones_like(hits)]) for c, hits in right.items()}
+    terms = {}
+    for condition, predictions in by_condition.items():
+        true, given, hits = predictions.label_counts(labels).mean(axis=1)
+        terms[condition] = (
+            (2 * hits, true + given) if test_set.multi_label else (hits[rows], true[rows])
+        )
     # Averaging over conditions removes most of the luck of the noise.
     pooled = [c for c in by_condition if c.kind != "worst"]
     figures = {"overall": Figure("overall", *np.mean([terms[c] for c in pooled], axis=0))}
     figures |= {f"condition {c.name}": Figure("condition", *each) for c, each in terms.items()}
     if model.predictor.threshold is not None:
-        figures |= _of_sure_answers(model, rows)
+        figures |= _of_sure_answers(model, counted)
     for label, own in test_set.classes.items():
         if label in counted:
-            hits = np.mean([by_condition[c].recalled(label, own) for c in pooled], axis=0)
-            figures[class_figure_name(label)] = Figure("class", hits, np.ones_like(hits))
+            recalls = [by_condition[c].recalled(label, own) for c in pooled]
+            figures[class_figure_name(label)] = _mean_of("class", np.mean(recalls, axis=0))
     return figures
 
 
@@ -136,17 +133,17 @@ def watched_figures(model: ModelPredictions, labels: Collection[str] | None = No
     return _of_classifier(model, labels)
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(msgspec.Struct, frozen=True, omit_defaults=True):
     value: float
-    tolerance: float  # how far below `value` still passes
+    tolerance: float  # how far below `value` still passes, or how far above a ceiling
+    ceiling: bool = False
 
     def allows(self, value: float) -> bool:
-        return value >= self.value - self.tolerance - ROUNDING
+        return (self.value - value) * (-1 if self.ceiling else 1) <= self.tolerance + ROUNDING
 
     @property
     def can_fail(self) -> bool:
-        return not self.allows(0)
+        return not self.allows(1 if self.ceiling else 0)
 
     def for_figure(self, figure: Figure) -> "Limit":
         """Tightened so that a lost class fails, whatever chance or a stored baseline allows."""
@@ -165,10 +162,10 @@ def _limit(name: str, figure: Figure, value: float, by_chance: float) -> Limit:
     if figure.group == "class":
         harmless = _HARMLESS_CLASS_FALL
     elif figure.group == "sure":
-        harmless = max(_HARMLESS_SURE_FALLS[name], min(value, 1 - value) / 2)
+        harmless = max(SURE_MARGINS[name], min(value, 1 - value) / 2)
     else:
         harmless = _HARMLESS_MORE_ERRORS * (1 - value)
-    return Limit(value, max(by_chance, harmless)).for_figure(figure)
+    return Limit(value, max(by_chance, harmless), name in _CEILINGS).for_figure(figure)
 
 
 def paired_limits(reference: Figures, candidate: Figures) -> dict[str, Limit]:
@@ -187,7 +184,7 @@ def paired_limits(reference: Figures, candidate: Figures) -> dict[str, Limit]:
 
     limits = {}
     for name, old in reference.items():
-        worst = limit(name, old, Figure(old.group, np.zeros_like(old.hits), old.chances))
+        worst = limit(name, old, Figure(old.group, old.chances * (name in _CEILINGS), old.chances))
         new = candidate.get(name, old)
         own = limit(name, old, new)
         is_judged = not own.allows(new.value) or (own.can_fail and worst.can_fail)

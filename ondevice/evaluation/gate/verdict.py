@@ -50,7 +50,8 @@ class Verdict:
     warnings: list[str] = field(default_factory=list)  # why it may mean less than it seems to
     notes: list[str] = field(default_factory=list)
     flipped: list[Finding] = field(default_factory=list)  # rows that only the reference gets right
-    quote_text: bool | None = None  # None quotes when printed, and not in what CI publishes
+    newly_wrong: list[Finding] = field(default_factory=list)  # and sure, as the reference is not
+    quote_text: bool = False
 
     def _with(self, outcome: Outcome) -> list[Finding]:
         return [finding for finding in self.findings if finding.outcome == outcome]
@@ -73,9 +74,9 @@ class Verdict:
         if not self.passed:
             raise AssertionError(repr(self))
 
-    def _sections(self, quote_text: bool) -> dict[str, list[str]]:
+    def _sections(self) -> dict[str, list[str]]:
         def lines(findings: list[Finding]) -> list[str]:
-            return [f"{finding.name}: {finding.describe(quote_text)}" for finding in findings]
+            return [f"{finding.name}: {finding.describe(self.quote_text)}" for finding in findings]
 
         sections = {}
         for outcome, heading in _HEADINGS.items():
@@ -88,6 +89,7 @@ class Verdict:
                 sections[heading].append(f"{'more ' * bool(named)}classes: {len(counted)}")
         sections["Notes"] = self.notes
         sections["Right in the shipped model, wrong now"] = lines(self.flipped)
+        sections["Newly sure and wrong"] = lines(self.newly_wrong)
         sections["Warnings"] = self.warnings
         return {heading: lines for heading, lines in sections.items() if lines}
 
@@ -106,24 +108,17 @@ class Verdict:
             parts.append("with warnings")
         return ", ".join(parts)
 
-    def _text(self, quote_text: bool) -> str:
+    def __repr__(self) -> str:
         parts = [
             "\n  ".join([f"{heading}:", *map(printable, lines)])
-            for heading, lines in self._sections(quote_text).items()
+            for heading, lines in self._sections().items()
         ]
         return "\n".join([*parts, f"{self._headline()}: {printable(self.title)}"])
-
-    def __str__(self) -> str:
-        return self._text(self.quote_text is not False)
-
-    def __repr__(self) -> str:
-        """What a failed assertion shows, and so what a test runner publishes."""
-        return self._text(bool(self.quote_text))
 
     def write_markdown(self, path: PathLike) -> None:
         parts = [
             "\n- ".join([f"### {heading}\n", *map(_code, lines)])
-            for heading, lines in self._sections(bool(self.quote_text)).items()
+            for heading, lines in self._sections().items()
         ]
         write_file(path, "\n\n".join([f"## {self._headline()}", _code(self.title), *parts]) + "\n")
 
@@ -135,7 +130,7 @@ class Verdict:
         suite = ElementTree.SubElement(root, "testsuite", counts)
         for finding in self.findings:
             name = printable(finding.name)
-            detail = printable(finding.describe(bool(self.quote_text)))
+            detail = printable(finding.describe(self.quote_text))
             case = ElementTree.SubElement(suite, "testcase", classname="ondevice.check", name=name)
             if finding.passed:
                 ElementTree.SubElement(case, "system-out").text = detail

@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
+from ondevice.data.noise import KINDS
 from ondevice.evaluation.results import ModelResult, Results
 
 _PANELS_ACROSS = 4
@@ -64,7 +65,8 @@ def noise_plot(models: Sequence[ModelResult]) -> Figure | None:
             trained.add(bool(shown[-1].trained_on))
         axes.set_title(kind + " (trained on)" * all(trained), fontsize=10)
         axes.set_xticks(levels)
-        axes.set_xlabel("typos" if kind == "worst" else "% of words", fontsize=8, color="0.4")
+        unit = "% of texts" if kind in KINDS and KINDS[kind].surrounds else "% of words"
+        axes.set_xlabel("typos" if kind == "worst" else unit, fontsize=8, color="0.4")
         axes.set_ylabel(f"{measure}, %" if i % across == 0 else "")
         _tidy(axes)
     if len(models) > 1:

@@ -1,7 +1,7 @@
 """Results as tables, for the terminal, a notebook and the page."""
 
 import html
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from tabulate import tabulate
@@ -12,7 +12,6 @@ from ondevice.text.printing import printable
 
 Table = dict[str, list[str]]  # each column's heading and cells
 Form = Literal["simple", "html"]
-_Cell = Callable[[ConditionResult], str]
 
 _MOST_LABELS_NAMED = 10
 # The columns that hold no figures.
@@ -23,14 +22,11 @@ def _percent(share: float | None) -> str:
     return "" if share is None else f"{100 * share:.1f}"
 
 
-def _mean(spread: Spread | None, digits: int = 1) -> str:
-    return "" if spread is None else f"{100 * spread.mean:.{digits}f}"
-
-
-def _mean_and_deviation(spread: Spread | None, digits: int = 1) -> str:
+def _mean(spread: Spread | None, deviation: bool = False, digits: int = 1, unit: int = 100) -> str:
     if spread is None:
         return ""
-    return f"{_mean(spread, digits)} ± {100 * spread.deviation:.{digits}f}"
+    parts = (spread.mean, spread.deviation)[: 1 + deviation]
+    return " ± ".join(f"{unit * part:,.{digits}f}" for part in parts)
 
 
 def _remark(result: ConditionResult) -> str:
@@ -45,35 +41,29 @@ def _remark(result: ConditionResult) -> str:
     return {True: "trained on", False: "unseen", None: ""}[result.trained_on]
 
 
-def _columns(results: Results, model: ModelResult) -> dict[str, _Cell]:
-    percent = _mean_and_deviation if results.runs > 1 else _mean
-    if results.task == "corrector":
-        return {
-            "words right %": lambda c: percent(c.accuracy),
-            "fixed %": lambda c: percent(c.fixed),
-            "broken %": lambda c: percent(c.broken, 2),
-        }
-    columns: dict[str, _Cell] = {
-        f"{results.headline_name} %": lambda c: percent(c.headline),
-        "macro-F1 %": lambda c: percent(c.macro_f1),
-    }
-    if model.conditions["clean"].micro_f1:
-        columns["exact %"] = lambda c: _mean(c.accuracy)
-    if model.threshold is not None:
-        columns["coverage %"] = lambda c: _mean(c.coverage)
-        columns["precision %"] = lambda c: _mean(c.precision)
-        columns["ECE %"] = lambda c: _mean(c.calibration_error)
-    return columns
-
-
 def condition_table(results: Results, model: ModelResult) -> Table:
-    conditions, columns = model.conditions, _columns(results, model)
-    return {
-        "condition": list(conditions),
-        **{name: list(map(cell, conditions.values())) for name, cell in columns.items()},
-        "drop": [f"{100 * c.drop:z.1f}" for c in conditions.values()],
-        "noise": list(map(_remark, conditions.values())),
-    }
+    several = results.runs > 1
+    headline = "words right" if results.task == "corrector" else results.headline_name
+
+    def row(name: str, result: ConditionResult) -> dict[str, str]:
+        return {
+            "condition": name,
+            f"{headline} %": _mean(result.headline, several),
+            "fixed %": _mean(result.fixed, several),
+            "broken %": _mean(result.broken, several, 2),
+            "macro-F1 %": _mean(result.macro_f1, several),
+            "exact %": _mean(result.micro_f1 and result.accuracy),
+            "coverage %": _mean(result.coverage),
+            "stay sure %": _mean(result.stay_sure),
+            "precision %": _mean(result.precision),
+            "sure wrong": _mean(result.sure_wrong, digits=int(several), unit=1),
+            "ECE %": _mean(result.calibration_error),
+            "drop": f"{100 * result.drop:z.1f}",
+            "noise": _remark(result),
+        }
+
+    rows = [row(*pair) for pair in model.conditions.items()]
+    return {heading: [each[heading] for each in rows] for heading in rows[0]}
 
 
 def class_table(model: ModelResult) -> Table:
@@ -100,17 +90,20 @@ def sure_note(model: ModelResult) -> str:
     if model.threshold is None:
         return ""
     note = (
-        f"Coverage and precision are of the sure answers: those that score {model.threshold:.3g} "
-        "or more. ECE is the expected calibration error."
+        f"An answer is sure from a score of {model.threshold:.3g}. 'Sure wrong' counts those that "
+        "are wrong, and 'stay sure' is the share of those on clean text that the noise leaves as "
+        "they are. ECE is the expected calibration error."
     )
     if (accepted := model.out_of_scope_accepted) is not None:
         note += f" It accepts {accepted:.1%} of the out-of-scope texts as sure."
+    if (obeyed := model.refusals_accepted) is not None:
+        note += f" Of {model.refusals:,} refused commands, {obeyed:.1%} are sure of the command."
     return note
 
 
-def overlap_note(name: str, trained_share: float) -> str:
-    if not trained_share:
-        return ""
+def overlap_note(name: str, trained_share: float | None) -> str:
+    if trained_share is None:
+        return f"{name} has no Keras file beside it, to tell whether it learned these texts."
     part = "all" if trained_share == 1 else f"about {max(trained_share, 0.01):.0%}"
     return (
         f"{name} was trained on {part} of the test texts, and that overlap flatters its figures. "
@@ -125,11 +118,12 @@ def summary_table(results: Results) -> Table:
     noisy = [results.robustness(model) for model in models]
     return {
         "model": [model.name for model in models],
-        "clean %": [f"{100 * share:.1f}" for share in clean],
-        f"{results.ranking_conditions()[0]} %": [f"{100 * share:.1f}" for share in noisy],
+        "clean %": list(map(_percent, clean)),
+        f"{results.ranking_conditions()[0]} %": list(map(_percent, noisy)),
         "drop": [f"{100 * (a - b):z.1f}" for a, b in zip(clean, noisy, strict=True)],
         "coverage %": [_mean(model.conditions["clean"].coverage) for model in models],
         "precision %": [_mean(model.conditions["clean"].precision) for model in models],
+        "sure wrong": [_mean(m.conditions["clean"].sure_wrong, digits=0, unit=1) for m in models],
         "off-topic accepted %": [_percent(model.out_of_scope_accepted) for model in models],
         "size": [show_size(model.bytes) for model in models],
         "latency": [f"{model.latency_us:,.0f} µs" for model in models],

@@ -1,7 +1,6 @@
 """A corrector's outputs for a sweep's texts, worked out once for all the classifiers."""
 
 import functools
-import hashlib
 import itertools
 import json
 from collections.abc import Sequence
@@ -47,7 +46,7 @@ def correct_all(
 ) -> Corrections:
     path = model_path(given)
     predictor, corrector = open_corrector(path), load_corrector(path)
-    sha256 = hashlib.sha256(path.read_bytes()).hexdigest()
+    sha256 = str(predictor.identity)
     runs = [run for test_set in test_sets for runs in test_set.texts.values() for run in runs]
     texts = list(dict.fromkeys(itertools.chain(*runs)))
     parts = (texts[i : i + _TEXTS_A_JOB] for i in range(0, len(texts), _TEXTS_A_JOB))

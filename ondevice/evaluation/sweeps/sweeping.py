@@ -1,7 +1,6 @@
 """`ondevice.sweep`: robustness against size, over a grid of models."""
 
 import dataclasses
-import functools
 import importlib.util
 import itertools
 import logging
@@ -11,9 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ondevice.data.examples import Example
+from ondevice.data.discretion import file_name
+from ondevice.data.examples import Example, is_not_sure
 from ondevice.data.noise import NoiseChoice
-from ondevice.data.options import Columns, Data, LabelMap, Reading, parse_size, source_name
+from ondevice.data.options import Columns, Data, LabelMap, Reading, parse_size
 from ondevice.data.reading import stream_examples
 from ondevice.data.store import ExampleStore
 from ondevice.data.survey import Survey
@@ -122,42 +122,33 @@ def sweep(
         raise missing_extra("A sweep", "joblib", "train")
     require_drawing("A sweep")
     from ondevice.evaluation.sweeps.corrections import correct_all
-    from ondevice.evaluation.sweeps.trial import Plan, Trial
+    from ondevice.evaluation.sweeps.jobs import run_jobs
+    from ondevice.evaluation.sweeps.trial import KERAS, Plan, Trial
 
     out = Path(out)
     reading = Reading(text_column, label_column, label_map, multi_label, encoding)
     train_rows, parts = _read(data, {"dev": dev, "test": test}, reading, seed)
     off_topic = read_out_of_scope(out_of_scope, reading)
-    test_sets = {
-        part: add_noise(
-            TestRows("classifier", rows), conditions, runs, 0, None, multi_label, off_topic
-        )
-        for part, rows in parts.items()
-    }
+    test_sets = {}
+    for part, examples in parts.items():
+        rows = TestRows("classifier", examples, multi_label=multi_label)
+        test_sets[part] = add_noise(rows.with_off_topic(off_topic, is_not_sure), conditions, runs)
     write_file(out / "work" / ".gitignore", "*\n")  # An unwritable folder fails before the work.
     corrections = None
     if corrector is not None:
         corrections = correct_all(
             corrector, [*test_sets.values()], out / "work" / "corrected", jobs
         )
-    quantizations = list(dict.fromkeys(quantize))
-    plan = Plan(
-        train_rows,
-        parts["dev"],
-        test_sets,
-        quantizations,
-        ops,
-        f".{format}",
-        corrections,
-        multi_label,
-        runtime,
-    )
+    exports = list(dict.fromkeys(quantize)), ops, f".{format}"
+    plan = Plan(train_rows, parts["dev"], test_sets, *exports, corrections, runtime)
     trials = {out / "work" / t.folder_name: t for t in (Trial(plan, each) for each in grid)}
-    _complete(trials, jobs)
+    waiting = {at: trial.job(at) for at, trial in trials.items() if not trial.is_done(at)}
+    _log.info("%d of %d trainings are done already.", len(trials) - len(waiting), len(trials))
+    run_jobs(waiting, jobs)
 
     found, files = _collect(trials)
     names = {
-        part: "held-out rows" if given is None else source_name(given)
+        part: "held-out rows" if given is None else file_name(given)
         for part, given in {"dev": dev, "test": test}.items()
     }
     reports = {
@@ -167,7 +158,7 @@ def sweep(
     _write_reports(reports, out)
     fitting = [m for m in reports["dev"].front() if most is None or (m.bytes or 0) <= most]
     # What an earlier sweep left must not pass for this one's.
-    stale = [f"best.{suffix}" for suffix in _FORMATS if suffix != format or not fitting]
+    stale = [f"best.{suffix}" for suffix in (*_FORMATS, "keras")]
     stale += [f"frontier-test.{suffix}" for suffix in ("json", "html", "svg") if test is None]
     for name in stale:
         (out / name).unlink(missing_ok=True)
@@ -179,6 +170,7 @@ def sweep(
         )
     best = fitting[-1]
     write_file(out / f"best.{format}", files[best.name].read_bytes())
+    write_file(out / "best.keras", files[best.name].with_name(KERAS).read_bytes())
     return SweepResult(reports["dev"], reports.get("test"), best.name, out / f"best.{format}")
 
 
@@ -193,34 +185,19 @@ def _read(
         for part, given in held_out.items()
         if given is not None
     }
-    summary = survey.summary(**parts)
+    summary = survey.summary(
+        **{part: [e for e in rows if not is_not_sure(e.label)] for part, rows in parts.items()}
+    )
     summary.log()
     if len(summary.classes) < 2:
         raise OndeviceError("The data has fewer than two classes. Add examples of another.")
-    if "dev" not in parts:
-        examples, dev = _split(examples, seed)
-        parts = {"dev": dev, **parts}
-    return examples, parts
-
-
-def _split(examples: list[Example], seed: int) -> tuple[list[Example], list[Example]]:
+    if "dev" in parts:
+        return examples, parts
     with ExampleStore(examples) as store:
-        kept, held_out = store.split(seed)
-    if not len(held_out):
+        kept, dev = ([examples[row] for row in rows] for rows in store.split(seed))
+    if not dev:
         raise OndeviceError("Every class is too small to spare a dev row. Give --dev a table.")
-    return [examples[row] for row in kept], [examples[row] for row in held_out]
-
-
-def _complete(trials: dict[Path, "Trial"], workers: int | None) -> None:
-    from ondevice.evaluation.sweeps.jobs import Job, run_jobs
-
-    jobs: dict[Path, Job] = {
-        folder: functools.partial(trial.complete, trial.earlier_files(folder))
-        for folder, trial in trials.items()
-        if not trial.is_done(folder)
-    }
-    _log.info("%d of %d trainings are done already.", len(trials) - len(jobs), len(trials))
-    run_jobs(jobs, workers)
+    return kept, {"dev": dev, **parts}
 
 
 def _collect(trials: dict[Path, "Trial"]) -> tuple[dict[str, list[ModelResult]], dict[str, Path]]:

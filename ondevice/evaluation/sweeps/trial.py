@@ -16,7 +16,7 @@ from ondevice.evaluation.predictions import predict_test_set
 from ondevice.evaluation.predictors import PredictorOptions, chain, open_predictor
 from ondevice.evaluation.scoring import score
 from ondevice.evaluation.sweeps.corrections import Corrections
-from ondevice.evaluation.sweeps.jobs import Files
+from ondevice.evaluation.sweeps.jobs import Files, Job
 from ondevice.evaluation.testset import TestSet, digest
 from ondevice.export import export_model
 from ondevice.export.variants import Ops, Quantize
@@ -25,7 +25,7 @@ from ondevice.training.pipeline import train
 from ondevice.training.settings import TrainingSettings
 from ondevice.training.sizing import BudgetError
 
-_KERAS = "model.keras"
+KERAS = "model.keras"
 _TOO_LARGE = "smallest.txt"  # in place of all the files, if no model of this kind fits the budget
 _ONE_TRAINING = threading.Lock()  # Keras has one seed a process, and Dask may run many threads.
 
@@ -41,14 +41,12 @@ class Plan:
     ops: Ops
     suffix: str
     corrections: Corrections | None
-    multi_label: bool
     runtime: Runtime
 
     @functools.cached_property
     def data_key(self) -> str:
-        return digest(
-            [self.train, self.dev, self.multi_label, importlib.metadata.version("ondevice")]
-        )
+        multi_label = self.test_sets["dev"].multi_label
+        return digest([self.train, self.dev, multi_label, importlib.metadata.version("ondevice")])
 
     @functools.cached_property
     def test_set_keys(self) -> dict[str, str]:
@@ -109,11 +107,12 @@ class Trial:
             (folder / v.file).exists() and (folder / v.figures).exists() for v in self.variants()
         )
 
-    def earlier_files(self, folder: Path) -> Files:
+    def job(self, folder: Path) -> Job:
         """Without the Keras model it trains again, and then every earlier file is stale."""
-        names = {_KERAS, *(name for v in self.variants() for name in (v.file, v.figures))}
-        paths = [folder / name for name in names] if (folder / _KERAS).exists() else []
-        return {path.name: path.read_bytes() for path in paths if path.exists()}
+        names = {KERAS, *(name for v in self.variants() for name in (v.file, v.figures))}
+        paths = [folder / name for name in names] if (folder / KERAS).exists() else []
+        earlier = {path.name: path.read_bytes() for path in paths if path.exists()}
+        return functools.partial(self.complete, earlier)
 
     def complete(self, earlier: Files) -> Files:
         """Makes the files that `earlier` lacks."""
@@ -121,16 +120,14 @@ class Trial:
             folder = Path(scratch)
             for name, content in earlier.items():
                 (folder / name).write_bytes(content)
-            if _KERAS not in earlier:
+            if KERAS not in earlier:
                 try:
                     self._train(folder)
                 except BudgetError as error:
                     return {_TOO_LARGE: str(error.smallest).encode()}
             for variant in self.variants():
                 if not (file := folder / variant.file).exists():
-                    export_model(
-                        folder / _KERAS, file, quantize=variant.quantize, ops=self.plan.ops
-                    )
+                    export_model(folder / KERAS, file, quantize=variant.quantize, ops=self.plan.ops)
                 if variant.figures not in earlier:
                     self._measure(variant, folder)
             made = (path for path in folder.iterdir() if path.is_file())
@@ -140,9 +137,9 @@ class Trial:
         work = folder / "training"
         work.mkdir()
         options = {**dataclasses.asdict(self.settings), "ops": self.plan.ops, "progress": False}
-        options["multi_label"] = self.plan.multi_label
+        options["multi_label"] = self.plan.test_sets["dev"].multi_label
         result = train(self.plan.train, work, dev=self.plan.dev, **options)
-        result.keras.rename(folder / _KERAS)
+        result.keras.rename(folder / KERAS)
         for variant in self.variants():
             if variant.quantize == self.settings.quantize:
                 shutil.copy(work / f"model{self.plan.suffix}", folder / variant.file)

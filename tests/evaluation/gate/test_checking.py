@@ -1,5 +1,6 @@
 import json
 import random
+import re
 
 import pytest
 
@@ -22,7 +23,7 @@ def simulated(seed, errors=0.04, lost=None):
     }
 
     def model(text):
-        row = int(text.split()[-1])
+        row = int(re.sub(r"\D", "", text))
         return "other" if row in wrong else ROWS[row][1]
 
     return model
@@ -36,7 +37,7 @@ def tagger(seed, extra=0.05, lost=None):
         + [f"c{rng.randrange(10)}"] * (rng.random() < extra)
         for _, names in TAGGED
     ]
-    return lambda text: said[int(text.split()[-1])]
+    return lambda text: said[int(re.sub(r"\D", "", text))]
 
 
 def failed(verdict):
@@ -91,7 +92,9 @@ def test_a_model_may_be_given_as_its_bytes(trained, demo_test):
 
 def test_lost_robustness_names_the_condition(table):
     good = simulated(0)
-    verdict = check(lambda t: good(t) if t.islower() else "other", table(FEW), against=good)
+    verdict = check(
+        lambda t: "other" if re.search("ROW|Row", t) else good(t), table(FEW), against=good
+    )
     assert [name for name in failed(verdict) if "condition" in name] == ["condition case-50"]
 
 
@@ -174,12 +177,11 @@ def test_the_command_names_each_budget_and_miss(cli, trained, demo_test, table):
     common = "check", trained.tflite, "--data", demo_test, "--noise", "keyboard-100"
     assert cli(*common, "--against", trained.onnx, "--max-size", "9 MB").exit_code == 0
     budgets = "--max-size", "1kB", "--min-accuracy", "100%", "--max-drop", "0.01"
-    done = cli(*common, *budgets, "--must-pass", must)
+    done = cli(*common, *budgets, "--must-pass", must, "--threshold", 0)
     assert done.exit_code == 1
     assert "FAILED 4 of 4" in done.stdout
-    for name in ("budget bytes", "budget accuracy", "budget drop", "row 2: 'play some jazz'"):
+    for name in ("budget bytes", "budget accuracy", "budget drop", "row 2: gave 'music'"):
         assert name in done.stdout
-    assert "jazz" not in cli(*common, "--must-pass", must, "--no-text").output
 
 
 def test_must_pass_rows_need_not_have_the_test_sets_columns(table):

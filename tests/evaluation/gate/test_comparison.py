@@ -15,7 +15,11 @@ OFF_TOPIC = [f"the {n}th king of spain" for n in range(60)]
 
 
 def knows_all_but(*lost):
-    return lambda text: "other" if (label := f"c{int(text.split()[-1]) % 8}") in lost else label
+    def model(text):
+        label = f"c{int(re.search('[0-9]+', text)[0]) % 8}"
+        return "other" if label in lost else label
+
+    return model
 
 
 def outcomes(verdict):
@@ -108,7 +112,12 @@ def test_wrong_and_off_topic_sure_answers_fail(gate, trained, demo_test):
     rows = [*read_examples(INTENTS), *((text, "music") for text in OFF_TOPIC)]
     rows += [(text, "alarm") for text in OFF_TOPIC]
     verdict = gate(model.with_threshold(0), careful, rows, **options)
-    assert failed(verdict) == ["sure precision", "out-of-scope rejected"]
+    assert failed(verdict) == [
+        "sure precision",
+        "sure and wrong",
+        "out-of-scope rejected",
+        "refusals accepted",
+    ]
     assert "Accepts 100.0% of the 60 out-of-scope texts" in str(verdict)
 
 
@@ -126,6 +135,59 @@ def test_a_must_pass_row_can_ask_for_not_sure(trained, demo_test):
     assert check(model, demo_test, must_pass=must, noise=[], threshold=score + 1e-3)
     verdict = check(model, demo_test, must_pass=must, noise=[], threshold=score)
     assert failed(verdict) == ["must-pass row 1"]
+
+
+def test_a_must_pass_row_must_be_sure_as_well_as_right(trained, demo_test):
+    model, must = ondevice.load(trained.onnx), [("play some jazz", "music")]
+    score = model.predict(must[0][0]).score
+    assert check(model, demo_test, must_pass=must, noise=[], threshold=score)
+    verdict = check(model, demo_test, must_pass=must, noise=[], threshold=score + 1e-4)
+    assert failed(verdict) == ["must-pass row 1"]
+    assert "should be sure" in str(verdict)
+
+
+def test_more_sure_and_wrong_answers_fail_and_the_new_ones_are_listed(gate, trained, demo_test):
+    model, known = ondevice.load(trained.onnx), list(read_examples(INTENTS))
+    known.sort(key=lambda row: model.predict(row.text).score)
+    # Both models are equally right, and the careful one is sure of only the last wrong row.
+    wrong = [*known[10:25], known[-1]]
+    rows = [(text, "alarm" if label == "music" else "music") for text, label in wrong] + known[
+        25:-1
+    ]
+    careful, rash = (model.with_threshold(model.predict(known[i].text).score) for i in (25, 10))
+    verdict = gate(rash, careful, rows, noise="swap-5")
+    assert {"sure and wrong", "sure and wrong under noise"} <= set(failed(verdict))
+    listed = {finding.name for finding in verdict.newly_wrong if "clean" in finding.name}
+    assert listed == {f"row {number} (clean)" for number in range(1, 16)}
+    assert "Newly sure and wrong:\n  row " in str(verdict)
+    for candidate, reference in ((rash, rash), (careful, rash)):
+        verdict = gate(candidate, reference, rows, noise="swap-5")
+        assert (outcomes(verdict)["sure and wrong"], verdict.newly_wrong) == ("passed", [])
+
+
+def test_obeying_more_refusals_fails(gate, trained, demo_test):
+    model = ondevice.load(trained.onnx)
+    verdict = gate(model.with_threshold(0), model.with_threshold(1), demo_test, noise=[])
+    assert "refusals accepted" in failed(verdict)
+
+
+def test_not_sure_rows_are_gated_as_off_topic(gate, trained, demo_test):
+    model = ondevice.load(trained.onnx)
+    careful = model.with_threshold(max(model.predict(text).score for text in OFF_TOPIC) + 1e-3)
+    rows = [*read_examples(demo_test), *((text, "not sure") for text in OFF_TOPIC)]
+    verdict = gate(model.with_threshold(0), careful, rows, noise=[])
+    assert "out-of-scope rejected" in failed(verdict)
+    assert "class not sure" not in outcomes(verdict)
+
+
+def test_a_baseline_that_counted_not_sure_as_a_class_needs_no_renewal(trained, demo_test, tmp_path):
+    model, options = ondevice.load(trained.onnx), {"baseline": tmp_path / "b.json", "noise": []}
+    rows = [*read_examples(demo_test), ("zzqx", "not sure")]
+    check(lambda text: model.predict(text).label, rows, update=True, **options)
+    assert json.loads(options["baseline"].read_text())["rows"] == len(rows)
+    assert check(model, rows, **options)
+    check(model, rows, update=True, **options)
+    assert json.loads(options["baseline"].read_text())["rows"] == len(rows) - 1
 
 
 def test_a_new_class_is_no_gain_and_each_figure_says_its_rows(trained, demo_test):
@@ -187,7 +249,7 @@ def test_many_wrong_sure_answers_fail_though_the_shipped_model_had_few(trained, 
     rows += [(text, "alarm") for text in OFF_TOPIC]
     timid = model.with_threshold(sorted(model.predict(text).score for text, _ in rows)[-3])
     verdict = check(model.with_threshold(0), rows, against=timid, noise=[])
-    assert failed(verdict) == ["sure precision"]
+    assert failed(verdict) == ["sure precision", "sure and wrong", "refusals accepted"]
 
 
 def test_noise_that_only_the_candidate_can_see_is_held_to_clean_text(gate, trained, demo_test):

@@ -22,7 +22,7 @@ def published(verdict, folder):
     ]
 
 
-@pytest.mark.parametrize("quote_text", [None, True, False])
+@pytest.mark.parametrize("quote_text", [True, False])
 @pytest.mark.parametrize("header", [("text", "label"), ("noisy", "clean")])
 def test_what_is_published_quotes_only_on_request(table, tmp_path, header, quote_text):
     is_corrector = "noisy" in header
@@ -34,7 +34,43 @@ def test_what_is_published_quotes_only_on_request(table, tmp_path, header, quote
         assert ("secret" in report.lower()) == bool(quote_text)
         assert ("row 2 (clean)" if is_corrector else "line 2 (clean)") in report
         assert tmp_path.name not in report
-    assert ("secret" in str(verdict)) == (quote_text is not False)
+    assert ("secret" in str(verdict)) == quote_text
+
+
+def test_the_command_quotes_only_on_a_terminal_or_on_request(
+    cli, terminal, trained, table, tmp_path
+):
+    data, junit = table([("play some secret jazz", "alarm")]), tmp_path / "junit.xml"
+    command = "check", trained.onnx, "--data", data, "--must-pass", data, "--junit", junit
+    assert "secret" not in cli(*command).output
+    assert "secret" in terminal(*command)
+    assert "secret" not in junit.read_text()
+    assert "secret" not in terminal(*command, CI="true") + terminal(*command, "--no-text")
+    assert "secret" in cli(*command, "--quote-text").stdout
+    assert "secret" in junit.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.jsonl", '{"text": "it\'s a secret" "label": "a"}', []),
+        ("a.jsonl", '{"text": "a", "label": "b"}\n["a secret"]', []),
+        ("a.csv", "text,label\n['a secret'],b", []),
+        ("a.csv", "a secret,alarm\n" + "play jazz,music\n" * 3, ["--text-column", "body"]),
+        ("a.csv", "text,label\nb," + "a secret " * 60, []),
+        ("a.csv", "my secret is 4821,alarm\nplay a,music\nplay b,music\nplay c,music", []),
+    ],
+)
+def test_the_readers_errors_and_warnings_quote_no_more(
+    cli, trained, tmp_path, name, content, options
+):
+    (tmp_path / name).write_text(content)
+    given = trained.onnx, "--data", tmp_path / name, "--noise", "clean", *options
+    gate = "check", *given, "--max-size", "9MB"
+    assert "secret" in cli(*gate, "--quote-text").stderr
+    for done in (cli(*gate), cli("evaluate", *given, "--no-text")):
+        assert "secret" not in done.output
+        assert "not quoted here" in done.stderr
 
 
 def test_no_report_names_a_folder(cli, trained, demo_test, tmp_path):

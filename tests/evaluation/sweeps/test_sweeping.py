@@ -63,6 +63,8 @@ def test_a_killed_sweep_resumes_and_picks_on_dev_data(tmp_path, demo_test, table
     result = sweep(INTENTS, out, dev=demo_test, **GRID)
     assert first.items() < written(out).items()
     assert len(result.dev.models) == 4
+    assert result.dev.data == demo_test.name
+    assert evaluate(result.file, INTENTS, noise=[]).models[0].trained_share == 1
     again = evaluate(result.file, demo_test, noise=SWEEP_NOISE, runs=2)
     assert again.robustness(again.models[0]) == max(map(result.dev.robustness, result.dev.models))
 
@@ -78,11 +80,14 @@ def test_a_killed_sweep_resumes_and_picks_on_dev_data(tmp_path, demo_test, table
         "runtime": "litert",
         "out_of_scope": ["who was the king of spain"],
     }
-    small = sweep(INTENTS, out, dev=demo_test, max_size=budget, **options)
+    small = sweep(
+        INTENTS, out, dev=[*rows, ("play some jazz", "not sure")], max_size=budget, **options
+    )
     (fitted,) = [model for model in small.dev.models if model.name == "sgnn-fitted-int8"]
     assert 0.7 * budget < fitted.bytes <= budget
     assert {model.runtime for model in small.dev.models} == {"litert"}
-    assert fitted.out_of_scope_accepted in (0, 1)
+    assert fitted.out_of_scope_accepted in (0, 0.5, 1)
+    assert (small.dev.rows, fitted.unseen_labels) == (len(rows), {})
     assert small.file.stat().st_size <= budget
     assert not list(out.glob("frontier-test.*"))
     with pytest.raises(OndeviceError, match="No model fits in 1,000 bytes"):
@@ -124,3 +129,10 @@ def test_the_teacher_is_passed_on_to_training(tmp_path):
     (tmp_path / "no-encoder").mkdir()
     with pytest.raises(OndeviceError, match="no-encoder"):
         sweep(INTENTS, tmp_path / "out", teacher=tmp_path / "no-encoder", **GRID)
+
+
+def test_a_sweeps_log_quotes_no_text(cli, table, tmp_path):
+    data = table([("my pin is 4821", "a"), ("my pin is 4821", "b")])
+    done = cli("sweep", data, "--out", tmp_path / "out")
+    assert "conflicting labels" in done.stderr
+    assert "4821" not in done.output

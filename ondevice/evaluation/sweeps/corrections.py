@@ -48,6 +48,7 @@ def correct_all(
     predictor, corrector = open_corrector(path), load_corrector(path)
     sha256 = str(predictor.identity)
     runs = [run for test_set in test_sets for runs in test_set.texts.values() for run in runs]
+    runs += [[*each.out_of_scope, *(row.text for row in each.refusals)] for each in test_sets]
     texts = list(dict.fromkeys(itertools.chain(*runs)))
     parts = (texts[i : i + _TEXTS_A_JOB] for i in range(0, len(texts), _TEXTS_A_JOB))
     jobs: dict[Path, Job] = {

@@ -1,4 +1,5 @@
 import functools
+import operator
 import subprocess
 import sys
 
@@ -100,6 +101,7 @@ def test_a_dask_cluster_does_the_work(tmp_path, demo_test):
     from distributed import Client
 
     options = {**GRID, "widths": [16], "quantize": ["int8"], "noise": NOISE}
+    options["out_of_scope"] = off_topic = ["who was the king of spian"]
     cluster = Client(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
     with cluster, joblib.parallel_config(backend="dask"):
         result = sweep(INTENTS, tmp_path, dev=demo_test, corrector="english", **options)
@@ -109,12 +111,14 @@ def test_a_dask_cluster_does_the_work(tmp_path, demo_test):
         next(tmp_path.glob("work/sgnn*/*.tflite")),
         demo_test,
         corrector="english",
+        out_of_scope=off_topic,
         noise=NOISE,
         runs=2,
     )
-    assert [(m.bytes, m.conditions) for m in direct.models] == [
-        (m.bytes, m.conditions) for m in (alone, behind)
-    ]
+    figures = operator.attrgetter(
+        "bytes", "conditions", "out_of_scope_accepted", "refusals_accepted"
+    )
+    assert list(map(figures, direct.models)) == list(map(figures, (alone, behind)))
 
 
 @pytest.mark.slow

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from ondevice.data.cells import MISSING, Row, as_text, getter, leaves
-from ondevice.data.columns import Wanted
+from ondevice.data.columns import Wanted, bare
 from ondevice.data.examples import join_labels, split_labels
-from ondevice.data.formats.pairs import pair_rows
+from ondevice.data.formats.delimited import delimited_rows
 from ondevice.data.formats.rasa import yaml_nodes
 from ondevice.data.formats.table import Table
-from ondevice.data.formats.text_file import YAML_SUFFIXES, TextFile, suffix_of
+from ondevice.data.formats.text_file import YAML_SUFFIXES, suffix_of, whole_file
 from ondevice.data.limits import MOST_CLASSES, MOST_LABEL_CHARACTERS
 from ondevice.data.options import LabelMap
 from ondevice.data.rows import log_warnings
@@ -154,33 +154,41 @@ class LabelReader:
         )
 
 
-def _file_pairs(path: Path, encoding: str | None) -> Iterator[tuple[Any, Any]]:
+def _table_pairs(table: Table, text: str) -> list[list[str]]:
+    """Below a header that names the old and the new column, those cells. Otherwise all of them."""
+    found = delimited_rows(table, enumerate(text.split("\n"), 1), "=")
+    rows = [cells for _, cells in found if any(map(str.strip, cells))]
+    for number, header in enumerate(rows, 1):
+        places = [[i for i, cell in enumerate(header) if bare(cell) in n] for n in (_OLD, _NEW)]
+        if all(places):
+            body = (cells for cells in rows[number:] if cells != header)
+            return [[cells[i] for i, *_ in places if i < len(cells)] for cells in body]
+    return [cells if any(cells[2:]) else cells[:2] for cells in rows]
+
+
+def _file_pairs(path: Path, encoding: str | None) -> Any:
     table = Table(str(path), Wanted(encoding=encoding))
-    malformed = OndeviceError(
-        f"{path} is not a label map. Give a table of two columns, old and new, or a JSON or YAML "
-        "mapping from old labels to new ones."
-    )
-    with reading_errors(table.name), path.open("rb") as file:
-        text = TextFile(file, table)
-        if suffix_of(path) in YAML_SUFFIXES:
-            for node in yaml_nodes(text, table):
-                if node.id != "mapping" or any(n.id != "scalar" for p in node.value for n in p):
-                    raise malformed
-                yield from ((old.value, new.value) for old, new in node.value)
-        elif suffix_of(path) == ".json":
-            try:
-                pairs = json.loads(text.whole(""), parse_float=str, object_pairs_hook=tuple)
-            except ValueError:
-                raise malformed from None
-            if not isinstance(pairs, tuple) or any(isinstance(v, list | tuple) for _, v in pairs):
-                raise malformed
-            yield from pairs
-        else:
-            for i, cells in enumerate(pair_rows(table, text, "=", _OLD, _NEW)[1]):
-                if len(cells) < 2 or any(cells[2:]) or i > MOST_CLASSES:
-                    raise malformed
-                yield cells[0], cells[1]
+    text = whole_file(path, table)
+    pairs: Any
+    with reading_errors(table.name):
+        try:
+            if suffix_of(path) in YAML_SUFFIXES:
+                entries = (pair for node in yaml_nodes(text, table) for pair in node.value)
+                pairs = [[node.value for node in pair] for pair in entries]
+            elif suffix_of(path) == ".json":
+                pairs = json.loads(text, parse_float=str, object_pairs_hook=tuple)
+            else:
+                pairs = _table_pairs(table, text)
+            is_map = all(isinstance(p, list | tuple) and len([*leaves(p)]) == 2 for p in pairs)
+        except (json.JSONDecodeError, TypeError, AttributeError):
+            is_map = False
+    if not is_map:
+        raise OndeviceError(
+            f"{path} is not a label map. Give a table of two columns, old and new, or a JSON or "
+            "YAML mapping from old labels to new ones."
+        )
     log_warnings(table)
+    return pairs
 
 
 def read_label_map(label_map: LabelMap, encoding: str | None = None) -> dict[str, str]:

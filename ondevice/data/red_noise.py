@@ -8,17 +8,12 @@ import random
 import re
 import string
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from ondevice.data.columns import Wanted
-from ondevice.data.formats.pairs import pair_rows
-from ondevice.data.formats.table import Table
-from ondevice.data.formats.text_file import TextFile
-from ondevice.data.rows import log_warnings
+from ondevice.data.reading import read_examples
 from ondevice.data.word_edits import WORD
 from ondevice.errors import OndeviceError
-from ondevice.text.decoding import reading_errors
 from ondevice.text.nfc import nfc
 
 _EDGE = f"{WORD.pattern[:-1]}|[0-9]"
@@ -68,27 +63,14 @@ def _hit_words(text: str, rate: float, rng: random.Random, change: Callable[[str
     return _WORD.sub(lambda match: change(match[0]) if rng.random() < rate else match[0], text)
 
 
-def _misspelling_rows(path: str | Path, encoding: str | None) -> Iterator[list[str]]:
-    table = Table(str(path), Wanted(("misspelling",), ("correct",), encoding=encoding))
-    with reading_errors(table.name), Path(path).open("rb") as file:
-        text = TextFile(file, table)
-        has_header, rows = pair_rows(table, text, "\t", table.wanted.text, table.wanted.label)
-        if not has_header:
-            raise OndeviceError(
-                f"{path} is not a list of misspellings. "
-                "Give a table with the columns `misspelling` and `correct`."
-            )
-        yield from ([nfc(cell.strip().lower()) for cell in cells] for cells in rows if cells[1:])
-    log_warnings(table)
-
-
 def read_misspellings(
     paths: Iterable[str | Path], encoding: str | None = None
 ) -> dict[str, list[str]]:
     """Maps each word to its one-word misspellings, from tables of `misspelling` and `correct`."""
     found: dict[str, set[str]] = defaultdict(set)
     for path in paths:
-        for wrong, right in _misspelling_rows(path, encoding):
+        for row in read_examples(path, ("misspelling", "correct"), encoding=encoding):
+            wrong, right = (nfc(word.lower()) for word in row)
             if wrong != right and _WORD.fullmatch(wrong) and _WORD.fullmatch(right):
                 found[right].add(wrong)
     return {word: sorted(wrongs) for word, wrongs in found.items()}

@@ -1,12 +1,12 @@
 """From the bytes of a user's file to its text."""
 
-import codecs
 import contextlib
 import gzip
 import io
 import logging
+import re
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,9 @@ UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "u
 
 _SAMPLE_BYTES = 1 << 20
 _REMEDY = "Save it as UTF-8 ('CSV UTF-8' in Excel), or name its encoding with --encoding."
+_UNDECODED = re.compile("[\udc80-\udcff]")
+# A code page's bytes can be valid UTF-8 by chance, but hardly give a word or a sign beside one.
+_NO_CHANCE = re.compile(r"(?a)\w ?[\xa0-\u017f\u2000-\U0001ffff]|[\xa0-\u017f]\w|[^\0-\x7f]{5}")
 
 
 class NotTextError(OndeviceError):
@@ -33,14 +36,14 @@ def detect_encoding(sample: bytes, name: str, among: Iterable[str] | None = None
         sample,
         max_bytes=_SAMPLE_BYTES,
         compat_names=False,
+        encoding_era=chardet.EncodingEra.ALL & ~chardet.EncodingEra.MAINFRAME,
         include_encodings=among,
         exclude_encodings=("utf-7", "hz"),  # Plain ASCII can pass for these.
         no_match_encoding="utf-8",
     )["encoding"]
     if found is None and b"\0" in sample:
         raise NotTextError(f"{name} is not a text file. {_REMEDY}")
-    # What follows an ASCII sample need not be ASCII, and a log with colour codes gets no name.
-    return "utf-8" if found in ("ascii", None) else str(found)
+    return "utf-8" if found in ("ascii", None) else str(found)  # More than ASCII may follow.
 
 
 def require_encoding(encoding: str) -> str:
@@ -53,22 +56,35 @@ def require_encoding(encoding: str) -> str:
     return encoding
 
 
-def decoded(file: io.BufferedReader, name: str, encoding: str | None = None) -> io.TextIOWrapper:
-    """The text of a file that may be gzipped, with every kind of line break as a line feed."""
+def decoded_lines(
+    file: io.BufferedReader,
+    name: str,
+    encoding: str | None,
+    warn: Callable[[str], object],
+    size: int = -1,
+) -> Iterator[str]:
+    """The lines of a file that may be gzipped, in parts of at most `size` characters."""
     raw: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
     buffer = io.BufferedReader(raw, _SAMPLE_BYTES)
-    chosen = require_encoding(encoding) if encoding else detect_encoding(buffer.peek(), name)
-    return io.TextIOWrapper(buffer, chosen)
-
-
-def encoding_warning(detected: str) -> str | None:
-    """Any encoding but Unicode's own is a guess, which its user must hear of."""
-    if codecs.lookup(detected).name.startswith("utf"):
-        return None
-    return (
-        f"read as {detected}, not being UTF-8 throughout. If letters come out wrong, give "
-        "--encoding, or if the file mixes encodings, export it again as UTF-8."
-    )
+    chosen = require_encoding(encoding or detect_encoding(buffer.peek(), name))
+    if is_guess := not (encoding or chosen.startswith("utf")):
+        warn(f"read as {chosen}, not being UTF-8 (if letters come out wrong, give --encoding)")
+    text = io.TextIOWrapper(buffer, chosen, "surrogateescape")
+    first: dict[bool, int] = {}  # the first line that is UTF-8, and the first that is not
+    for number, line in enumerate(iter(lambda: text.readline(size), ""), 1):
+        if not line.isascii() and _UNDECODED.search(line):
+            raise OndeviceError(f"{name}, line {number} is not in {chosen}. {_REMEDY}")
+        if is_guess:
+            as_utf8 = line.encode(chosen, "replace").decode(errors="surrogateescape")
+            if (fails := bool(_UNDECODED.search(as_utf8))) or _NO_CHANCE.search(as_utf8):
+                first.setdefault(not fails, number)
+            if len(first) > 1:
+                raise OndeviceError(
+                    f"{name} mixes encodings: line {first[True]} is UTF-8, and line "
+                    f"{first[False]} is not. Export it again as UTF-8, or if it has just one, "
+                    "name that with --encoding."
+                )
+        yield line.lstrip("\ufeff")  # Files that were joined have a mark where each began.
 
 
 @contextlib.contextmanager
@@ -77,13 +93,8 @@ def reading_errors(name: str) -> Iterator[None]:
         yield
     except FileNotFoundError:
         raise OndeviceError(f"The data file {name} does not exist. Check the path.") from None
-    except UnicodeDecodeError as error:
-        around = bytes(error.object[max(0, error.start - 30) : error.end + 10])
-        raise OndeviceError(
-            f"{name} is damaged, or not all in one encoding: see {around!r}. {_REMEDY}"
-        ) from None
     except UnicodeError as error:
-        raise OndeviceError(f"Cannot read {name}: {error}. {_REMEDY}") from None
+        raise OndeviceError(f"{name} is damaged ({error}). {_REMEDY}") from None
     except RecursionError:
         raise OndeviceError(f"{name} is nested too deeply. Give a flat list of rows.") from None
     except (OSError, EOFError, zlib.error) as error:
@@ -94,8 +105,7 @@ def reading_errors(name: str) -> Iterator[None]:
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
     """The whole text of a file, which may be gzipped."""
-    name = str(path)
-    with reading_errors(name), Path(path).open("rb") as file, decoded(file, name, encoding) as text:
-        if not encoding and (warning := encoding_warning(text.encoding)):
-            _log.warning("%s: %s", name, warning)
-        return text.read().removeprefix("\ufeff")
+    with reading_errors(name := str(path)), Path(path).open("rb") as file:
+        return "".join(
+            decoded_lines(file, name, encoding, lambda note: _log.warning("%s: %s.", name, note))
+        )

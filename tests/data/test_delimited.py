@@ -46,7 +46,6 @@ SAVED = {
     "NA,the café is shut,,,\n007,one more time,,,",
     "unquoted commas": 'label,text\n007,say "hi", then go\nNA,the café is shut\n007,one more time',
     "backslashes": CSV.replace('""', '\\"'),
-    "quotes not doubled": CSV.replace('""', '"'),
     "TSV": TSV,
     "TSV from pandas": TSV.replace('say "hi", then go', '"say ""hi"", then go"'),
     "gzip": gzip.compress(TSV.encode("utf-16")),
@@ -79,9 +78,8 @@ def test_whatever_the_csv_module_writes_reads_back(delimiter, quoting, file, rea
     "texts",
     [
         ['"never closed', "plain", "plain too"],
-        ['"opened here', *["plain"] * 4, 'and shut here"'],
         ['"opened here', "plain", '"and here'],
-        ['"Hello" she said', 'a 5" disk', '"this" or "that"'],
+        ['"Hello" she said', 'a 5" disk'],
     ],
 )
 @pytest.mark.parametrize("step", [1, -1])
@@ -96,9 +94,10 @@ def test_a_stray_quote_swallows_no_row(texts, step, file, read, caplog):
     assert "on line 3" in caplog.text
 
 
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 @pytest.mark.parametrize("step", [1, -1])
-def test_valid_csv_whose_texts_look_like_rows_reads_back(step, file, read):
-    rng, labels = random.Random(1), ["yes", "no", "ask"]
+def test_valid_csv_whose_texts_look_like_rows_is_never_misread(step, quoting, file, read):
+    rng, labels, refusals = random.Random(1), ["yes", "no", "ask"], []
 
     def line():
         cells = [rng.choice(["pick", "or", '"', 'a "b"', "", "a,b", "no"]), rng.choice(labels)]
@@ -108,19 +107,31 @@ def test_valid_csv_whose_texts_look_like_rows_reads_back(step, file, read):
         texts = ["\n".join(line() for _ in range(rng.randint(1, 5))) for _ in range(6)]
         rows = [(text.strip(), rng.choice(labels)) for text in texts if text.strip()]
         out = io.StringIO()
-        writer = csv.writer(out, lineterminator=rng.choice(["\n", "\r\n"]))
+        writer = csv.writer(out, lineterminator=rng.choice(["\n", "\r\n"]), quoting=quoting)
         writer.writerows(row[::step] for row in [("text", "label"), *rows])
-        assert read(file("a.csv", out.getvalue())) == rows, out.getvalue()
+        try:
+            assert read(file("a.csv", out.getvalue())) == rows, out.getvalue()
+        except OndeviceError as error:
+            refusals.append(str(error))
+    assert all("look like rows" in refusal for refusal in refusals)
+    assert bool(refusals) == (quoting == csv.QUOTE_MINIMAL)
 
 
-def test_a_few_quoted_lines_that_look_like_rows_are_named(file, read, caplog):
+@pytest.mark.parametrize("count", [2, 3, 5, 9])
+@pytest.mark.parametrize("step", [1, -1])
+def test_two_quotes_merge_no_rows(count, step, file, read):
+    texts = ["first", "second", '"opened here', *["plain"] * (count - 2), 'shut here"', "last"]
+    rows = [(text, "ab"[i % 2]) for i, text in enumerate(texts)]
+    table = "\n".join("\t".join(row[::step]) for row in [("text", "label"), *rows])
+    assert read(file("a.tsv", table)) == rows
+    with pytest.raises(OndeviceError, match=f"line 4: .* to line {count + 3} .* rows"):
+        read(file("a.csv", table.replace("\t", ",")))
+
+
+def test_a_text_whose_lines_look_like_rows_is_told_by_its_other_quotes(file, read):
     text = "pick one,yes\nor,no\nplease"
     rows = [(text, "ask"), ("sure", "yes"), ("nope", "no")]
-    assert read(file("a.csv", f'text,label\n"{text}",ask\nsure,yes\nnope,no\n')) == rows
-    assert "though each looks like a row, in 1 row, on line 2" in caplog.text
-
-    assert read(file("a.tsv", 'text\tlabel\n"a\tx\nb"\ty\n')) == [('"a', "x"), ('b"', "y")]
-    assert "a later line could close it, in 1 row, on line 2" in caplog.text
+    assert read(file("a.csv", f'text,label\n"{text}","ask"\nsure,yes\nnope,no\n')) == rows
     assert read(file("a.tsv", 'text\tlabel\n"a ""c""\tx\nb"\ty\n')) == [('a "c"\tx\nb', "y")]
 
 
@@ -173,9 +184,29 @@ def test_a_code_page_is_read_and_named(encoding, text, file, read, caplog):
     assert f"read as {encoding}, not being UTF-8" in caplog.text
 
 
-def test_a_file_that_mixes_encodings_is_told_of_that_cause(file, read, caplog):
-    read(file("a.csv", "text,label\nun café,a\n".encode() + b"na\xefve,b\n"))
-    assert "if the file mixes encodings" in caplog.text
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("un café naïf", "cp1252"), ("где посылка", "cp1251"), ("荷物はどこ", "cp932")],
+)
+@pytest.mark.parametrize("counts", [(1, 1), (1, 300), (300, 1), (90_000, 1)])
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_file_that_mixes_encodings_is_refused(text, encoding, counts, step, file, read):
+    lines = [f"{text},a\n".encode(each) for each in ("utf-8", encoding)][::step]
+    content = b"text,label\n" + lines[0] * counts[0] + lines[1] * counts[1]
+    with pytest.raises(OndeviceError, match=rf"(?s)a\.csv.*line {counts[0] + 2}\b.*UTF-8"):
+        read(file("a.csv", content))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "usual", "chance"),
+    [("cp1252", "Grüße für später", "Viel Spaß…"), ("cp1251", "де моя посилка сьогодні", "Ні")],
+)
+def test_a_line_that_is_utf8_by_chance_is_in_its_files_code_page(
+    encoding, usual, chance, file, read
+):
+    assert chance.encode(encoding).decode()
+    path = file("a.csv", ("text,label\n" + f"{usual},a\n" * 9 + f"{chance},b").encode(encoding))
+    assert read(path)[-1] == (chance, "b")
 
 
 def test_colour_codes_are_text(file, read):
@@ -185,7 +216,7 @@ def test_colour_codes_are_text(file, read):
 def test_the_first_letter_beyond_ascii_may_come_late(file, read):
     start = "text,label\n" + f"{'word ' * 200},a\n" * 1100
     assert read(file("a.csv", start + "café,b"))[-1] == ("café", "b")
-    with pytest.raises(OndeviceError, match=r"caf\\xe9,b.*--encoding"):
+    with pytest.raises(OndeviceError, match=r"line 1102 is not in utf-8.*--encoding"):
         read(file("a.csv", (start + "café,b").encode("cp1252")))
 
 
@@ -216,12 +247,14 @@ def test_columns_are_chosen_by_name_or_number_and_joined(file, read):
         ("text,label,\nwell, no,b\n", "line 2: 3 cells"),
         ("text,label\nhalf a\nline,b\n", "line 2: 1 cell"),
         ('text,label\n"open, and,b\nc,d\n', "line 2: 3 cells"),
+        (CSV.replace('""', '"'), "line 2: cannot tell which quotes"),
+        ('text,label\na,b\n"this" or "that",b\n', "line 3: cannot tell which quotes"),
         (CSV.encode("utf-16")[:-1], "is damaged"),
         (gzip.compress(TSV.encode())[:-9], "Cannot read"),
         (b"\xd0\xcf\x11\xe0 and so on", "Save it as plain xlsx"),
         (bytes(5000), "not a text file"),
     ],
-    ids=range(15),
+    ids=range(17),
 )
 def test_bad_tables_name_the_cause(content, message, file, read):
     with pytest.raises(OndeviceError, match=message):

@@ -8,7 +8,7 @@ import pandas
 import pytest
 
 from ondevice import OndeviceError
-from ondevice.data.formats import json_records
+from ondevice.data.formats import json_records, text_file
 
 ROWS = [("my card, again", "007"), ("the café\nis shut", "NA"), ("one more", "1.0")]
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]
@@ -88,9 +88,10 @@ def test_json_in_its_usual_shapes(content, file, read):
 
 @pytest.mark.parametrize("form", ["one line", "indented", "lines"])
 def test_json_too_long_to_hold_is_streamed(form, file, read, monkeypatch):
-    monkeypatch.setattr(json_records, "MOST_CHARACTERS", 300_000)
+    for module in (json_records, text_file):
+        monkeypatch.setattr(module, "MOST_CHARACTERS", 30_000)
     rows = [(f"text {'é' * (i % 997)} {i}", f"{i % 7}.5") for i in range(400)]
-    rows.append(("x" * 200_000, "0.5"))
+    rows.append(("x" * 20_000, "0.5"))
     records = [{"text": text, "label": float(label), "n": [None, True]} for text, label in rows]
     content = {
         "one line": json.dumps(records),
@@ -98,7 +99,8 @@ def test_json_too_long_to_hold_is_streamed(form, file, read, monkeypatch):
         "lines": "\n".join(map(json.dumps, records)),
     }[form]
     assert read(file("a.json", content)) == rows
-    with pytest.raises(OndeviceError, match=r"(item|line) 40[12]: this is not valid JSON"):
+    last = content[:-3].count("\n") + 1
+    with pytest.raises(OndeviceError, match=f"line {last}: this is not valid JSON"):
         read(file("a.json", content[:-3]))
 
 

@@ -22,7 +22,13 @@ from ondevice.data.formats.memory import take_memory
 from ondevice.data.formats.parquet import ARROW_REMEDY, take_parquet
 from ondevice.data.formats.rasa import take_rasa
 from ondevice.data.formats.table import Table, peek
-from ondevice.data.formats.text_file import YAML_SUFFIXES, TextFile, suffix_of
+from ondevice.data.formats.text_file import (
+    YAML_SUFFIXES,
+    numbered_lines,
+    pieces_of,
+    suffix_of,
+    whole,
+)
 from ondevice.data.formats.workbook import take_workbook
 from ondevice.data.options import is_pipe, open_source, source_name, source_path
 from ondevice.errors import OndeviceError
@@ -39,15 +45,16 @@ _UNREAD = {
     b"%PDF-": "a PDF document. Give a table of texts",
     b"version https://git-lfs": "only a pointer of Git LFS. Fetch the file with `git lfs pull`",
 }
-_JSON_START = re.compile(r'\[?\s*\{\s*("|$)|\[\s*$|\[\s*\[\s*"')
+_JSON_START = re.compile(r'[ \t]*+(\[?\s*+\{\s*+("|$)|\[\s*+($|\[\s*+"))')
 
 
-def _take_text(table: Table, text: TextFile, suffix: str) -> None:
+def _take_text(table: Table, pieces: Iterator[str], suffix: str) -> None:
     if suffix in YAML_SUFFIXES:
-        return take_rasa(table, text)
-    if suffix in (".json", ".jsonl", ".ndjson") or _JSON_START.match(text.start()):
-        return take_json(table, text, lines=suffix in (".jsonl", ".ndjson"))
-    head, lines = peek(text.lines())
+        return take_rasa(table, whole(pieces, table.name))
+    start, pieces = peek(pieces)
+    if suffix in (".json", ".jsonl", ".ndjson") or (start and _JSON_START.match(start[0])):
+        return take_json(table, pieces, lines=suffix in (".jsonl", ".ndjson"))
+    head, lines = peek(numbered_lines(pieces, table))
     is_table = suffix in (".csv", ".tsv")
     if is_fasttext(head, is_table):
         return take_fasttext(table, head, lines)
@@ -70,7 +77,7 @@ def _take_file(table: Table, file: io.BufferedReader, suffix: str) -> None:
     elif start.startswith(b"PAR1\x15") or suffix == ".parquet":
         take_parquet(table, file)
     else:
-        _take_text(table, TextFile(file, table), suffix)
+        _take_text(table, pieces_of(file, table, table.name), suffix)
 
 
 @contextlib.contextmanager

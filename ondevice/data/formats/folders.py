@@ -11,7 +11,7 @@ from ondevice.data.cells import Row
 from ondevice.data.formats.parquet import ARROW_REMEDY
 from ondevice.data.formats.rasa import nlu_blocks, rasa_rows
 from ondevice.data.formats.table import Table
-from ondevice.data.formats.text_file import DATA_SUFFIXES, YAML_SUFFIXES, TextFile, suffix_of
+from ondevice.data.formats.text_file import DATA_SUFFIXES, YAML_SUFFIXES, suffix_of, whole_file
 from ondevice.data.formats.utterances import is_split_name, one_row_each
 from ondevice.errors import OndeviceError
 from ondevice.text.decoding import NotTextError, reading_errors
@@ -43,15 +43,6 @@ def _note(table: Table, event: str, paths: Sequence[Path]) -> None:
         table.notes.append(f"{event}: {paths[0]}{f' and {len(paths) - 1} more' * bool(paths[1:])}.")
 
 
-def _whole(path: Path, table: Table, guessed: dict[str, list[Path]]) -> str:
-    own = Table(str(path), table.wanted)
-    with reading_errors(own.name), path.open("rb") as file:
-        text = TextFile(file, own).whole("Shorten it.")
-    for warning in own.notes:
-        guessed.setdefault(warning.removesuffix("."), []).append(path)
-    return text
-
-
 def _class_rows(table: Table, root: Path, classes: dict[Path, list[Path]]) -> Iterator[Row]:
     skipped = [path for path in _entries(root) if not path.is_dir()]
     events = {"skipped what is not a text file in a class": skipped}
@@ -61,7 +52,7 @@ def _class_rows(table: Table, root: Path, classes: dict[Path, list[Path]]) -> It
                 skipped.append(path)
                 continue
             try:
-                text = _whole(path, table, events)
+                text = whole_file(path, table)
             except NotTextError:
                 skipped.append(path)
                 continue
@@ -72,26 +63,23 @@ def _class_rows(table: Table, root: Path, classes: dict[Path, list[Path]]) -> It
 
 def _dialogflow_intents(table: Table, paths: Sequence[Path]) -> Iterator[Row]:
     """An intent's name is in one file, and its utterances in another for each language."""
-    events: dict[str, list[Path]] = {}
     for path in paths:
         about = path.with_name(_USER_SAYS.sub(r"\1.json", path.name))
-        texts = [_whole(each, table, events) if each.exists() else "{}" for each in (about, path)]
+        texts = [whole_file(each, table) if each.exists() else "{}" for each in (about, path)]
         try:
             name = json.loads(texts[0]).get("name", about.stem)
             yield {"text": json.loads(texts[1]), "label": name}
         except (ValueError, AttributeError) as error:
             raise OndeviceError(f"Cannot read the intent {about}: {error}. Export again.") from None
-    for event, found in events.items():
-        _note(table, event, found)
 
 
 def _rasa_folder_rows(table: Table, root: Path, paths: Sequence[Path]) -> Iterator[Row]:
     has_nlu = False
     for path in paths:
         own = Table(str(path), table.wanted)
-        with reading_errors(own.name), path.open("rb") as file:
-            blocks = nlu_blocks(TextFile(file, own), own)
-            yield from (row for _, row in rasa_rows(blocks or [], own))
+        with reading_errors(own.name):
+            blocks = nlu_blocks(whole_file(path, own), own)
+        yield from (row for _, row in rasa_rows(blocks or [], own))
         has_nlu |= blocks is not None
         table.skipped += own.skipped
         table.notes += own.warnings()

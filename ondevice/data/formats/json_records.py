@@ -1,11 +1,9 @@
 """JSON and JSON Lines. Lines and lists are read item by item, so they may be of any length."""
 
-import decimal
-import io
 import itertools
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ondevice.data.cells import Row, Shown, as_text
@@ -14,117 +12,51 @@ from ondevice.data.formats.annotations import is_label_studio_task
 from ondevice.data.formats.grid import take_grid
 from ondevice.data.formats.memory import column_rows
 from ondevice.data.formats.table import Table
-from ondevice.data.formats.text_file import TextFile
+from ondevice.data.formats.text_file import up_to_limit
 from ondevice.data.formats.utterances import find_intents
 from ondevice.data.limits import MOST_CHARACTERS, too_long
 from ondevice.errors import OndeviceError
 
-Item = tuple[int, Any]
-
-_CHUNK = 1 << 16
-_VALUE_START = re.compile(r"[^\s,]")
+_GAP = re.compile(r"[\s,]+")
+_LIST_OF_ROWS = re.compile(r"\[\s*[\[{]")  # In JSON Lines, `["a text", "its label"]` is one row.
 _DECODER = json.JSONDecoder(parse_float=lambda text: Shown.of(text, float(text)))
 
 
-def _invalid(where: str, cause: object) -> OndeviceError:
-    return OndeviceError(f"{where}: this is not valid JSON ({cause}). Mend it, or export again.")
-
-
-def _values(text: str, first_line: int, table: Table) -> Iterator[Item]:
-    """The values in a text, one after another, each with the line that it starts on."""
-    line, start, end = first_line, 0, 0
-    while found := _VALUE_START.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
-        try:
-            value, end = _DECODER.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            where = table.at(first_line + error.lineno - 1)
-            near = text[max(0, error.pos - 15) : error.pos + 15]
-            raise _invalid(where, f"{error.msg.removesuffix(' at')}, near {near!r}") from None
-        except ValueError:
-            raise _invalid(table.at(line), "a number has too many digits") from None
-        yield line, value
-
-
-def _line_items(pieces: Iterable[str], table: Table) -> Iterator[Item]:
-    number, line = 1, ""
-    for piece in itertools.chain(pieces, ["\n"]):
-        line += piece
-        if len(line) > MOST_CHARACTERS:
-            raise too_long(table.at(number))
-        if line.endswith("\n"):
-            yield from _values(line[:-1], number, table)
-            number, line = number + 1, ""
-
-
-def _spelt(event: str, value: Any) -> tuple[str, Any]:
-    is_decimal = isinstance(value, decimal.Decimal)
-    return event, Shown.of(str(value), float(value)) if is_decimal else value
-
-
-def _streamed_list(pieces: Iterable[str], table: Table) -> Iterator[Item]:
-    import ijson
-
-    number = held = 0
-
-    def chunks() -> Iterator[bytes]:
-        nonlocal held
-        for piece in filter(None, pieces):
-            held += len(piece)
-            if held > MOST_CHARACTERS:
-                raise too_long(table.at(number + 1))
-            yield piece.encode()
-
-    table.unit = "item"
-    events = itertools.starmap(_spelt, ijson.basic_parse(ijson.from_iter(chunks())))
+def _value(text: str, at: int, line: int, name: str) -> tuple[Any, int]:
+    """The value that starts `at` a place on that line, and where it ends."""
     try:
-        for number, item in enumerate(ijson.items(ijson.parse(events), "item"), 1):
-            held = 0
-            yield number, item
-    except ijson.JSONError as error:
-        raise _invalid(table.at(number + 1), str(error).splitlines()[0]) from None
+        value, end = _DECODER.raw_decode(text, at)
+    except ValueError as error:  # Only that for a number of too many digits has no place.
+        cause, end = getattr(error, "msg", "Too many digits"), getattr(error, "pos", at)
+        if (len(text) if cause.startswith("Unterminated") else end) - at <= MOST_CHARACTERS:
+            line += text.count("\n", at, end)
+            raise OndeviceError(
+                f"{name}, line {line}: this is not valid JSON ({cause.removesuffix(' at')}, near "
+                f"{text[max(0, end - 15) : end + 15]!r}). Mend it, or export again."
+            ) from None
+        value, end = None, len(text)
+    if end - at > MOST_CHARACTERS:
+        raise too_long(f"{name}, line {line}", "Save the rows as JSON Lines, or as one list.")
+    return value, end
 
 
-def _is_value(line: str) -> bool:
-    try:
-        _DECODER.raw_decode(line.lstrip())
-    except ValueError:
-        return False
-    return True
-
-
-def _items(text: TextFile, table: Table) -> Iterator[Item]:
-    """The rows of a file, whether they stand one after another, in lists or inside an object."""
-    pieces, start = text.pieces(_CHUNK), io.StringIO()
-    while start.tell() <= MOST_CHARACTERS and (piece := next(pieces, None)) is not None:
-        start.write(piece)
-    head = start.getvalue()
-    first_line, _, more = head.lstrip().partition("\n")
-    rest = itertools.chain(iter(lambda: start.readline(_CHUNK), ""), pieces)
-    start.seek(0)
-    if len(head) <= MOST_CHARACTERS:  # `json` also reads NaN, which Python writes.
-        values = _values(head, 1, table)
-    elif more and _is_value(first_line):
-        values = _line_items(rest, table)
-    elif first_line.startswith("["):
-        yield from _streamed_list(rest, table)
-        return
-    else:
-        raise too_long(table.name, "Save the rows as JSON Lines, or as one list.")
-    first = list(itertools.islice(values, 2))
-    if len(first) == 1 and (isinstance(only := first[0][1], dict) or _is_rows(only, table)):
-        table.unit = "item"
-        yield from enumerate(_unwrapped(only, table) if isinstance(only, dict) else only, 1)
-        return
-    for line, value in itertools.chain(first, values):
-        yield from ((line, item) for item in (value if _is_rows(value, table) else [value]))
-
-
-def _is_rows(value: Any, table: Table) -> bool:
-    """In JSON Lines, `["a text", "its label"]` is one row."""
-    if not isinstance(value, list):
-        return False
-    return table.format != "JSON Lines" or any(isinstance(v, list | dict) for v in value[:1])
+def _values(pieces: Iterator[str], table: Table) -> Iterator[tuple[int, Any]]:
+    """Each value with its line, or if the file is a list of rows, each item with its number."""
+    text, at, line, in_list, numbers = "", 0, 1, False, itertools.count(1)
+    opening = _LIST_OF_ROWS if table.format == "JSON Lines" else re.compile(r"\[")
+    while True:
+        if len(text) - at <= MOST_CHARACTERS and (more := up_to_limit(pieces)):
+            text, at = text[at:] + more, 0
+        if at == len(text) and not in_list:
+            return
+        if gap := _GAP.match(text, at):
+            end = gap.end()
+        elif text.startswith("]", at) if in_list else opening.match(text, at):
+            end, in_list, table.unit = at + 1, not in_list, "item"
+        else:
+            value, end = _value(text, at, line, table.name)
+            yield line if table.unit == "line" else next(numbers), value
+        line, at = line + text.count("\n", at, end), end
 
 
 def _lists(value: dict[str, Any], depth: int = 3) -> Iterator[tuple[str, list[Any]]]:
@@ -185,7 +117,7 @@ def _unwrapped(document: dict[str, Any], table: Table) -> list[Any]:
     )
 
 
-def _records(items: Iterator[Item], table: Table) -> Iterator[tuple[int, Row]]:
+def _records(items: Iterator[tuple[int, Any]], table: Table) -> Iterator[tuple[int, Row]]:
     for number, item in items:
         if isinstance(item, dict):
             yield number, item
@@ -198,10 +130,12 @@ def _records(items: Iterator[Item], table: Table) -> Iterator[tuple[int, Row]]:
             )
 
 
-def take_json(table: Table, text: TextFile, lines: bool) -> None:
+def take_json(table: Table, pieces: Iterator[str], lines: bool) -> None:
     table.format = "JSON Lines" if lines else "JSON"
-    items = _items(text, table)
-    head = list(itertools.islice(items, 1))
+    items = _values(pieces, table)
+    head = list(itertools.islice(items, 2))
+    if len(head) == 1 and table.unit == "line" and isinstance(head[0][1], dict):
+        table.unit, head = "item", list(enumerate(_unwrapped(head[0][1], table), 1))
     items = itertools.chain(head, items)
     if head and isinstance(head[0][1], list):
         rows = ((number, item if isinstance(item, list) else [item]) for number, item in items)

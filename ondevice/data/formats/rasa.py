@@ -5,14 +5,13 @@ from typing import Any
 
 from ondevice.data.cells import Row
 from ondevice.data.formats.table import Table
-from ondevice.data.formats.text_file import TextFile
 from ondevice.data.formats.utterances import without_markup
 from ondevice.errors import OndeviceError, missing_extra
 
 _MOST_NODES = 300_000
 
 
-def yaml_nodes(text: TextFile, table: Table) -> list[Any]:
+def yaml_nodes(text: str, table: Table) -> list[Any]:
     """Each document as nodes, which keep their lines and spelling: the intent `no` is not false."""
     try:
         import yaml
@@ -29,7 +28,7 @@ def yaml_nodes(text: TextFile, table: Table) -> list[Any]:
             return super().compose_node(parent, index)
 
     try:
-        return list(yaml.compose_all(text.whole("Split it into several files."), Loader))
+        return list(yaml.compose_all(text, Loader))
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = table.at(mark.line + 1) if mark else table.name
@@ -77,13 +76,13 @@ def rasa_rows(blocks: list[Any], table: Table) -> Iterator[tuple[int, Row]]:
         table.notes.append(f"skipped the synonym, regex and lookup blocks ({others}).")
 
 
-def nlu_blocks(text: TextFile, table: Table) -> list[Any] | None:
+def nlu_blocks(text: str, table: Table) -> list[Any] | None:
     documents = [node.value if node.id == "mapping" else () for node in yaml_nodes(text, table)]
     lists = [v for pairs in documents for k, v in pairs if k.value == "nlu" and v.id == "sequence"]
     return [block for each in dict.fromkeys(lists) for block in each.value] if lists else None
 
 
-def take_rasa(table: Table, text: TextFile) -> None:
+def take_rasa(table: Table, text: str) -> None:
     table.format = "Rasa"
     if (blocks := nlu_blocks(text, table)) is None:
         raise OndeviceError(f"{table.name} has no `nlu` list. Give Rasa's NLU training data.")

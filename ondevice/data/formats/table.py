@@ -53,7 +53,10 @@ class Table:
             f"{event.format(rows=counted_rows(n))}, {'the first ' * (n > 1)}on {self.unit} {first}."
             for event, (n, first) in self._counted.items()
         ]
-        return [f"{self.name}: {note}" for note in [*self.notes, *counted]]
+        return [
+            f"{self.name}: {note.removesuffix('.')}."
+            for note in [*dict.fromkeys(self.notes), *counted]
+        ]
 
     def empty(self) -> OndeviceError:
         return OndeviceError(f"{self.name} is empty. Give a table of texts and their labels.")

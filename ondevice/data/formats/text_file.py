@@ -3,16 +3,14 @@
 import io
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ondevice.data.formats.table import Table
 from ondevice.data.limits import MOST_CHARACTERS, require_modest, too_long
-from ondevice.text.decoding import decoded, encoding_warning
+from ondevice.text.decoding import decoded_lines, reading_errors
 
 Line = tuple[int, str]  # with its number
-
-_START = 4096
 
 YAML_SUFFIXES = (".yml", ".yaml")
 DATA_SUFFIXES = (*YAML_SUFFIXES, ".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".xlsx", ".parquet")
@@ -22,40 +20,39 @@ def suffix_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-class TextFile:
-    def __init__(self, file: io.BufferedReader, table: Table) -> None:
-        found = os.fstat(file.fileno())  # On macOS, a pipe's size is what waits in it.
-        self._table, self._size = table, found.st_size if stat.S_ISREG(found.st_mode) else 0
-        self._text = decoded(file, table.name, table.wanted.encoding)
-        if not table.wanted.encoding and (warning := encoding_warning(self._text.encoding)):
-            table.notes.append(warning)
-        self._first = self._text.readline(_START)
+def pieces_of(file: io.BufferedReader, table: Table, name: str) -> Iterator[str]:
+    """Each line, in parts if it is over the limit, as JSON's one line may be."""
+    found, read = os.fstat(file.fileno()), 0
+    encoding = table.wanted.encoding
+    for piece in decoded_lines(file, name, encoding, table.notes.append, MOST_CHARACTERS + 1):
+        read += len(piece)
+        if read > found.st_size and stat.S_ISREG(found.st_mode):  # A pipe has no size.
+            require_modest(name, found.st_size, read)
+        yield piece
 
-    def start(self) -> str:
-        return self._first.lstrip("\ufeff \t")
 
-    def pieces(self, size: int) -> Iterator[str]:
-        """Each line, in parts if it has more than `size` characters."""
-        piece, read = self._first, 0
-        if not piece.endswith("\n"):
-            piece += self._text.readline(max(0, size - len(piece)))
-        while piece:
-            read += len(piece)
-            if read > self._size > 0:  # A pipe has no size to compare with.
-                require_modest(self._table.name, self._size, read)
-            yield piece.lstrip("\ufeff")  # Files that were joined have a mark where each began.
-            piece = self._text.readline(size)
+def numbered_lines(pieces: Iterable[str], table: Table) -> Iterator[Line]:
+    for number, line in enumerate(pieces, 1):
+        if len(line) >= MOST_CHARACTERS:
+            raise too_long(table.at(number))
+        yield number, line.removesuffix("\n")
 
-    def lines(self) -> Iterator[Line]:
-        for number, line in enumerate(self.pieces(MOST_CHARACTERS + 8), 1):
-            if len(line) > MOST_CHARACTERS:
-                raise too_long(self._table.at(number))
-            yield number, line.removesuffix("\n")
 
-    def whole(self, remedy: str) -> str:
-        text = io.StringIO()
-        for piece in self.pieces(MOST_CHARACTERS):
-            text.write(piece)
-            if text.tell() > MOST_CHARACTERS:
-                raise too_long(self._table.name, remedy)
-        return text.getvalue()
+def up_to_limit(pieces: Iterator[str]) -> str:
+    """The next pieces, until they have more characters than a row may."""
+    text = io.StringIO()
+    while text.tell() <= MOST_CHARACTERS and (piece := next(pieces, None)) is not None:
+        text.write(piece)
+    return text.getvalue()
+
+
+def whole(pieces: Iterator[str], name: str) -> str:
+    if len(text := up_to_limit(pieces)) > MOST_CHARACTERS:
+        raise too_long(name, "Split it into several files.")
+    return text
+
+
+def whole_file(path: Path, table: Table) -> str:
+    """A file that is a part of `table`, such as one in its folder."""
+    with reading_errors(name := str(path)), path.open("rb") as file:
+        return whole(pieces_of(file, table, name), name)

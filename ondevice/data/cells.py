@@ -5,7 +5,7 @@ import functools
 import json
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 Row = dict[str, Any]
@@ -97,12 +97,12 @@ def _step(value: Any, step: str) -> Any:
     return found or MISSING
 
 
-def getter(column: str) -> Callable[[Row], Any]:
-    """A column's name, or a path such as `a.b[0].c`. A name inside a list takes every item's."""
-    steps = ["".join(groups) for groups in _STEP.findall(column.removeprefix("$."))]
-    steps = [step for step in steps if step not in ("", "*")] or [column]
+@functools.lru_cache(1024)
+def steps_of(path: str) -> list[str]:
+    steps = ("".join(groups) for groups in _STEP.findall(path.removeprefix("$.")))
+    return [step for step in steps if step not in ("", "*")] or [path]
 
-    def get(row: Row) -> Any:
-        return row[column] if column in row else functools.reduce(_step, steps, row)
 
-    return get
+def look_up(row: Row, column: str) -> Any:
+    """By a column's name, or a path such as `a.b[0].c`. A name inside a list takes every item's."""
+    return row[column] if column in row else functools.reduce(_step, steps_of(column), row)

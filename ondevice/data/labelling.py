@@ -6,25 +6,25 @@ from pathlib import Path
 from ondevice.data.cells import Row
 from ondevice.data.columns import Wanted
 from ondevice.data.formats import open_table
-from ondevice.data.formats.table import Table
+from ondevice.data.formats.table import Table, peek
 from ondevice.data.limits import require_shallow
 from ondevice.data.options import Columns, column_names
-from ondevice.data.rows import batches, log_warnings, text_reader
+from ondevice.data.reading import texts_in
 from ondevice.data.table_writer import table_format, table_writer
 from ondevice.files import staged_file
 
 
 def _batches(
     source: Path, text_column: Columns, encoding: str | None
-) -> Iterator[tuple[Table, list[tuple[int, str, Row]]]]:
+) -> Iterator[tuple[Table, list[tuple[str, Row, int]]]]:
     """At least one. As a generator, it keeps the caller's failures from being blamed on reading."""
     wanted = Wanted(column_names(text_column), labelled=False, encoding=encoding)
     with open_table(source, wanted) as table:
-        read = text_reader(table, table.text)
-        found = batches((number, read(row, number), row) for number, row in table.rows)
-        yield table, next(found, [])
-        yield from ((table, batch) for batch in found)
-    log_warnings(table)
+        rows = ((text, row, table.number) for text, row in texts_in(table))
+        while batch := peek(rows)[0]:
+            yield table, batch
+        yield table, batch
+    table.log_warnings()
 
 
 def table_texts(
@@ -32,7 +32,7 @@ def table_texts(
 ) -> Iterator[list[str]]:
     """Every row's text, empty ones too, in batches."""
     found = _batches(source, text_column, encoding)
-    return ([text for _, text, _ in batch] for _, batch in found if batch)
+    return ([text for text, _, _ in batch] for _, batch in found if batch)
 
 
 def label_table(
@@ -47,8 +47,8 @@ def label_table(
     added = list(answer([""])[0])
     with staged_file(out) as scratch, table_writer(scratch.parent) as writer:
         for table, batch in _batches(source, text_column, encoding):
-            answers = iter(answer([text for _, text, _ in batch if text]))
-            for number, text, row in batch:
+            answers = iter(answer([text for text, _, _ in batch if text]))
+            for text, row, number in batch:
                 require_shallow(table.at(number), row)
                 if not text:
                     table.count("gave no label to {rows} with no text", number)

@@ -1,23 +1,23 @@
 """From a cell to its labels, and the map that renames them."""
 
 import ast
+import functools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ondevice.data.cells import MISSING, Row, as_text, getter, leaves
+from ondevice.data.cells import MISSING, Row, as_text, leaves, look_up
 from ondevice.data.columns import Wanted, bare
 from ondevice.data.examples import join_labels, split_labels
 from ondevice.data.formats.delimited import delimited_rows
 from ondevice.data.formats.rasa import yaml_nodes
-from ondevice.data.formats.table import Table
+from ondevice.data.formats.table import Table, some
 from ondevice.data.formats.text_file import YAML_SUFFIXES, suffix_of, whole_file
 from ondevice.data.limits import MOST_CLASSES, MOST_LABEL_CHARACTERS
 from ondevice.data.options import LabelMap
-from ondevice.data.rows import log_warnings
 from ondevice.errors import OndeviceError
 from ondevice.text.decoding import reading_errors
 from ondevice.text.nfc import nfc
@@ -26,7 +26,6 @@ SEPARATORS = re.compile("[,;|\n\x1f]")
 
 _YES = frozenset(["1", "1.0", "true", "yes", "y", "x"])
 _NO = frozenset(["0", "0.0", "false", "no", "n", ""])
-_MOST_REMEMBERED = 50_000
 _LONGEST_LIST = 100_000
 _OLD = frozenset(["old", "from", "label", "old_label", "source", "original", "before"])
 _NEW = frozenset(["new", "to", "new_label", "target", "after"])
@@ -34,13 +33,6 @@ _NEW = frozenset(["new", "to", "new_label", "target", "after"])
 
 def clean_name(name: str) -> str:
     return nfc(name.strip().replace("\x1f", " ").encode(errors="replace").decode())
-
-
-def too_many_classes(where: str) -> OndeviceError:
-    return OndeviceError(
-        f"{where}: more than {MOST_CLASSES:,} different labels. "
-        "Check that --label-column names the labels, and not an identifier or the text."
-    )
 
 
 def _listed(cell: str) -> Any:
@@ -61,97 +53,68 @@ def _listed(cell: str) -> Any:
     return SEPARATORS.split(cell, MOST_CLASSES)
 
 
-class LabelReader:
-    """Gives a row's `Example.label`, or `None` if nobody labelled it."""
-
-    def __init__(self, table: Table) -> None:
-        self._table, self._multi = table, table.wanted.multi_label
-        self._getters = [getter(column) for column in table.label]
-        self._class_names = table.class_names.get(table.label[0], [])
-        self._remembered: dict[str, str | None] = {}
-        self._names: set[str] = set()
-        if len(table.label) > 1 and not self._multi:
-            raise OndeviceError(
-                "Several label columns need --multi-label. Add it, or name one column."
+def _ticked(marks: Mapping[Any, Any], table: Table) -> Iterator[str]:
+    for name, value in marks.items():
+        if (mark := as_text(value).strip().lower()) in _YES:
+            yield str(name)
+        elif mark not in _NO:
+            raise table.error(
+                f"{name!r} is {mark[:40]!r}, not 0 or 1. Give --label-column the one column or "
+                "JSON path that has the labels' names."
             )
 
-    def __call__(self, row: Row, number: int) -> str | None:
-        if len(self._getters) > 1:
-            return self._label(self._ticked(row, number), number)
-        value = self._getters[0](row)
-        if self._class_names:
-            value = self._named(value, number)
-        if type(value) is not str:
-            return None if value is MISSING else self._label(self._in(value, number), number)
-        if value in self._remembered:
-            return self._remembered[value]
-        label = self._label(self._in(value, number), number)
-        if len(self._remembered) < _MOST_REMEMBERED and len(value) < MOST_LABEL_CHARACTERS:
-            self._remembered[value] = label
-        return label
 
-    def _named(self, value: Any, number: int) -> Any:
-        """Hugging Face numbers its classes, and gives -1 to a row that nobody labelled."""
-        numbers, count = list(leaves(value)), len(self._class_names)
-        if numbers in ([-1], [None]):
-            return MISSING
-        if not all(isinstance(n, int) and 0 <= n < count for n in numbers):
-            raise OndeviceError(
-                f"{self._table.at(number)}: the label is {as_text(value)[:40]}, but the file names "
-                f"only the classes 0 to {count - 1}. Export it again."
+def _names(value: Any, table: Table) -> Iterator[str]:
+    class_names = table.class_names.get(table.label[0], [])
+    for leaf in leaves(value):
+        if class_names and leaf not in range(len(class_names)):
+            raise table.error(
+                f"the label is {as_text(value)[:40]}, but the file names only the classes 0 to "
+                f"{len(class_names) - 1}. Export it again."
             )
-        return [self._class_names[n] for n in numbers]
+        if class_names:
+            yield class_names[int(leaf)]
+        elif not isinstance(leaf, Mapping):
+            is_json = isinstance(leaf, bool) and table.format.startswith("JSON")
+            yield str(leaf).lower() if is_json else as_text(leaf)
+        elif inner := [key for key in ("choices", "label", "name") if key in leaf]:
+            yield from map(as_text, leaves(leaf[inner[0]]))
+        else:  # spaCy's {"a": 1, "b": 0}
+            yield from _ticked(leaf, table)
 
-    def _ticked(self, row: Row, number: int) -> Iterator[str]:
-        for column, get in zip(self._table.label, self._getters, strict=True):
-            if self._is_ticked(column, get(row), number):
-                yield column
 
-    def _is_ticked(self, name: str, value: Any, number: int) -> bool:
-        mark = as_text(value).strip().lower()
-        if mark not in _YES and mark not in _NO:
-            raise OndeviceError(
-                f"{self._table.at(number)}: {name!r} is {mark[:40]!r}, not 0 or 1. Give "
-                "--label-column the one column or JSON path that has the labels' names."
-            )
-        return mark in _YES
-
-    def _in(self, value: Any, number: int) -> Iterator[str]:
-        for leaf in leaves(_listed(value) if self._multi and isinstance(value, str) else value):
-            if not isinstance(leaf, Mapping):
-                is_json = isinstance(leaf, bool) and self._table.format.startswith("JSON")
-                yield str(leaf).lower() if is_json else as_text(leaf)
-            elif inner := [key for key in ("choices", "label", "name") if key in leaf]:
-                yield from map(as_text, leaves(leaf[inner[0]]))
-            else:  # spaCy's {"a": 1, "b": 0}
-                yield from (str(k) for k, mark in leaf.items() if self._is_ticked(k, mark, number))
-
-    def _label(self, found: Iterator[str], number: int) -> str | None:
-        names = set(map(clean_name, found)) - {""}
-        if len(names) > 1 and not self._multi:
-            raise OndeviceError(
-                f"{self._table.at(number)}: {len(names)} labels for one text "
-                f"({', '.join(repr(name[:40]) for name in sorted(names)[:5])}). Add --multi-label, "
-                f"or choose one, as in --label-column '{self._first_only()}'."
-            )
-        for name in names - self._names:
-            if len(name) > MOST_LABEL_CHARACTERS:
-                raise OndeviceError(
-                    f"{self._table.at(number)}: the label {name[:40]!r}... has more than "
-                    f"{MOST_LABEL_CHARACTERS} characters. Check that --label-column is the label's."
-                )
-            self._names.add(name)
-            if len(self._names) > MOST_CLASSES:
-                raise too_many_classes(self._table.at(number))
-        return join_labels(names) if names or self._multi else None
-
-    def _first_only(self) -> str:
-        column = self._table.label[0]
-        return (
-            "[0].".join(column.split(".", 2)) + "[0]"
-            if "annotations." in column
-            else f"{column}[0]"
+def _label(table: Table, value: Any) -> str | None:
+    column, is_multi = table.label[0], table.wanted.multi_label
+    # Hugging Face gives -1 to a row that nobody labelled.
+    if value is MISSING or (column in table.class_names and [*leaves(value)] in ([-1], [None])):
+        return None
+    value = _listed(value) if is_multi and isinstance(value, str) else value
+    names = set(map(clean_name, _names(value, table))) - {""}
+    if len(names) > 1 and not is_multi:
+        first = "[0].".join(column.split(".", 2)) if "annotations." in column else column
+        raise table.error(
+            f"{len(names)} labels for one text ({some(sorted(names))}). Add --multi-label, or "
+            f"choose one, as in --label-column '{first}[0]'."
         )
+    if any(len(name) > MOST_LABEL_CHARACTERS for name in names):
+        limit = f"more than {MOST_LABEL_CHARACTERS} characters"
+        raise table.error(f"a label has {limit}. Check that --label-column is the label's.")
+    return join_labels(names) if names or is_multi else None
+
+
+def label_reader(table: Table) -> Callable[[Row], str | None]:
+    """Gives a row's `Example.label`, or `None` if nobody labelled it."""
+    if len(table.label) > 1 and not table.wanted.multi_label:
+        raise OndeviceError("Several label columns need --multi-label. Add it, or name one column.")
+    remembered = functools.lru_cache(MOST_CLASSES)(functools.partial(_label, table))
+
+    def read(row: Row) -> str | None:
+        value = look_up(row, table.label[0])
+        if len(table.label) > 1:
+            value = list(_ticked({name: look_up(row, name) for name in table.label}, table))
+        return remembered(value) if type(value) is str else _label(table, value)
+
+    return read
 
 
 def _table_pairs(table: Table, text: str) -> list[list[str]]:
@@ -187,7 +150,7 @@ def _file_pairs(path: Path, encoding: str | None) -> Any:
             f"{path} is not a label map. Give a table of two columns, old and new, or a JSON or "
             "YAML mapping from old labels to new ones."
         )
-    log_warnings(table)
+    table.log_warnings()
     return pairs
 
 

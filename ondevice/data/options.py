@@ -78,10 +78,6 @@ def is_regular(path: Path) -> bool:
         return False
 
 
-def is_pipe(path: Path) -> bool:
-    return not is_regular(path) if _is_standard_input(path) else path.is_fifo()
-
-
 def open_source(path: Path) -> io.BufferedReader:
     """Opens a file at its start. `-` is standard input."""
     if not _is_standard_input(path):

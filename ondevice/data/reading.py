@@ -1,48 +1,88 @@
 """Streams the examples of one source or several. A later source may correct an earlier label."""
 
-import itertools
 import pickle
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import IO, Any
+from array import array
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ondevice.data.cells import Row, as_text, is_phrase, leaves, look_up
 from ondevice.data.columns import Wanted
-from ondevice.data.examples import Example
+from ondevice.data.examples import Example, split_labels
 from ondevice.data.formats import open_table
 from ondevice.data.formats.memory import sources_of
-from ondevice.data.formats.table import Table
-from ondevice.data.labels import LabelReader, read_label_map, renamed
+from ondevice.data.formats.table import Table, some
+from ondevice.data.labels import label_reader, read_label_map, renamed
+from ondevice.data.limits import MOST_CHARACTERS, MOST_CLASSES, MOST_ROWS, too_long, too_many_rows
 from ondevice.data.options import Columns, Data, LabelMap, Reading, column_names, source_name
-from ondevice.data.rows import batches, log_warnings, numbered_pairs, text_reader
-from ondevice.data.survey import DataSummary, Source, Survey
+from ondevice.data.survey import DataSummary, Survey
 from ondevice.errors import OndeviceError
 from ondevice.files import scratch_errors, scratch_file
 from ondevice.projection import spec
 from ondevice.text.casing import fold_case
+from ondevice.text.nfc import nfc
 
-_Row = tuple[int, str, str]  # its number, text and label
-_Keys = NDArray[np.int64]  # two for each row
 Place = tuple[str, str, int]  # a source's name, what it counts in (line, row, item) and a number
+_Labelled = tuple[Table, tuple[int, str, str]]  # with a row's number, text and label
+_Keys = NDArray[np.int64]
 
 _AMBIGUOUS_TEXTS, _AMBIGUOUS_SHARE = 5, 0.05
 
 
-def _read(source: Any, wanted: Wanted) -> Iterator[tuple[Table, list[_Row]]]:
+def _joined(cell: Any, column: str, table: Table) -> str:
+    """A list of tokens is one text."""
+    values = list(leaves(cell))
+    if inner := next((value for value in values if isinstance(value, dict)), None):
+        raise table.error(
+            "the text is an object. Give --text-column the path to one of its fields, as in "
+            f"{column}.{next(iter(inner))}."
+        )
+    words = [text for value in values if (text := as_text(value).strip())]
+    if len(words) > 1 and any(map(is_phrase, words)):
+        table.count("joined a list of several texts into one text in {rows}", table.number)
+    return " ".join(words)
+
+
+def _text_of(row: Row, columns: Sequence[str], table: Table) -> str:
+    """The text in a row's `columns`, joined by spaces and in Unicode NFC."""
+    text = ""
+    for column in columns:
+        cell = look_up(row, column)
+        text = (
+            f"{text} {cell.strip() if type(cell) is str else _joined(cell, column, table)}".strip()
+        )
+    if len(text) > MOST_CHARACTERS:
+        raise too_long(table.at(table.number))
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return text if text.isascii() else nfc(text)
+
+
+def texts_in(table: Table) -> Iterator[tuple[str, Row]]:
+    for number, row in table.rows:
+        table.number = number
+        yield _text_of(row, table.text, table), row
+
+
+def _labelled(
+    source: Any, wanted: Wanted, tables: list[Table], as_texts: bool = False
+) -> Iterator[_Labelled]:
+    """The source's table joins `tables`. Labels are classes' names, unless read `as_texts`."""
     with open_table(source, wanted) as table:
-        for batch in batches(numbered_pairs(table, LabelReader(table))):
-            yield table, batch
-
-
-def _keys(batch: Sequence[_Row], renames: Mapping[str, str]) -> _Keys:
-    """For each row, a key of its wording and a key of that wording with its label.
-
-    Unlike `text_key` they keep accents and long texts' ends, since a match may cost a row.
-    """
-    labels = {label: renamed(label, renames) for label in {row[2] for row in batch}}
-    wordings = ((" ".join(fold_case(text).split()), labels[label]) for _, text, label in batch)
-    return np.array([(hash(pair[0]), hash(pair)) for pair in wordings], np.int64)
+        tables.append(table)
+        label_of, count = label_reader(table), 0
+        for text, row in texts_in(table):
+            label = text and (_text_of(row, table.label, table) if as_texts else label_of(row))
+            if not text or label is None or (as_texts and not label):
+                table.skip(table.number)
+            elif (count := count + 1) > MOST_ROWS:
+                raise too_many_rows(table.name)
+            else:
+                yield table, (table.number, text, label)
+    if not count and not table.has_intents:
+        message = f"{table.name} has no row with both of {some(table.text + table.label)}."
+        raise OndeviceError(" ".join([message, *table.warnings(), "Add examples."]))
 
 
 def _is_ambiguous(keys: _Keys) -> bool:
@@ -53,57 +93,46 @@ def _is_ambiguous(keys: _Keys) -> bool:
     _, first = np.unique(keys[:, 1], return_index=True)
     texts, labels = np.unique(keys[first, 0], return_counts=True)
     several = texts[labels > 1]
-    share = float(np.isin(keys[:, 0], several).mean())
-    return len(several) >= _AMBIGUOUS_TEXTS and share >= _AMBIGUOUS_SHARE
+    rows = int(np.isin(keys[:, 0], several).sum())
+    return len(several) >= _AMBIGUOUS_TEXTS and rows >= _AMBIGUOUS_SHARE * len(keys)
 
 
-def _last_owners(owned: Mapping[int, _Keys], column: int) -> Callable[[_Keys], NDArray[Any]]:
-    """Looks up the number of the last source that has each key, or 0."""
-    latest_first = sorted(owned, reverse=True)
-    keys = np.concatenate([*(owned[i][:, column] for i in latest_first), np.zeros(1, np.int64)])
-    owners = np.repeat([*latest_first, 0], [*(len(owned[i]) for i in latest_first), 1])
-    known, first = np.unique(keys, return_index=True)
-    owners = owners[first]
+def _uncorrected(sources: Sequence[_Keys]) -> NDArray[np.bool_]:
+    """For each row of all sources, given the keys of its wording without and with its label."""
+    keys, sizes = np.concatenate(sources), list(map(len, sources))
+    own = np.repeat(np.arange(len(sources)), sizes)
+    correcting = own * np.repeat([not _is_ambiguous(each) for each in sources], sizes)
 
-    def look_up(sought: _Keys) -> NDArray[Any]:
-        at = np.searchsorted(known, sought[:, column]).clip(max=len(known) - 1)
-        return np.where(known[at] == sought[:, column], owners[at], 0)
+    def last_source(column: _Keys) -> _Keys:
+        groups, last = np.unique(column, return_inverse=True)[1], np.zeros_like(own)
+        np.maximum.at(last, groups, correcting)
+        return last[groups]
 
-    return look_up
+    return last_source(keys[:, 0]) <= np.maximum(own, last_source(keys[:, 1]))
 
 
 def _latest(
-    sources: Sequence[Any], wanted: Wanted, renames: Mapping[str, str], spool: IO[bytes]
-) -> Iterator[tuple[Source, list[_Row]]]:
-    """Batches of the rows that no later source labels otherwise.
-
-    The later sources are read first, and wait on disk, as a pipe cannot be read twice.
-    """
-    waiting: list[tuple[int, Table]] = []
-    correcting: dict[int, _Keys] = {}
-    for i, source in enumerate(sources[1:], 1):
-        parts = []
-        for table, batch in _read(source, wanted):
-            parts.append(_keys(batch, renames))
-            with scratch_errors():
-                pickle.dump(batch, spool)
-                pickle.dump(parts[-1], spool)
-            waiting.append((i, table))
-        if not _is_ambiguous(keys := np.concatenate(parts)):
-            correcting[i] = keys
-    last_with_text, last_with_label = _last_owners(correcting, 0), _last_owners(correcting, 1)
-    del correcting
-    with scratch_errors():
-        spool.seek(0)
-    first = ((0, table, rows, _keys(rows, renames)) for table, rows in _read(sources[0], wanted))
-    later = ((i, table, pickle.load(spool), pickle.load(spool)) for i, table in waiting)
-    current = None
-    for i, table, batch, keys in itertools.chain(first, later):
-        if current is None or current.table is not table:
-            current = Source(table)
-        kept = last_with_text(keys) <= np.maximum(i, last_with_label(keys))
-        current.replaced += len(batch) - int(kept.sum())
-        yield current, list(itertools.compress(batch, kept.tolist()))
+    sources: list[Any], wanted: Wanted, tables: list[Table], renames: Mapping[str, str]
+) -> Iterator[_Labelled]:
+    """The rows that no later source labels otherwise. They wait on disk, as a pipe is read once."""
+    keys = [array("q") for _ in sources]
+    with scratch_file() as spool:
+        for source, own in zip(sources, keys, strict=True):
+            for _, row in _labelled(source, wanted, tables):
+                # Unlike `text_key` it keeps accents and long texts' ends: a match may cost a row.
+                wording = " ".join(fold_case(row[1]).split())
+                own.extend([hash(wording), hash((wording, renamed(row[2], renames)))])
+                with scratch_errors():
+                    pickle.dump(row, spool)
+        with scratch_errors():
+            spool.seek(0)
+        kept = iter(_uncorrected([np.asarray(own).reshape(-1, 2) for own in keys]))
+        for table, own in zip(tables, keys, strict=True):
+            for row in (pickle.load(spool) for _ in range(len(own) // 2)):
+                if next(kept):
+                    yield table, row
+                else:
+                    table.replaced += 1
 
 
 def stream_examples(
@@ -119,34 +148,36 @@ def stream_placed(
     reading = reading or Reading()
     columns = column_names(reading.text_column), column_names(reading.label_column)
     otherwise = ((), ()) if reading.borrowed else None
-    wanted = Wanted(
-        *columns, multi_label=reading.multi_label, encoding=reading.encoding, otherwise=otherwise
-    )
-    renames = read_label_map(reading.label_map, reading.encoding)
-    sources: list[Source] = []
-    has_examples = False
-    with scratch_file() as spool:
-        for source, batch in _latest(sources_of(data), wanted, renames, spool):
-            if not sources or sources[-1] is not source:
-                sources.append(source)
-                if survey:
-                    survey.begin(source, renames)
-            for number, text, label in batch:
-                if renames:
-                    if survey:
-                        survey.see_unmapped(label)
-                    label = renamed(label, renames)
-                    if not label and not reading.multi_label:
-                        source.table.skip(number, "whose label the label map drops")
-                        continue
-                if survey:
-                    survey.add(number, text, label)
-                has_examples = True
-                yield (source.table.name, source.table.unit, number), Example(text, label)
-    if not has_examples:
-        raise OndeviceError(f"The label map drops every row of {source_name(data)}. Keep some.")
-    for source in () if survey else sources:
-        log_warnings(source.table)
+    wanted = Wanted(*columns, True, reading.multi_label, reading.encoding, otherwise)
+    renames, sources = read_label_map(reading.label_map, reading.encoding), sources_of(data)
+    tables: list[Table] = survey.tables if survey else []
+    names: set[str] = set()
+    if len(sources) > 1:
+        rows = _latest(sources, wanted, tables, renames)
+    else:
+        rows = _labelled(sources[0], wanted, tables)
+    for table, (number, text, label) in rows:
+        names.update(split_labels(label))
+        if len(names) > MOST_CLASSES:
+            raise table.error(
+                f"more than {MOST_CLASSES:,} different labels. Check that --label-column names "
+                "the labels, and not an identifier or the text.",
+                number,
+            )
+        if renames and not (label := renamed(label, renames)) and not reading.multi_label:
+            table.skip(number, "whose label the label map drops")
+            continue
+        table.used += 1
+        if survey:
+            survey.add(number, text, label)
+        yield (table.name, table.unit, number), Example(text, label)
+    if not any(table.used for table in tables):
+        kept = " that the label map keeps" * bool(renames)
+        raise OndeviceError(f"{source_name(data)} has no example{kept}. Add some.")
+    if survey:
+        survey.unused_renames = renames.keys() - names
+    for table in () if survey else tables:
+        table.log_warnings()
 
 
 def stream_texts(
@@ -157,14 +188,11 @@ def stream_texts(
     `borrowed` is as in `Reading`.
     """
     otherwise = ((), ()) if borrowed else None
-    wanted = Wanted(
-        column_names(text_column), labelled=False, encoding=encoding, otherwise=otherwise
-    )
+    wanted = Wanted(column_names(text_column), (), False, encoding=encoding, otherwise=otherwise)
     for source in sources_of(data, labelled=False):
         with open_table(source, wanted) as table:
-            read = text_reader(table, table.text)
-            yield from filter(None, (read(row, number) for number, row in table.rows))
-        log_warnings(table)
+            yield from (text for text, _ in texts_in(table) if text)
+        table.log_warnings()
 
 
 def read_examples(
@@ -178,21 +206,14 @@ def read_examples(
     A source that lacks `columns` is read by the names in `otherwise`.
     """
     named = () if columns == ("text", "label") else columns
-    wanted = Wanted(
-        named[:1],
-        named[1:],
-        encoding=encoding,
-        otherwise=(otherwise[:1], otherwise[1:]) if otherwise else None,
-    )
-    with open_table(path, wanted) as table:
-        if wanted.text and not table.columns:
-            raise OndeviceError(
-                f"{table.name} has no columns. Give a table with {columns[0]} and {columns[1]}."
-            )
-        read = text_reader(table, table.label)
-        for _, text, label in numbered_pairs(table, lambda row, at: read(row, at) or None):
-            yield Example(text, label)
-    log_warnings(table)
+    other = otherwise and (otherwise[:1], otherwise[1:])
+    wanted = Wanted(named[:1], named[1:], encoding=encoding, otherwise=other)
+    tables: list[Table] = []
+    for table, (_, text, label) in _labelled(path, wanted, tables, as_texts=True):
+        if named and not table.columns:
+            raise OndeviceError(f"{table.name} has no columns. Give a table with {some(columns)}.")
+        yield Example(text, label)
+    tables[0].log_warnings()
 
 
 def summarize(

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from ondevice.data.examples import Example, text_key
 from ondevice.data.formats.memory import sources_of
-from ondevice.data.formats.table import counted_rows
+from ondevice.data.formats.table import counted_rows, some
 from ondevice.data.options import Columns, Data, LabelMap, Reading, parse_share, require_distinct
 from ondevice.data.reading import stream_examples, stream_texts
-from ondevice.data.survey import Survey, some
+from ondevice.data.survey import Survey
 from ondevice.data.table_writer import TABLE_FORMATS, table_format, table_writer
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.files import PathLike, staged
@@ -117,7 +117,7 @@ def split(
                 )
             writer.write(scratch / paths[part].name)
     for part, counts in classes.items():
-        if absent := [repr(name) for name in summary.classes if name not in counts]:
+        if absent := [name for name in summary.classes if name not in counts]:
             _log.warning("No row of these classes falls into %s: %s.", part, some(absent))
     for path in unwanted:
         _retire(path, survey)

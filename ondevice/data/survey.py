@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.data.examples import Example, show_labels, split_labels, text_key
-from ondevice.data.formats.table import Table, counted_rows
-from ondevice.data.labels import SEPARATORS, too_many_classes
-from ondevice.data.limits import MOST_CLASSES
+from ondevice.data.formats.table import Table, counted_rows, some
+from ondevice.data.labels import SEPARATORS
 from ondevice.projection.cutting import is_cut
 from ondevice.text.printing import printable
 
@@ -22,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 TINY_CLASS = 5  # A smaller class cannot spare a dev row.
 
-_MOST_NAMED, _MOST_CLASSES_SHOWN = 8, 30
+_MOST_CLASSES_SHOWN = 30
 _QUOTED_ROWS, _QUOTED_CHARACTERS = 100_000, 50
 _SLIGHT = re.compile(r"[\s_\u200b]|(?<=[^\W\d])(?:-(?=\w)|\.$)")  # between spellings of a label
 
@@ -57,11 +56,6 @@ class DataSummary:
     overlap: dict[str, int]  # for each held-out set, its rows whose text is in the data
     warnings: list[str]
 
-    def _headline(self) -> str:
-        return (
-            f"{self.rows:,} rows of {len(self.classes):,} classes; {self.repeats:,} repeat a text."
-        )
-
     def __repr__(self) -> str:
         from tabulate import tabulate
 
@@ -74,9 +68,12 @@ class DataSummary:
             table[half:-half] = [("", "", f"... {hidden:,} more")]
         header, align = ("rows", "share", "class"), ("right", "right") if table else None
         classes = tabulate(table, header, "plain", colalign=align, disable_numparse=True)
+        total = (
+            f"{self.rows:,} rows of {len(self.classes):,} classes; {self.repeats:,} repeat a text."
+        )
         overlap = [f"{name}: {rows:,} rows overlap." for name, rows in self.overlap.items()]
         warnings = [f"Warning: {warning}" for warning in self.warnings]
-        return "\n".join([*map(str, self.sources), self._headline(), classes, *overlap, *warnings])
+        return "\n".join([*map(str, self.sources), total, classes, *overlap, *warnings])
 
     def log(self) -> None:
         for source in self.sources:
@@ -85,19 +82,8 @@ class DataSummary:
             _log.warning("%s", warning)
 
 
-@dataclass
-class Source:
-    table: Table
-    replaced: int = 0
-
-
-def some(items: Iterable[str]) -> str:
-    listed = list(items)
-    return ", ".join(listed[:_MOST_NAMED]) + ", ..." * (len(listed) > _MOST_NAMED)
-
-
 def _sized(counts: Mapping[str, int]) -> str:
-    return some(f"{name!r} ({rows:,})" for name, rows in counts.items())
+    return some(counts, lambda name: f"{name!r} ({counts[name]:,})")
 
 
 class Survey:
@@ -105,33 +91,16 @@ class Survey:
 
     def __init__(self, max_bytes: int | None = None, max_words: int | None = None) -> None:
         self._max_bytes, self._max_words = max_bytes or 1 << 62, max_words or 1 << 62
-        self._sources: list[Source] = []
-        self._starts: list[int] = []  # each source's first row
+        self.tables: list[Table] = []
+        self.unused_renames: set[str] = set()
         self._keys, self._labels, self._numbers = array("Q"), array("I"), array("I")
         self._ids: dict[str, int] = {}
-        self._names: set[str] = set()
         self._quotes: list[str] = []
-        self._unused: set[str] = set()  # entries of the label map
         self._cut = 0
 
-    def begin(self, source: Source, renames: Mapping[str, str]) -> None:
-        if not self._sources:
-            self._unused = set(renames)
-        self._sources.append(source)
-        self._starts.append(len(self._keys))
-
-    def see_unmapped(self, label: str) -> None:
-        if self._unused:
-            self._unused.difference_update(split_labels(label))
-
     def add(self, number: int, text: str, label: str) -> None:
-        if label not in self._ids:
-            self._ids[label] = len(self._ids)
-            self._names.update(split_labels(label))
-            if len(self._names) > MOST_CLASSES:
-                raise too_many_classes(self._sources[-1].table.at(number))
         self._keys.append(text_key(text))
-        self._labels.append(self._ids[label])
+        self._labels.append(self._ids.setdefault(label, len(self._ids)))
         self._numbers.append(number)
         if len(self._quotes) < _QUOTED_ROWS:
             self._quotes.append(text[:_QUOTED_CHARACTERS])
@@ -148,12 +117,12 @@ class Survey:
         for label, rows in sizes.items():
             classes.update(dict.fromkeys(split_labels(label), rows))
         distinct, conflicts, conflict_warnings = self._conflicts()
-        warnings = [warning for source in self._sources for warning in source.table.warnings()]
+        warnings = [warning for table in self.tables for warning in table.warnings()]
         warnings += [
-            f"{source.table.name}: left out {counted_rows(source.replaced)} whose text a later "
-            "source labels otherwise. To keep both labels, join the files into one."
-            for source in self._sources
-            if source.replaced
+            f"{table.name}: left out {counted_rows(table.replaced)} whose text a later source "
+            "labels otherwise. To keep both labels, join the files into one."
+            for table in self.tables
+            if table.replaced
         ]
         warnings += [*self._label_warnings(classes, sizes), *conflict_warnings]
         if self._cut:
@@ -166,25 +135,14 @@ class Survey:
         for name, examples in held_out.items():
             if examples is not None:
                 overlap[name] = _compare(name, examples, distinct, classes, warnings)
+        sources = [
+            SourceSummary(t.name, t.format, (*t.text,), (*t.label,), t.used, t.skipped, t.replaced)
+            for t in self.tables
+        ]
+        rows, largest = len(self._keys), dict(classes.most_common())
         return DataSummary(
-            list(self._source_summaries()),
-            len(self._keys),
-            dict(classes.most_common()),
-            len(self._keys) - len(distinct),
-            conflicts,
-            self._cut,
-            overlap,
-            warnings,
+            sources, rows, largest, rows - len(distinct), conflicts, self._cut, overlap, warnings
         )
-
-    def _source_summaries(self) -> Iterator[SourceSummary]:
-        sizes = np.diff([*self._starts, len(self._keys)]).tolist()
-        for source, rows in zip(self._sources, sizes, strict=True):
-            table = source.table
-            columns = tuple(table.text), tuple(table.label)
-            yield SourceSummary(
-                table.name, table.format, *columns, rows, table.skipped, source.replaced
-            )
 
     def _conflicts(self) -> tuple[NDArray[np.uint64], int, list[str]]:
         """The distinct keys in order, how many have several labels, and a warning of that."""
@@ -205,7 +163,8 @@ class Survey:
         return distinct, count, [warning]
 
     def _said(self, row: int) -> str:
-        table = self._sources[int(np.searchsorted(self._starts, row, "right")) - 1].table
+        ends = np.cumsum([table.used for table in self.tables])
+        table = self.tables[np.searchsorted(ends, row, "right")]
         label = show_labels(list(self._ids)[self._labels[row]])
         return f"{label!r} in {table.at(self._numbers[row])}"
 
@@ -220,13 +179,12 @@ class Survey:
             spellings[_SLIGHT.sub("", unicodedata.normalize("NFKC", name).casefold())].append(name)
         if alike := [" and ".join(map(repr, names)) for names in spellings.values() if names[1:]]:
             yield (
-                f"Labels that differ only by case or spaces stay apart: {some(alike)}. "
+                f"Labels that differ only by case or spaces stay apart: {some(alike, str)}. "
                 "Merge them with --label-map."
             )
-        if self._unused:
-            unused = some(map(repr, sorted(self._unused)))
-            yield f"No row has these labels of the label map: {unused}."
-        if not self._sources[0].table.wanted.multi_label:
+        if self.unused_renames:
+            yield f"No row has these labels of the label map: {some(sorted(self.unused_renames))}."
+        if not self.tables[0].wanted.multi_label:
             lists = [
                 name
                 for name in classes

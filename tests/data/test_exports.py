@@ -11,7 +11,13 @@ from ondevice.data.reading import stream_texts
 
 EXPORTS = Path(__file__).with_name("exports")
 CASES = json.loads((EXPORTS / "expected.json").read_text("utf-8"))
-REFUSED = ("class-folders-of-tables", "hf-arrow-folder", "parallel-files", "label-first-word")
+REFUSED = (
+    "class-folders-of-tables",
+    "conll-intents",
+    "hf-arrow-folder",
+    "label-first-word",
+    "parallel-files",
+)
 INTENTS = {"hello": ["hi", "good day"], "bye": ["see you", "so long"]}
 ROWS = [(text, name) for name, texts in INTENTS.items() for text in texts]
 
@@ -27,7 +33,8 @@ def labelled(examples):
 @pytest.mark.parametrize("name", [name for name in CASES if name not in REFUSED])
 def test_an_export_is_read_right(name, read):
     case = CASES[name]
-    found = read(EXPORTS / case["path"], **case.get("options", {}))
+    paths = case["path"] if isinstance(case["path"], list) else [case["path"]]
+    found = read([EXPORTS / path for path in paths], **case.get("options", {}))
     assert sorted([e.text, list(e.labels)] for e in found) == sorted(case["rows"])
 
 
@@ -83,10 +90,6 @@ SHAPES = {
     "keyed inside alone": {"intents": keyed(lambda t: {"examples": t})},
     "keyed objects": keyed(lambda t: [{"text": u} for u in t]),
     "keyed fragments": keyed(lambda t: [{"data": parts(u)} for u in t]),
-    "counterexamples": {
-        "counterexamples": [{"text": "not this"}],
-        "intents": each(lambda n, t: {"intent": n, "examples": [{"text": u} for u in t]}),
-    },
     "keyed texts": keyed(lambda t: {"text": t, "responses": ["Very well."]}),
     "keyed texts inside": {"intents": keyed(lambda t: {"sentences": t})},
     "inputs": each(lambda n, t: {"name": n, "inputs": t, "outputs": ["Very well."]}),
@@ -158,10 +161,17 @@ def test_prodigys_questions_about_one_text_are_one_row(file, read, caplog):
     path = file("a.jsonl", lines(*rows))
     assert labelled(read(path, multi_label=True)) == [("a", "X", "Y"), ("b",), ("d", "Y")]
     assert "was not asked the others, on line 5" in caplog.text
-    table = "text,label,answer\n" + answers.replace(",", "\n").replace(" ", ",")
-    assert read(file("a.csv", table)) == [("a", "X"), ("a", "Y"), ("d", "Y")]
     assert len(read(path, label_column="answer")) == 7
     assert len(list(stream_texts(path))) == 7
+
+
+def test_a_tables_own_answer_column_costs_no_row(file, read):
+    rows = [("a", "X", "accept"), ("b", "Y", "reject")]
+    table = "text,label,answer\n" + "\n".join(map(",".join, rows))
+    records = [dict(zip(("text", "label", "answer"), row, strict=True)) for row in rows]
+    for source in (file("a.csv", table), file("a.json", json.dumps(records)), records):
+        assert read(source) == [("a", "X"), ("b", "Y")]
+    assert read([record | {"_input_hash": 1} for record in records]) == [("a", "X")]
 
 
 def test_label_studios_flat_exports(file, read):
@@ -202,10 +212,10 @@ def test_a_column_that_unreached_tasks_have_too_was_imported(file, read):
     assert read(file("a.csv", table)) == [("a", "new")]
 
 
-def test_the_usual_name_for_an_answer_is_taken_with_a_warning(file, read, caplog):
+def test_a_usual_name_does_not_tell_an_answer_from_an_imported_column(file, read):
     table = "annotation_id,annotator,id,lead_time,sentiment,source,text\n1,1,1,2,up,mail,a"
-    assert read(file("a.csv", table)) == [("a", "up")]
-    assert "took 'sentiment' as the annotator's answer, and 'source' as imported" in caplog.text
+    with pytest.raises(OndeviceError, match="any of 'sentiment', 'source' could be"):
+        read(file("a.csv", table))
 
 
 def test_several_choices_in_label_studios_csv(file, read):
@@ -255,8 +265,10 @@ def test_doccanos_answer_comes_before_an_imported_label(read):
     ]
 
 
-def test_doccanos_csv_and_spans(file, read):
-    path = file("a.csv", "id,text,label,Comments\n1,x,a#b,[]\n2,y,,[]\n3,z,C#,[]")
+@pytest.mark.parametrize("comments", ["[]", "", "look again#done"])
+def test_doccanos_csv_and_spans(comments, file, read):
+    table = "id,text,label,Comments\n1,x,a#b,{0}\n2,y,,{0}\n3,z,C#,{0}"
+    path = file("a.csv", table.format(comments))
     assert labelled(read(path, multi_label=True)) == [("x", "a", "b"), ("z", "C#")]
     with pytest.raises(OndeviceError, match="2 labels for one text"):
         read(path)
@@ -264,6 +276,29 @@ def test_doccanos_csv_and_spans(file, read):
     spans = lines({"id": 1, "text": "in Rome", "label": [[3, 7, "city"]], "Comments": []})
     with pytest.raises(OndeviceError, match="mark spans"):
         read(file("a.jsonl", spans), multi_label=True)
+
+
+def test_a_sheet_with_doccanos_column_names_keeps_its_number_signs(file, read):
+    assert read(file("a.csv", "id,text,label,Comments\n1,x,tier#1,\n")) == [("x", "tier#1")]
+
+
+def test_doccanos_fasttext(file, read):
+    content = (
+        "__label__a __label__b one __comment__look again __comment__done\n"
+        " nobody came this far \n"
+        '"__label__a two, ""2"" __comment__no, __label__b\nsurely"\n'
+        '" nor, this far __comment__later"\n'
+        "__label__b three \n"
+    )
+    found = read(file("a.txt", content), multi_label=True)
+    assert labelled(found) == [("one", "a", "b"), ('two, "2"', "a"), ("three", "b")]
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.tsv"])
+def test_one_word_a_line_is_no_table_of_texts(name, file, read):
+    with pytest.raises(OndeviceError, match="CoNLL"):
+        read(file(name, "fly\tO\nto\tO\nRome\tB-city\n\nsing\tO\nnow\tB-time\n" * 5))
+    assert read(file(name, "text\tlabel\nwho\tO\nme\tB-list\n")) == [("who", "O"), ("me", "B-list")]
 
 
 @pytest.mark.parametrize("wrap", [lambda c: [c], lambda c: {"_type": "Sequence", "feature": c}])

@@ -224,7 +224,7 @@ def test_rasa(file, read, caplog):
         ("nor Paris [sic]", "no"),
         ("a secret agent", "007"),
     ]
-    assert "synonym, regex and lookup blocks (2)" in caplog.text
+    assert "synonyms and other blocks without an intent in 2 rows" in caplog.text
 
 
 def test_a_folder_for_each_class(file, read, tmp_path, caplog):

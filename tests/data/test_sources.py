@@ -75,7 +75,7 @@ def test_columns_named_for_another_table_count_where_they_exist(file, read, tmp_
     [
         ("a.txt", "Anfrage,id\nfine,1\nnot, fine,2\n", "line 3: 3 cells"),
         ("a.csv", "text,Anfrage,Anfrage\na,b,c\n", "2 columns named 'Anfrage'"),
-        ("a.csv", "message,comment\na,b\n", "no column 'Anfrage'"),
+        ("a.csv", "message,comment\na,b\n", "any of 'message', 'comment'"),
     ],
     ids=range(3),
 )

@@ -1,18 +1,13 @@
 """Opens any source as a `Table`. The content tells the format, and the name breaks a tie."""
 
 import contextlib
-import dataclasses
 import io
-import itertools
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
-from ondevice.data.columns import NoSuchColumnError, Wanted, names_in
+from ondevice.data.columns import Wanted, bare, names_in
 from ondevice.data.formats.delimited import delimited_rows
 from ondevice.data.formats.fasttext import is_fasttext, take_fasttext
 from ondevice.data.formats.folders import take_folder
@@ -20,7 +15,7 @@ from ondevice.data.formats.grid import take_grid
 from ondevice.data.formats.json_records import take_json
 from ondevice.data.formats.memory import take_memory
 from ondevice.data.formats.parquet import ARROW_REMEDY, take_parquet
-from ondevice.data.formats.rasa import take_rasa
+from ondevice.data.formats.rasa import rasa_rows, take_rasa
 from ondevice.data.formats.table import Table, peek
 from ondevice.data.formats.text_file import (
     YAML_SUFFIXES,
@@ -30,9 +25,8 @@ from ondevice.data.formats.text_file import (
     whole,
 )
 from ondevice.data.formats.workbook import take_workbook
-from ondevice.data.options import is_pipe, open_source, source_name, source_path
+from ondevice.data.options import open_source, source_name, source_path
 from ondevice.errors import OndeviceError
-from ondevice.files import scratch_errors
 from ondevice.text.decoding import reading_errors
 
 _UNREAD = {
@@ -46,25 +40,37 @@ _UNREAD = {
     b"version https://git-lfs": "only a pointer of Git LFS. Fetch the file with `git lfs pull`",
 }
 _JSON_START = re.compile(r'[ \t]*+(\[?\s*+\{\s*+("|$)|\[\s*+($|\[\s*+"))')
+_TAGGED_WORDS = re.compile(r"(?:(?:#.*|\S+[ \t](?:\S+[ \t])*(?:O|[BI]-\S+))(?:\n++|\Z)){3,}+")
+
+
+def _are_plain_lines(wanted: Wanted, head: list[tuple[int, str]]) -> bool:
+    """Whether a file that needs no labels has a text on each line, rather than columns."""
+    cells = re.split("[,;\t]", head[0][1], maxsplit=100) if head else []
+    if names_in(cells, Wanted()) == 2 or cells == ["text"]:
+        return False
+    if not wanted.text or not wanted.otherwise:
+        return not wanted.text
+    if wanted.text[0].isdigit():
+        return not all("\t" in line for _, line in head if line)
+    return bare(wanted.text[0]) not in map(bare, cells)
 
 
 def _take_text(table: Table, pieces: Iterator[str], suffix: str) -> None:
     if suffix in YAML_SUFFIXES:
-        return take_rasa(table, whole(pieces, table.name))
+        return take_rasa(table, rasa_rows(whole(pieces, table.name), table))
     start, pieces = peek(pieces)
     if suffix in (".json", ".jsonl", ".ndjson") or (start and _JSON_START.match(start[0])):
         return take_json(table, pieces, lines=suffix in (".jsonl", ".ndjson"))
+    if suffix.startswith(".conll") or _TAGGED_WORDS.fullmatch("".join(start).rpartition("\n\n")[0]):
+        raise OndeviceError(f"{table.name} has one word a line, as in CoNLL. Give one text a row.")
     head, lines = peek(numbered_lines(pieces, table))
     is_table = suffix in (".csv", ".tsv")
     if is_fasttext(head, is_table):
         return take_fasttext(table, head, lines)
-    if not (table.wanted.labelled or is_table or table.wanted.text):
-        cells = re.split("[,;\t]", head[0][1], maxsplit=100) if head else []
-        if names_in(cells, table.wanted) < 2 and cells != ["text"]:
-            table.format, table.text = "lines", ["text"]
-            table.rows = ((number, {"text": line}) for number, line in lines)
-            return None
-    return take_grid(table, delimited_rows(table, lines, "," if suffix == ".csv" else "\t"))
+    if table.wanted.labelled or is_table or not _are_plain_lines(table.wanted, head):
+        return take_grid(table, delimited_rows(table, lines, "," if suffix == ".csv" else "\t"))
+    table.format, table.rows = "lines", ((number, {"text": line}) for number, line in lines)
+    return None
 
 
 def _take_file(table: Table, file: io.BufferedReader, suffix: str) -> None:
@@ -81,7 +87,8 @@ def _take_file(table: Table, file: io.BufferedReader, suffix: str) -> None:
 
 
 @contextlib.contextmanager
-def _opened(source: Any, table: Table) -> Iterator[Table]:
+def open_table(source: Any, wanted: Wanted) -> Iterator[Table]:
+    table = Table(source_name(source), wanted)
     if not isinstance(source, str | os.PathLike):
         take_memory(table, source)
         yield table
@@ -95,45 +102,3 @@ def _opened(source: Any, table: Table) -> Iterator[Table]:
         if table.part is not None:
             raise OndeviceError(f"{path} has no sheets or lists to choose from. Leave out the #.")
         yield table
-
-
-def _twice(source: Any, stack: contextlib.ExitStack) -> tuple[Any, ...]:
-    """The source, in a form that can be opened a second time, as a generator or a pipe cannot."""
-    if isinstance(source, Iterator):
-        return itertools.tee(source)
-    if isinstance(source, str | os.PathLike) and is_pipe(path := source_path(source)[0]):
-        with reading_errors(str(path)), open_source(path) as pipe, scratch_errors():
-            source = Path(stack.enter_context(tempfile.TemporaryDirectory()), path.name)
-            with source.open("wb") as copy:
-                shutil.copyfileobj(pipe, copy)
-    return source, source
-
-
-def _open_either(source: Any, asked: Table, other: Table, stack: contextlib.ExitStack) -> Table:
-    """It decides before any row is given out, so a fault further down is never passed over."""
-    first, second = _twice(source, stack)
-    try:
-        stack.enter_context(_opened(first, asked))
-        _, asked.rows = peek(asked.rows)
-        return asked
-    except OndeviceError as error:
-        # A number fits any table with enough cells, and even plain lines that have commas in them.
-        by_number = all(map(str.isdigit, [*asked.wanted.text, *asked.wanted.label]))
-        if not (by_number or isinstance(error, NoSuchColumnError)):
-            raise
-        try:
-            return stack.enter_context(_opened(second, other))
-        except OndeviceError:
-            raise error from None
-
-
-@contextlib.contextmanager
-def open_table(source: Any, wanted: Wanted) -> Iterator[Table]:
-    table = Table(source_name(source), wanted)
-    with contextlib.ExitStack() as stack:
-        if wanted.otherwise is None or wanted.otherwise == (wanted.text, wanted.label):
-            yield stack.enter_context(_opened(source, table))
-        else:
-            text, label = wanted.otherwise
-            other = Table(table.name, dataclasses.replace(wanted, text=text, label=label))
-            yield _open_either(source, table, other, stack)

@@ -55,9 +55,7 @@ def records(table: Table, lines: Iterable[Line], delimiter: str) -> Iterator[Rec
 
 
 def _sample(table: Table, lines: Sequence[Line], delimiter: str) -> list[list[str]]:
-    found = (
-        cells or taken[0].split(delimiter) for _, taken, cells in records(table, lines, delimiter)
-    )
+    found = (cells or own[0].split(delimiter) for _, own, cells in records(table, lines, delimiter))
     return [cells for cells in found if any(map(str.strip, cells))]
 
 
@@ -74,12 +72,9 @@ def _delimiter(table: Table, lines: Sequence[Line], usual: str) -> str:
         count = _usual_width(rows)[1]
         return 2 in named, count if 2 * count >= len(rows) else 0
 
-    is_one_cell = not lines or set(lines[0][1]).isdisjoint(_DELIMITERS)
-    if (
-        is_one_cell
-        and not table.wanted.labelled
-        and names_in([t for _, t in lines[:1]], table.wanted)
-    ):
+    first = lines[0][1] if lines else ""
+    is_one_cell = set(first).isdisjoint(_DELIMITERS)
+    if is_one_cell and not table.wanted.labelled and names_in([first], table.wanted):
         return usual
     best = max(_DELIMITERS, key=fit)
     return best if any(fit(best)) else usual
@@ -117,10 +112,8 @@ def _mended(table: Table, number: int, line: str, quoted: bool) -> list[str]:
     if cells := _parsed(tidy, (), delimiter) or _parsed(tidy.replace('\\"', '""'), (), delimiter):
         return cells
     if any(cell.endswith('"') for cell in tidy.split(delimiter)):
-        raise OndeviceError(
-            f"{table.at(number)}: cannot tell which quotes enclose a cell. Put quotes around the "
-            "text, and double those inside it."
-        )
+        remedy = "Put quotes around the text, and double those inside it."
+        raise table.error(f"cannot tell which quotes enclose a cell. {remedy}", number)
     table.count("took a stray quote as text in {rows}", number)
     return plain
 
@@ -145,9 +138,8 @@ def _rows(table: Table, head: Sequence[Line], lines: Iterable[Line]) -> Iterator
         if cells:
             yield number, cells
         else:
-            yield from (
-                (n, _mended(table, n, line, quoted)) for n, line in enumerate(taken, number)
-            )
+            for at, line in enumerate(taken, number):
+                yield at, _mended(table, at, line, quoted)
 
 
 def delimited_rows(table: Table, lines: Iterable[Line], usual: str) -> Iterator[Cells]:

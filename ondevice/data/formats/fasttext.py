@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from ondevice.data.cells import Row
+from ondevice.data.formats.annotations import UNREACHED
 from ondevice.data.formats.delimited import records
-from ondevice.data.formats.table import Table
+from ondevice.data.formats.table import Rows, Table
 from ondevice.data.formats.text_file import Line
 from ondevice.errors import OndeviceError
 
@@ -67,7 +67,7 @@ def _split(
 
 
 def take_fasttext(table: Table, head: Sequence[Line], lines: Iterable[Line]) -> None:
-    table.format, table.text, table.label = "fastText", ["text"], ["label"]
+    table.format = "fastText"
     label = _label_pattern(table, head)
     beside = (
         re.search(r'__label__[^\s"]+?([\s,;|])"|"([\s,;|])__label__', line) for _, line in head
@@ -78,10 +78,10 @@ def take_fasttext(table: Table, head: Sequence[Line], lines: Iterable[Line]) -> 
     is_escaped = any(re.search('\n|""', cell[1]) for cell in cells if cell)
     quotes = table.delimiter in ",;|" or all(cells) or is_escaped
 
-    def rows() -> Iterator[tuple[int, Row]]:
+    def rows() -> Rows:
         for number, text, labels in _split(table, lines, label):
             if text.startswith(" ") and not labels:  # as doccano writes a row with none
-                table.skip(number, "that nobody labelled")
+                table.skip(number, UNREACHED)
             else:
                 yield number, {"text": _unquoted(text) if quotes else text, "label": labels}
 

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from ondevice.data.cells import Row
 from ondevice.data.columns import bare, names_in
-from ondevice.data.formats.table import Table, counted_rows, peek
+from ondevice.data.formats.choosing import choose_columns
+from ondevice.data.formats.table import Rows, Table, counted_rows, peek
 from ondevice.errors import OndeviceError
 
 Cells = tuple[int, list[str]]
@@ -66,19 +66,19 @@ def _find_header(table: Table, sample: Sequence[Cells]) -> tuple[int, bool]:
     if _recurs(cells, below) and not (named[first] and "text" in names):
         return first, False
     if not named[first] and _stands_out(cells, below):
-        table.notes.append(f"took {table.unit} {sample[first][0]} as the header.")
+        table.notes.append(f"took {table.unit} {sample[first][0]} as the header")
         return first, True
     return first, bool(named[first])
 
 
-def _keys(header: Sequence[str]) -> list[str]:
-    keys: dict[str, None] = {}
-    for number, cell in enumerate(header, 1):
-        key = cell.strip() or f"column {number}"
-        while key in keys:
+def _columns(header: Sequence[str]) -> dict[str, str]:
+    columns: dict[str, str] = {}
+    for number, name in enumerate(map(str.strip, header), 1):
+        key = name or f"column {number}"
+        while key in columns:
             key += f" ({number})"
-        keys[key] = None
-    return list(keys)
+        columns[key] = name
+    return columns
 
 
 def take_grid(table: Table, cells: Iterable[Cells]) -> None:
@@ -91,7 +91,7 @@ def take_grid(table: Table, cells: Iterable[Cells]) -> None:
     number, header = sample[first]
     if first:
         table.notes.append(
-            f"skipped {counted_rows(first)} above the table, which starts on {table.unit} {number}."
+            f"skipped {counted_rows(first)} above the table, which starts on {table.unit} {number}"
         )
     below = [row for _, row in sample[first + has_header :]]
     if has_header:
@@ -104,17 +104,15 @@ def take_grid(table: Table, cells: Iterable[Cells]) -> None:
         common = [width for width, count in widths.items() if 5 * count >= len(below)]
         fitting = [width for width in common if width > table.wanted.labelled]
         names = [""] * min(fitting or [widths.most_common(1)[0][0]])
-        table.notes.append(f"found no header, so {table.unit} {number} is an example.")
-    table.columns = keys = _keys(names)
-    records = [dict(zip(keys, row, strict=False)) for row in below]
+        table.notes.append(f"found no header, so {table.unit} {number} is an example")
+    table.number, table.columns = number, _columns(names)
+    table.sample = [dict(zip(table.columns, row, strict=False)) for row in below]
     body = itertools.islice(rows, first + has_header, None)
-    table.rows = _records(table, body, header if has_header else [], keys)
-    table.choose_columns(table.at(number), names, records)
+    table.rows = _records(table, body, header if has_header else [], list(table.columns))
+    choose_columns(table)
 
 
-def _records(
-    table: Table, body: Iterator[Cells], header: list[str], keys: list[str]
-) -> Iterator[tuple[int, Row]]:
+def _records(table: Table, body: Iterator[Cells], header: list[str], keys: list[str]) -> Rows:
     width, names = len(keys), header[: len(keys)]
     needed = max(
         (keys.index(key) + 1 for key in [*table.text, *table.label] if key in keys), default=1
@@ -148,8 +146,8 @@ def _records(
 
 
 def _misshapen(table: Table, number: int, cells: list[str], width: int) -> OndeviceError:
-    return OndeviceError(
-        f"{table.at(number)}: {len(cells)} cell{'s' * (len(cells) != 1)}, but the table has "
-        f"{width} columns. Put quotes around a cell that has a separator or a line break in it, "
-        "and double the quotes inside."
+    return table.error(
+        f"{len(cells)} cell{'s' * (len(cells) != 1)}, but the table has {width} columns. Put "
+        "quotes around a cell that has a separator or a line break in it, and double those inside.",
+        number,
     )

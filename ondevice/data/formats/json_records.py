@@ -3,17 +3,19 @@
 import itertools
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ondevice.data.cells import Row, Shown, as_text
-from ondevice.data.columns import names_in
+from ondevice.data.columns import SPLITS, is_bookkeeping, is_text_name, names_in
 from ondevice.data.formats.annotations import is_label_studio_task
+from ondevice.data.formats.chatbots import azure_rows, exported_intents
+from ondevice.data.formats.choosing import take_records
 from ondevice.data.formats.grid import take_grid
 from ondevice.data.formats.memory import column_rows
-from ondevice.data.formats.table import Table
+from ondevice.data.formats.table import Rows, Table, some
 from ondevice.data.formats.text_file import up_to_limit
-from ondevice.data.formats.utterances import find_intents
+from ondevice.data.formats.utterances import is_intent, is_labelled, name_column
 from ondevice.data.limits import MOST_CHARACTERS, too_long
 from ondevice.errors import OndeviceError
 
@@ -59,75 +61,93 @@ def _values(pieces: Iterator[str], table: Table) -> Iterator[tuple[int, Any]]:
         line, at = line + text.count("\n", at, end), end
 
 
-def _lists(value: dict[str, Any], depth: int = 3) -> Iterator[tuple[str, list[Any]]]:
+def _keyed_intents(value: Any) -> list[Row]:
+    """Under an intent's name and with no label beside it, a list of texts is its examples."""
+    intents = []
+    for name, inner in value.items() if isinstance(value, dict) else ():
+        fields = inner if isinstance(inner, dict) else {"examples": inner}
+        lists = [key for key in fields if is_text_name(key) and isinstance(fields[key], list)]
+        if len(lists) == 1 and not is_intent(fields) and not is_labelled(fields):
+            fields = {"examples" if key in lists else key: fields[key] for key in fields}
+        intents.append({"intent": name} | fields)
+    return intents if any(map(is_intent, intents)) else []
+
+
+def _lists(value: Row, depth: int = 3) -> Iterator[tuple[str, list[Any]]]:
     for key, inner in value.items():
+        inner = (key == "intents" and _keyed_intents(inner)) or inner
         if isinstance(inner, list) and inner and isinstance(inner[0], dict | list):
             yield key, inner
         elif isinstance(inner, dict) and depth:
             yield from _lists(inner, depth - 1)
 
 
-def _are_columns(document: dict[str, Any], table: Table) -> bool:
+def _are_utterances(document: Row) -> bool:
+    """Whether each key is an intent, over objects that have nothing that could be a label."""
+    if not all(isinstance(each, list) for each in document.values()):
+        return False
+    items = [item for each in document.values() for item in each[:9] if isinstance(item, dict)]
+    fields = {key for item in items for key in item if not isinstance(item[key], list)}
+    is_several = sum(map(bool, document.values())) > 1 or any("data" in item for item in items)
+    is_split = len(SPLITS & set(map(str.lower, document))) > 1
+    return is_several and not is_split and all(is_text_name(k) or is_bookkeeping(k) for k in fields)
+
+
+def _rank(name: str, rows: list[Any], table: Table) -> int:
+    """Intents come before rows, and those by how many of the two columns they name."""
+    if any(map(is_intent, rows[:100])):
+        return 3 + (name == "intents")
+    return 2 if isinstance(rows[0], list) else names_in(list(rows[0]), table.wanted)
+
+
+def _are_columns(document: Row, table: Table) -> bool:
     """Or else each key is a label, one of them with a column's name such as `question`."""
+    values = list(document.values())
     if table.wanted.text or not table.wanted.labelled or {"text", "label"} & set(document):
         return True
-    values = list(document.values())
-    if any(isinstance(value, dict) for value in values):
-        return True
     has_repeats = any(len(set(map(as_text, value))) < len(value) * 0.8 for value in values)
-    return has_repeats and len(set(map(len, values))) == 1
+    return isinstance(values[0], dict) or (has_repeats and len(set(map(len, values))) == 1)
 
 
-def _unwrapped(document: dict[str, Any], table: Table) -> list[Any]:
+def _unwrapped(document: Row, table: Table) -> Iterable[Any]:
     """The rows in a file that is one object."""
-    values, is_named = list(document.values()), names_in(list(document), table.wanted)
-    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
-        return [document["columns"], *document["data"]]  # pandas' "split"
+    values, named = list(document.values()), names_in(list(document), table.wanted)
     lists = dict(_lists(document))
-    if table.part is None:
-        is_row = is_named and any(isinstance(value, str) for value in values)
-        if "intents" in document and (intents := find_intents(document)):
-            return intents
-        if is_row and (not lists or table.format == "JSON Lines"):
-            return [document]
-        if is_label_studio_task(document):
-            return [document]
-        if not lists and values and all(isinstance(value, dict | list) for value in values):
-            if is_named == 2 or (is_named and _are_columns(document, table)):
-                return list(column_rows(document, table.name))
-            if all(isinstance(value, dict) for value in values):
-                return find_intents(document) or values
-            return [{"text": t, "label": label} for label in document for t in document[label]]
-        if intents := find_intents(document):
-            return intents
-        if len(lists) > 1:
-            named = {  # how many of the two columns each list names
-                key: 2 if isinstance(rows[0], list) else names_in(list(rows[0]), table.wanted)
-                for key, rows in lists.items()
-            }
-            lists = {key: lists[key] for key in lists if named[key] == max(named.values())}
-        if len(lists) <= 1:
-            return next(iter(lists.values()), [document])
-    elif table.part in lists:
+    if table.part in lists:
         part, table.part = table.part, None
         return lists[part]
-    raise OndeviceError(
-        f"{table.name} holds the lists {', '.join(map(repr, list(lists)[:12]))}. "
-        f"Name one, as in FILE#{next(iter(lists), 'NAME')}."
-    )
+    if intents := exported_intents(document, table):
+        return intents
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return [document["columns"], *document["data"]]  # pandas' "split"
+    is_row = named and any(isinstance(value, str) for value in values)
+    if is_label_studio_task(document) or (is_row and (not lists or table.format == "JSON Lines")):
+        return [document]
+    if "intents" not in lists and is_intent(document) and name_column([document]):
+        return [document]
+    if not lists and values and all(isinstance(value, dict | list) for value in values):
+        if named == 2 or (named and _are_columns(document, table)):
+            return column_rows(document, table.name)
+        if all(isinstance(value, dict) for value in values):
+            return _keyed_intents(document) or values  # or else pandas' "index"
+        return [{"text": text, "label": label} for label in document for text in document[label]]
+    if (intents := _keyed_intents(document)) and _are_utterances(document):
+        return intents
+    ranks = {key: _rank(key, rows, table) for key, rows in lists.items()}
+    if len(best := [key for key in ranks if ranks[key] == max(ranks.values())]) > 1:
+        raise OndeviceError(f"{table.name} holds the lists {some(best)}. Name one: FILE#{best[0]}")
+    return lists[best[0]] if best else [document]
 
 
-def _records(items: Iterator[tuple[int, Any]], table: Table) -> Iterator[tuple[int, Row]]:
+def _records(items: Iterator[tuple[int, Any]], table: Table) -> Rows:
     for number, item in items:
         if isinstance(item, dict):
             yield number, item
         elif isinstance(item, str) or item is None:
             yield number, {"text": item}
         else:
-            raise OndeviceError(
-                f"{table.at(number)}: {as_text(item)[:40]} is not an object. "
-                'Write each row as {"text": ..., "label": ...}.'
-            )
+            remedy = 'Write each row as {"text": ..., "label": ...}.'
+            raise table.error(f"{as_text(item)[:40]} is not an object. {remedy}", number)
 
 
 def take_json(table: Table, pieces: Iterator[str], lines: bool) -> None:
@@ -141,4 +161,5 @@ def take_json(table: Table, pieces: Iterator[str], lines: bool) -> None:
         rows = ((number, item if isinstance(item, list) else [item]) for number, item in items)
         take_grid(table, ((number, list(map(as_text, cells))) for number, cells in rows))
     else:
-        table.take_records(_records(items, table))
+        rows = _records(items, table)
+        take_records(table, rows if lines else azure_rows(table, rows))

@@ -8,6 +8,7 @@ from typing import Any
 
 from ondevice.data.cells import Row
 from ondevice.data.examples import Example
+from ondevice.data.formats.choosing import take_records
 from ondevice.data.formats.parquet import class_names
 from ondevice.data.formats.table import Table
 from ondevice.data.formats.text_file import DATA_SUFFIXES
@@ -111,7 +112,7 @@ def _row(item: Any, number: int, table: Table) -> Row:
     if isinstance(item, Mapping):
         return {str(key): value for key, value in item.items()}
     cells = [item] if isinstance(item, str) or not isinstance(item, Iterable) else list(item)
-    if table.wanted.text and table.wanted.text != ("text",):
+    if table.wanted.text and all(map(str.isdigit, table.wanted.text)):
         return {f"column {i}": cell for i, cell in enumerate(cells, 1)}
     if len(cells) == 2 or (len(cells) == 1 and not table.wanted.labelled):
         return dict(zip(("text", "label"), cells, strict=False))
@@ -137,4 +138,4 @@ def take_memory(table: Table, data: Any) -> None:
         rows = column_rows(data, table.name)
     else:
         rows = (_row(item, number, table) for number, item in enumerate(data, 1))
-    table.take_records(enumerate(rows, 1))
+    take_records(table, enumerate(rows, 1))

@@ -7,6 +7,7 @@ from typing import Any
 
 from ondevice.data import limits
 from ondevice.data.cells import Row
+from ondevice.data.formats.choosing import take_records
 from ondevice.data.formats.table import Table
 from ondevice.errors import OndeviceError, missing_extra
 
@@ -74,4 +75,4 @@ def _rows(table: Table, file: io.BufferedReader) -> Iterator[Row]:
 
 def take_parquet(table: Table, file: io.BufferedReader) -> None:
     table.format, table.unit = "Parquet", "row"
-    table.take_records(enumerate(_rows(table, file), 1))
+    take_records(table, enumerate(_rows(table, file), 1))

@@ -1,11 +1,12 @@
-"""Rasa's NLU training data, in YAML."""
+"""Intents in YAML: Rasa's NLU training data, and Home Assistant's tests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
-from ondevice.data.cells import Row
-from ondevice.data.formats.table import Table
-from ondevice.data.formats.utterances import without_markup
+from ondevice.data.formats.table import Rows, Table, peek
+from ondevice.data.formats.text_file import YAML_SUFFIXES, suffix_of, whole_file
+from ondevice.data.formats.utterances import utterance_text
 from ondevice.errors import OndeviceError, missing_extra
 
 _MOST_NODES = 300_000
@@ -55,35 +56,37 @@ def _texts(examples: Any, table: Table) -> Iterator[tuple[int, str]]:
         yield item.start_mark.line + 1, node.value if node.id == "scalar" else ""
 
 
-def rasa_rows(blocks: list[Any], table: Table) -> Iterator[tuple[int, Row]]:
-    read: set[int] = set()
-    others = 0
-    for block in blocks:
+def rasa_rows(text: str, table: Table) -> Rows:
+    documents = (node.value for node in yaml_nodes(text, table) if node.id == "mapping")
+    lists = [v for pairs in documents for k, v in pairs if k.value in ("nlu", "tests")]
+    read: set[Any] = set()
+    for block in (b for each in dict.fromkeys(lists) if each.id == "sequence" for b in each.value):
         fields, line = _fields(block), block.start_mark.line + 1
-        intent, examples = fields.get("intent"), fields.get("examples")
-        if fields.keys() & {"synonym", "regex", "lookup"} and intent is None:
-            others += 1
-            continue
+        intent, examples = fields.get("intent"), fields.get("examples", fields.get("sentences"))
+        intent = intent and _fields(intent).get("name", intent)
         if not intent or not examples or intent.id != "scalar":
-            table.skip(line, "of `nlu` without an intent or examples")
-            continue
-        if id(examples) in read:  # Aliases could multiply a small file without end.
-            raise OndeviceError(f"{table.at(line)}: an alias repeats examples. Write them out.")
-        read.add(id(examples))
-        for number, text in _texts(examples, table):
-            yield number, {"text": without_markup(text), "label": intent.value}
-    if others:
-        table.notes.append(f"skipped the synonym, regex and lookup blocks ({others}).")
+            table.count("skipped synonyms and other blocks without an intent in {rows}", line)
+        elif examples in read:  # Aliases could multiply a small file without end.
+            raise table.error("an alias repeats examples. Write them out.", line)
+        else:
+            read.add(examples)
+            for number, example in _texts(examples, table):
+                yield number, {"text": utterance_text(example), "label": intent.value}
 
 
-def nlu_blocks(text: str, table: Table) -> list[Any] | None:
-    documents = [node.value if node.id == "mapping" else () for node in yaml_nodes(text, table)]
-    lists = [v for pairs in documents for k, v in pairs if k.value == "nlu" and v.id == "sequence"]
-    return [block for each in dict.fromkeys(lists) for block in each.value] if lists else None
-
-
-def take_rasa(table: Table, text: str) -> None:
+def take_rasa(table: Table, rows: Rows) -> None:
     table.format = "Rasa"
-    if (blocks := nlu_blocks(text, table)) is None:
-        raise OndeviceError(f"{table.name} has no `nlu` list. Give Rasa's NLU training data.")
-    table.text, table.label, table.rows = ["text"], ["label"], rasa_rows(blocks, table)
+    first, table.rows = peek(rows)
+    if not first:
+        raise OndeviceError(f"{table.name} has no `nlu` list. Give Rasa's NLU data, or a CSV file.")
+
+
+def rasa_folder_rows(table: Table, paths: Iterable[Path]) -> Rows:
+    for path in paths:
+        if suffix_of(path) not in YAML_SUFFIXES:
+            table.notes.append(f"skipped the {path.suffix} files, which are not YAML")
+            continue
+        own = Table(str(path), table.wanted)
+        yield from rasa_rows(whole_file(path, own), own)
+        table.skipped += own.skipped
+        table.notes += [warning.removesuffix(".") for warning in own.warnings()]

@@ -86,7 +86,7 @@ def _sheet(book: Any, table: Table) -> Any:
     if others := [repr(sheet.title) for sheet in named if sheet is not best]:
         table.notes.append(
             f"read the sheet {best.title!r}, and not {', '.join(others)}. "
-            "To read another, give FILE.xlsx#SHEET."
+            "To read another, give FILE.xlsx#SHEET"
         )
     return best
 

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import logging
+import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -50,17 +51,25 @@ def _apart_from_writing(examples: Iterator[Example]) -> Iterator[Example]:
         raise OndeviceError(f"Cannot read the rows: {error}. Mend what yields them.") from error
 
 
-def _shared(path: Path, survey: Survey) -> list[bool]:
-    """For each text of an earlier file, whether the new parts have it."""
+def _texts(path: Path) -> list[str]:
     try:
-        return list(survey.has(stream_texts(path))) if path.is_file() else []
+        return list(stream_texts(path)) if path.is_file() else []
     except OndeviceError:  # Then no split wrote it.
         return []
 
 
+def _refuse_overlap(path: Path, part: str, survey: Survey, dev: float, test: float) -> None:
+    """A part in another format may be the user's own, and so is not touched."""
+    if any(survey.has(text for text in _texts(path) if part_of(text, dev, test) != part)):
+        raise OndeviceError(
+            f"{path} has texts that the new split puts outside {part}, so it must not be used "
+            "beside it. Remove it, or give --out another folder."
+        )
+
+
 def _retire(path: Path, survey: Survey) -> None:
     """An earlier split's part must not pass for this one's. A user's own test set may stay."""
-    if not any(shared := _shared(path, survey)):
+    if not any(shared := survey.has(_texts(path))):
         return
     if all(shared):
         path.unlink()
@@ -109,6 +118,15 @@ def split(
                 classes[part][name] += 1
         summary = survey.summary()
         summary.log()
+        inputs = {Path(each).resolve() for each in sources if isinstance(each, str | os.PathLike)}
+        for part, ending, packed in itertools.product(
+            ("test", "dev", "train"), TABLE_FORMATS, ("", ".gz")
+        ):
+            path = Path(out, f"{part}.{ending}{packed}")
+            if ending + packed != format.lower() and (
+                part != "train" or path.resolve() not in inputs
+            ):
+                _refuse_overlap(path, part, survey, shares["dev"], shares["test"])
         for part, writer in writers.items():
             if not writer.count:
                 raise OndeviceError(
@@ -121,10 +139,5 @@ def split(
             _log.warning("No row of these classes falls into %s: %s.", part, some(absent))
     for path in unwanted:
         _retire(path, survey)
-    endings = (ending + packed for ending in TABLE_FORMATS for packed in ("", ".gz"))
-    others = (Path(out, f"{part}.{ending}") for ending in endings for part in ("dev", "test"))
-    for path in sorted(set(others) - {*paths.values(), *unwanted}):
-        if any(_shared(path, survey)):  # It may be the user's own, in a format of their own.
-            _log.warning("%s shares texts with the new parts. Do not use it beside them.", path)
     rows = {part: writer.count for part, writer in writers.items()}
     return SplitResult(paths["train"], paths.get("dev"), paths.get("test"), rows)

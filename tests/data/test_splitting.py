@@ -97,10 +97,20 @@ def test_an_earlier_test_set_is_not_left_to_overlap(tmp_path, file, read):
         split([own, TICKETS], tmp_path, test=0)
 
 
-def test_an_earlier_test_set_in_another_format_is_named(tmp_path, caplog):
+@pytest.mark.parametrize(
+    ("test", "stale"), [(0, "test.csv"), (0.05, "test.csv"), (0.3, "train.csv")]
+)
+def test_an_earlier_part_in_another_format_must_not_overlap(test, stale, tmp_path):
     split(TICKETS, tmp_path)
-    split(TICKETS, tmp_path, test=0, format="tsv")
-    assert "test.csv shares texts with the new parts" in caplog.text
+    with pytest.raises(OndeviceError, match=f"{stale} has texts"):
+        split(TICKETS, tmp_path, test=test, format="tsv")
+    assert {path.suffix for path in tmp_path.iterdir()} == {".csv"}
+
+
+def test_one_split_may_lie_in_two_formats_and_beside_its_input(tmp_path):
+    source = split(TICKETS, tmp_path, dev=0, test=0, format="jsonl").train
+    assert split(source, tmp_path).rows == split(source, tmp_path, format="tsv").rows
+    assert len(list(tmp_path.iterdir())) == 7
 
 
 def test_an_input_is_known_by_any_of_its_names(tmp_path, file):

@@ -1,11 +1,12 @@
 """From a cell to its labels, and the map that renames them."""
 
 import ast
+import contextlib
 import functools
 import json
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -129,29 +130,31 @@ def _table_pairs(table: Table, text: str) -> list[list[str]]:
     return [cells if any(cells[2:]) else cells[:2] for cells in rows]
 
 
-def _file_pairs(path: Path, encoding: str | None) -> Any:
+def _file_pairs(path: Path, encoding: str | None) -> Iterator[tuple[Any, Any]]:
     table = Table(str(path), Wanted(encoding=encoding))
     text = whole_file(path, table)
-    pairs: Any
+    pairs: Sequence[Any] = [None]
     with reading_errors(table.name):
-        try:
-            if suffix_of(path) in YAML_SUFFIXES:
-                entries = (pair for node in yaml_nodes(text, table) for pair in node.value)
-                pairs = [[node.value for node in pair] for pair in entries]
-            elif suffix_of(path) == ".json":
-                pairs = json.loads(text, parse_float=str, object_pairs_hook=tuple)
-            else:
-                pairs = _table_pairs(table, text)
-            is_map = all(isinstance(p, list | tuple) and len([*leaves(p)]) == 2 for p in pairs)
-        except (json.JSONDecodeError, TypeError, AttributeError):
-            is_map = False
-    if not is_map:
-        raise OndeviceError(
-            f"{path} is not a label map. Give a table of two columns, old and new, or a JSON or "
-            "YAML mapping from old labels to new ones."
-        )
+        if suffix_of(path) in YAML_SUFFIXES:
+            nodes = yaml_nodes(text, table)
+            if all(node.id == "mapping" for node in nodes):
+                pairs = [(old.value, new.value) for node in nodes for old, new in node.value]
+        elif suffix_of(path) == ".json":
+            with contextlib.suppress(ValueError):
+                found = json.loads(text, parse_float=str, object_pairs_hook=tuple)
+                pairs = found if isinstance(found, tuple) else pairs
+        else:
+            pairs = _table_pairs(table, text)
+    for pair in pairs:
+        match pair:
+            case (str(old), str() | int() | None as new):
+                yield old, new
+            case _:
+                raise OndeviceError(
+                    f"{path} is not a label map. Give a table of two columns, old and new, or a "
+                    "JSON or YAML mapping from old labels to new ones."
+                )
     table.log_warnings()
-    return pairs
 
 
 def read_label_map(label_map: LabelMap, encoding: str | None = None) -> dict[str, str]:

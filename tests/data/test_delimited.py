@@ -128,6 +128,11 @@ def test_two_quotes_merge_no_rows(count, step, file, read):
         read(file("a.csv", table.replace("\t", ",")))
 
 
+def test_a_stray_quote_spares_a_later_text_of_several_lines(file, read):
+    rows = read(file("a.csv", 'label,text\na,"open\nb,"one\ntwo, three"\na,last'))
+    assert rows == [('"open', "a"), ("one\ntwo, three", "b"), ("last", "a")]
+
+
 def test_a_text_whose_lines_look_like_rows_is_told_by_its_other_quotes(file, read):
     text = "pick one,yes\nor,no\nplease"
     rows = [(text, "ask"), ("sure", "yes"), ("nope", "no")]

@@ -270,6 +270,8 @@ def test_doccanos_csv_and_spans(comments, file, read):
     table = "id,text,label,Comments\n1,x,a#b,{0}\n2,y,,{0}\n3,z,C#,{0}"
     path = file("a.csv", table.format(comments))
     assert labelled(read(path, multi_label=True)) == [("x", "a", "b"), ("z", "C#")]
+    shouted = file("b.csv", table.upper().format(comments))
+    assert labelled(read(shouted, multi_label=True)) == [("X", "A", "B"), ("Z", "C#")]
     with pytest.raises(OndeviceError, match="2 labels for one text"):
         read(path)
     assert read(path, label_column="label[0]") == [("x", "a"), ("z", "C#")]

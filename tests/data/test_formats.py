@@ -304,6 +304,7 @@ def test_parquet(tmp_path, read):
     [
         ("a.jsonl", '{"text": "a", "label": 1}\n\n{"text": "b}\n{}\n', "line 3: .* not valid JSON"),
         ("a.json", json.dumps(RECORDS, indent=1)[:-2], "line 13: this is not valid JSON"),
+        ("a.json", '{"data": [{"text": "a"}], "labels": ["x"]}', "which column is the label"),
         ("a.json", "[1, 2]", "1 is not an object"),
         ("a.json", '[{"text": {"en": "a"}, "label": 1}]', r"as in text\.en"),
         ("a.txt", "__label__a x\n__label__a __label__b y\n", "line 2: 2 labels"),
@@ -312,7 +313,7 @@ def test_parquet(tmp_path, read):
         ("a.xlsx", b"PK\x03\x04 cut short", "as an xlsx workbook"),
         ("a.parquet", b"PAR1 cut short", "as Parquet"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_files_name_the_cause(name, content, message, file, read):
     with pytest.raises(OndeviceError, match=message):

@@ -62,6 +62,15 @@ def test_a_label_map_renames_merges_and_drops(name, content, file, read):
     assert read(rows, label_map=["no=007", "b=007", "junk="]) == expected
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.csv", "a\nb"), ("a.json", '{"a": ["b"]}'), ("a.json", "[1"), ("a.yml", "a: [b]")],
+)
+def test_what_maps_no_label_to_one_other_is_refused(name, content, file, read):
+    with pytest.raises(OndeviceError, match="is not a label map"):
+        read([("x", "a")], label_map=file(name, content))
+
+
 def test_a_label_map_is_applied_once_and_after_the_later_row_has_won(read):
     assert read([("x", 0), ("y", 1)], label_map={0: 1, 1: 0}) == [("x", "1"), ("y", "0")]
     assert read([[("x", "a"), ("y", "a")], [("x", "junk")]], label_map="junk=") == [("y", "a")]

@@ -46,6 +46,7 @@ def test_texts_need_no_labels(file):
     texts = ["well, no", "yes; why not", "fine, thanks"]
     assert list(stream_texts(file("a.txt", "\n".join(texts)))) == texts
     assert list(stream_texts(file("a.csv", "\n".join(["Message", *texts])))) == texts
+    assert list(stream_texts(file("a.tsv", "\n".join(f"a\t{text}" for text in texts)))) == texts
     assert list(stream_texts(texts)) == texts
     assert list(stream_texts(file("a.json", json.dumps(texts)))) == texts
 

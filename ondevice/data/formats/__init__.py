@@ -40,7 +40,9 @@ _UNREAD = {
     b"version https://git-lfs": "only a pointer of Git LFS. Fetch the file with `git lfs pull`",
 }
 _JSON_START = re.compile(r'[ \t]*+(\[?\s*+\{\s*+("|$)|\[\s*+($|\[\s*+"))')
-_TAGGED_WORDS = re.compile(r"(?:(?:#.*|\S+[ \t](?:\S+[ \t])*(?:O|[BI]-\S+))(?:\n++|\Z)){3,}+")
+# Numbered words below their sentence, or words with tags and an empty line after a sentence.
+_TAGGED = r"((\S++[ \t])+(O|[BI]-\S+)\n)"
+_CONLL = re.compile(rf"(#.*\n)+1\t\S+\t.*\n2\t|(?=[\s\S]*\sB-){_TAGGED}+\n{_TAGGED}")
 
 
 def _are_plain_lines(wanted: Wanted, head: list[tuple[int, str]]) -> bool:
@@ -61,7 +63,7 @@ def _take_text(table: Table, pieces: Iterator[str], suffix: str) -> None:
     start, pieces = peek(pieces)
     if suffix in (".json", ".jsonl", ".ndjson") or (start and _JSON_START.match(start[0])):
         return take_json(table, pieces, lines=suffix in (".jsonl", ".ndjson"))
-    if suffix.startswith(".conll") or _TAGGED_WORDS.fullmatch("".join(start).rpartition("\n\n")[0]):
+    if suffix.startswith(".conll") or _CONLL.match("".join(start)):
         raise OndeviceError(f"{table.name} has one word a line, as in CoNLL. Give one text a row.")
     head, lines = peek(numbered_lines(pieces, table))
     is_table = suffix in (".csv", ".tsv")

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 
 from ondevice.data.cells import MISSING, Row, as_text, leaves, look_up
-from ondevice.data.columns import is_bookkeeping, is_label_name, is_text_name
+from ondevice.data.columns import bare, is_bookkeeping, is_label_name, is_text_name
 from ondevice.data.formats.table import Rows, Table, some
 
 UNREACHED = "that nobody labelled"
@@ -39,8 +39,12 @@ def annotation_tool(table: Table) -> tuple[list[str], Callable[[Table, Rows], Ro
     if columns >= {"annotator", "annotation_id"} and columns & {"lead_time", "updated_at"}:
         return _flat_answer(table) if is_open else [], _label_studio_rows
     # Its field for remarks gives doccano away, or in older versions its name for the text.
-    is_old = isinstance(first.get("comments"), list) or ("data" in first and "text" not in first)
-    if "id" in first and (is_old or first.keys() & {"Comments", "annotation_approver"}):
+    is_old = isinstance(first.get("label"), list) and (
+        isinstance(first.get("comments"), list) or ("data" in first and "text" not in first)
+    )
+    is_marked = "id" in first and (is_old or first.keys() & {"Comments", "annotation_approver"})
+    is_retyped = list(map(bare, columns)) == ["id", "text", "label", "comments"]
+    if is_marked or (is_retyped and "#" in as_text(table.sample)):
         return ["cats"] * isinstance(first.get("cats"), list), _doccano_rows
     return [], _unannotated_rows
 

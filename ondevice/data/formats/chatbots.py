@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ondevice.data.cells import Row, as_text, leaves, look_up
+from ondevice.data.columns import bare
 from ondevice.data.formats.choosing import take_records
 from ondevice.data.formats.table import Rows, Table
 from ondevice.data.formats.text_file import whole_file
@@ -43,12 +44,12 @@ def _amazon(table: Table, model: Row, column: str) -> Iterator[Row]:
     """Alexa's or Lex's intents, or the one that `model` is, with their placeholders filled."""
     table.has_intents, table.wanted = True, replace(table.wanted, text=(column,))
     kinds = _objects(model.get("types"), model.get("slotTypes"))
-    values = {as_text(kind.get("name")): list(_values(kind)) for kind in kinds}
+    values = {bare(as_text(kind.get("name"))): list(_values(kind)) for kind in kinds}
     for intent in _objects(model.get("intents", [model])):
         slots = {}
         for slot in _objects(intent.get("slots")):
             kind = slot.get("type", slot.get("slotType", slot.get("slotTypeName")))
-            slots[as_text(slot.get("name"))] = values.get(as_text(kind), [])
+            slots[as_text(slot.get("name"))] = values.get(bare(as_text(kind)), [])
         if any(not slots[name] and f"{{{name}}}" in as_text(intent.get(column)) for name in slots):
             table.notes.append("left out the placeholders of slots that it lists no values for")
         yield intent | {column: filled(intent.get(column), _SLOT, slots)}
@@ -113,7 +114,7 @@ def _dialogflow(table: Table, paths: Iterable[Path]) -> Iterator[Row]:
     table.has_intents, table.wanted = True, replace(table.wanted, text=("userSays",))
     for path in paths:
         about = path.with_name(_USER_SAYS.sub(r"\1.json", path.name))
-        intent = dict(*_objects([about.exists() and _load(about, table)]))
+        intent: Row = dict(*_objects([about.exists() and _load(about, table)]))
         yield {"name": about.stem} | intent | {"userSays": _load(path, table)}
 
 

@@ -114,12 +114,11 @@ def _guess(table: Table, text: list[str], label: list[str]) -> tuple[list[str], 
     labelled = table.wanted.labelled
     needed = (not text) + (labelled and not label)
     spare = _spare(table, text + label, needed)
-    if labelled and not label:
-        pairs = [([*text] or [a], [b]) for a, b in zip(spare[::-1], spare, strict=True)]
+    found = [(spare, label)] if len(spare) == needed == 1 and not text else []
+    if not label and len(spare) == 2 - bool(text):
+        pairs = [(text or [a], [b]) for a, b in zip(spare[::-1], spare, strict=True)]
         found = [(t, c) for t, c in pairs if _is_label_of(*(_values(table, k[0]) for k in (c, t)))]
-    else:
-        found = [(spare, label)]
-    if len(spare) != needed or len(found) != 1:
+    if len(found) != 1:
         role = "label" if text else "text"
         raise table.error(
             f"cannot tell which column is the {role} (there are {some(table.columns)}). Name it "
@@ -134,7 +133,7 @@ def _guess(table: Table, text: list[str], label: list[str]) -> tuple[list[str], 
             f"by what they hold, took {some(text)} as the text{also}. "
             "To choose, use --text-column and --label-column"
         )
-    return text, label
+    return text, label * labelled
 
 
 def choose_columns(table: Table) -> None:

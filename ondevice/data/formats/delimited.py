@@ -47,9 +47,14 @@ def records(table: Table, lines: Iterable[Line], delimiter: str) -> Iterator[Rec
             yield line
 
     for number, line in source:
-        if '"' in line:
+        while '"' in line:
             taken = [line]
-            yield number, taken, _parsed(line, following(number, taken), delimiter)
+            cells = _parsed(line, following(number, taken), delimiter)
+            if cells or len(taken) == 1:
+                yield number, taken, cells
+                break
+            yield number, taken[:-1], None  # The quote that ended it may open a record of its own.
+            number, line = number + len(taken) - 1, taken[-1]
         else:
             yield number, [line], line.split(delimiter, MOST_COLUMNS)
 

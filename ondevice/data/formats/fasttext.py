@@ -25,8 +25,10 @@ def is_fasttext(head: Sequence[Line], is_table: bool) -> bool:
         return False
     if re.search(r'(?<!\S)"?__label__' if is_table else _PREFIX, lines[0]):
         return True
-    is_header = is_table or re.fullmatch(r'[\w "]*[\t,;].*', lines[0].replace(", ", ""))
-    return not is_header and any(_PREFIX in line for line in lines)
+    own = [line for line in lines if not line.startswith((" ", '" '))]  # not doccano's empty rows
+    labelled = sum(_PREFIX in line for line in own)
+    has_header = own and _PREFIX not in own[0] and re.search("[\t,;]", own[0])
+    return 2 * labelled > len(own) and not (is_table or has_header)
 
 
 def _label_pattern(table: Table, head: Sequence[Line]) -> re.Pattern[str]:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ondevice.data.cells import Row, Shown, as_text
+from ondevice.data.cells import Row, Shown, as_text, leaves
 from ondevice.data.columns import SPLITS, is_bookkeeping, is_text_name, names_in
 from ondevice.data.formats.annotations import is_label_studio_task
 from ondevice.data.formats.chatbots import azure_rows, exported_intents
@@ -84,9 +84,9 @@ def _lists(value: Row, depth: int = 3) -> Iterator[tuple[str, list[Any]]]:
 
 def _are_utterances(document: Row) -> bool:
     """Whether each key is an intent, over objects that have nothing that could be a label."""
-    if not all(isinstance(each, list) for each in document.values()):
+    items = [item for each in document.values() for item in itertools.islice(leaves(each), 9)]
+    if not all(isinstance(item, dict) for item in items):
         return False
-    items = [item for each in document.values() for item in each[:9] if isinstance(item, dict)]
     fields = {key for item in items for key in item if not isinstance(item[key], list)}
     is_several = sum(map(bool, document.values())) > 1 or any("data" in item for item in items)
     is_split = len(SPLITS & set(map(str.lower, document))) > 1
@@ -97,7 +97,8 @@ def _rank(name: str, rows: list[Any], table: Table) -> int:
     """Intents come before rows, and those by how many of the two columns they name."""
     if any(map(is_intent, rows[:100])):
         return 3 + (name == "intents")
-    return 2 if isinstance(rows[0], list) else names_in(list(rows[0]), table.wanted)
+    fields = [key for row in rows[:100] if isinstance(row, dict) for key in row]
+    return 2 if isinstance(rows[0], list) else names_in(fields, table.wanted)
 
 
 def _are_columns(document: Row, table: Table) -> bool:
@@ -161,5 +162,5 @@ def take_json(table: Table, pieces: Iterator[str], lines: bool) -> None:
         rows = ((number, item if isinstance(item, list) else [item]) for number, item in items)
         take_grid(table, ((number, list(map(as_text, cells))) for number, cells in rows))
     else:
-        rows = _records(items, table)
-        take_records(table, rows if lines else azure_rows(table, rows))
+        records = _records(items, table)
+        take_records(table, records if lines else azure_rows(table, records))

@@ -25,35 +25,30 @@ def _is_frame(data: object) -> bool:
 
 
 def _is_source(item: Any) -> bool:
-    if isinstance(item, str | os.PathLike) or _is_frame(item):
-        return True
-    if isinstance(item, zip):
-        return True
-    return isinstance(item, list) and bool(item) and isinstance(item[0], tuple | list | Mapping)
+    is_rows = isinstance(item, list) and item and isinstance(item[0], tuple | list | Mapping)
+    return bool(is_rows) or isinstance(item, str | os.PathLike | zip) or _is_frame(item)
 
 
 class Sources(list[Any]):
     """What `sources_of` has sorted out already."""
 
 
-def _are_texts(head: list[Any]) -> bool:
-    """Where rows need no labels, a string in a list is a text, whatever files exist."""
+def _are_sources(head: list[Any], labelled: bool) -> bool:
+    """A string in a list is a path where rows need labels, and otherwise a text."""
     strings = [item for item in head if isinstance(item, str)]
-    if strings and (
-        any(map(_is_source, (i for i in head if not isinstance(i, str))))
-        or all(map(_FILE_NAME.search, strings))
-    ):
+    are_files = all(map(_FILE_NAME.search, strings))
+    first = strings[0] if labelled and not are_files else ""
+    if " " in first and not any(map(os.path.exists, (first, first.partition("#")[0]))):
+        raise OndeviceError(
+            f"{first[:80]!r} is neither a file nor a text with its label. "
+            "Give pairs, as zip(texts, labels) does."
+        )
+    if strings and not labelled and (are_files or sum(map(_is_source, head)) > len(strings)):
         raise OndeviceError(
             f"Cannot tell whether {strings[0][-80:]!r} is a file or a text. In a list, give each "
             'file as a pathlib.Path; or give the texts as {"text": [...]}.'
         )
-    return bool(strings)
-
-
-def _is_sentence(item: Any) -> bool:
-    if not isinstance(item, str) or " " not in item or _FILE_NAME.search(item):
-        return False
-    return not any(map(os.path.exists, (item, item.partition("#")[0])))
+    return (labelled or not strings) and _is_source(head[0])
 
 
 def sources_of(data: Any, labelled: bool = True) -> Sources:
@@ -71,12 +66,7 @@ def sources_of(data: Any, labelled: bool = True) -> Sources:
     head = list(itertools.islice(rest, 1 if labelled else _ENOUGH_TO_TELL))
     if not head:
         raise OndeviceError("There are no examples. Give at least one data file.")
-    if labelled and _is_sentence(head[0]):
-        raise OndeviceError(
-            f"{head[0][:80]!r} is neither a file nor a text with its label. "
-            "Give pairs, as zip(texts, labels) does."
-        )
-    if (labelled or not _are_texts(head)) and _is_source(head[0]):
+    if _are_sources(head, labelled):
         return Sources([*head, *rest])
     return Sources([itertools.chain(head, rest) if rest is data else data])
 

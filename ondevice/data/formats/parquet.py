@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from ondevice.data import limits
@@ -17,32 +17,24 @@ ARROW_REMEDY = "in Arrow's own format. Save it as Parquet, as `Dataset.to_parque
 _BATCH = 32
 
 
-def _names(feature: Any) -> list[str] | None:
-    """Of a ClassLabel or a list of them, in each of the ways that `datasets` has written them."""
-    if isinstance(feature, list) and len(feature) == 1:
-        return _names(feature[0])
-    if not isinstance(feature, dict):
-        return None
-    if feature.get("_type") == "ClassLabel" and isinstance(feature.get("names"), list):
-        return list(map(str, feature["names"]))
-    return _names(feature.get("feature"))
-
-
-def _named_paths(features: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, list[str]]]:
-    for column, feature in features:
-        if names := _names(feature):
-            yield column, names
-        elif isinstance(feature, dict) and "_type" not in feature:  # a struct
-            yield from _named_paths((f"{column}.{key}", inner) for key, inner in feature.items())
+def _class_names(feature: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[str, list[str]]]:
+    """Of each ClassLabel, be it in a struct or in one of the lists that `datasets` has written."""
+    match feature:
+        case {"_type": "ClassLabel", "names": list(names)}:
+            yield ".".join(path), list(map(str, names))
+        case [inner] | {"_type": _, "feature": inner}:
+            yield from _class_names(inner, path)
+        case dict():
+            for key, inner in feature.items():
+                yield from _class_names(inner, (*path, key))
 
 
 def class_names(schema: Any) -> dict[str, list[str]]:
     """For each column of an Arrow schema that holds class numbers, their names."""
     try:
-        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"].items()
-    except (KeyError, TypeError, ValueError, AttributeError):
+        return dict(_class_names(json.loads(schema.metadata[b"huggingface"])["info"]["features"]))
+    except (KeyError, TypeError, ValueError):
         return {}
-    return dict(_named_paths(features))
 
 
 def _rows(table: Table, file: io.BufferedReader) -> Iterator[Row]:
@@ -59,11 +51,9 @@ def _rows(table: Table, file: io.BufferedReader) -> Iterator[Row]:
         limits.require_modest(table.name, size, sum(group.total_byte_size for group in groups))
         if facts.num_rows > limits.MOST_ROWS:
             raise limits.too_many_rows(table.name)
-        done = 0
-        for batch in parquet.iter_batches(_BATCH, use_threads=False):
+        for i, batch in enumerate(parquet.iter_batches(_BATCH, use_threads=False)):
             if batch.get_total_buffer_size() > 4 * limits.MOST_CHARACTERS:
-                raise limits.too_long(table.at(done + 1))
-            done += len(batch)
+                raise limits.too_long(table.at(i * _BATCH + 1))
             yield from batch.to_pylist()
     except OndeviceError:
         raise

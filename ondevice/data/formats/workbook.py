@@ -1,5 +1,6 @@
 """Excel's xlsx, with each cell as Excel shows it."""
 
+import contextlib
 import decimal
 import io
 import re
@@ -37,34 +38,36 @@ def _shown(cell: Any) -> str:
         return ""
     if isinstance(value, str):
         return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
-    if isinstance(value, bool):
-        return Shown.of(str(value).upper(), value)
-    if not isinstance(value, int | float):
-        return Shown.of(as_text(value), value)
-    return Shown.of(_shown_number(value, cell.number_format or ""), value)
+    if type(value) in (int, float):
+        return Shown.of(_shown_number(value, cell.number_format or ""), value)
+    return Shown.of(str(value).upper() if isinstance(value, bool) else as_text(value), value)
 
 
-def _damaged(table: Table, error: Exception) -> OndeviceError:
-    return OndeviceError(
-        f"Cannot read {table.name} as an xlsx workbook ({error}). "
-        "Save it again as xlsx or CSV; unpack an archive first."
-    )
+@contextlib.contextmanager
+def _quietly(table: Table) -> Iterator[None]:
+    """openpyxl warns of drop-down lists and the like, and has no error of its own."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except OndeviceError:
+        raise
+    except Exception as error:
+        raise OndeviceError(
+            f"Cannot read {table.name} as an xlsx workbook ({error}). "
+            "Save it again as xlsx or CSV; unpack an archive first."
+        ) from None
 
 
 def _cells(sheet: Any, table: Table) -> Iterator[Cells]:
     sheet.reset_dimensions()  # Some programs write a wrong size, and rows would be lost.
-    rows = sheet.iter_rows()
-    for number in range(1, MOST_SHEET_ROWS + 2):
-        try:
-            with warnings.catch_warnings(action="ignore"):  # about drop-down lists and the like
-                row = next(rows, None)
-            cells = list(map(_shown, row or ()))
-        except Exception as error:  # openpyxl has no error of its own.
-            raise _damaged(table, error) from None
-        if row is None:
-            return
-        yield number, cells
-    raise _damaged(table, ValueError("it has more rows than a sheet can"))
+    rows = enumerate((list(map(_shown, row)) for row in sheet.iter_rows()), 1)
+    while True:
+        with _quietly(table):
+            if (row := next(rows, None)) is None:
+                return
+            if row[0] > MOST_SHEET_ROWS:
+                raise ValueError("it has more rows than a sheet can")
+        yield row
 
 
 def _sheet(book: Any, table: Table) -> Any:
@@ -97,16 +100,10 @@ def take_workbook(table: Table, file: io.BufferedReader) -> None:
         import openpyxl
     except ImportError:
         raise missing_extra(f"Reading {table.name}", "openpyxl", "data") from None
-    try:
-        parts = zipfile.ZipFile(file).infolist()
-        unpacked = sum(part.file_size for part in parts)
+    with _quietly(table):
+        unpacked = sum(part.file_size for part in zipfile.ZipFile(file).infolist())
         require_modest(table.name, file.seek(0, io.SEEK_END), unpacked)
         if unpacked > MOST_UNPACKED_BYTES:
             raise ValueError(f"it unpacks to more than {MOST_UNPACKED_BYTES:,} bytes")
-        with warnings.catch_warnings(action="ignore"):
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
-    except OndeviceError:
-        raise
-    except Exception as error:
-        raise _damaged(table, error) from None
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
     take_grid(table, _cells(_sheet(book, table), table))

@@ -21,8 +21,10 @@ UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "u
 _SAMPLE_BYTES = 1 << 20
 _REMEDY = "Save it as UTF-8 ('CSV UTF-8' in Excel), or name its encoding with --encoding."
 _UNDECODED = re.compile("[\udc80-\udcff]")
-# A code page's bytes can be valid UTF-8 by chance, but hardly give a word or a sign beside one.
-_NO_CHANCE = re.compile(r"(?a)\w ?[\xa0-\u017f\u2000-\U0001ffff]|[\xa0-\u017f]\w|[^\0-\x7f]{5}")
+# A code page's bytes can be valid UTF-8 by chance, but hardly in a word, or five times over.
+_NO_CHANCE = re.compile(
+    r"(?a)\w ?[\xa0-\u017f\u2000-\U0001ffff]|[\xa0-\u017f]\w|^(?:[\0-\x7f]*+[^\0-\x7f]){5}"
+)
 
 
 class NotTextError(OndeviceError):

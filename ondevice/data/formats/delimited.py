@@ -125,8 +125,9 @@ def _mended(table: Table, number: int, line: str, quoted: bool) -> list[str]:
 
 def _rows(table: Table, head: Sequence[Line], lines: Iterable[Line]) -> Iterator[Cells]:
     delimiter = table.delimiter
-    sample = _sample(table, head, delimiter)
-    width, known = _usual_width(sample)[0], set(itertools.chain.from_iterable(sample))
+    width = _usual_width(_sample(table, head, delimiter))[0]
+    whole = [*records(table, head, delimiter)][:-1]  # The last may be a part of a long text.
+    known = {cell for _, _, cells in whole for cell in cells or ()}
     quoted = delimiter != "\t" or _is_quoted_tsv(table, head)
     for number, taken, cells in records(table, lines, delimiter):
         if cells and (taken[1:] or (not quoted and '"' in taken[0])):

@@ -11,7 +11,7 @@ from ondevice.data.options import Data, source_name
 from ondevice.errors import OndeviceError
 
 # They warn of what is odd in a table.
-_READERS = ("ondevice.data.rows", "ondevice.data.survey")
+_READERS = ("ondevice.data.formats.table", "ondevice.data.survey")
 _QUOTED = re.compile(r"""(?<!\w)(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")""")
 _NAME = re.compile(r"[A-Za-z_][\w.\[\]=-]{0,30}|\W?", re.ASCII)  # of a column or a class
 

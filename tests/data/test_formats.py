@@ -8,7 +8,7 @@ import pandas
 import pytest
 
 from ondevice import OndeviceError
-from ondevice.data.formats import json_records
+from ondevice.data.formats import json_records, text_file
 
 ROWS = [("my card, again", "007"), ("the café\nis shut", "NA"), ("one more", "1.0")]
 RECORDS = [{"text": text, "label": label} for text, label in ROWS]
@@ -88,9 +88,10 @@ def test_json_in_its_usual_shapes(content, file, read):
 
 @pytest.mark.parametrize("form", ["one line", "indented", "lines"])
 def test_json_too_long_to_hold_is_streamed(form, file, read, monkeypatch):
-    monkeypatch.setattr(json_records, "MOST_CHARACTERS", 300_000)
+    for module in (json_records, text_file):
+        monkeypatch.setattr(module, "MOST_CHARACTERS", 30_000)
     rows = [(f"text {'é' * (i % 997)} {i}", f"{i % 7}.5") for i in range(400)]
-    rows.append(("x" * 200_000, "0.5"))
+    rows.append(("x" * 20_000, "0.5"))
     records = [{"text": text, "label": float(label), "n": [None, True]} for text, label in rows]
     content = {
         "one line": json.dumps(records),
@@ -98,7 +99,8 @@ def test_json_too_long_to_hold_is_streamed(form, file, read, monkeypatch):
         "lines": "\n".join(map(json.dumps, records)),
     }[form]
     assert read(file("a.json", content)) == rows
-    with pytest.raises(OndeviceError, match=r"(item|line) 40[12]: this is not valid JSON"):
+    last = content[:-3].count("\n") + 1
+    with pytest.raises(OndeviceError, match=f"line {last}: this is not valid JSON"):
         read(file("a.json", content[:-3]))
 
 
@@ -222,7 +224,7 @@ def test_rasa(file, read, caplog):
         ("nor Paris [sic]", "no"),
         ("a secret agent", "007"),
     ]
-    assert "synonym, regex and lookup blocks (2)" in caplog.text
+    assert "synonyms and other blocks without an intent in 2 rows" in caplog.text
 
 
 def test_a_folder_for_each_class(file, read, tmp_path, caplog):
@@ -302,6 +304,7 @@ def test_parquet(tmp_path, read):
     [
         ("a.jsonl", '{"text": "a", "label": 1}\n\n{"text": "b}\n{}\n', "line 3: .* not valid JSON"),
         ("a.json", json.dumps(RECORDS, indent=1)[:-2], "line 13: this is not valid JSON"),
+        ("a.json", '{"data": [{"text": "a"}], "labels": ["x"]}', "which column is the label"),
         ("a.json", "[1, 2]", "'1' is not an object"),
         ("a.json", '[{"text": {"en": "a"}, "label": 1}]', r"as in text\.en"),
         ("a.txt", "__label__a x\n__label__a __label__b y\n", "line 2: 2 labels"),
@@ -310,7 +313,7 @@ def test_parquet(tmp_path, read):
         ("a.xlsx", b"PK\x03\x04 cut short", "as an xlsx workbook"),
         ("a.parquet", b"PAR1 cut short", "as Parquet"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_files_name_the_cause(name, content, message, file, read):
     with pytest.raises(OndeviceError, match=message):

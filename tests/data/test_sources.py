@@ -46,6 +46,7 @@ def test_texts_need_no_labels(file):
     texts = ["well, no", "yes; why not", "fine, thanks"]
     assert list(stream_texts(file("a.txt", "\n".join(texts)))) == texts
     assert list(stream_texts(file("a.csv", "\n".join(["Message", *texts])))) == texts
+    assert list(stream_texts(file("a.tsv", "\n".join(f"a\t{text}" for text in texts)))) == texts
     assert list(stream_texts(texts)) == texts
     assert list(stream_texts(file("a.json", json.dumps(texts)))) == texts
 
@@ -75,7 +76,7 @@ def test_columns_named_for_another_table_count_where_they_exist(file, read, tmp_
     [
         ("a.txt", "Anfrage,id\nfine,1\nnot, fine,2\n", "line 3: 3 cells"),
         ("a.csv", "text,Anfrage,Anfrage\na,b,c\n", "2 columns named 'Anfrage'"),
-        ("a.csv", "message,comment\na,b\n", "no column 'Anfrage'"),
+        ("a.csv", "message,comment\na,b\n", "any of 'message', 'comment'"),
     ],
     ids=range(3),
 )

@@ -1,210 +1,166 @@
 """JSON and JSON Lines. Lines and lists are read item by item, so they may be of any length."""
 
-import decimal
-import io
 import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ondevice.data.cells import Row, Shown, as_text
-from ondevice.data.columns import names_in
+from ondevice.data.cells import Row, Shown, as_text, leaves
+from ondevice.data.columns import SPLITS, is_bookkeeping, is_text_name, names_in
 from ondevice.data.formats.annotations import is_label_studio_task
+from ondevice.data.formats.chatbots import azure_rows, exported_intents
+from ondevice.data.formats.choosing import take_records
 from ondevice.data.formats.grid import take_grid
 from ondevice.data.formats.memory import column_rows
-from ondevice.data.formats.table import Table
-from ondevice.data.formats.text_file import TextFile
-from ondevice.data.formats.utterances import find_intents
+from ondevice.data.formats.table import Rows, Table, some
+from ondevice.data.formats.text_file import up_to_limit
+from ondevice.data.formats.utterances import is_intent, is_labelled, name_column
 from ondevice.data.limits import MOST_CHARACTERS, too_long
 from ondevice.errors import OndeviceError
 
-Item = tuple[int, Any]
-
-_CHUNK = 1 << 16
-_VALUE_START = re.compile(r"[^\s,]")
+_GAP = re.compile(r"[\s,]+")
+_LIST_OF_ROWS = re.compile(r"\[\s*[\[{]")  # In JSON Lines, `["a text", "its label"]` is one row.
 _DECODER = json.JSONDecoder(parse_float=lambda text: Shown.of(text, float(text)))
 
 
-def _invalid(where: str, cause: object) -> OndeviceError:
-    return OndeviceError(f"{where}: this is not valid JSON ({cause}). Mend it, or export again.")
-
-
-def _values(text: str, first_line: int, table: Table) -> Iterator[Item]:
-    """The values in a text, one after another, each with the line that it starts on."""
-    line, start, end = first_line, 0, 0
-    while found := _VALUE_START.search(text, end):
-        line, start = line + text.count("\n", start, found.start()), found.start()
-        try:
-            value, end = _DECODER.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            where = table.at(first_line + error.lineno - 1)
-            near = text[max(0, error.pos - 15) : error.pos + 15]
-            raise _invalid(where, f"{error.msg.removesuffix(' at')}, near {near!r}") from None
-        except ValueError:
-            raise _invalid(table.at(line), "a number has too many digits") from None
-        yield line, value
-
-
-def _line_items(pieces: Iterable[str], table: Table) -> Iterator[Item]:
-    number, line = 1, ""
-    for piece in itertools.chain(pieces, ["\n"]):
-        line += piece
-        if len(line) > MOST_CHARACTERS:
-            raise too_long(table.at(number))
-        if line.endswith("\n"):
-            yield from _values(line[:-1], number, table)
-            number, line = number + 1, ""
-
-
-def _spelt(event: str, value: Any) -> tuple[str, Any]:
-    is_decimal = isinstance(value, decimal.Decimal)
-    return event, Shown.of(str(value), float(value)) if is_decimal else value
-
-
-def _streamed_list(pieces: Iterable[str], table: Table) -> Iterator[Item]:
-    import ijson
-
-    number = held = 0
-
-    def chunks() -> Iterator[bytes]:
-        nonlocal held
-        for piece in filter(None, pieces):
-            held += len(piece)
-            if held > MOST_CHARACTERS:
-                raise too_long(table.at(number + 1))
-            yield piece.encode()
-
-    table.unit = "item"
-    events = itertools.starmap(_spelt, ijson.basic_parse(ijson.from_iter(chunks())))
+def _value(text: str, at: int, line: int, name: str) -> tuple[Any, int]:
+    """The value that starts `at` a place on that line, and where it ends."""
     try:
-        for number, item in enumerate(ijson.items(ijson.parse(events), "item"), 1):
-            held = 0
-            yield number, item
-    except ijson.JSONError as error:
-        raise _invalid(table.at(number + 1), str(error).splitlines()[0]) from None
+        value, end = _DECODER.raw_decode(text, at)
+    except ValueError as error:  # Only that for a number of too many digits has no place.
+        cause, end = getattr(error, "msg", "Too many digits"), getattr(error, "pos", at)
+        if (len(text) if cause.startswith("Unterminated") else end) - at <= MOST_CHARACTERS:
+            line += text.count("\n", at, end)
+            raise OndeviceError(
+                f"{name}, line {line}: this is not valid JSON ({cause.removesuffix(' at')}, near "
+                f"{text[max(0, end - 15) : end + 15]!r}). Mend it, or export again."
+            ) from None
+        value, end = None, len(text)
+    if end - at > MOST_CHARACTERS:
+        raise too_long(f"{name}, line {line}", "Save the rows as JSON Lines, or as one list.")
+    return value, end
 
 
-def _is_value(line: str) -> bool:
-    try:
-        _DECODER.raw_decode(line.lstrip())
-    except ValueError:
-        return False
-    return True
+def _values(pieces: Iterator[str], table: Table) -> Iterator[tuple[int, Any]]:
+    """Each value with its line, or if the file is a list of rows, each item with its number."""
+    text, at, line, in_list, numbers = "", 0, 1, False, itertools.count(1)
+    opening = _LIST_OF_ROWS if table.format == "JSON Lines" else re.compile(r"\[")
+    while True:
+        if len(text) - at <= MOST_CHARACTERS and (more := up_to_limit(pieces)):
+            text, at = text[at:] + more, 0
+        if at == len(text) and not in_list:
+            return
+        if gap := _GAP.match(text, at):
+            end = gap.end()
+        elif text.startswith("]", at) if in_list else opening.match(text, at):
+            end, in_list, table.unit = at + 1, not in_list, "item"
+        else:
+            value, end = _value(text, at, line, table.name)
+            yield line if table.unit == "line" else next(numbers), value
+        line, at = line + text.count("\n", at, end), end
 
 
-def _items(text: TextFile, table: Table) -> Iterator[Item]:
-    """The rows of a file, whether they stand one after another, in lists or inside an object."""
-    pieces, start = text.pieces(_CHUNK), io.StringIO()
-    while start.tell() <= MOST_CHARACTERS and (piece := next(pieces, None)) is not None:
-        start.write(piece)
-    head = start.getvalue()
-    first_line, _, more = head.lstrip().partition("\n")
-    rest = itertools.chain(iter(lambda: start.readline(_CHUNK), ""), pieces)
-    start.seek(0)
-    if len(head) <= MOST_CHARACTERS:  # `json` also reads NaN, which Python writes.
-        values = _values(head, 1, table)
-    elif more and _is_value(first_line):
-        values = _line_items(rest, table)
-    elif first_line.startswith("["):
-        yield from _streamed_list(rest, table)
-        return
-    else:
-        raise too_long(table.name, "Save the rows as JSON Lines, or as one list.")
-    first = list(itertools.islice(values, 2))
-    if len(first) == 1 and (isinstance(only := first[0][1], dict) or _is_rows(only, table)):
-        table.unit = "item"
-        yield from enumerate(_unwrapped(only, table) if isinstance(only, dict) else only, 1)
-        return
-    for line, value in itertools.chain(first, values):
-        yield from ((line, item) for item in (value if _is_rows(value, table) else [value]))
+def _keyed_intents(value: Any) -> list[Row]:
+    """Under an intent's name and with no label beside it, a list of texts is its examples."""
+    intents = []
+    for name, inner in value.items() if isinstance(value, dict) else ():
+        fields = inner if isinstance(inner, dict) else {"examples": inner}
+        lists = [key for key in fields if is_text_name(key) and isinstance(fields[key], list)]
+        if len(lists) == 1 and not is_intent(fields) and not is_labelled(fields):
+            fields = {"examples" if key in lists else key: fields[key] for key in fields}
+        intents.append({"intent": name} | fields)
+    return intents if any(map(is_intent, intents)) else []
 
 
-def _is_rows(value: Any, table: Table) -> bool:
-    """In JSON Lines, `["a text", "its label"]` is one row."""
-    if not isinstance(value, list):
-        return False
-    return table.format != "JSON Lines" or any(isinstance(v, list | dict) for v in value[:1])
-
-
-def _lists(value: dict[str, Any], depth: int = 3) -> Iterator[tuple[str, list[Any]]]:
+def _lists(value: Row, depth: int = 3) -> Iterator[tuple[str, list[Any]]]:
     for key, inner in value.items():
+        inner = (key == "intents" and _keyed_intents(inner)) or inner
         if isinstance(inner, list) and inner and isinstance(inner[0], dict | list):
             yield key, inner
         elif isinstance(inner, dict) and depth:
             yield from _lists(inner, depth - 1)
 
 
-def _are_columns(document: dict[str, Any], table: Table) -> bool:
+def _are_utterances(document: Row) -> bool:
+    """Whether each key is an intent, over objects that have nothing that could be a label."""
+    items = [item for each in document.values() for item in itertools.islice(leaves(each), 9)]
+    if not all(isinstance(item, dict) for item in items):
+        return False
+    fields = {key for item in items for key in item if not isinstance(item[key], list)}
+    is_several = sum(map(bool, document.values())) > 1 or any("data" in item for item in items)
+    is_split = len(SPLITS & set(map(str.lower, document))) > 1
+    return is_several and not is_split and all(is_text_name(k) or is_bookkeeping(k) for k in fields)
+
+
+def _rank(name: str, rows: list[Any], table: Table) -> int:
+    """Intents come before rows, and those by how many of the two columns they name."""
+    if any(map(is_intent, rows[:100])):
+        return 3 + (name == "intents")
+    fields = [key for row in rows[:100] if isinstance(row, dict) for key in row]
+    return 2 if isinstance(rows[0], list) else names_in(fields, table.wanted)
+
+
+def _are_columns(document: Row, table: Table) -> bool:
     """Or else each key is a label, one of them with a column's name such as `question`."""
+    values = list(document.values())
     if table.wanted.text or not table.wanted.labelled or {"text", "label"} & set(document):
         return True
-    values = list(document.values())
-    if any(isinstance(value, dict) for value in values):
-        return True
     has_repeats = any(len(set(map(as_text, value))) < len(value) * 0.8 for value in values)
-    return has_repeats and len(set(map(len, values))) == 1
+    return isinstance(values[0], dict) or (has_repeats and len(set(map(len, values))) == 1)
 
 
-def _unwrapped(document: dict[str, Any], table: Table) -> list[Any]:
+def _unwrapped(document: Row, table: Table) -> Iterable[Any]:
     """The rows in a file that is one object."""
-    values, is_named = list(document.values()), names_in(list(document), table.wanted)
-    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
-        return [document["columns"], *document["data"]]  # pandas' "split"
+    values, named = list(document.values()), names_in(list(document), table.wanted)
     lists = dict(_lists(document))
-    if table.part is None:
-        is_row = is_named and any(isinstance(value, str) for value in values)
-        if "intents" in document and (intents := find_intents(document)):
-            return intents
-        if is_row and (not lists or table.format == "JSON Lines"):
-            return [document]
-        if is_label_studio_task(document):
-            return [document]
-        if not lists and values and all(isinstance(value, dict | list) for value in values):
-            if is_named == 2 or (is_named and _are_columns(document, table)):
-                return list(column_rows(document, table.name))
-            if all(isinstance(value, dict) for value in values):
-                return find_intents(document) or values
-            return [{"text": t, "label": label} for label in document for t in document[label]]
-        if intents := find_intents(document):
-            return intents
-        if len(lists) > 1:
-            named = {  # how many of the two columns each list names
-                key: 2 if isinstance(rows[0], list) else names_in(list(rows[0]), table.wanted)
-                for key, rows in lists.items()
-            }
-            lists = {key: lists[key] for key in lists if named[key] == max(named.values())}
-        if len(lists) <= 1:
-            return next(iter(lists.values()), [document])
-    elif table.part in lists:
+    if table.part in lists:
         part, table.part = table.part, None
         return lists[part]
-    raise OndeviceError(
-        f"{table.name} holds the lists {', '.join(map(repr, list(lists)[:12]))}. "
-        f"Name one, as in FILE#{next(iter(lists), 'NAME')}."
-    )
+    if intents := exported_intents(document, table):
+        return intents
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return [document["columns"], *document["data"]]  # pandas' "split"
+    is_row = named and any(isinstance(value, str) for value in values)
+    if is_label_studio_task(document) or (is_row and (not lists or table.format == "JSON Lines")):
+        return [document]
+    if "intents" not in lists and is_intent(document) and name_column([document]):
+        return [document]
+    if not lists and values and all(isinstance(value, dict | list) for value in values):
+        if named == 2 or (named and _are_columns(document, table)):
+            return column_rows(document, table.name)
+        if all(isinstance(value, dict) for value in values):
+            return _keyed_intents(document) or values  # or else pandas' "index"
+        return [{"text": text, "label": label} for label in document for text in document[label]]
+    if (intents := _keyed_intents(document)) and _are_utterances(document):
+        return intents
+    ranks = {key: _rank(key, rows, table) for key, rows in lists.items()}
+    if len(best := [key for key in ranks if ranks[key] == max(ranks.values())]) > 1:
+        raise OndeviceError(f"{table.name} holds the lists {some(best)}. Name one: FILE#{best[0]}")
+    return lists[best[0]] if best else [document]
 
 
-def _records(items: Iterator[Item], table: Table) -> Iterator[tuple[int, Row]]:
+def _records(items: Iterator[tuple[int, Any]], table: Table) -> Rows:
     for number, item in items:
         if isinstance(item, dict):
             yield number, item
         elif isinstance(item, str) or item is None:
             yield number, {"text": item}
         else:
-            raise OndeviceError(
-                f"{table.at(number)}: {as_text(item)[:40]} is not an object. "
-                'Write each row as {"text": ..., "label": ...}.'
-            )
+            remedy = 'Write each row as {"text": ..., "label": ...}.'
+            raise table.error(f"{as_text(item)[:40]!r} is not an object. {remedy}", number)
 
 
-def take_json(table: Table, text: TextFile, lines: bool) -> None:
+def take_json(table: Table, pieces: Iterator[str], lines: bool) -> None:
     table.format = "JSON Lines" if lines else "JSON"
-    items = _items(text, table)
-    head = list(itertools.islice(items, 1))
+    items = _values(pieces, table)
+    head = list(itertools.islice(items, 2))
+    if len(head) == 1 and table.unit == "line" and isinstance(head[0][1], dict):
+        table.unit, head = "item", list(enumerate(_unwrapped(head[0][1], table), 1))
     items = itertools.chain(head, items)
     if head and isinstance(head[0][1], list):
         rows = ((number, item if isinstance(item, list) else [item]) for number, item in items)
         take_grid(table, ((number, list(map(as_text, cells))) for number, cells in rows))
     else:
-        table.take_records(_records(items, table))
+        records = _records(items, table)
+        take_records(table, records if lines else azure_rows(table, records))

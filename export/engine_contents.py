@@ -11,7 +11,7 @@ from ondevice.export.graph.quantization import Array, Matrix
 from ondevice.export.lowering import Lowering
 from ondevice.models.encoders import POOLING_FLOOR, AttentionPooling, BiLSTM, ConvEncoder
 from ondevice.models.gram_table import GramTable
-from ondevice.models.networks import Labels
+from ondevice.models.networks import Gate, Labels
 from ondevice.models.projection import Projection
 
 # The layers between the projection and the logits, in the order of the engine's numbers for them.
@@ -20,6 +20,7 @@ _NETWORKS = {
     "sgnn": [layers.Dense, layers.Dense],
     "proseqo": [layers.Dense, layers.LayerNormalization, layers.ReLU, BiLSTM, AttentionPooling],
 }
+_ENDINGS = ([layers.Softmax, Gate, Labels], [layers.Softmax, Labels], [layers.Activation, Labels])
 
 
 def _floats(value: Any) -> Array:
@@ -36,13 +37,15 @@ def _is_as_trained(model: keras.Model, network: list[Any], rest: list[Any]) -> b
         and [type(layer) for layer in encoder] == _NETWORKS.get(model.name)
         and all(x.activation is hidden for x in encoder if type(x) is layers.Dense)
         and logits.activation is keras.activations.linear
-        and kinds in ([layers.Softmax, Labels], [layers.Activation, Labels])
+        and kinds in _ENDINGS
     )
 
 
 def engine_contents(model: keras.Model, lowering: Lowering) -> EngineContents | None:
     """None unless `ondevice.train` built the model. `lowering` has already rounded it."""
     every = [x for x in model.layers if not isinstance(x, layers.InputLayer | layers.Dropout)]
+    scope = next((x for x in every if x.name == "scope" and type(x) is layers.Dense), None)
+    every = [layer for layer in every if layer is not scope]
     table = next((x for x in every if type(x) is GramTable), None)
     end = next(
         (i for i, x in enumerate(every) if x.name == "logits" and type(x) is layers.Dense), 0
@@ -67,8 +70,9 @@ def engine_contents(model: keras.Model, lowering: Lowering) -> EngineContents | 
         dense("first", encoder[0].narrow)
         norm("word_norm", encoder[0].norm)
         dense("filters", encoder[0].filters)
-        weights["places"] = _floats(encoder[0].place_weights()) - 1
-        weights["pooling_floor"] = _floats(POOLING_FLOOR)
+        if encoder[0].places:
+            weights["places"] = _floats(encoder[0].place_weights()) - 1
+            weights["pooling_floor"] = _floats(POOLING_FLOOR)
         norm("text_norm", encoder[1])
     elif model.name == "sgnn":
         dense("first", encoder[0])
@@ -81,6 +85,8 @@ def engine_contents(model: keras.Model, lowering: Lowering) -> EngineContents | 
             weights[f"{name}_state"] = lowering.matrix(cell.recurrent_kernel)
         weights["query"] = _floats(encoder[4].query)
     dense("logits", logits)
+    if scope is not None:
+        dense("scope", scope)
 
     settings = {
         "network": list(_NETWORKS).index(model.name),

@@ -20,7 +20,7 @@ from ondevice.export.hashing import TextReader
 from ondevice.export.variants import Ops, Quantize
 from ondevice.models.encoders import POOLING_FLOOR, AttentionPooling, BiLSTM, ConvEncoder
 from ondevice.models.gram_table import GramTable
-from ondevice.models.networks import Labels
+from ondevice.models.networks import Gate, Labels
 from ondevice.models.projection import Projection
 
 _UNCHANGED = (
@@ -96,6 +96,7 @@ class Lowering:
             Projection: lambda layer, text: Bits(self._reader.bits(text, layer.settings)),
             GramTable: self._gram_table,
             ConvEncoder: self._conv_encoder,
+            Gate: self._gate,
             layers.Dense: self._dense,
             layers.Conv1D: self._convolution,
             layers.Activation: lambda layer, x: self._activate(layer.activation, x),
@@ -189,11 +190,17 @@ class Lowering:
         words = self._normalize(layer.norm, self._dense(layer.narrow, x))
         answers = self._dense(layer.filters, g.windows(words, reach=2, before=1))
         both = g.concat([answers, words], axis=1)
+        if not layer.places:
+            return g.reduce("max", both, 0)
         squares = both * both
         extra = g.constant(np.array(layer.place_weights())[:, None] - 1, "float32")
         first = g.slice(squares, 0, layer.places) * g.slice(extra, 0, g.length(both))
         sums = g.reduce("sum", squares, 0) + g.reduce("sum", first, 0)
         return g.apply("sqrt", sums + POOLING_FLOOR)
+
+    def _gate(self, layer: Any, probabilities: Tensor, scope: Tensor) -> Tensor:
+        even = 1 / layer.output.shape[-1]
+        return (probabilities - even) * self.g.apply("sigmoid", scope) + even
 
     def _gram_table(self, layer: Any, text: Tensor) -> Tensor:
         g = self.g

@@ -1,7 +1,8 @@
 """The classifier as a scikit-learn estimator."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -13,11 +14,10 @@ from ondevice.errors import OndeviceError, missing_extra
 from ondevice.export import export_model
 from ondevice.export.variants import Ops, Quantize
 from ondevice.files import PathLike
-from ondevice.models.architecture import ModelName
-from ondevice.projection import spec
 from ondevice.runtime import load_classifier
 from ondevice.runtime.answers import as_batch
 from ondevice.training.pipeline import train
+from ondevice.training.settings import ModelOptions
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin
@@ -45,52 +45,14 @@ def _plain(y: ArrayLike) -> ArrayLike:
     return np.array(np.asarray(y, object).tolist())
 
 
-class TextClassifier(ClassifierMixin, BaseEstimator):
+@dataclass(kw_only=True, eq=False, repr=False)
+class TextClassifier(ModelOptions, ClassifierMixin, BaseEstimator):
     """Classifies raw texts. The parameters are those of `ondevice.train`.
 
     Predictions come from the exported model, which `classifier_` holds in memory.
     """
 
-    def __init__(
-        self,
-        *,
-        model: ModelName = "conv",
-        class_weight: Mapping[Any, float] | Literal["balanced"] | None = None,
-        precision: float | None = None,
-        threshold: float | None = None,
-        teacher: PathLike = "auto",
-        negatives: bool | None = None,
-        seed: int = 0,
-        augment: bool = True,
-        harden: bool = False,
-        noise: Sequence[str | Callable[..., str]] = (),
-        bits: int | None = None,
-        width: int | None = None,
-        epochs: int | None = None,
-        max_bytes: int = spec.DEFAULT_MAX_BYTES,
-        max_words: int = spec.DEFAULT_MAX_WORDS,
-        max_size: int | str | None = None,
-        quantize: Quantize = "int8",
-        ops: Ops = "builtin",
-    ) -> None:
-        self.model = model
-        self.class_weight = class_weight
-        self.precision = precision
-        self.threshold = threshold
-        self.teacher = teacher
-        self.negatives = negatives
-        self.seed = seed
-        self.augment = augment
-        self.harden = harden
-        self.noise = noise
-        self.bits = bits
-        self.width = width
-        self.epochs = epochs
-        self.max_bytes = max_bytes
-        self.max_words = max_words
-        self.max_size = max_size
-        self.quantize = quantize
-        self.ops = ops
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -1,3 +1,8 @@
+import dataclasses
+import importlib.util
+import os
+import typing
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -7,13 +12,29 @@ from ondevice.cli._options import PATH, ops_option, reading_options, teacher_opt
 from ondevice.cli.export import describe, quantize_option
 from ondevice.data.noise import KINDS
 from ondevice.data.reading import summarize
-from ondevice.models.architecture import MODELS
-from ondevice.training.pipeline import train
-from ondevice.training.settings import TrainingSettings
-from ondevice.training.task import ClassWeights
+from ondevice.training.pipeline import describe_plan, train
+from ondevice.training.settings import ClassWeights, TrainingSettings
 
-_DEFAULTS = TrainingSettings()
 _SUMMARIZED = ("dev", "text_column", "label_column", "label_map", "multi_label", "encoding")
+
+
+def _plain_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """A flag for each setting that has a help text. Its annotation gives the type."""
+    for field in reversed(dataclasses.fields(TrainingSettings)):
+        if not field.metadata:
+            continue
+        name, kinds = field.name.replace("_", "-"), typing.get_args(field.type) or (field.type,)
+        flag, kind = f"--{name}", kinds[0]
+        if kind is bool:
+            flag += f"/--no-{name}" * (field.default is not False)
+        elif isinstance(kind, str):
+            kind = click.Choice(kinds)
+        elif os.PathLike[str] in kinds or kind not in (int, float, str):
+            kind = PATH
+        elif str in kinds:
+            kind = str
+        command = click.option(flag, type=kind, default=field.default, **field.metadata)(command)
+    return command
 
 
 def _class_weights(_context: object, _option: object, given: tuple[str, ...]) -> ClassWeights:
@@ -28,9 +49,8 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
 @click.command()
 @click.argument("data", type=PATH, nargs=-1, required=True)
 @click.option("--out", type=PATH, help="The folder for the three model files.  [required]")
-@click.option("--dev", type=PATH, help="Data to stop and calibrate on. [default: a tenth of DATA]")
 @reading_options
-@click.option("--dry-run", is_flag=True, help="Print a summary of the data, and train nothing.")
+@click.option("--dry-run", is_flag=True, help="Print a summary of the data and the plan, and stop.")
 @click.option(
     "--class-weight",
     "class_weights",
@@ -40,42 +60,14 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
     help="Make small classes count as much as large ones, or weigh some by name.",
 )
 @click.option(
-    "--precision",
-    type=float,
-    help="The share of sure answers to be right. [default: 0.95; multi-label, the best F1]",
-)
-@click.option("--threshold", type=float, help="Set the score from which an answer is sure.")
-@click.option("--out-of-scope", type=PATH, help="Texts of no class, on which not to be sure.")
-@click.option("--unlabelled", type=PATH, help="Texts such as the app's logs, for the teacher.")
-@teacher_option
-@click.option(
-    "--negatives/--no-negatives",
-    default=None,
-    help="Invent off-topic texts, not to be sure of. [default: unless every text has a class]",
-)
-@click.option("--name", help="Your name or version for the model, which `inspect` shows.")
-@click.option(
-    "--model",
-    type=click.Choice(MODELS),
-    default=_DEFAULTS.model,
-    help="conv is the most accurate, sgnn the fastest.",
-)
-@click.option("--seed", default=_DEFAULTS.seed, help="The same seed gives the same files.")
-@click.option("--augment/--no-augment", default=True, help="Add fresh typos every epoch.")
-@click.option("--harden", is_flag=True, help="Also withstand disguises, such as f.r.e.e and fr33.")
-@click.option(
     "--noise",
     multiple=True,
     type=click.Choice(list(KINDS)),
     metavar="KIND",
     help="Also train on this kind of noise.",
 )
-@click.option("--bits", type=int, help="The projection's size, up to 1280. [default: 1120]")
-@click.option("--width", type=int, help="Sets the model's size. [default: by model]")
-@click.option("--epochs", type=int, help="The most epochs. [default: by the size of DATA]")
-@click.option("--max-bytes", default=_DEFAULTS.max_bytes, help="Bytes read of each text.")
-@click.option("--max-words", default=_DEFAULTS.max_words, help="Words read of each text.")
-@click.option("--max-size", metavar="SIZE", help="Fit each exported file to this, such as 100kB.")
+@teacher_option
+@_plain_options
 @quantize_option
 @ops_option
 def command(data: tuple[Path, ...], out: Path | None, dry_run: bool, **options: Any) -> None:
@@ -87,6 +79,10 @@ def command(data: tuple[Path, ...], out: Path | None, dry_run: bool, **options: 
     if dry_run:
         wanted = {name: options[name] for name in (*_SUMMARIZED, "max_bytes", "max_words")}
         click.echo(summarize(data, **wanted))
+        if importlib.util.find_spec("tensorflow"):
+            click.echo(describe_plan(data, TrainingSettings(**options)))
+        else:
+            click.echo("The plan needs the train extra.", err=True)
         return
     if out is None:
         raise click.UsageError("Missing option '--out'.")

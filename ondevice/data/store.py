@@ -6,6 +6,7 @@ import mmap
 import random
 from array import array
 from collections.abc import Iterable
+from functools import cached_property
 from types import TracebackType
 from typing import Self, TypeVar
 
@@ -91,10 +92,13 @@ class ExampleStore:
     def rows(self) -> Rows:
         return np.arange(len(self))
 
+    @cached_property
+    def keys(self) -> NDArray[np.uint64]:
+        return np.fromiter(map(text_key, map(self.text, range(len(self)))), np.uint64, len(self))
+
     def groups(self) -> Rows:
         """For each row, the first row that has the same text as a model sees it."""
-        keys = np.fromiter(map(text_key, map(self.text, range(len(self)))), np.uint64, len(self))
-        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        _, first, inverse = np.unique(self.keys, return_index=True, return_inverse=True)
         return first[inverse]
 
     def split(self, seed: int) -> tuple[Rows, Rows]:

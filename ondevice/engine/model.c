@@ -18,9 +18,11 @@ static int read_conv(od_index *index, ondevice_model *model) {
   const od_part taps[] = {{"filters", 0, 0}, {"filters", width, 1}, {"filters", 2 * width, 0}};
   model->word_norm = od_read_norm(index, "word_norm", width);
   model->second = od_read_parts(index, model->kernels->lanes, taps, 3, width, 3 * width);
-  model->places = od_matrix(index, "places", 1, 0).columns;
-  model->place_weights = od_vector(index, "places", model->places);
-  model->pooling_floor = od_vector(index, "pooling_floor", 1);
+  if (od_has(index, "places")) {
+    model->places = od_matrix(index, "places", 1, 0).columns;
+    model->place_weights = od_vector(index, "places", model->places);
+    model->pooling_floor = od_vector(index, "pooling_floor", 1);
+  }
   model->text_norm = od_read_norm(index, "text_norm", model->second.columns + width);
   return model->text_norm.width;
 }
@@ -65,6 +67,9 @@ static void read_classifier(od_index *index, void *opened) {
   od_read_bit_dense(index, "first", &model->first);
   int width = readers[network](index, model);
   model->logits = od_read_dense(index, model->kernels->lanes, "logits", width, model->classes);
+  if (od_has(index, "scope")) {
+    model->scope = od_read_dense(index, model->kernels->lanes, "scope", width, 1);
+  }
   if (od_has(index, "table")) model->table = od_read_gram_table(index, model->classes);
 }
 

@@ -39,12 +39,13 @@ struct ondevice_model {
    * filters' three taps, or the input's share of both LSTMs' gates. */
   od_dense second;
   float *place_weights; /* conv: each of the first places' weight, less 1 */
-  int places;
+  int places;           /* With none, words are pooled by their maximum. */
   float *pooling_floor;
   od_norm text_norm;
   od_dense recurrent[2]; /* ProSeqo */
   float *query;
   od_dense logits;
+  od_dense scope; /* It has no columns if the model has no gate. */
   od_gram_table table; /* It has no slots if the model has none. */
 };
 

@@ -31,42 +31,46 @@ static float place_weight(const ondevice_model *model, int place) {
   return place < model->places ? 1 + model->place_weights[place] : 1;
 }
 
+/* Takes one more word into a maximum, or into the square of a Euclidean length. */
+OD_INLINE od_floats pool(od_floats pooled, od_floats x, float weight, int by_length) {
+  return by_length ? multiply_add(x * weight, x, pooled) : maximum(pooled, x);
+}
+
 /* A word's filters wait in `current` for the tap of the word after it. */
 static float *convolve(ondevice_state *state, od_reader text) {
   const ondevice_model *model = state->model;
   const int width = model->first.columns, filters = model->second.columns;
-  const int stride = model->second.part_stride;
+  const int stride = model->second.part_stride, by_length = model->places > 0;
+  const od_floats zero = splat(0), lowest = splat(-1e30f);
   float *current = state->work[0], *next = state->work[1];
   float *pooled = state->work[2], *pooled_words = state->work[3], *vectors[OD_CHUNK];
   for (int i = 0; i < filters; i += LANES) {
-    save(current + i, splat(0)), save(next + i, splat(0)), save(pooled + i, splat(0));
+    save(current + i, lowest), save(next + i, zero), save(pooled + i, zero);
   }
-  for (int i = 0; i < width; i += LANES) save(pooled_words + i, splat(0));
+  for (int i = 0; i < width; i += LANES) save(pooled_words + i, by_length ? zero : lowest);
 
   float weight = 0; /* of the word before */
   for (int place = 0, count; (count = next_vectors(state, &text, vectors)) > 0;) {
     for (int k = 0; k < count; k++) {
       const float *word = vectors[k], *taps = word + model->first.stride;
       for (int i = 0; i < filters; i += LANES) {
-        od_floats answer = maximum(load(current + i) + load(taps + 2 * stride + i), splat(0));
-        save(pooled + i, multiply_add(answer * weight, answer, load(pooled + i)));
+        od_floats answer = maximum(load(current + i) + load(taps + 2 * stride + i), zero);
+        save(pooled + i, pool(load(pooled + i), answer, weight, by_length));
         save(current + i, load(next + i) + load(taps + stride + i));
         save(next + i, load(taps + i));
       }
       weight = place_weight(model, place++);
       for (int i = 0; i < width; i += LANES) {
-        od_floats x = load(word + i);
-        save(pooled_words + i, multiply_add(x * weight, x, load(pooled_words + i)));
+        save(pooled_words + i, pool(load(pooled_words + i), load(word + i), weight, by_length));
       }
     }
   }
-  const float least = *model->pooling_floor;
   for (int i = 0; i < filters; i += LANES) {
-    od_floats answer = maximum(load(current + i), splat(0));
-    save(pooled + i, square_root(multiply_add(answer * weight, answer, load(pooled + i)) + least));
+    save(pooled + i, pool(load(pooled + i), maximum(load(current + i), zero), weight, by_length));
   }
-  for (int i = 0; i < width; i += LANES) {
-    save(pooled + filters + i, square_root(load(pooled_words + i) + least));
+  for (int i = 0; i < width; i += LANES) save(pooled + filters + i, load(pooled_words + i));
+  for (int i = 0; by_length && i < filters + width; i += LANES) {
+    save(pooled + i, square_root(load(pooled + i) + *model->pooling_floor));
   }
   normalize(&model->text_norm, pooled);
   return pooled;
@@ -192,11 +196,22 @@ static void score(ondevice_state *state, od_reader text) {
     encoded = model->network == OD_SGNN ? sgnn(state, text) : proseqo(state, text);
   }
   dense(&model->logits, 1, &encoded, &scores);
+  float in_scope = 1;
+  if (model->scope.columns) {
+    float *logit = state->work[0];
+    dense(&model->scope, 1, &encoded, &logit);
+    save(logit, sigmoid(load(logit)));
+    in_scope = *logit;
+  }
   if (model->table.slots) add_gram_table(state, text, scores);
   if (model->is_multi_label) {
     for (int i = 0; i < model->classes; i += LANES) save(scores + i, sigmoid(load(scores + i)));
   } else {
     softmax(scores, model->classes);
+    const float even = (1 - in_scope) / (float)model->classes;
+    for (int i = 0; i < model->classes; i += LANES) {
+      save(scores + i, load(scores + i) * in_scope + even);
+    }
   }
 }
 

@@ -24,5 +24,6 @@ class Architecture:
     model: ModelName
     projection: ProjectionSettings
     width: int
-    filters: int = 0  # Only `conv` has filters, or a gram table.
+    filters: int = 0  # Only `conv` has these three.
     table: TableShape | None = None
+    places: int = 0  # as in `ConvEncoder`

@@ -8,7 +8,6 @@ import tensorflow as tf
 from keras import ops
 
 POOLING_FLOOR = 1e-3  # keeps the square root's gradient finite
-_KEY_BITS = 56
 _PACE = 3  # of the places' weights, which would move too slowly at the others' learning rate
 
 
@@ -16,15 +15,15 @@ _PACE = 3  # of the places' weights, which would move too slowly at the others' 
 class ConvEncoder(keras.layers.Layer):
     """From masked projections `[batch, words, bits]` to one vector `[batch, filters + width]`.
 
-    Each word is narrowed to `width` and normalized. Each filter reads three words at a time. The
-    filters' answers and the words are pooled by their Euclidean length: like the maximum it ignores
-    the many words that say nothing, and like the mean it adds up evidence. Each of a text's first
-    `places` has a learned weight in that length. Training adds `noise` of that deviation to each
-    word.
+    Each word is narrowed to `width` and normalized, and each filter reads three words at a time.
+    Without `places`, the filters' answers and the words are pooled by their maximum, which words
+    that say nothing do not move. With them they are pooled by their Euclidean length, which adds up
+    the evidence of a long text, and each of so many first places has a learned weight in it.
+    Training adds `noise` of that deviation to each word.
     """
 
     def __init__(
-        self, width: int, filters: int, noise: float = 0.0, places: int = 8, **kwargs: Any
+        self, width: int, filters: int, noise: float = 0.0, places: int = 0, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.supports_jit = False
@@ -38,37 +37,44 @@ class ConvEncoder(keras.layers.Layer):
         self.narrow.build((None, input_shape[-1]))
         self.norm.build((None, self.narrow.units))
         self.filters.build((None, 3 * self.narrow.units))
-        first = np.log1p(3 * 0.75 ** np.arange(self.places)) / _PACE
-        self.emphasis = self.add_weight(shape=first.shape, name="emphasis")
-        self.emphasis.assign(first)
+        if self.places:
+            first = np.log1p(3 * 0.75 ** np.arange(self.places)) / _PACE
+            self.emphasis = self.add_weight(shape=first.shape, name="emphasis")
+            self.emphasis.assign(first)
 
     def place_weights(self) -> tf.Tensor:
         """Of the first `places`. Later words weigh 1."""
         return tf.exp(_PACE * self.emphasis)
 
     def call(self, signs: tf.Tensor, mask: tf.Tensor | None = None, training: bool = False) -> Any:
-        # The batch's words go end to end, so that padding costs no arithmetic.
         real = tf.ones(tf.shape(signs)[:2], tf.bool) if mask is None else mask
-        places = tf.where(tf.reshape(real, [-1]))[:, 0]
-        longest = tf.shape(signs, tf.int64)[1]
-        texts, order = places // longest, places % longest
-        signs = tf.reshape(signs, [-1, signs.shape[-1]])
-        if training:
-            # Most words repeat within a batch. Near-twins that share a key are one more typo.
-            key = tf.cast(tf.gather(signs[:, :_KEY_BITS], places), tf.int64)
-            keys, which = tf.unique(tf.reduce_sum(key * [2**i for i in range(key.shape[1])], 1))
-            places = tf.math.unsorted_segment_min(places, which, tf.size(keys))
-        words = self.noise(self.norm(self.narrow(tf.gather(signs, places))), training=training)
-        if training:
-            words = tf.gather(words, which)
+        signs = tf.boolean_mask(signs, real)
+        counts = tf.math.count_nonzero(real, axis=1, dtype=tf.int32)
+        return self.pool(signs, counts, tf.range(tf.shape(signs)[0]), training)
 
-        joined = tf.cast(texts[1:] == texts[:-1], words.dtype)[:, None]
-        before = tf.pad(words[:-1] * joined, [[1, 0], [0, 0]])
-        after = tf.pad(words[1:] * joined, [[0, 1], [0, 0]])
-        answers = self.filters(tf.concat([before, words, after], axis=1))
+    def pool(self, signs: tf.Tensor, counts: tf.Tensor, ids: tf.Tensor, training: bool) -> Any:
+        """From what `Projection.distinct_words` gives, so padding and repeats cost no arithmetic."""
+        words = self.norm(self.narrow(signs))
+        if training and self.noise.stddev:  # Uniform numbers are drawn three times as fast.
+            reach, seed = 3**0.5 * self.noise.stddev, self.noise.seed_generator
+            words += keras.random.uniform(tf.shape(words), -reach, reach, seed=seed)
+        texts, blank = tf.repeat(tf.range(tf.size(counts)), counts), tf.shape(words)[0]
+        joined = texts[1:] == texts[:-1]
+        before = tf.concat([[blank], tf.where(joined, ids[:-1], blank)], 0)
+        after = tf.concat([tf.where(joined, ids[1:], blank), [blank]], 0)
+        padded = tf.pad(words, [[0, 1], [0, 0]])
+        taps = zip(tf.split(self.filters.kernel, 3), (before, ids, after), strict=True)
+        answers = tf.add_n([tf.gather(padded @ tap, neighbours) for tap, neighbours in taps])
+        if not self.places:
+            answers, words = (
+                tf.math.segment_max(x, texts) for x in (answers, tf.gather(words, ids))
+            )
+            return tf.concat([tf.nn.relu(answers + self.filters.bias), words], axis=1)
+        order = tf.range(tf.size(ids)) - tf.gather(tf.cumsum(counts, exclusive=True), texts)
         weights = tf.pad(self.place_weights(), [[0, 1]], constant_values=1)
         weights = tf.gather(weights, tf.minimum(order, self.places))[:, None]
-        sums = [tf.math.segment_sum(tf.square(part) * weights, texts) for part in (answers, words)]
+        squares = tf.square(tf.nn.relu(answers + self.filters.bias)), tf.gather(words**2, ids)
+        sums = [tf.math.segment_sum(part * weights, texts) for part in squares]
         return tf.sqrt(tf.concat(sums, axis=1) + POOLING_FLOOR)
 
     def compute_mask(self, signs: Any, previous_mask: Any = None) -> None:

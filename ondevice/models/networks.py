@@ -53,6 +53,20 @@ class Labels(keras.layers.Identity):
         return cls(**config)
 
 
+@keras.saving.register_keras_serializable(package="ondevice")
+class Gate(keras.layers.Layer):
+    """Evens out probabilities `[batch, classes]` as far as their texts are out of scope.
+
+    `scope`, `[batch, 1]`, is the log-odds that a text belongs to a class at all. The classes keep
+    their order, so teaching a model when to doubt costs it no right labels.
+    """
+
+    def call(self, inputs: Sequence[Any]) -> Any:
+        probabilities, scope = inputs
+        even = 1 / probabilities.shape[-1]
+        return (probabilities - even) * keras.ops.sigmoid(scope) + even
+
+
 def _sgnn(bits: Any, width: int) -> Any:
     hidden = bits
     for name in ("hidden_1", "hidden_2"):
@@ -70,9 +84,9 @@ def _proseqo(bits: Any, width: int) -> Any:
     return layers.Dropout(0.2, name="text_dropout")(AttentionPooling(name="attention")(words))
 
 
-def _conv(bits: Any, width: int, filters: int) -> Any:
-    text = ConvEncoder(width, filters, noise=0.5, name="encoder")(bits)
-    return layers.Dropout(0.25, name="text_dropout")(layers.LayerNormalization(name="norm")(text))
+def _conv(bits: Any, width: int, filters: int, places: int) -> Any:
+    text = ConvEncoder(width, filters, noise=0.35, places=places, name="encoder")(bits)
+    return layers.Dropout(0.2, name="text_dropout")(layers.LayerNormalization(name="norm")(text))
 
 
 def build_classifier(architecture: Architecture, labels: Labels) -> keras.Model:
@@ -85,7 +99,7 @@ def build_classifier(architecture: Architecture, labels: Labels) -> keras.Model:
     elif architecture.model == "proseqo":
         encoded = _proseqo(bits, architecture.width)
     else:
-        encoded = _conv(bits, architecture.width, architecture.filters)
+        encoded = _conv(bits, architecture.width, architecture.filters, architecture.places)
     logits = layers.Dense(classes, name="logits")(encoded)
     if architecture.table:
         table = GramTable(
@@ -102,4 +116,5 @@ def build_classifier(architecture: Architecture, labels: Labels) -> keras.Model:
         scores = layers.Activation("sigmoid", name="sigmoid")(logits)
     else:
         scores = layers.Softmax(name="softmax")(logits)
+        scores = Gate(name="gate")([scores, layers.Dense(1, name="scope")(encoded)])
     return keras.Model(text, labels(scores), name=architecture.model)

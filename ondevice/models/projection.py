@@ -23,7 +23,7 @@ def op_library() -> Any:
         library = tf.load_op_library(library_path("tensorflow"))
     except (OndeviceError, tf.errors.OpError):
         library = None
-    if hasattr(library, "ondevice_projection"):
+    if hasattr(library, "ondevice_distinct_words"):
         return library
     _log.warning(
         "ondevice has no compiled op for this TensorFlow, so Keras gets the same bits more slowly. "
@@ -89,6 +89,25 @@ class Projection(keras.layers.Layer):
         rows.set_shape([None, None, bits])
         counts.set_shape([None])
         return rows, tf.sequence_mask(counts, tf.shape(rows)[1])
+
+    def distinct_words(self, texts: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The signs `[words, bits]`, each text's count of words, and each word's row of signs.
+
+        Most words repeat within a batch, and this has no padding, so training reads far less.
+        """
+        if library := op_library():
+            found = library.ondevice_distinct_words(byte_rows(texts), self.settings.op_input())
+        else:
+            found = tf.numpy_function(
+                lambda texts: numpy_ops.project_distinct(texts.ravel(), self.settings),
+                [texts],
+                [tf.float32, tf.int32, tf.int32],
+                stateful=False,
+            )
+        signs, counts, ids = map(
+            tf.ensure_shape, found, ([None, self.settings.bits], [None], [None])
+        )
+        return signs, counts, ids
 
     def call(self, texts: tf.Tensor) -> tf.Tensor:
         signs, _ = self._project(texts, self.settings.bits)

@@ -57,6 +57,17 @@ typedef struct {
   const char *(*run)(od_call *call);
 } od_op;
 
+typedef struct {
+  int32_t bits, per_word;
+  od_reading reading;
+} od_projecting;
+
+/* Checks a projection's two inputs, and gives each text's count of rows as the second output. */
+const char *od_count_rows(od_call *call, od_projecting *chosen, int32_t **counts);
+
+/* One byte for each of the word's first `bits`. */
+void od_write_word(const od_word *word, int bits, uint8_t *row);
+
 extern const od_op od_projection_op, od_search_op, od_grams_op;
 
 /* Every op, then NULL. */

@@ -13,11 +13,6 @@ __attribute__((constructor)) static void ask_the_processor(void) { runs_avx2 = o
 #define FASTEST(kernel) kernel
 #endif
 
-typedef struct {
-  int32_t bits, per_word;
-  od_reading reading;
-} settings;
-
 /* One byte for each bit. */
 static void write_row(const od_projection *projection, int bits, uint8_t *row) {
   uint8_t whole[OD_B_COLUMNS][OD_A_COLUMNS];
@@ -30,17 +25,21 @@ static void write_row(const od_projection *projection, int bits, uint8_t *row) {
   memcpy(row, whole, (size_t)bits);
 }
 
-static void project(od_reader text, const settings *chosen, uint8_t *rows) {
+void od_write_word(const od_word *word, int bits, uint8_t *row) {
   od_projection projection;
-  od_word word;
+  FASTEST(od_project_word)(word, &projection);
+  write_row(&projection, bits, row);
+}
+
+static void project(od_reader text, const od_projecting *chosen, uint8_t *rows) {
   if (!chosen->per_word) {
+    od_projection projection;
     FASTEST(od_project_text)(text, &projection);
     write_row(&projection, chosen->bits, rows);
     return;
   }
-  for (; od_next_word(&text, &word); rows += chosen->bits) {
-    FASTEST(od_project_word)(&word, &projection);
-    write_row(&projection, chosen->bits, rows);
+  for (od_word word; od_next_word(&text, &word); rows += chosen->bits) {
+    od_write_word(&word, chosen->bits, rows);
   }
 }
 
@@ -50,22 +49,31 @@ static int count_words(od_reader text) {
   return text.words_read;
 }
 
-/* In: texts [batch, n], settings [4 to 6]. Out: bits [batch, rows, K], each text's rows [batch]. */
-static const char *run(od_call *call) {
+const char *od_count_rows(od_call *call, od_projecting *chosen, int32_t **counts) {
   const od_tensor *texts = &call->inputs[0], *options = &call->inputs[1];
   if (texts->rank != 2 || texts->dims[0] < 1 || texts->dims[1] < 1) return OD_NO_TEXT;
-  settings chosen;
-  if (!od_read_settings(options, &chosen)) return "the op needs four to six settings";
-  if (chosen.bits < 1 || chosen.bits > OD_MAX_BITS || chosen.per_word < 0 || chosen.per_word > 1 ||
-      !od_can_read(&chosen.reading)) {
+  if (!od_read_settings(options, chosen)) return "the op needs four to six settings";
+  if (chosen->bits < 1 || chosen->bits > OD_MAX_BITS || chosen->per_word < 0 ||
+      chosen->per_word > 1 || !od_can_read(&chosen->reading)) {
     return "a projection setting is out of range: the model file is damaged or too new";
   }
+  if (!(*counts = call->output(call, 1, 1, texts->dims))) return "cannot allocate the row counts";
+  for (int64_t i = 0; i < texts->dims[0]; i++) {
+    (*counts)[i] = chosen->per_word ? count_words(od_open_row(texts, i, &chosen->reading)) : 1;
+  }
+  return NULL;
+}
+
+/* In: texts [batch, n], settings [4 to 6]. Out: bits [batch, rows, K], each text's rows [batch]. */
+static const char *run(od_call *call) {
+  const od_tensor *texts = &call->inputs[0];
+  od_projecting chosen;
+  int32_t *counts;
+  const char *error = od_count_rows(call, &chosen, &counts);
+  if (error) return error;
 
   int64_t dims[] = {texts->dims[0], 1, chosen.bits};
-  int32_t *counts = call->output(call, 1, 1, dims);
-  if (!counts) return "cannot allocate the row counts";
   for (int64_t i = 0; i < dims[0]; i++) {
-    counts[i] = chosen.per_word ? count_words(od_open_row(texts, i, &chosen.reading)) : 1;
     if (counts[i] > dims[1]) dims[1] = counts[i];
   }
   uint8_t *rows = call->output(call, 0, 3, dims);

@@ -19,7 +19,7 @@
 #define FIND_FUNCTION dlsym
 #endif
 
-#include "ops.h"
+#include "distinct_words.h"
 
 enum { TF_FLOAT = 1, TF_INT32 = 3, TF_INVALID_ARGUMENT = 3 };
 
@@ -56,7 +56,7 @@ typedef struct {
   od_call call;
   void *context, *status;
   int gives_signs;
-  int64_t dims[3]; /* batch, rows, K */
+  int64_t dims[3]; /* batch, rows and K, or words, K and 0 */
   uint8_t *bits;
   float *signs;
   int32_t *counts;
@@ -78,19 +78,20 @@ static void *output(od_call *call, int index, int rank, const int64_t *dims) {
 }
 
 static void write_signs(const tf_call *self) {
-  int64_t size = self->dims[1] * self->dims[2];
-  for (int64_t text = 0; text < self->dims[0]; text++) {
-    const uint8_t *restrict bits = self->bits + text * size;
-    float *restrict signs = self->signs + text * size;
-    int64_t real = self->counts[text] * self->dims[2];
-    for (int64_t i = 0; i < real; i++) signs[i] = (float)(2 * bits[i] - 1);
-    for (int64_t i = real; i < size; i++) signs[i] = 0;
+  const int is_padded = self->dims[2] > 0;
+  const int64_t size = self->dims[1] * (is_padded ? self->dims[2] : 1);
+  for (int64_t i = 0; i < self->dims[0]; i++) {
+    const uint8_t *restrict bits = self->bits + i * size;
+    float *restrict signs = self->signs + i * size;
+    const int64_t real = is_padded ? self->counts[i] * self->dims[2] : size;
+    for (int64_t k = 0; k < real; k++) signs[k] = (float)(2 * bits[k] - 1);
+    for (int64_t k = real; k < size; k++) signs[k] = 0;
   }
 }
 
 static void compute(const od_op *op, void *context) {
   tf_call self = {.call.output = output, .context = context, .status = tf.NewStatus()};
-  self.gives_signs = op == &od_projection_op;
+  self.gives_signs = op != &od_grams_op;
   void *tensors[OD_MAX_TENSORS] = {0};
   const char *error = NULL;
   for (int i = 0; i < op->input_count && !error; i++) {
@@ -122,6 +123,11 @@ static void compute_projection(void *kernel, void *context) {
   compute(&od_projection_op, context);
 }
 
+static void compute_distinct_words(void *kernel, void *context) {
+  (void)kernel;
+  compute(&od_distinct_words_op, context);
+}
+
 static void compute_grams(void *kernel, void *context) {
   (void)kernel;
   compute(&od_grams_op, context);
@@ -150,6 +156,9 @@ __attribute__((constructor)) static void register_ops(void) {
 
   register_op(&od_projection_op, compute_projection,
               (const char *[]){"texts: uint8", "settings: int32", "signs: float", "counts: int32"});
+  register_op(&od_distinct_words_op, compute_distinct_words,
+              (const char *[]){"texts: uint8", "settings: int32", "signs: float", "counts: int32",
+                               "ids: int32"});
   register_op(&od_grams_op, compute_grams,
               (const char *[]){"texts: uint8", "settings: int32", "keys: uint8", "slots: int32",
                                "hashes: int32"});

@@ -48,6 +48,17 @@ def project(
     return signs, counts
 
 
+def project_distinct(
+    texts: Sequence[bytes], settings: ProjectionSettings
+) -> tuple[NDArray[np.float32], NDArray[np.int32], NDArray[np.int32]]:
+    """The signs of the distinct words, each text's count of words, and each word's row of signs."""
+    found = [_words(text, settings) for text in texts]
+    rows: dict[str, int] = {}
+    ids = [rows.setdefault(word, len(rows)) for words in found for word in words]
+    signs = np.array([_word_signs(word)[: settings.bits] for word in rows], np.float32)
+    return signs, np.array([*map(len, found)], np.int32), np.array(ids, np.int32)
+
+
 def read_grams(
     texts: Sequence[bytes], settings: TableSettings, keys: NDArray[np.int32]
 ) -> tuple[NDArray[np.int32], NDArray[np.int32]]:

@@ -18,17 +18,13 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Name it by a hash of the data and settings, so that no other run reads or replaces it."""
+    """Put a hash of the data and settings in its path, so that no other run reads or replaces it."""
 
     path: Path
 
     def save(self, state: dict[str, Any], arrays: Sequence[NDArray[Any]]) -> None:
         with staged(self.path.parent) as scratch:
             np.savez(scratch / self.path.name, *arrays, state=json.dumps(state))
-
-    def of_folds(self) -> "Checkpoint":
-        """Another, for the cross-validation that comes before the run."""
-        return Checkpoint(self.path.with_suffix(".folds.npz"))
 
     def load(
         self, like: Sequence[Any] | None = None

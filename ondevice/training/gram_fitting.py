@@ -139,18 +139,15 @@ def fit_table(
     table: GramTable,
     task: Task,
     noise: Noise,
-    seed: int,
     dev_loss: Callable[[], float],
     cost: float | None = None,
-    copies: float = _MOST_COPIES,
 ) -> float:
     """Returns how hard the SVM fits: its cost.
 
     `dev_loss` judges the table as it stands, and so chooses that. With no dev rows it is `cost`.
-    The solver reads at most so many noisy `copies` of the rows.
     """
     costs = _COSTS if task.dev else [cost or _COSTS[1]]
-    rng = random.Random(seed)
+    rng = random.Random(seed := task.settings.seed)
 
     def read(rows: Rows) -> tuple[list[str], Truths]:
         rows = rows[np.argsort(task.store.lengths[rows], kind="stable")]  # to pad less
@@ -166,7 +163,7 @@ def fit_table(
     if not probe.nnz:
         return costs[0]
     strengths /= np.sqrt(np.square(strengths[probe.indices]).mean()) or 1
-    count = min(_MOST_HITS * probe.shape[0] // probe.nnz, 2 * _MOST_ROWS, int(copies * len(rows)))
+    count = min(_MOST_HITS * probe.shape[0] // probe.nnz, 2 * _MOST_ROWS, _MOST_COPIES * len(rows))
     copies = max(count / len(rows), 1)
     texts, truths = read(np.resize(rows, count))
     features = _features(table, texts, strengths)

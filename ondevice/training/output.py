@@ -14,7 +14,6 @@ from ondevice.data.options import (
 from ondevice.errors import ExportMismatchError, OndeviceError
 from ondevice.files import staged
 from ondevice.stack import load_training_stack
-from ondevice.training.settings import TrainingSettings
 from ondevice.training.task import Task
 
 if TYPE_CHECKING:
@@ -76,17 +75,17 @@ def reserved(out: Path) -> Iterator[None]:
                 Path(lock.lock_file).unlink()
 
 
-def write_model(model: "keras.Model", task: Task, settings: TrainingSettings, out: Path) -> None:
+def write_model(model: "keras.Model", task: Task, out: Path) -> None:
     from ondevice.export.classifier_exporter import ClassifierExporter
 
-    rows = task.rows[:: max(1, len(task.rows) // _VERIFIED_TEXTS)]
+    settings, rows = task.settings, task.rows[:: max(1, len(task.rows) // _VERIFIED_TEXTS)]
     exporter = ClassifierExporter(model, texts=list(map(task.store.text, rows)))
     with staged(out) as scratch:
         model.save(scratch / "model.keras")
         try:
             for name in ("model.tflite", "model.onnx"):
                 exporter.write(scratch / name, settings.quantize, settings.ops)
-                if (size := (scratch / name).stat().st_size) > (settings.max_size or size):
+                if (size := (scratch / name).stat().st_size) > (settings.budget or size):
                     raise ExportMismatchError(
                         f"{name} takes {size:,} bytes, which is over max_size."
                     )

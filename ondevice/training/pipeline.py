@@ -1,175 +1,101 @@
-"""The main job: labelled data in, a Keras model and its two exports out."""
+"""The main job: labelled data in, a Keras model and its two exports out.
+
+rows -> plan -> lessons -> fitted network -> calibration and threshold -> files
+"""
 
 import contextlib
+import functools
 import hashlib
 import inspect
 import json
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+import shutil
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ParamSpec, Protocol
 
-from ondevice.data.examples import Example
-from ondevice.data.options import (
-    Columns,
-    Data,
-    LabelMap,
-    Reading,
-    parse_size,
-    source_name,
-)
+from ondevice.data.options import Data
 from ondevice.data.overlap import sketch_texts
-from ondevice.data.reading import stream_examples, stream_texts
-from ondevice.data.store import MOST_SIDE_ROWS, ExampleStore, sample
-from ondevice.data.survey import Survey
 from ondevice.errors import OndeviceError
-from ondevice.export.variants import Ops, Quantize, require_sureness
 from ondevice.files import PathLike
-from ondevice.models.architecture import ModelName
-from ondevice.projection import spec
 from ondevice.runtime.container import MAX_MODEL_BYTES
+from ondevice.stack import load_training_stack
 from ondevice.training.output import TrainingResult, reserved, write_model
 from ondevice.training.settings import TrainingSettings
-from ondevice.training.sizing import choose_architecture, require_room
-from ondevice.training.supplement import Supplement
-from ondevice.training.task import ClassWeights, Task, class_names
+from ondevice.training.task import Task, open_task
 
 if TYPE_CHECKING:
     from ondevice.models.networks import Labels
+    from ondevice.training.plan import Plan
 
+_Options = ParamSpec("_Options")
 _log = logging.getLogger(__name__)
-_LONGEST_NAME = 200
 _KERAS_MARGIN = 1_000_000  # bytes beside the weights
 
 
-def train(
-    data: Data,
-    out: PathLike,
-    *,
-    dev: Data | None = None,
-    text_column: Columns = None,
-    label_column: Columns = None,
-    label_map: LabelMap = None,
-    multi_label: bool = False,
-    encoding: str | None = None,
-    class_weights: ClassWeights = None,
-    precision: float | None = None,
-    threshold: float | None = None,
-    out_of_scope: Data | None = None,
-    unlabelled: Data | None = None,
-    teacher: PathLike = "auto",
-    negatives: bool | None = None,
-    name: str | None = None,
-    model: ModelName = "conv",
-    seed: int = 0,
-    augment: bool = True,
-    harden: bool = False,
-    noise: Sequence[str | Callable[..., str]] = (),
-    bits: int | None = None,
-    width: int | None = None,
-    epochs: int | None = None,
-    max_bytes: int = spec.DEFAULT_MAX_BYTES,
-    max_words: int = spec.DEFAULT_MAX_WORDS,
-    max_size: int | str | None = None,
-    quantize: Quantize = "int8",
-    ops: Ops = "builtin",
-    progress: bool = True,
-) -> TrainingResult:
+class _Train(Protocol[_Options]):
+    def __call__(
+        self, data: Data, out: PathLike, *args: _Options.args, **options: _Options.kwargs
+    ) -> TrainingResult: ...
+
+
+def _taking(
+    settings: Callable[_Options, TrainingSettings],
+) -> Callable[[Callable[[Data, PathLike, TrainingSettings], TrainingResult]], _Train[_Options]]:
+    """Gives a function the settings' fields as keywords, for editors and type checkers too."""
+
+    def decorate(
+        function: Callable[[Data, PathLike, TrainingSettings], TrainingResult],
+    ) -> _Train[_Options]:
+        @functools.wraps(function)
+        def call(
+            data: Data, out: PathLike, *args: _Options.args, **options: _Options.kwargs
+        ) -> TrainingResult:
+            return function(data, out, settings(*args, **options))
+
+        own, fields = inspect.signature(function), inspect.signature(settings).parameters
+        parameters = [*[*own.parameters.values()][:-1], *fields.values()]
+        call.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+        return call
+
+    return decorate
+
+
+@_taking(TrainingSettings)
+def train(data: Data, out: PathLike, settings: TrainingSettings) -> TrainingResult:
     """Trains on files, lists or data frames, and writes `model.keras`, `.tflite` and `.onnx`.
 
     Earlier files in `out` are replaced only once all three are written and verified. After a kill,
     the same call goes on from its last epoch. docs/training.md describes the options.
     """
-    settings = TrainingSettings(
-        model=model,
-        seed=seed,
-        augment=augment,
-        harden=harden,
-        noise=noise,
-        teacher=teacher,  # type: ignore[arg-type]  # It becomes a str.
-        negatives=negatives,
-        bits=bits,
-        width=width,
-        epochs=epochs,
-        max_bytes=max_bytes,
-        max_words=max_words,
-        max_size=None if max_size is None else parse_size(max_size),
-        quantize=quantize,
-        ops=ops,
-    )
-    require_sureness(precision, threshold)
-    if unlabelled is not None and teacher == "none":
-        raise OndeviceError("Only a teacher can label unlabelled texts. Leave out one of the two.")
-    if name is not None and not (str(name).isprintable() and len(str(name)) <= _LONGEST_NAME):
-        raise OndeviceError(
-            f"name is {name!r:.40}. Use one line, {_LONGEST_NAME} characters at most."
-        )
-    name = None if name is None else str(name)
-    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
-    survey = Survey(settings.max_bytes, settings.max_words)
-    with ExampleStore(stream_examples(data, reading, survey)) as store:
-        if not (labels := class_names(store)):
-            raise OndeviceError("No example has a label. Check the label column.")
-        if len(labels) < 2 and not multi_label:
-            raise OndeviceError(
-                f"Every example has the label {store.labels[0]!r}. A classifier needs at least two "
-                "classes: add examples of another."
-            )
-        given = None if dev is None else sample(stream_examples(dev, reading), MOST_SIDE_ROWS)
-        survey.summary(dev=given).log()
-        del survey  # It holds a key for every row.
-        task = Task(store, store.rows(), [], multi_label, class_weights)
-        if given is not None:
-            task = replace(task, dev=_known(given, labels))
-        elif not task.is_cross_validated(settings):
-            rows, dev_rows = store.split(settings.seed)
-            task = replace(task, rows=rows, dev=list(map(store.example, dev_rows)))
-
-        def texts_of(source: Data | None) -> list[str]:
-            if source is None:
-                return []
-            texts = stream_texts(source, text_column, borrowed=True, encoding=encoding)
-            whole = (text.encode(errors="ignore").decode() for text in texts)  # no half emoji
-            if found := sample((text[: settings.max_bytes] for text in whole), MOST_SIDE_ROWS):
-                return found
-            raise OndeviceError(f"{source_name(source)} has no text. Add some, or leave it out.")
-
-        others = texts_of(out_of_scope), texts_of(unlabelled)
-        with reserved(Path(out)):
-            layer = _labels_layer(task, settings, name)
-            require_room(settings, task, layer)
-            supplement = Supplement(task, settings, *others, progress)
-            return _fit_and_write(
-                task, supplement, settings, precision, threshold, layer, progress, Path(out)
-            )
+    with open_task(data, settings) as task, reserved(Path(out)):
+        return _fit_and_write(*_plan(task), Path(out))
 
 
-def _known(dev: Sequence[Example], labels: Sequence[str]) -> list[Example]:
-    """The summary has warned of the others."""
-    names = set(labels)
-    known = [row for row in dev if names.issuperset(row.labels)]
-    if not any(row.labels for row in known):
-        raise OndeviceError(
-            f"No label of the dev data is in the training data (its first is {dev[0].label!r}). "
-            "Give dev data with the same labels, or leave it out."
-        )
-    return known
+def describe_plan(data: Data, settings: TrainingSettings) -> str:
+    """What `train` would do. It downloads and writes nothing."""
+    load_training_stack("The plan")
+    with open_task(data, settings, is_quiet=True) as task:
+        return str(_plan(task)[0])
 
 
-def _labels_layer(task: Task, settings: TrainingSettings, name: str | None) -> "Labels":
+def _plan(task: Task) -> tuple["Plan", "Labels"]:
     from ondevice.models.networks import Labels
-    from ondevice.training.recipes import recipe_for
+    from ondevice.training.plan import make_plan
 
-    record = {
-        **({} if name is None else {"name": name}),
-        "rows": len(task.store),
-        "dev_rows": len(task.dev),
+    settings, store = task.settings, task.store
+    record = {"name": settings.name} if settings.name is not None else {}
+    labels = Labels(list(task.classes), store.sha256, record, task.multi_label, name="labels")
+    plan = make_plan(task, labels)
+    labels.training_record |= {
+        "rows": len(store),
+        "dev_rows": len(plan.task.dev),
         "seed": settings.seed,
-        "noise": list(recipe_for(settings, task).noise.kinds),
-        "text_sketch": sketch_texts(map(task.store.text, task.store.rows())),
+        "noise": plan.noise_kinds,
+        "negatives": "nonsense" in plan.shares,
+        "text_sketch": sketch_texts(map(store.text, store.rows())),
     }
-    return Labels(list(task.classes), task.store.sha256, record, task.multi_label, name="labels")
+    return plan, labels
 
 
 def _noise_identity(kind: str | Callable[..., str]) -> str:
@@ -181,53 +107,53 @@ def _noise_identity(kind: str | Callable[..., str]) -> str:
     return getattr(kind, "__name__", "")
 
 
-def _checkpoint_name(task: Task, supplement: Supplement, settings: TrainingSettings) -> str:
-    run = task.store.sha256, task.dev, task.multi_label, task.weights.tolist(), supplement.inputs
+def _digest(*things: object) -> str:
+    return hashlib.sha256(json.dumps(things).encode()).hexdigest()[:16]
+
+
+def _checkpoints(plan: "Plan", out: Path) -> Path:
+    """A folder that only a run with the same data and plan uses."""
+    task, settings = plan.task, plan.task.settings
+    data = task.store.sha256, task.dev, task.out_of_scope, task.unlabelled, task.weights.tolist()
     kinds = list(map(_noise_identity, settings.noise))
-    digest = hashlib.sha256(json.dumps([*run, kinds, repr(replace(settings, noise=()))]).encode())
-    return f"checkpoint-{digest.hexdigest()[:16]}.npz"
+    run = str(plan), repr(plan.architecture), repr(plan.languages), settings.seed, task.multi_label
+    return out / f"checkpoint-{_digest(data, kinds, run)}"
 
 
-def _fit_and_write(
-    task: Task,
-    supplement: Supplement,
-    settings: TrainingSettings,
-    precision: float | None,
-    threshold: float | None,
-    labels: "Labels",
-    progress: bool,
-    out: Path,
-) -> TrainingResult:
+def _fit_and_write(plan: "Plan", labels: "Labels", out: Path) -> TrainingResult:
     import keras
 
     from ondevice.models.networks import build_classifier
-    from ondevice.training.checkpoint import Checkpoint
+    from ondevice.training.lessons import Lessons
+    from ondevice.training.teacher.labelling import Teacher
     from ondevice.training.trainer import Trainer
 
-    with_dev = f", with {len(task.dev)} dev rows" if task.dev else ""
-    _log.info("Training on %d rows of %d classes%s.", len(task.rows), len(task.classes), with_dev)
-    checkpoint = Checkpoint(out / _checkpoint_name(task, supplement, settings))
-    labels.training_record |= supplement.record
-    architecture = choose_architecture(settings, task, labels, table=not supplement.is_taught)
-    keras.utils.set_random_seed(settings.seed)
-    model = build_classifier(architecture, labels)
+    task, checkpoints = plan.task, _checkpoints(plan, out)
+    keras.utils.set_random_seed(task.settings.seed)
+    model = build_classifier(plan.architecture, labels)
     if 4 * model.count_params() + _KERAS_MARGIN > MAX_MODEL_BYTES:
         raise OndeviceError(
             f"The Keras file would be over {MAX_MODEL_BYTES // 10**6} MB, the most that ondevice "
             "opens. Use a smaller width."
         )
-    trainer = Trainer(model, task, supplement, settings)
+    with_dev = f", with {len(task.dev)} dev rows" if task.dev else ""
+    _log.info("Training on %d rows of %d classes%s.", len(task.rows), len(task.classes), with_dev)
+    teacher = Teacher(plan, checkpoints / "vectors")
+    encoder = teacher.encoder
+    taught_by = encoder and {"name": encoder.name, "revision": encoder.revision}
+    labels.training_record["teacher"] = taught_by
+    trainer = Trainer(model, plan, Lessons(plan, teacher))
 
     def finish(folder: Path, is_done: bool) -> float | None:
-        accuracy = trainer.finish(precision, threshold, is_done)
+        accuracy = trainer.finish(is_done)
         if accuracy is not None:
             figure = "dev_micro_f1" if task.multi_label else "dev_accuracy"
             labels.training_record[figure] = round(accuracy, 4)
-        write_model(model, task, settings, folder)
+        write_model(model, task, folder)
         return accuracy
 
     try:
-        trainer.fit(checkpoint, progress)
+        trainer.fit(checkpoints / _digest(taught_by))
     except KeyboardInterrupt:
         if trainer.has_begun:
             message = (
@@ -241,8 +167,11 @@ def _fit_and_write(
     except KeyboardInterrupt:
         _log.warning("The epochs are done. Run the same command again to write the model.")
         raise
-    for each in (checkpoint, checkpoint.of_folds()):
-        each.path.unlink(missing_ok=True)
+    shutil.rmtree(checkpoints, ignore_errors=True)
+    if teacher.absence and not encoder:
+        unused = " It did not use the unlabelled texts." * bool(task.unlabelled)
+        message = "The model had no teacher, and so knows fewer words.%s %s"
+        _log.warning(message, unused, teacher.absence)
     tflite, onnx = out / "model.tflite", out / "model.onnx"
     return TrainingResult(
         keras=out / "model.keras",
@@ -251,7 +180,7 @@ def _fit_and_write(
         labels=tuple(task.classes),
         epochs=trainer.epochs,
         dev_accuracy=accuracy,
-        name=labels.training_record.get("name"),
+        name=task.settings.name,
         rows=len(task.store),
         multi_label=task.multi_label,
         threshold=labels.threshold,

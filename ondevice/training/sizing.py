@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from ondevice.errors import OndeviceError
 from ondevice.models.architecture import Architecture, TableShape
@@ -15,9 +15,6 @@ from ondevice.training.task import Task
 if TYPE_CHECKING:
     from ondevice.models.networks import Labels
 
-# How `conv` spends its weights: all on the network, or about half on a table of either kind.
-Form = Literal["network", "dense", "sparse"]
-
 _DEFAULT_SIZE = 300_000  # bytes, in int8 and with stock operators
 _WIDTHS = {"conv": 96, "sgnn": 256, "proseqo": 64}
 _WEIGHTS = 216_000  # of `conv` at that width
@@ -27,11 +24,13 @@ _FEWEST_FILTERS, _FEWEST_SLOTS = 32, 2000
 _SLOTS_A_WORD = 16  # More would stay empty.
 _TABLE_OPERATORS = 10_000  # bytes
 _SPARSE_COLUMNS = 3  # of two bytes each
+_MOST_COLUMNS = 12  # of a dense table
 _OPENING = 24  # words: a title or a question, which says more than the rest of a longer text
-_LATER_METADATA = 600  # bytes, for what only the trained model can record
-_TEACHER_METADATA = 200
-# Small sets have too few dev rows to choose by, so their counts of words and classes decide.
-_DISTINCT_SHARE, _FEW_DISTINCT_WORDS, _MANY_WORDS, _FEW_CLASSES = 0.08, 800, 40_000, 12
+_LATER_METADATA = 800  # bytes, for what only the trained model can record
+# A network tells only about so many words apart. If the others that recur are this share of the
+# text, half of its weights go to a gram table.
+_KNOWN_WORDS, _RARE_SHARE = 1500, 0.04
+_PLACES = 8
 
 
 class BudgetError(OndeviceError):
@@ -49,34 +48,19 @@ def _prime_below(limit: int) -> int:
 class _Designer:
     """Shares out a number of weights, for one set of data."""
 
-    def __init__(self, settings: TrainingSettings, task: Task) -> None:
-        self._settings, self._classes = settings, len(task.classes)
+    def __init__(self, task: Task) -> None:
+        self._settings = settings = task.settings
+        self._classes, counts = len(task.classes), task.word_counts
         self._projection = replace(settings.projection(), folding=task.folding)
         self._label_bytes = len("".join(task.classes).encode()) + 12 * self._classes
         self._columns = 1 if self._classes == 2 and not task.multi_label else self._classes
-        self._distinct_words = task.distinct_words(settings)
-        self._words = len(task.rows) * (words_per_text := task.words_read(settings))
-        self._opening = (
-            _OPENING if words_per_text >= _OPENING and settings.max_words > _OPENING else 0
-        )
+        self._distinct_words = len(counts)
+        self._opening = _OPENING if task.words_read >= _OPENING < settings.max_words else 0
+        rare = counts[_KNOWN_WORDS:]
+        self._has_table = rare[rare > 1].sum() >= _RARE_SHARE * counts.sum()
+        self._has_table &= self._classes <= spec.MAX_OWNERS
 
-    def forms(self) -> list[Form]:
-        """A sparse table is of use only where its slots are smaller than a dense one's."""
-        if self._classes > spec.MAX_OWNERS:
-            return ["network"]
-        if self._columns <= 2 * _SPARSE_COLUMNS:
-            return ["network", "dense"]
-        return ["network", "dense", "sparse"]
-
-    def form_by_vocabulary(self) -> Form:
-        is_large = self._distinct_words >= max(_DISTINCT_SHARE * self._words, _FEW_DISTINCT_WORDS)
-        is_broad = self._words >= _MANY_WORDS and (self._opening or self._classes <= _FEW_CLASSES)
-        if not (is_large or is_broad) or self._classes > spec.MAX_OWNERS:
-            return "network"
-        most = 2 * _SPARSE_COLUMNS if self._opening else _FEW_CLASSES
-        return "dense" if self._columns <= most else "sparse"
-
-    def design(self, form: Form, scale: float) -> Architecture:
+    def design(self, scale: float) -> Architecture:
         """With `scale` times the weights. It has no table if there is too little room for one."""
         settings, usual = self._settings, _WIDTHS[self._settings.model]
         projection, side = self._projection, math.sqrt(scale)
@@ -99,8 +83,8 @@ class _Designer:
 
         narrow = math.ceil(width * 2 / 3)
         left = weights - count(narrow, 2 * narrow) - _TABLE_OPERATORS
-        if form != "network" and (table := self._table(form == "sparse", left)):
-            return Architecture("conv", projection, narrow, 2 * narrow, table)
+        if self._has_table and (table := self._table(left)):
+            return Architecture("conv", projection, narrow, 2 * narrow, table, _PLACES)
         # With many classes the last layer is the largest, and the words make room for it.
         while not settings.width and width > _FEWEST_FILTERS and count(width, width) > weights:
             width -= 8
@@ -111,12 +95,13 @@ class _Designer:
         filters = max(min(filters, most), min(width, _FEWEST_FILTERS))
         return Architecture("conv", projection, width, filters)
 
-    def _table(self, sparse: bool, room: int) -> TableShape | None:
+    def _table(self, room: int) -> TableShape | None:
+        sparse = self._columns > (2 * _SPARSE_COLUMNS if self._opening else _MOST_COLUMNS)
         columns = _SPARSE_COLUMNS if sparse else self._columns
         slots = min(room // (1 + columns * (1 + sparse)), spec.MAX_SLOTS)
         if slots < _FEWEST_SLOTS:
             return None
-        slots = min(slots, max(_SLOTS_A_WORD * self._distinct_words or slots, _FEWEST_SLOTS))
+        slots = min(slots, max(_SLOTS_A_WORD * self._distinct_words, _FEWEST_SLOTS))
         return TableShape(_prime_below(slots), columns, sparse, self._opening)
 
 
@@ -145,12 +130,21 @@ def _file_size(architecture: Architecture, settings: TrainingSettings, labels: "
     return untrained_size(model, quantize, ops) + _LATER_METADATA
 
 
-def require_room(settings: TrainingSettings, task: Task, labels: "Labels") -> None:
-    """Refuses a budget that no model fits, before a teacher is fetched or named in `labels`."""
-    if not (budget := settings.max_size):
-        return
-    least = _Designer(settings, task).design("network", _SCALES[0])
-    if (smallest := _file_size(least, settings, labels) + _TEACHER_METADATA) > budget:
+def choose_architecture(task: Task, labels: "Labels") -> Architecture:
+    """`labels` must hold its record already, since that counts towards the files' size."""
+    settings, designer, budget = task.settings, _Designer(task), task.settings.budget
+    size = functools.cache(lambda architecture: _file_size(architecture, settings, labels))
+
+    def excess(scale: float) -> int:
+        return size(designer.design(scale)) - (budget or _DEFAULT_SIZE)
+
+    if not budget:
+        is_default = (settings.model, settings.width, settings.bits) == ("conv", None, None)
+        return designer.design(_largest_scale(excess, 0.8, 1) if is_default else 1)
+    if excess(1) <= 0:  # Few rows have nothing to teach a model that is larger than the default.
+        most = min(max(len(task.rows) / 1000, 1), _SCALES[1])
+        return designer.design(_largest_scale(excess, 1, most))
+    if (smallest := budget + excess(_SCALES[0])) > budget:
         remedies = ["--ops custom"] * (settings.ops != "custom")
         remedies += ["--quantize int4"] * (settings.quantize != "int4")
         error = BudgetError(
@@ -159,31 +153,4 @@ def require_room(settings: TrainingSettings, task: Task, labels: "Labels") -> No
         )
         error.smallest = smallest
         raise error
-
-
-def choose_architecture(
-    settings: TrainingSettings, task: Task, labels: "Labels", table: bool = True
-) -> Architecture:
-    """`labels` must hold its record already, since that counts towards the files' size."""
-    designer, budget = _Designer(settings, task), settings.max_size
-    is_small = task.is_small(settings)
-    is_default = (settings.model, settings.width, settings.bits) == ("conv", None, None)
-    size = functools.cache(lambda architecture: _file_size(architecture, settings, labels))
-
-    def sized(form: Form) -> Architecture:
-        def excess(scale: float) -> int:
-            return size(designer.design(form, scale)) - (budget or _DEFAULT_SIZE)
-
-        if budget:  # A small set has nothing to teach a model that is larger than the default.
-            least, most = (1, _SCALES[1]) if excess(1) <= 0 else (_SCALES[0], 1)
-            return designer.design(form, _largest_scale(excess, least, 1 if is_small else most))
-        return designer.design(form, _largest_scale(excess, 0.8, 1) if is_default else 1)
-
-    if settings.model != "conv" or not table:
-        return sized("network")
-    if is_small or not task.dev:
-        return sized(designer.form_by_vocabulary())
-    from ondevice.training.pilot import best_candidate
-
-    candidates = [found for form in designer.forms()[1:] if (found := sized(form)).table]
-    return best_candidate(candidates, settings, task) or sized("network")
+    return designer.design(_largest_scale(excess, _SCALES[0], 1))

@@ -1,52 +1,51 @@
-"""What a classifier is to learn: its classes, each one's weight, and its rows."""
+"""What a classifier is to learn: its classes, each one's weight, its rows and its other texts."""
 
+import contextlib
 import math
-import re
+import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ondevice.data.discretion import quoting
 from ondevice.data.examples import Example, split_labels
-from ondevice.data.store import ExampleStore, Rows
+from ondevice.data.options import Data, source_name
+from ondevice.data.reading import stream_examples, stream_texts
+from ondevice.data.store import MOST_SIDE_ROWS, ExampleStore, Rows, sample
+from ondevice.data.survey import Survey
 from ondevice.errors import OndeviceError
+from ondevice.projection.cutting import folded_words
 from ondevice.projection.marks import choose_folding
 from ondevice.projection.spec import Folding
 from ondevice.text.nfc import nfc
+from ondevice.text.printing import is_watched
 from ondevice.training.settings import TrainingSettings
 
 Floats = NDArray[np.float32]
 Truths = NDArray[np.bool_]
-ClassWeights = Mapping[str, float] | Literal["balanced"] | None
 
-_FEW_ROWS, _FEW_WORDS = 3000, 60_000
 _LABEL_SMOOTHING = 0.1
 _SAMPLED_ROWS = 2000
 _SAMPLED_BYTES, _FOLDED_BYTES = 2_000_000, 500_000
 _MOST_WEIGHT = 50  # for `balanced`: a class of three rows must not drown the others
 
 
-def micro_f1(y_true: Truths, y_pred: Truths, weights: Floats | float = 1.0) -> float:
-    """Of `[rows, classes]` matrices. With one label a row it is the accuracy."""
-    total = (weights * y_pred).sum() + (weights * y_true).sum()
-    return float(2 * (weights * (y_pred & y_true)).sum() / total) if total else 1.0
-
-
-def class_names(store: ExampleStore) -> tuple[str, ...]:
-    return tuple(sorted({name for label in store.labels for name in split_labels(label)}))
-
-
 @dataclass(frozen=True)
 class Task:
     store: ExampleStore
+    settings: TrainingSettings
     rows: Rows  # of the store, to train on
-    dev: Sequence[Example]
-    multi_label: bool = False
-    class_weights: ClassWeights = None
+    dev: Sequence[Example] = ()
+    out_of_scope: Sequence[str] = ()
+    unlabelled: Sequence[str] = ()
+
+    @property
+    def multi_label(self) -> bool:
+        return self.settings.multi_label
 
     @property
     def holds_rows_back(self) -> bool:
@@ -60,7 +59,8 @@ class Task:
     @cached_property
     def classes(self) -> dict[str, int]:
         """Each label's place among the scores."""
-        return {name: i for i, name in enumerate(class_names(self.store))}
+        names = {name for label in self.store.labels for name in split_labels(label)}
+        return {name: i for i, name in enumerate(sorted(names))}
 
     @cached_property
     def sizes(self) -> Floats:
@@ -84,7 +84,7 @@ class Task:
     @cached_property
     def weights(self) -> Floats:
         """What a row of each class counts for."""
-        given = self.class_weights or {}
+        given = self.settings.class_weights or {}
         if given == "balanced":
             balanced = self.sizes.mean() / np.maximum(self.sizes, 1)
             return np.asarray(np.minimum(balanced, _MOST_WEIGHT * balanced.min()), np.float32)
@@ -101,33 +101,28 @@ class Task:
             weights[place] = weight
         return weights
 
-    @property
-    def no_class(self) -> float:
-        """Every class's target for a text that belongs to none."""
-        return 0.0 if self.multi_label else 1 / len(self.classes)
-
-    def is_cross_validated(self, settings: TrainingSettings) -> bool:
-        """A given number of epochs asks for one plain run."""
-        return settings.epochs is None and self.is_small(settings)
-
-    def is_small(self, settings: TrainingSettings) -> bool:
-        """Whether a tenth of the rows would be too few to choose anything by."""
-        rows = len(self.store)
-        return rows <= _FEW_ROWS and rows * self.words_read(settings) <= _FEW_WORDS
-
-    def words_read(self, settings: TrainingSettings) -> float:
+    @cached_property
+    def words_read(self) -> float:
         """Of an average text, roughly. Text without spaces has a word for every dozen bytes."""
         rows = self.rows[:: math.ceil(len(self.rows) / _SAMPLED_ROWS)]
-        texts = (self.store.text(row).encode()[: settings.max_bytes] for row in rows)
+        texts = (self.store.text(row).encode()[: self.settings.max_bytes] for row in rows)
         words = [max(len(text.split()), len(text) / 12) for text in texts]
-        return float(np.minimum(words, settings.max_words).mean())
+        return float(np.minimum(words, self.settings.max_words).mean())
 
-    def distinct_words(self, settings: TrainingSettings) -> int:
-        """In a sample, if the data is large."""
-        size = np.minimum(self.store.lengths[self.rows], settings.max_bytes).sum()
+    @cached_property
+    def word_counts(self) -> Rows:
+        """How often each distinct word comes, commonest first; in a sample, if the data is large."""
+        size = np.minimum(self.store.lengths[self.rows], self.settings.max_bytes).sum()
         rows = self.rows[:: math.ceil(size / _SAMPLED_BYTES) or 1]
-        texts = (self.store.text(row)[: settings.max_bytes].lower() for row in rows)
-        return len({word for text in texts for word in re.findall(r"[^\W\d]+", text)})
+        counts = Counter(word for row in rows for word in folded_words(self.text(row)))
+        return np.array(sorted(counts.values(), reverse=True) or [1])
+
+    def text(self, row: int) -> str:
+        """No less of it than the model reads."""
+        return self.store.text(row)[: self.settings.max_bytes]
+
+    def examples(self, rows: Rows) -> list[Example]:
+        return list(map(Example, map(self.text, rows), self.labels_of(rows)))
 
     def labels_of(self, rows: Rows) -> list[str]:
         return [self.store.labels[i] for i in self.store.classes[rows]]
@@ -142,10 +137,60 @@ class Task:
     def smoothed(self, truths: Truths) -> Floats:
         """The targets that rows with these labels are trained on."""
         share = 0 if self.multi_label else _LABEL_SMOOTHING
-        return np.asarray(truths * (1 - share) + share * self.no_class, np.float32)
+        return np.asarray(truths * (1 - share) + share / len(self.classes), np.float32)
 
     def importance(self, targets: Truths | Floats) -> Floats:
         """Each row's weight `[rows, 1]`; in multi-label data, each answer's `[rows, classes]`."""
         if self.multi_label:
             return np.asarray(1 + targets * (self.weights - 1), np.float32)
-        return np.asarray(targets @ self.weights[:, None], np.float32)
+        totals = np.maximum(targets.sum(axis=1, keepdims=True), 1e-9)
+        return np.asarray(targets @ self.weights[:, None] / totals, np.float32)
+
+
+def _texts_of(source: Data | None, settings: TrainingSettings) -> list[str]:
+    if source is None:
+        return []
+    texts = stream_texts(source, settings.text_column, borrowed=True, encoding=settings.encoding)
+    whole = (text.encode(errors="ignore").decode() for text in texts)  # no half emoji
+    if found := sample((text[: settings.max_bytes] for text in whole), MOST_SIDE_ROWS):
+        return found
+    raise OndeviceError(f"{source_name(source)} has no text. Add some, or leave it out.")
+
+
+def _known(dev: Sequence[Example], labels: Mapping[str, int]) -> list[Example]:
+    """The summary warns of the others."""
+    known = [row for row in dev if labels.keys() >= set(row.labels)]
+    if not any(row.labels for row in known):
+        raise OndeviceError(
+            f"No label of the dev data is in the training data (its first is {dev[0].label!r}). "
+            "Give dev data with the same labels, or leave it out."
+        )
+    return known
+
+
+@contextlib.contextmanager
+def open_task(data: Data, settings: TrainingSettings, is_quiet: bool = False) -> Iterator[Task]:
+    """Reads all of a training's files. The task has every row to train on."""
+    reading, survey = settings.reading(), Survey(settings.max_bytes, settings.max_words)
+    with ExampleStore(stream_examples(data, reading, survey)) as store:
+        task = Task(store, settings, store.rows())
+        if not task.classes:
+            raise OndeviceError("No example has a label. Check the label column.")
+        if len(task.classes) < 2 and not settings.multi_label:
+            raise OndeviceError(
+                f"Every example has the label {store.labels[0]!r}. A classifier needs at least two "
+                "classes: add examples of another."
+            )
+        dev = None
+        if settings.dev is not None:
+            dev = sample(stream_examples(settings.dev, reading), MOST_SIDE_ROWS)
+        if not is_quiet:
+            with quoting(is_watched(sys.stderr)):
+                survey.summary(dev=dev).log()
+        del survey  # It holds a key for every row.
+        yield replace(
+            task,
+            dev=_known(dev, task.classes) if dev else (),
+            out_of_scope=_texts_of(settings.out_of_scope, settings),
+            unlabelled=_texts_of(settings.unlabelled, settings),
+        )

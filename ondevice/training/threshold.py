@@ -12,7 +12,8 @@ from ondevice.confidence import (
     threshold_for_f1,
     with_interval,
 )
-from ondevice.training.task import Floats, Task, Truths, micro_f1
+from ondevice.data.f1 import micro_f1
+from ondevice.training.task import Floats, Task, Truths
 from ondevice.training.validation import Kind, Predictions, predicted
 
 _log = logging.getLogger(__name__)
@@ -26,7 +27,7 @@ class Outcomes:
 
     def __init__(self, predictions: Predictions, blend: Blend, task: Task) -> None:
         self._task = task
-        scores = blend.scores(predictions.logits, task.multi_label)
+        scores = predictions.scores(blend, task.multi_label)
         is_row = predictions.kinds == Kind.CLEAN
         self._scores, self._truths = scores[is_row], predictions.truths[is_row]
         self._out_of_scope = scores[predictions.kinds == Kind.OUT_OF_SCOPE]

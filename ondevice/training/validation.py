@@ -1,6 +1,7 @@
 """Texts that a model has not learned from, and its logits on them."""
 
 import enum
+import math
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,9 +10,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 from numpy.typing import NDArray
+from scipy.special import expit
 
+from ondevice.confidence import Blend, fit_blend
 from ondevice.data.noise import misspell
 from ondevice.data.store import sample
+from ondevice.models.gram_table import GramTable
 from ondevice.training.task import Floats, Task, Truths
 
 _TYPO_RATE = 0.4
@@ -42,7 +46,8 @@ def scorer(model: keras.Model, layer: str) -> Scorer:
 class DevSet:
     """`texts` has the `rows` dev texts as given, then with typos if training adds any."""
 
-    def __init__(self, task: Task, augment: bool, max_bytes: int) -> None:
+    def __init__(self, task: Task) -> None:
+        augment, max_bytes = task.settings.augment, task.settings.max_bytes
         dev = sample(task.dev, _MOST_SCORES // len(task.classes))
         dev.sort(key=lambda example: len(example.text))
         self.rows = len(dev)
@@ -61,11 +66,15 @@ class Kind(enum.IntEnum):
     NEGATIVE = 3  # invented
 
 
+def parts_of(model: keras.Model) -> list[keras.Layer]:
+    """The layers whose logits are added up: the network's last, and any gram table."""
+    return [model.get_layer("logits"), *(x for x in model.layers if isinstance(x, GramTable))]
+
+
 @dataclass(frozen=True)
 class Predictions:
-    """The logits of the network and of any gram table, `[parts, texts, classes]`."""
-
-    logits: Floats
+    logits: Floats  # of the network and of any gram table, `[parts, texts, classes]`
+    scopes: Floats  # what the gate makes of each text, from 0 to 1
     truths: Truths
     kinds: NDArray[np.int8]
 
@@ -74,6 +83,7 @@ class Predictions:
         cls,
         parts: Sequence[Scorer],
         dev: DevSet,
+        scope: Scorer | None = None,
         out_of_scope: Sequence[str] = (),
         negatives: Sequence[str] = (),
     ) -> "Predictions":
@@ -81,18 +91,28 @@ class Predictions:
         counts = dev.rows, len(dev.texts) - dev.rows, len(out_of_scope), len(negatives)
         truths = np.pad(dev.truths, ((0, len(texts) - len(dev.texts)), (0, 0)))
         logits = [score(texts) if texts else truths.astype(np.float32) for score in parts]
-        return cls(np.stack(logits), truths, np.array(list(Kind), np.int8).repeat(counts))
+        scopes = expit(scope(texts)[:, 0]) if scope and texts else np.ones(len(texts), np.float32)
+        return cls(np.stack(logits), scopes, truths, np.array(list(Kind), np.int8).repeat(counts))
 
     def __add__(self, other: "Predictions") -> "Predictions":
         return Predictions(
             np.hstack([self.logits, other.logits]),
+            np.hstack([self.scopes, other.scopes]),
             np.vstack([self.truths, other.truths]),
             np.hstack([self.kinds, other.kinds]),
         )
 
-    def only(self, *kinds: Kind) -> "Predictions":
-        kept = np.isin(self.kinds, kinds)
-        return Predictions(self.logits[:, kept], self.truths[kept], self.kinds[kept])
+    def calibration(self, task: Task) -> Blend:
+        """On the rows, clean and misspelled. Without any, the logits stay as they are."""
+        if not (kept := self.kinds <= Kind.MISSPELLED).any():
+            return Blend((1.0,) * len(self.logits), 0.0, math.inf)
+        truths = self.truths[kept]
+        return fit_blend([*self.logits[:, kept]], truths, task.importance(truths), task.multi_label)
+
+    def scores(self, blend: Blend, multi_label: bool) -> Floats:
+        """As the model will give them."""
+        even = 1 / self.truths.shape[1]
+        return (blend.scores(self.logits, multi_label) - even) * self.scopes[:, None] + even
 
 
 def predicted(scores: Floats, threshold: float | None) -> Truths:

@@ -101,15 +101,12 @@ def mixed(text: str, rate: float, rng: random.Random) -> str:
     return " ".join(words)
 
 
-def excerpt(words: list[str], most: int, dropped: float, rng: random.Random) -> str:
-    """A run of at most so many words, less a share of them.
-
-    A text's two ends, which often say most, come up more often.
-    """
+def excerpt(words: list[str], most: int, rng: random.Random) -> str:
+    """A run of at most so many words. A text's two ends, which often say most, come up more."""
     if len(words) > most:
         first = int(rng.random() * (len(words) + most // 2)) - most * 3 // 4
         words = words[min(max(first, 0), len(words) - most) :][:most]
-    return " ".join([word for word in words if len(words) < 3 or rng.random() >= dropped])
+    return " ".join(words)
 
 
 NO_TYPOS = Augmentation((), lambda text, _rate, _rng: text)

@@ -11,7 +11,6 @@ import numpy as np
 from huggingface_hub import constants
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
-from tqdm import tqdm
 
 from ondevice.errors import OndeviceError
 from ondevice.files import staged
@@ -41,12 +40,10 @@ class SentenceEncoder:
     the caller to delete. Without `patient`, a download that stalls is an error.
     """
 
-    def __init__(
-        self, model: str, progress: bool = False, cache: Path | None = None, patient: bool = True
-    ) -> None:
+    def __init__(self, model: str, cache: Path | None = None, patient: bool = True) -> None:
         # Release 0.4.0 kept the vectors of users' texts here, in a cache that others may share.
         shutil.rmtree(Path(constants.HF_ASSETS_CACHE, "ondevice"), ignore_errors=True)
-        self._progress, self._cache = progress, cache
+        self._cache = cache
         files = ModelFiles(model, patient)
         files.revision = files.revision or _REVISIONS.get(model, "")
         config = read_config(files)
@@ -75,17 +72,8 @@ class SentenceEncoder:
 
     def __call__(self, texts: Sequence[str]) -> Floats:
         """A unit vector for each text. There must be at least one."""
-        parts = []
-        with tqdm(
-            desc="teacher",
-            total=len(texts),
-            unit=" texts",
-            delay=1,
-            disable=not self._progress,
-        ) as bar:
-            for first in range(0, len(texts), _TEXTS_PER_FILE):
-                parts.append(self._cached(texts[first : first + _TEXTS_PER_FILE]))
-                bar.update(len(parts[-1]))
+        starts = range(0, len(texts), _TEXTS_PER_FILE)
+        parts = [self._cached(texts[first : first + _TEXTS_PER_FILE]) for first in starts]
         return np.concatenate(parts, dtype=np.float32)
 
     def _encode(self, texts: Sequence[str]) -> Floats:

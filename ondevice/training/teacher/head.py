@@ -1,95 +1,92 @@
 """A classifier on texts' vectors, which is cheap enough to cross-validate on every row."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
 from scipy.optimize import minimize_scalar
-from scipy.special import softmax
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.metrics.pairwise import linear_kernel
+from scipy.special import expit, softmax
 
 from ondevice.training.task import Floats, Truths
 
-_GAMMA, _RIDGE = 2.5, 0.2
+Vectors = NDArray[np.float16] | Floats
+
+_GAMMA, _RIDGE = 1.0, 0.1
 _WRONG_LABELS = 0.03  # the share of rows that is taken to have a label at random
 _SCALES = (1, 16)
-_LONELY_ROWS = 0.1  # the share of the rows that may be less than near to all the others
-_FAR = 0.25  # in cosine similarity, below near
+_LONELY_ROWS = 0.1  # the share of the rows that would seem out of scope, were they new texts
+_STEEPNESS = 12
 # Self-training takes this share of each class's guesses, and trusts them less than the rows.
 _ROUNDS, _SUREST_SHARE, _MOST_GUESSES, _GUESS_RIDGE = 2, 0.7, 3000, 1.0
+_BATCH = 2048
 
 
-def _batches(vectors: Floats) -> list[Floats]:
-    return np.array_split(vectors, 1 + len(vectors) // 4096)
-
-
-def letter_vectors(texts: list[str]) -> Any:
-    """Unit vectors of character n-grams: what can be known of texts without a teacher."""
-    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
-    return grams.fit_transform(f"{text} ." for text in texts).astype(np.float32)
+def _kernel(a: Floats, b: Floats) -> Floats:
+    kernel = (2 * _GAMMA * a) @ b.T
+    kernel -= _GAMMA * np.square(a).sum(axis=1)[:, None]
+    kernel -= _GAMMA * np.square(b).sum(axis=1)
+    return np.asarray(np.exp(kernel, out=kernel))
 
 
 class Head:
-    """Kernel ridge regression from unit vectors to classes.
+    """Kernel ridge regression from vectors to classes. Far from every row, its values fade to 0.
 
-    `left_out` has each row's probabilities by a head that was fitted to all the other rows. Far
-    from every row, the answer fades to no class.
+    `left_out` has each row's values by a head that was fitted to all the other rows.
     """
 
-    def __init__(self, vectors: Any, truths: Truths, multi_label: bool) -> None:
-        self._vectors, self._truths, self._multi_label = vectors, truths, multi_label
-        self._support = vectors  # what `_weights` are for
-        kernel = self._kernel(vectors)
+    def __init__(self, vectors: Vectors, truths: Truths, multi_label: bool) -> None:
+        self._truths, self._multi_label = truths, multi_label
+        self._support = vectors.astype(np.float32)  # what `_weights` are for
+        kernel = _kernel(self._support, self._support)
         kernel[np.diag_indices_from(kernel)] += _RIDGE
-        inverse = linalg.inv(kernel, overwrite_a=True)
-        self._weights = inverse @ truths
-        left_out = truths - self._weights / np.diag(inverse)[:, None]
+        inverse = linalg.inv(kernel.T, overwrite_a=True, assume_a="pos")
+        self._weights = inverse @ truths.astype(np.float32)
+        self.left_out = truths - self._weights / np.diag(inverse)[:, None]
         self._by_chance = _WRONG_LABELS / truths.shape[1]
+        self._cut = np.quantile(self.left_out.max(axis=1), _LONELY_ROWS)
 
         def loss(scale: float) -> float:
-            return float(-np.log(softmax(scale * left_out, 1)[truths] + self._by_chance).sum())
+            return float(-np.log(softmax(scale * self.left_out, 1)[truths] + self._by_chance).sum())
 
-        self._scale = float(minimize_scalar(loss, bounds=_SCALES).x)
-        self.left_out = self._probabilities(left_out)
+        best = minimize_scalar(loss, bounds=_SCALES)
+        self._scale, self.loss = float(best.x), float(best.fun)
 
-    def _kernel(self, vectors: Any) -> Floats:
-        return np.asarray(np.exp(_GAMMA * (linear_kernel(vectors, self._support) - 1)))
+    def __call__(self, vectors: Vectors) -> Floats:
+        batches = np.array_split(vectors, 1 + len(vectors) // _BATCH)
+        return np.vstack(
+            [_kernel(batch.astype(np.float32), self._support) @ self._weights for batch in batches]
+        )
 
-    def _probabilities(self, values: Floats) -> Floats:
+    def probabilities(self, values: Floats) -> Floats:
+        """Of each class, for a text that is in scope."""
         found = np.clip(values, 0, 1) if self._multi_label else softmax(self._scale * values, 1)
         return np.asarray(found, np.float32)
 
-    def __call__(self, vectors: Floats) -> Floats:
-        values = [self._kernel(batch) @ self._weights for batch in _batches(vectors)]
-        return self._probabilities(np.vstack(values))
+    def scopes(self, values: Floats) -> Floats:
+        """The chance that each text has a class, by how new texts that do have one are answered.
 
-    def self_train(self, unlabelled: Floats) -> None:
+        So where a class takes in any text, as "ham" does, hardly a text is out of scope.
+        """
+        return np.asarray(expit(_STEEPNESS * (values.max(axis=1) - self._cut)), np.float32)
+
+    def self_train(self, unlabelled: Vectors) -> None:
         """Also learns its own surest answers for these, which show how each class is spread."""
-        near, rng = self.nearness(unlabelled), np.random.default_rng(0)
-        classes = self._truths.shape[1]
-        for _ in range(_ROUNDS):
-            scores = self(unlabelled) * near[:, None]
+        rng, rows, classes = np.random.default_rng(0), self._support, self._truths.shape[1]
+        values = self(unlabelled)
+        is_near = self.scopes(values) > 0.5
+        for i in range(_ROUNDS):
+            scores = self.probabilities(self(unlabelled) if i else values)
             guesses, chosen = scores.argmax(axis=1), []
             for label in range(classes):
-                own = np.flatnonzero((guesses == label) & (near > 0.5))
+                own = np.flatnonzero((guesses == label) & is_near)
                 surest = own[np.argsort(-scores[own, label])][: int(_SUREST_SHARE * len(own))]
                 chosen += rng.permutation(surest)[: _MOST_GUESSES // classes].tolist()
-            self._support = np.vstack([self._vectors, unlabelled[chosen]])
+            self._support = np.vstack([rows, unlabelled[chosen]])
             truths = np.vstack([self._truths, guesses[chosen, None] == np.arange(classes)])
-            kernel = self._kernel(self._support)
-            ridges = np.repeat([_RIDGE, _GUESS_RIDGE], [len(self._vectors), len(chosen)])
+            kernel = _kernel(self._support, self._support)
+            ridges = np.repeat([_RIDGE, _GUESS_RIDGE], [len(rows), len(chosen)])
             kernel[np.diag_indices_from(kernel)] += ridges
             targets = truths.astype(np.float32)
             self._weights = linalg.solve(kernel, targets, overwrite_a=True, assume_a="pos")
-
-    def nearness(self, vectors: Floats) -> Floats:
-        """1 for a text as like its nearest row as the rows are like theirs, and 0 for a far one."""
-        among = self._vectors @ self._vectors.T
-        np.fill_diagonal(among, -1)
-        usual = np.quantile(among.max(axis=1), _LONELY_ROWS)
-        nearest = np.hstack([(batch @ self._vectors.T).max(axis=1) for batch in _batches(vectors)])
-        return np.asarray(np.clip(1 - (usual - nearest) / _FAR, 0, 1), np.float32)
 
     def is_right(self) -> Truths:
         """For each row, whether its top class is one of its own when it is left out."""
@@ -100,6 +97,5 @@ class Head:
         if self._multi_label:
             return np.zeros(len(self._truths), bool)
         has_peers = self._truths.sum(axis=0) > 2
-        return np.asarray(
-            (self._truths & has_peers & (self.left_out < self._by_chance)).any(axis=1)
-        )
+        is_unlikely = self.probabilities(self.left_out) < self._by_chance
+        return np.asarray((self._truths & has_peers & is_unlikely).any(axis=1))

@@ -1,45 +1,112 @@
-"""The teacher: a sentence encoder with a head on the user's rows, which labels other texts."""
+"""The teacher: a head on the rows' meaning and spelling, which labels other texts."""
 
 import itertools
+import logging
+import random
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
 from ondevice.data.examples import Example
 from ondevice.data.store import Rows
 from ondevice.data.word_edits import WORD
-from ondevice.training.invention import VOCABULARY, Inventor, english_words
-from ondevice.training.task import Floats, Task
+from ondevice.errors import OndeviceError
+from ondevice.training.invention.wordings import built_in, english_words, expand
+from ondevice.training.plan import Plan
+from ondevice.training.task import Floats
 from ondevice.training.teacher.encoder import SentenceEncoder
-from ondevice.training.teacher.head import Head
+from ondevice.training.teacher.head import Head, Vectors
+from ondevice.training.teacher.letters import Letters
 
-_LIKE_WORDS, _LIKE_ROWS = 20, 60
-_NO_ROW = -1
+_log = logging.getLogger(__name__)
+_LETTERS = 1024  # the width of their vectors
+_MEANING_SHARES = (0.8, 0.4)  # of a vector's squared length; cross-validation picks one
+_TRIED_ROWS = 1500
+_NEGATION = 1.1  # how far apart it puts two texts, which a sentence encoder hardly tells apart
 _FITTING_SHARE = 0.1  # A name fits if its class is among this share of the likeliest.
+NO_ROW = -1
 
 
-def _likest(vectors: Floats, among: Floats, count: int) -> list[list[int]]:
-    """For each vector, the places of the likest in `among`, but for the first: itself."""
-    batches = np.array_split(vectors, 1 + len(vectors) // 512)
-    return [row for x in batches for row in np.argsort(-x @ among.T)[:, 1 : count + 1].tolist()]
+def _spread(encoder: SentenceEncoder, vectors: Floats) -> float:
+    """One less the cosine of unrelated texts. It is near 1 for some encoders, and 0.2 for others."""
+    rng, patterns = random.Random(0), built_in()["english"].small_talk
+    others = encoder([expand(pattern, rng, english_words()) for pattern in patterns])
+    return max(1 - float(others.mean(axis=0) @ vectors.mean(axis=0)), 1e-3)
 
 
 class Teacher:
-    """`examples` are those of the task's `rows`, and `head` is fitted to them alone."""
+    """Without an `encoder` it knows only the rows' spelling, and `absence` may say why.
 
-    def __init__(
-        self, encoder: SentenceEncoder, task: Task, rows: Rows, examples: Sequence[Example]
-    ) -> None:
-        self.encoder, self._task = encoder, task
-        self._vectors = encoder([text for text, _ in examples])
-        self.head = Head(self._vectors, task.targets(task.labels_of(rows)), task.multi_label)
-        self.doubtful: Rows = rows[self.head.is_doubtful()]
+    `examples` are the plan's taught rows, and then the classes' names that fit their rows.
+    """
+
+    def __init__(self, plan: Plan, cache: Path | None = None) -> None:
+        self._plan, self._task = plan, plan.task
+        self.examples, self.rows = self._task.examples(plan.taught_rows), plan.taught_rows
+        self._letters = Letters([text for text, _ in self.examples], _LETTERS)
+        self._negating = plan.languages if "refusals" in plan.shares else []
+        self.encoder: SentenceEncoder | None = None
+        self.absence: str | None = None
+        self._share, self._spread = 0.0, 1.0
+        self.vectors = self.read([text for text, _ in self.examples], self._choose_encoder(cache))
+        self.head = self.head_without(self.rows[:0])
+        self.doubtful: Rows = self.rows[self.head.is_doubtful()]
         self.names = self._class_names()
-        self._examples = [*examples, *self.names]
-        self._rows = np.append(rows, np.full(len(self.names), _NO_ROW))
         if self.names:
-            self._vectors = np.vstack([self._vectors, encoder([text for text, _ in self.names])])
+            self.examples = [*self.examples, *self.names]
+            self.rows = np.append(self.rows, np.full(len(self.names), NO_ROW))
+            self.vectors = np.vstack([self.vectors, self.read([text for text, _ in self.names])])
+            self.head = self.head_without(self.rows[:0])
+
+    def _choose_encoder(self, cache: Path | None) -> Floats | None:
+        """Returns its vectors for the rows."""
+        is_auto = self._task.settings.teacher == "auto"
+        texts = [text for text, _ in self.examples]
+        some = np.random.default_rng(0).permutation(len(texts))[:_TRIED_ROWS]
+        letters = self._letters([texts[i] for i in some])
+        truths = self._task.targets([self.examples[i].label for i in some])
+        best, found = Head(letters, truths, self._task.multi_label), None
+        alone = best.is_right()
+        for name in self._plan.teachers:
+            try:
+                encoder = SentenceEncoder(name, cache, patient=not is_auto)
+            except OndeviceError as error:
+                if not is_auto:
+                    raise
+                self.absence = str(error)
+                continue
+            meanings = encoder(texts)
+            spread, heads = _spread(encoder, meanings), {}
+            for share in _MEANING_SHARES:
+                parts = meanings[some] * (share / spread) ** 0.5, letters * (1 - share) ** 0.5
+                heads[share] = Head(np.hstack(parts), truths, self._task.multi_label)
+            share = min(heads, key=lambda share: heads[share].loss)
+            right = heads[share].is_right()
+            message = "In cross-validation the teacher %s scores %.1f%%, and spelling alone %.1f%%."
+            _log.info(message, encoder.name, 100 * right.mean(), 100 * alone.mean())
+            # Where the two are about level, the encoder still brings the words that the rows lack.
+            is_behind = alone.sum() - right.sum() > np.sqrt((right != alone).sum())
+            if is_auto and is_behind:
+                self.absence = f"The teacher {encoder.name} did worse than spelling alone."
+            elif found is None or heads[share].loss < best.loss:
+                self.encoder, self._share, self._spread = encoder, share, spread
+                best, found = heads[share], meanings
+        return found
+
+    def read(self, texts: Sequence[str], meanings: Floats | None = None) -> Vectors:
+        """Their meaning, their spelling and whether they are negated, side by side."""
+        negated = [[any(each.is_negated(text) for each in self._negating)] for text in texts]
+        parts = [self._letters(texts) * (1 - self._share) ** 0.5, _NEGATION * np.array(negated)]
+        if self.encoder:
+            meanings = self.encoder(texts) if meanings is None else meanings
+            parts.insert(0, meanings * (self._share / self._spread) ** 0.5)
+        return np.hstack(parts, dtype=np.float16)
+
+    def meanings(self, vectors: Vectors) -> Floats:
+        """The encoder's part of what `read` gave. Without an encoder, it has no columns."""
+        return vectors[:, : -_LETTERS - 1].astype(np.float32)
 
     def _class_names(self) -> list[Example]:
         """Names such as `lost_card` are a row more for each class, if the rows bear them out."""
@@ -47,44 +114,24 @@ class Teacher:
         if self._task.multi_label or len(classes) < 3:  # Two could be borne out by chance.
             return []
         spaced = [re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower() for name in classes]
-        scores = self.head(self.encoder(spaced))
-        ahead = (scores > scores.diagonal()[:, None]).sum(axis=1)  # of the name's own class
+        values = self.head(self.read(spaced))
+        ahead = (values > values.diagonal()[:, None]).sum(axis=1)  # of the name's own class
         if (ahead == 0).mean() <= 0.5:
             return []
         fitting = ahead < _FITTING_SHARE * len(classes)
         return list(itertools.compress(map(Example, spaced, classes), fitting))
 
-    def vocabulary(self, inventor: Inventor) -> Sequence[str]:
-        """Common words of the rows' language. A tokenizer lists its pieces commonest first."""
-        if inventor.is_english:
-            return english_words()
-        letters, ids = set(inventor.letters), self.encoder.tokenizer.get_vocab()
+    def vocabulary(self, letters: str) -> Sequence[str]:
+        """Common words of the rows' language, if any are known, commonest first."""
+        if self._plan.is_english or not self.encoder:
+            return english_words() if self._plan.is_english else ()
+        known, ids = set(letters), self.encoder.tokenizer.get_vocab()
         pieces = sorted(ids, key=lambda piece: ids[piece])
         words = [piece[1:] for piece in pieces if piece.startswith("▁")] or pieces
-        return [word for word in words if WORD.fullmatch(word) and letters >= {*word}][:VOCABULARY]
-
-    def variants(self, count: int, vocabulary: Sequence[str], seed: int) -> tuple[list[str], Rows]:
-        """Texts near the rows and names, and the two rows that each draws on."""
-        inventor = Inventor(self._examples, seed)
-        like_rows = _likest(self._vectors, self._vectors, _LIKE_ROWS)
-        like_words = self._like_words(inventor.content_words, vocabulary)
-        found = inventor.variants(count, like_rows, like_words)
-        return [*found], self._rows[np.array([*found.values()])]
-
-    def _like_words(self, words: Sequence[str], vocabulary: Sequence[str]) -> dict[str, list[str]]:
-        """For each of the words, the likest of the others and of the vocabulary."""
-        known = set(vocabulary)
-        new = [word for word in words if word not in known]
-        every = [*vocabulary, *new]
-        if len(every) < 2:
-            return {}
-        vectors = np.vstack([self.encoder(part) for part in (vocabulary, new) if part])
-        places = {word: i for i, word in enumerate(every)}
-        likest = _likest(vectors[[places[word] for word in words]], vectors, _LIKE_WORDS)
-        return {word: [every[i] for i in row] for word, row in zip(words, likest, strict=True)}
+        usable = (word for word in words if WORD.fullmatch(word) and known >= {*word})
+        return list(itertools.islice(usable, len(english_words())))
 
     def head_without(self, rows: Rows) -> Head:
-        """One that has seen neither these rows nor the doubtful ones."""
-        used = ~np.isin(self._rows, [*rows, *self.doubtful])
-        truths = self._task.targets([label for _, label in self._examples])
-        return Head(self._vectors[used], truths[used], self._task.multi_label)
+        used = ~np.isin(self.rows, rows)
+        truths = self._task.targets([label for _, label in self.examples])
+        return Head(self.vectors[used], truths[used], self._task.multi_label)

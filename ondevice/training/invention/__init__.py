@@ -1,0 +1,1 @@
+"""Texts that training makes up, from the rows and from each language's wordings."""

@@ -1,19 +1,16 @@
 """What a report or a log shows of a user's folders and texts."""
 
 import contextlib
-import logging
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 from ondevice.data.options import Data, source_name
-from ondevice.errors import OndeviceError
 
-# They warn of what is odd in a table.
-_READERS = ("ondevice.data.formats.table", "ondevice.data.survey")
-_QUOTED = re.compile(r"""(?<!\w)(?:'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)")""")
-_NAME = re.compile(r"[A-Za-z_][\w.\[\]=-]{0,30}|\W?", re.ASCII)  # of a column or a class
+_may_quote = ContextVar("may_quote", default=True)
+_NAME = re.compile(r"[^\W\d][\w.\[\]-]{0,30}|-?\d{0,3}|column \d+")
 
 
 def file_name(data: Data) -> str:
@@ -35,31 +32,21 @@ def short_name(path: object, among: Iterable[object]) -> str | None:
     return Path(*parts[-kept:]).as_posix()
 
 
-def _unquoted(message: str) -> str:
-    hidden = _QUOTED.sub(lambda m: m[0] if _NAME.fullmatch(m[1] or m[2] or "") else "'…'", message)
-    return hidden + " Texts are not quoted here: `train --dry-run` shows them." * (
-        hidden != message
-    )
-
-
 @contextlib.contextmanager
 def quoting(is_allowed: bool) -> Iterator[None]:
-    """Unless it is allowed, the readers' errors and warnings lose the texts that they quote."""
-
-    def unquote(record: logging.LogRecord) -> bool:
-        record.msg, record.args = _unquoted(record.getMessage()), None
-        return True
-
-    loggers = [] if is_allowed else list(map(logging.getLogger, _READERS))
-    for logger in loggers:
-        logger.addFilter(unquote)
+    """Unless it is allowed, the readers' errors and warnings quote no text during the block."""
+    before = _may_quote.set(is_allowed)
     try:
         yield
-    except OndeviceError as error:
-        if is_allowed:
-            raise
-        error.args = (_unquoted(str(error)),)
-        raise error from None
     finally:
-        for logger in loggers:
-            logger.removeFilter(unquote)
+        _may_quote.reset(before)
+
+
+def quoted(text: str) -> str:
+    """Whatever a message shows of a file's content goes through this, or through `named`."""
+    return repr(text[:60]) if _may_quote.get() else "[not quoted here]"
+
+
+def named(name: str) -> str:
+    """A column's or a class's name. In a table that is misread, it may be a text."""
+    return repr(name) if _NAME.fullmatch(name) else quoted(name)

@@ -12,6 +12,7 @@ from typing import Any
 
 from ondevice.data.cells import MISSING, Row, as_text, leaves, look_up
 from ondevice.data.columns import Wanted, bare
+from ondevice.data.discretion import named, quoted
 from ondevice.data.examples import join_labels, split_labels
 from ondevice.data.formats.delimited import delimited_rows
 from ondevice.data.formats.rasa import yaml_nodes
@@ -60,8 +61,8 @@ def _ticked(marks: Mapping[Any, Any], table: Table) -> Iterator[str]:
             yield str(name)
         elif mark not in _NO:
             raise table.error(
-                f"{name!r} is {mark[:40]!r}, not 0 or 1. Give --label-column the one column or "
-                "JSON path that has the labels' names."
+                f"{named(str(name))} is {quoted(mark)}, not 0 or 1. Give --label-column the one "
+                "column or JSON path that has the labels' names."
             )
 
 
@@ -70,8 +71,8 @@ def _names(value: Any, table: Table) -> Iterator[str]:
     for leaf in leaves(value):
         if class_names and leaf not in range(len(class_names)):
             raise table.error(
-                f"the label is {as_text(value)[:40]}, but the file names only the classes 0 to "
-                f"{len(class_names) - 1}. Export it again."
+                f"the label is {quoted(as_text(value))}, but the file names only the classes 0 "
+                f"to {len(class_names) - 1}. Export it again."
             )
         if class_names:
             yield class_names[int(leaf)]
@@ -97,9 +98,11 @@ def _label(table: Table, value: Any) -> str | None:
             f"{len(names)} labels for one text ({some(sorted(names))}). Add --multi-label, or "
             f"choose one, as in --label-column '{first}[0]'."
         )
-    if any(len(name) > MOST_LABEL_CHARACTERS for name in names):
-        limit = f"more than {MOST_LABEL_CHARACTERS} characters"
-        raise table.error(f"a label has {limit}. Check that --label-column is the label's.")
+    if len(longest := max(names, key=len, default="")) > MOST_LABEL_CHARACTERS:
+        raise table.error(
+            f"the label {quoted(longest)} has more than {MOST_LABEL_CHARACTERS} characters. "
+            "Check that --label-column is the label's."
+        )
     return join_labels(names) if names or is_multi else None
 
 

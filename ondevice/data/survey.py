@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ondevice.data.discretion import named, quoted
 from ondevice.data.examples import Example, show_labels, split_labels, text_key
 from ondevice.data.formats.table import Table, counted_rows, some
 from ondevice.data.labels import SEPARATORS
@@ -83,7 +84,7 @@ class DataSummary:
 
 
 def _sized(counts: Mapping[str, int]) -> str:
-    return some(counts, lambda name: f"{name!r} ({counts[name]:,})")
+    return some(counts, lambda name: f"{named(name)} ({counts[name]:,})")
 
 
 class Survey:
@@ -155,7 +156,7 @@ class Survey:
             return distinct, 0, []
         first = clashes[order[clashes + 1].argmin()]
         one, other = order[first : first + 2].tolist()
-        text = repr(self._quotes[one]) if one < len(self._quotes) else "one"
+        text = quoted(self._quotes[one]) if one < len(self._quotes) else "one"
         warning = (
             f"Texts with conflicting labels: {count:,}. All their rows are kept. "
             f"{text} is {self._said(one)} and {self._said(other)}."
@@ -166,7 +167,7 @@ class Survey:
         ends = np.cumsum([table.used for table in self.tables])
         table = self.tables[np.searchsorted(ends, row, "right")]
         label = show_labels(list(self._ids)[self._labels[row]])
-        return f"{label!r} in {table.at(self._numbers[row])}"
+        return f"{named(label)} in {table.at(self._numbers[row])}"
 
     def _label_warnings(self, classes: Counter[str], sizes: Mapping[str, int]) -> Iterator[str]:
         if tiny := {name: rows for name, rows in classes.items() if rows < TINY_CLASS}:
@@ -177,7 +178,7 @@ class Survey:
         spellings = defaultdict(list)
         for name in classes:
             spellings[_SLIGHT.sub("", unicodedata.normalize("NFKC", name).casefold())].append(name)
-        if alike := [" and ".join(map(repr, names)) for names in spellings.values() if names[1:]]:
+        if alike := [" and ".join(map(named, names)) for names in spellings.values() if names[1:]]:
             yield (
                 f"Labels that differ only by case or spaces stay apart: {some(alike, str)}. "
                 "Merge them with --label-map."
@@ -192,7 +193,7 @@ class Survey:
                 and (name[0] == "[" or all(part.strip() in classes for part in parts))
             ]
             if lists:
-                yield f"Labels such as {lists[0]!r} look like lists. If so, add --multi-label."
+                yield f"Labels such as {named(lists[0])} look like lists. If so, add --multi-label."
             return
         if "" in sizes:
             yield f"With no label, and kept as examples of none: {counted_rows(sizes[''])}."

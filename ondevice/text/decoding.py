@@ -21,9 +21,11 @@ UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "u
 _SAMPLE_BYTES = 1 << 20
 _REMEDY = "Save it as UTF-8 ('CSV UTF-8' in Excel), or name its encoding with --encoding."
 _UNDECODED = re.compile("[\udc80-\udcff]")
-# A code page's bytes can be valid UTF-8 by chance, but hardly in a word, or five times over.
+# A code page's bytes can be valid UTF-8 by chance, but hardly as Latin-1 inside a word, as a
+# quotation mark or an emoji, or five times over.
 _NO_CHANCE = re.compile(
-    r"(?a)\w ?[\xa0-\u017f\u2000-\U0001ffff]|[\xa0-\u017f]\w|^(?:[\0-\x7f]*+[^\0-\x7f]){5}"
+    r"(?a)\w[\xa0-\xff]|[\xa0-\xff]\w|[\u2010-\u2026\U0001f000-\U0001ffff]"
+    r"|^(?:[\0-\x7f]*+[^\0-\x7f]){5}"
 )
 
 
@@ -58,6 +60,14 @@ def require_encoding(encoding: str) -> str:
     return encoding
 
 
+def _is_meant(as_utf8: str, code_page: str) -> bool:
+    """Whether a line is UTF-8 on purpose. Chance gives letters that the file's language lacks."""
+    own = as_utf8.encode(code_page, "replace")
+    # A code page that takes several bytes for a character has so many that they prove nothing.
+    fits = len(own) == len(as_utf8) and own.decode(code_page) == as_utf8
+    return fits or bool(_NO_CHANCE.search(as_utf8))
+
+
 def decoded_lines(
     file: io.BufferedReader,
     name: str,
@@ -76,9 +86,9 @@ def decoded_lines(
     for number, line in enumerate(iter(lambda: text.readline(size), ""), 1):
         if not line.isascii() and _UNDECODED.search(line):
             raise OndeviceError(f"{name}, line {number} is not in {chosen}. {_REMEDY}")
-        if is_guess:
+        if is_guess and not line.isascii():
             as_utf8 = line.encode(chosen, "replace").decode(errors="surrogateescape")
-            if (fails := bool(_UNDECODED.search(as_utf8))) or _NO_CHANCE.search(as_utf8):
+            if (fails := bool(_UNDECODED.search(as_utf8))) or _is_meant(as_utf8, chosen):
                 first.setdefault(not fails, number)
             if len(first) > 1:
                 raise OndeviceError(

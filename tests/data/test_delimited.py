@@ -54,8 +54,8 @@ SAVED = {
 
 @pytest.mark.parametrize("form", SAVED)
 def test_a_table_as_people_save_it_gives_the_same_examples(form, file, read):
-    copies = 2 if form == "foreign names" else 1  # Only repeats can tell such a header from a row.
-    content = SAVED[form] + BODY if copies == 2 else SAVED[form]
+    copies = 4 if form == "foreign names" else 1  # Only repeats can tell such a header from a row.
+    content = SAVED[form] + BODY * (copies - 1) if copies > 1 else SAVED[form]
     assert read(file("a.csv", content)) == ROWS * copies
 
 
@@ -128,6 +128,17 @@ def test_two_quotes_merge_no_rows(count, step, file, read):
         read(file("a.csv", table.replace("\t", ",")))
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_rows_with_labels_of_their_own_are_not_merged_in_silence(step, file, read, caplog):
+    rows = [("text", "label"), ("first", "a"), ('"opened', "b"), ("plain", "c"), ('shut"', "d")]
+    table = "\n".join(",".join(row[::step]) for row in rows)
+    with pytest.raises(OndeviceError, match=r"line 3: .* to line 5 .* rows"):
+        read(file("a.csv", table + "\n" + ",".join(("last", "a")[::step])))
+    # Beside a text that is rightly quoted, a program may have written it.
+    assert len(read(file("a.csv", table + '\n"x","y"\nz,z'))) == 4
+    assert "could be rows as one quoted text in 1 row, on line 3" in caplog.text
+
+
 def test_a_stray_quote_spares_a_later_text_of_several_lines(file, read):
     rows = read(file("a.csv", 'label,text\na,"open\nb,"one\ntwo, three"\na,last'))
     assert rows == [('"open', "a"), ("one\ntwo, three", "b"), ("last", "a")]
@@ -170,6 +181,12 @@ def test_excels_tsv_quotes_commas(file, read):
     ]
 
 
+@pytest.mark.parametrize("others", [3, 8])
+def test_among_a_handful_a_first_row_with_a_label_of_its_own_is_no_header(others, file, read):
+    rows = [("wake me up", "alarm"), *((f"play song {n}", "music") for n in range(others))]
+    assert read(file("a.csv", "\n".join(map(",".join, rows)))) == rows
+
+
 def test_a_label_that_is_a_columns_name_makes_no_header(file, read):
     rows = [("what time is it", "question"), ("comment", "topic"), ("why not", "question")]
     rows += [("the weather", "topic")]
@@ -191,7 +208,12 @@ def test_a_code_page_is_read_and_named(encoding, text, file, read, caplog):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("un café naïf", "cp1252"), ("где посылка", "cp1251"), ("荷物はどこ", "cp932")],
+    [
+        ("un café naïf", "cp1252"),
+        ("где посылка", "cp1251"),
+        ("где посылка", "cp866"),
+        ("荷物はどこ", "cp932"),
+    ],
 )
 @pytest.mark.parametrize("counts", [(1, 1), (1, 300), (300, 1), (90_000, 1)])
 @pytest.mark.parametrize("step", [1, -1])
@@ -204,7 +226,13 @@ def test_a_file_that_mixes_encodings_is_refused(text, encoding, counts, step, fi
 
 @pytest.mark.parametrize(
     ("encoding", "usual", "chance"),
-    [("cp1252", "Grüße für später", "Viel Spaß…"), ("cp1251", "де моя посилка сьогодні", "Ні")],
+    [
+        ("cp1252", "Grüße für später", "Viel Spaß…"),
+        ("cp1251", "де моя посилка сьогодні", "Ні"),
+        ("cp866", "где моя посылка сегодня", "iPhone уже"),
+        ("cp866", "где моя посылка сегодня", "ok так"),
+        ("gbk", "我的包裹今天在哪里", "API目录"),
+    ],
 )
 def test_a_line_that_is_utf8_by_chance_is_in_its_files_code_page(
     encoding, usual, chance, file, read
@@ -212,6 +240,12 @@ def test_a_line_that_is_utf8_by_chance_is_in_its_files_code_page(
     assert chance.encode(encoding).decode()
     path = file("a.csv", ("text,label\n" + f"{usual},a\n" * 9 + f"{chance},b").encode(encoding))
     assert read(path)[-1] == (chance, "b")
+
+
+def test_one_short_word_of_utf8_in_a_code_page_is_noticed(file, read):
+    content = ("text,label\n" + "где моя посылка сегодня,a\n" * 9).encode("cp866")
+    with pytest.raises(OndeviceError, match="mixes encodings: line 11 is UTF-8"):
+        read(file("a.csv", content + "да,b".encode()))
 
 
 def test_colour_codes_are_text(file, read):

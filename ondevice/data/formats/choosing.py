@@ -7,6 +7,7 @@ from statistics import fmean
 
 from ondevice.data.cells import Row, as_text, look_up, steps_of
 from ondevice.data.columns import HEADINGS, LABELS, TEXTS, bare, is_bookkeeping, last_word
+from ondevice.data.discretion import named, quoted
 from ondevice.data.formats.annotations import annotation_tool
 from ondevice.data.formats.table import Table, peek, some
 from ondevice.data.formats.utterances import spread_intents
@@ -22,8 +23,8 @@ def _named(table: Table, name: str) -> list[str]:
         found = [key for key, own in table.columns.items() if spelt(own) == spelt(name) != ""]
         if len(found) > 1:
             raise table.error(
-                f"there are {len(found)} columns named {name!r}. Rename one, or give its number "
-                "to --text-column or --label-column."
+                f"there are {len(found)} columns named {named(name)}. Rename one, or give its "
+                "number to --text-column or --label-column."
             )
         if found:
             break
@@ -147,7 +148,7 @@ def choose_columns(table: Table) -> None:
     text = _all_asked(table, wanted.text, "text")
     label = _all_asked(table, wanted.label or answer, "label") if wanted.labelled else []
     if both := set(text) & set(label):
-        raise table.error(f"{both.pop()!r} is both the text and the label. Name two columns.")
+        raise table.error(f"{some(both)} is both the text and the label. Name two columns.")
     text = text or _usual_text(table, label)
     if wanted.labelled and not label:
         found = _usual(
@@ -161,7 +162,7 @@ def choose_columns(table: Table) -> None:
     cells = {cell for row in table.sample if isinstance(cell := row.get(table.text[0]), str)}
     if table.label and (filled := cells - {"", "[]"}) and all(map(_WRITTEN_LIST.fullmatch, filled)):
         raise table.error(
-            f"each text is a list written into a cell, such as {min(filled)[:40]!r}. "
+            f"each text is a list written into a cell, such as {quoted(min(filled))}. "
             "Give one plain text a row, or save the table as JSON."
         )
 

@@ -11,7 +11,6 @@ from ondevice.data.formats.grid import MOST_TITLE_ROWS, Cells
 from ondevice.data.formats.table import Table, peek
 from ondevice.data.formats.text_file import Line
 from ondevice.data.limits import MOST_CHARACTERS, MOST_COLUMNS, too_long
-from ondevice.errors import OndeviceError
 
 Record = tuple[int, list[str], list[str] | None]  # its first line's number, its lines, its cells
 
@@ -98,10 +97,8 @@ def _is_quoted_tsv(table: Table, lines: Sequence[Line]) -> bool:
     return any(each and all(map(_QUOTED.fullmatch, each)) for each in (*rows[:1], with_commas))
 
 
-def _look_like_rows(rows: Sequence[list[str]], width: int, known: set[str], own: list[str]) -> bool:
-    """Whether each has enough cells, and most have a known one, such as a label, in one place."""
-    if not 1 < width <= min(map(len, rows)):
-        return False
+def _share_a_cell(rows: Sequence[list[str]], width: int, known: set[str], own: list[str]) -> bool:
+    """Whether most have a known cell, such as a label, in one place."""
     places = range(width) if max(map(len, rows)) == width else (0, -1)
     counts = (sum(row[i] in known or row[i] in own for row in rows if row[i]) for i in places)
     return max(counts) > max(1, len(rows) / 2)
@@ -126,21 +123,27 @@ def _mended(table: Table, number: int, line: str, quoted: bool) -> list[str]:
 def _rows(table: Table, head: Sequence[Line], lines: Iterable[Line]) -> Iterator[Cells]:
     delimiter = table.delimiter
     width = _usual_width(_sample(table, head, delimiter))[0]
-    whole = [*records(table, head, delimiter)][:-1]  # The last may be a part of a long text.
-    known = {cell for _, _, cells in whole for cell in cells or ()}
+    first = [*records(table, head, delimiter)]  # The last may be a part of a long text.
+    known = {cell for _, _, cells in first[:-1] for cell in cells or ()}
     quoted = delimiter != "\t" or _is_quoted_tsv(table, head)
+    in_quotes = {number for number, taken, cells in first if cells and '"' in taken[0]}
     for number, taken, cells in records(table, lines, delimiter):
         if cells and (taken[1:] or (not quoted and '"' in taken[0])):
             rows, text = [line.split(delimiter) for line in taken if line.strip()], "\n".join(taken)
-            are_rows = _look_like_rows(rows, width, known, cells)
+            could_be_rows = 1 < width <= min(map(len, rows))
+            are_rows = could_be_rows and _share_a_cell(rows, width, known, cells)
             if not quoted and set(map(len, rows)) == {width} and (are_rows or '""' not in text):
                 cells = None
-            elif are_rows and text.count('"') == 2:  # More quotes show a program's hand.
-                raise OndeviceError(
-                    f"{table.at(number)}: a quote holds all up to line {number + len(taken) - 1} "
-                    "in one cell, though those lines look like rows. If they are, remove that "
-                    "quote. If they are one text, put quotes around its label too."
-                )
+            elif could_be_rows and text.count('"') == 2:  # More quotes show a program's hand.
+                # So do other rows' quotes, and in prose a blank follows a comma.
+                if are_rows or (in_quotes <= {number} and f"{delimiter} " not in text):
+                    raise table.error(
+                        f"a quote holds all up to line {number + len(taken) - 1} in one cell, "
+                        "though those lines look like rows. If they are, remove that quote. If "
+                        "they are one text, put quotes around its label too.",
+                        number,
+                    )
+                table.count("took lines that could be rows as one quoted text in {rows}", number)
         if cells:
             yield number, cells
         else:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from ondevice.data.discretion import quoted
 from ondevice.data.formats.annotations import UNREACHED
 from ondevice.data.formats.delimited import records
 from ondevice.data.formats.table import Rows, Table
@@ -42,7 +43,7 @@ def _label_pattern(table: Table, head: Sequence[Line]) -> re.Pattern[str]:
         return _LABEL if repeats and not unclear else _LABEL_TO_SEPARATOR
     for name in filter(_SEPARATOR.search, unclear):
         raise OndeviceError(
-            f"{table.at(names[name])}: the label {name[:40]!r} has a comma or the like in it. "
+            f"{table.at(names[name])}: the label {quoted(name)} has a comma or the like in it. "
             "Put a space after each label, and __label__ before each."
         )
     return _LABEL

@@ -37,8 +37,9 @@ def _stands_out(cells: list[str], below: Sequence[list[str]]) -> bool:
     if any(len(cell.split()) > 4 or _NUMBER.fullmatch(cell) for cell in cells):
         return False
     for values in filter(None, (_column(below, i) for i in range(min(len(cells), 100)))):
-        alone = sum(count == 1 for count in Counter(values).values())
-        if all(map(_NUMBER.fullmatch, values)) or 10 * alone < len(values):
+        # With the row's own cell: among a handful, a label that stands only once is no surprise.
+        alone = 1 + sum(count == 1 for count in Counter(values).values())
+        if all(map(_NUMBER.fullmatch, values)) or 10 * alone <= len(values):
             return True
     return False
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ondevice.data.cells import Row, Shown, as_text, leaves
 from ondevice.data.columns import SPLITS, is_bookkeeping, is_text_name, names_in
+from ondevice.data.discretion import quoted
 from ondevice.data.formats.annotations import is_label_studio_task
 from ondevice.data.formats.chatbots import azure_rows, exported_intents
 from ondevice.data.formats.choosing import take_records
@@ -34,7 +35,7 @@ def _value(text: str, at: int, line: int, name: str) -> tuple[Any, int]:
             line += text.count("\n", at, end)
             raise OndeviceError(
                 f"{name}, line {line}: this is not valid JSON ({cause.removesuffix(' at')}, near "
-                f"{text[max(0, end - 15) : end + 15]!r}). Mend it, or export again."
+                f"{quoted(text[max(0, end - 15) : end + 15])}). Mend it, or export again."
             ) from None
         value, end = None, len(text)
     if end - at > MOST_CHARACTERS:
@@ -148,7 +149,7 @@ def _records(items: Iterator[tuple[int, Any]], table: Table) -> Rows:
             yield number, {"text": item}
         else:
             remedy = 'Write each row as {"text": ..., "label": ...}.'
-            raise table.error(f"{as_text(item)[:40]!r} is not an object. {remedy}", number)
+            raise table.error(f"{quoted(as_text(item))} is not an object. {remedy}", number)
 
 
 def take_json(table: Table, pieces: Iterator[str], lines: bool) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ondevice.data.cells import Row
+from ondevice.data.discretion import quoted
 from ondevice.data.examples import Example
 from ondevice.data.formats.choosing import take_records
 from ondevice.data.formats.parquet import class_names
@@ -40,13 +41,13 @@ def _are_sources(head: list[Any], labelled: bool) -> bool:
     first = strings[0] if labelled and not are_files else ""
     if " " in first and not any(map(os.path.exists, (first, first.partition("#")[0]))):
         raise OndeviceError(
-            f"{first[:80]!r} is neither a file nor a text with its label. "
+            f"{quoted(first)} is neither a file nor a text with its label. "
             "Give pairs, as zip(texts, labels) does."
         )
     if strings and not labelled and (are_files or sum(map(_is_source, head)) > len(strings)):
         raise OndeviceError(
-            f"Cannot tell whether {strings[0][-80:]!r} is a file or a text. In a list, give each "
-            'file as a pathlib.Path; or give the texts as {"text": [...]}.'
+            f"Cannot tell whether {quoted(strings[0][-60:])} is a file or a text. In a list, give "
+            'each file as a pathlib.Path; or give the texts as {"text": [...]}.'
         )
     return (labelled or not strings) and _is_source(head[0])
 

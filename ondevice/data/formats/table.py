@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from ondevice.data.cells import Row
 from ondevice.data.columns import Wanted
+from ondevice.data.discretion import named
 from ondevice.data.limits import MOST_COLUMNS
 from ondevice.errors import OndeviceError
 
@@ -88,7 +89,7 @@ def counted_rows(count: int) -> str:
     return f"{count:,} row{'s' * (count != 1)}"
 
 
-def some(names: Iterable[str], show: Callable[[str], str] = lambda name: repr(name[:40])) -> str:
+def some(names: Iterable[str], show: Callable[[str], str] = named) -> str:
     shown = list(map(show, names))
     return ", ".join(shown[:_MOST_NAMED]) + ", ..." * (len(shown) > _MOST_NAMED)
 

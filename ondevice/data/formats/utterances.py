@@ -8,6 +8,7 @@ from typing import Any
 
 from ondevice.data.cells import Row, as_text, is_phrase, look_up
 from ondevice.data.columns import is_label_name, is_text_name, last_word
+from ondevice.data.discretion import quoted
 from ondevice.data.examples import NOT_SURE
 from ondevice.data.formats.table import Rows, Table
 
@@ -119,7 +120,7 @@ def _one_row_each(table: Table, intents: Rows, column: str, label: str | None) -
             is_empty = not item or (isinstance(item, Mapping) and item.get("text", 1) is None)
             if (text := utterance_text(item)) is None and not is_empty:
                 raise table.error(
-                    f"the utterance {as_text(item)[:60]!r} has no text. Give --text-column the "
+                    f"the utterance {quoted(as_text(item))} has no text. Give --text-column the "
                     f"path to it, as in {column}.text.",
                     number,
                 )

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from ondevice.data.discretion import quoting
 from ondevice.data.examples import Example
 from ondevice.evaluation.documents import write_document
 from ondevice.evaluation.predictions import predict_test_set
@@ -138,7 +139,8 @@ class Trial:
         work.mkdir()
         options = {**dataclasses.asdict(self.settings), "ops": self.plan.ops, "progress": False}
         options["multi_label"] = self.plan.test_sets["dev"].multi_label
-        result = train(self.plan.train, work, dev=self.plan.dev, **options)
+        with quoting(False):  # A worker's log is not the caller's, who has had these warnings.
+            result = train(self.plan.train, work, dev=self.plan.dev, **options)
         result.keras.rename(folder / KERAS)
         for variant in self.variants():
             if variant.quantize == self.settings.quantize:

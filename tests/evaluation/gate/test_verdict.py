@@ -56,9 +56,10 @@ def test_the_command_quotes_only_on_a_terminal_or_on_request(
         ("a.jsonl", '{"text": "it\'s a secret" "label": "a"}', []),
         ("a.jsonl", '{"text": "a", "label": "b"}\n["a secret"]', []),
         ("a.csv", "text,label\n['a secret'],b", []),
-        ("a.csv", "a secret,alarm\n" + "play jazz,music\n" * 3, ["--text-column", "body"]),
+        ("a.jsonl", '{"text": "a", "label": "b"}\n{"text": "a", "label": {"b": "secret"}}', []),
+        ("a.csv", "a secret,alarm\n" + "play jazz,music\n" * 12, ["--text-column", "body"]),
         ("a.csv", "text,label\nb," + "a secret " * 60, []),
-        ("a.csv", "my secret is 4821,alarm\nplay a,music\nplay b,music\nplay c,music", []),
+        ("a.csv", "my secret is 4821,alarm" + "".join(f"\nplay {n},music" for n in range(12)), []),
     ],
 )
 def test_the_readers_errors_and_warnings_quote_no_more(
@@ -71,6 +72,12 @@ def test_the_readers_errors_and_warnings_quote_no_more(
     for done in (cli(*gate), cli("evaluate", *given, "--no-text")):
         assert "secret" not in done.output
         assert "not quoted here" in done.stderr
+
+
+def test_a_remedy_is_not_taken_for_a_text(cli, trained, tmp_path):
+    (tmp_path / "a.csv").write_bytes(bytes(5000))
+    done = cli("check", trained.onnx, "--data", tmp_path / "a.csv", "--max-size", "9MB")
+    assert "'CSV UTF-8' in Excel" in done.stderr
 
 
 def test_no_report_names_a_folder(cli, trained, demo_test, tmp_path):

@@ -136,7 +136,18 @@ def test_the_teacher_is_passed_on_to_training(tmp_path):
 
 
 def test_a_sweeps_log_quotes_no_text(cli, table, tmp_path):
-    data = table([("my pin is 4821", "a"), ("my pin is 4821", "b")])
+    data = table([(text, label) for text in ("pin4821", "my pin is 4821") for label in "ab"])
     done = cli("sweep", data, "--out", tmp_path / "out")
     assert "conflicting labels" in done.stderr
     assert "4821" not in done.output
+
+
+def test_a_workers_log_quotes_no_text(tmp_path, caplog):
+    """A worker in another process knows nothing of its caller's terminal."""
+    rows = [("my pin is 4821", "a"), ("my pin is 4821", "b")]
+    (tmp_path / "no-encoder").mkdir()
+    with pytest.raises(OndeviceError, match="no-encoder"):
+        sweep(rows, tmp_path / "out", dev=[("hi", "a")], teacher=tmp_path / "no-encoder", **GRID)
+    callers, workers = (line for line in caplog.messages if "conflicting labels" in line)
+    assert "4821" in callers
+    assert "4821" not in workers

@@ -79,7 +79,7 @@ def test_no_model_counts_as_trained_on_an_unnamed_function():
 def test_the_manual_lists_each_kind_as_the_registry_has_it():
     page = (Path(__file__).parents[2] / "docs" / "robustness.md").read_text("utf-8")
     for name, kind in KINDS.items():
-        assert f"| `{name}` | {', '.join(map(str, kind.levels))} | {kind.description} |" in page
+        assert f"| `{name}` | {', '.join(map(str, kind.levels))} |" in page
 
 
 def test_courtesies_and_refusals_are_frozen_too():

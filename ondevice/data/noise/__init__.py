@@ -1,4 +1,4 @@
-"""The registry of noise kinds, which training, evaluation and the manual's table all read.
+"""The registry of noise kinds, which training and evaluation read. docs/robustness.md has each.
 
 Baselines hold figures measured under these kinds, so a seed must always give the same noisy text.
 """
@@ -11,24 +11,14 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, get_args
 
 from ondevice.data import red_noise
 from ondevice.data.noise import courtesies, disguises, everyday
-from ondevice.data.noise.typos import TypoKind, misspell
+from ondevice.data.noise.typos import TypoKind
+from ondevice.data.noise.typos import misspell as misspell
 from ondevice.errors import OndeviceError, missing_extra
 from ondevice.files import PathLike
-
-__all__ = [
-    "DISGUISES",
-    "KINDS",
-    "Misspellings",
-    "Noise",
-    "NoiseChoice",
-    "NoiseKind",
-    "load_misspellings",
-    "misspell",
-    "split_noise",
-]
 
 # A text, the share of its words to change, and the only source of chance.
 Noise = Callable[[str, float, random.Random], str]
@@ -40,7 +30,6 @@ NoiseChoice = str | Callable[..., str] | Iterable[str | Callable[..., str]]
 @dataclass(frozen=True)
 class NoiseKind:
     name: str
-    description: str  # what happens to a word
     change: Callable[..., str]
     levels: tuple[int, ...] = (20, 50)  # the usual percentages of words
     default: bool = True  # It is measured when no kind is named.
@@ -55,82 +44,33 @@ class NoiseKind:
         return functools.partial(self.change, misspellings=listed)
 
 
-def _inner(name: TypoKind, description: str) -> NoiseKind:
-    return NoiseKind(name, description, functools.partial(misspell, kind=name), (20, 40, 60))
+def _kind(change: Noise, **traits: Any) -> NoiseKind:
+    return NoiseKind(change.__name__, change, **traits)
 
 
-def _disguise(change: Noise, description: str) -> NoiseKind:
-    return NoiseKind(change.__name__, description, change, (20, 60), default=False)
+def _inner(name: TypoKind) -> NoiseKind:
+    return NoiseKind(name, functools.partial(misspell, kind=name), (20, 40, 60))
 
 
-def _around(change: Noise, description: str) -> NoiseKind:
-    return NoiseKind(change.__name__, description, change, (100,), surrounds=True)
-
-
-_DISGUISES = (
-    _disguise(disguises.lookalike, "Letters give way to their Latin, Cyrillic or Greek twins."),
-    _disguise(disguises.leet, 'Digits and signs replace some of its letters: "fr33".'),
-    _disguise(disguises.spaced, 'Dots, dashes or blanks stand between its letters: "f.r.e.e".'),
-    _disguise(disguises.invisible, "Characters of no width stand between its letters."),
-    _disguise(disguises.styled, "Its Latin letters become full-width, circled or mathematical."),
-    _disguise(disguises.stretched, 'Vowels, or its last letter, are drawn out: "freeee".'),
-)
-DISGUISES = tuple(kind.name for kind in _DISGUISES)
+_around = functools.partial(_kind, levels=(100,), surrounds=True)
+_disguise = functools.partial(_kind, levels=(20, 60), default=False)
 
 KINDS = {
     kind.name: kind
     for kind in (
-        _inner("drop", "An inner letter is dropped. Words under three letters are spared."),
-        _inner("add", "A letter is added inside it. Words under three letters are spared."),
-        _inner("swap", "Two inner letters that are neighbours change places."),
-        _inner("all", "One of `drop`, `add` and `swap`."),
-        NoiseKind(
-            "synthetic",
-            "Any letter is deleted, inserted or replaced, or any two are swapped.",
-            red_noise.synthetic,
-        ),
-        NoiseKind(
-            "natural",
-            "A recorded misspelling takes its place, if there is one.",
-            red_noise.natural,
-            needs_misspellings=True,
-        ),
-        NoiseKind(
-            "keyboard",
-            "A neighbouring key replaces a letter, on the QWERTY, Russian or Greek layout.",
-            everyday.keyboard,
-        ),
-        NoiseKind("split", "A space appears inside it.", everyday.split),
-        NoiseKind("join", "The space after it is lost.", everyday.join),
-        NoiseKind("stretch", 'One letter comes two to four more times: "sooo".', everyday.stretch),
-        NoiseKind(
-            "clip",
-            'If it has five letters or more, it is cut short and keeps at least three: "appoin".',
-            everyday.clip,
-        ),
-        NoiseKind(
-            "vowels",
-            'Its inner vowels are left out, in Latin, Cyrillic and Greek: "tmrrw".',
-            everyday.vowels,
-        ),
-        NoiseKind(
-            "accents",
-            "Latin and Greek accents are lost, and ё becomes е. Other scripts keep their marks.",
-            everyday.accents,
-            levels=(100,),
-        ),
-        NoiseKind(
-            "case",
-            "It changes to lower case, capitals or one capital.",
-            everyday.case,
-            levels=(50,),
-        ),
-        _around(courtesies.punctuation, "The text gets other closing punctuation, or an emoji."),
-        _around(courtesies.courtesy, "The text gets a short greeting, a please or thanks."),
-        _around(courtesies.letter, "The text gets a long preamble, an e-mail signature or both."),
-        *_DISGUISES,
+        *map(_inner, get_args(TypoKind)),
+        _kind(red_noise.synthetic),
+        NoiseKind("natural", red_noise.natural, needs_misspellings=True),
+        *map(_kind, (everyday.keyboard, everyday.split, everyday.join)),
+        *map(_kind, (everyday.stretch, everyday.clip, everyday.vowels)),
+        _kind(everyday.accents, levels=(100,)),
+        _kind(everyday.case, levels=(50,)),
+        *map(_around, (courtesies.punctuation, courtesies.courtesy, courtesies.letter)),
+        *map(_disguise, (disguises.lookalike, disguises.leet, disguises.spaced)),
+        *map(_disguise, (disguises.invisible, disguises.styled, disguises.stretched)),
     )
 }
+DISGUISES = tuple(name for name, kind in KINDS.items() if not kind.default)
 
 
 def split_noise(noise: NoiseChoice) -> list[str | Callable[..., str]]:

@@ -44,4 +44,4 @@ def custom_kind(function: Callable[..., str]) -> NoiseKind:
             raise OndeviceError(f"The noise {name} returned {noisy!r:.40}. It must return a str.")
         return noisy
 
-    return NoiseKind(name, "", change, (20, 50) if "rate" in arguments else (100,))
+    return NoiseKind(name, change, (20, 50) if "rate" in arguments else (100,))

@@ -1,26 +1,29 @@
 """Exports a student, and runs the written file against it."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from ondevice.corrector.student import MAX_BYTES, MAX_WORDS, Reading, Student
+from ondevice.corrector.words import split
 from ondevice.data.red_noise import synthetic_typo
 from ondevice.engine import library_path
-from ondevice.engine.correcting import CorrectorEngine
+from ondevice.engine.correcting import CorrectorEngine, Decision
 from ondevice.errors import ExportMismatchError
 from ondevice.export.corrector.assembly import CorrectorGraph
-from ondevice.export.corrector.on_engine import engine_contents, engine_mismatch
-from ondevice.export.corrector.outputs import ALTERNATIVES
+from ondevice.export.corrector.on_engine import engine_contents
 from ondevice.export.graph.quantization import quantize_matrix
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.variants import Ops, Quantize
 from ondevice.export.verification import TOLERANCE, require_little_moved
 from ondevice.runtime.choice import open_engine
 from ondevice.runtime.container import read_model_file
+from ondevice.runtime.corrector import CHUNKS_DECIDED
 from ondevice.runtime.sessions import Outputs, open_session
+from ondevice.text.casing import fold_case
+from ondevice.text.guards import CHUNK
 
 _PROBES = (
     "",
@@ -30,22 +33,43 @@ _PROBES = (
 )
 
 
-def _mismatch(outputs: Outputs, reading: Reading) -> str | None:
-    spans, candidates, probabilities, change = outputs
-    if spans.tolist() != (reading.spans or [[0, 0]]):
+def _from_graph(outputs: Outputs, text: bytes) -> list[Decision]:
+    """As the engine would give them. A graph cuts the word as typed to its own width."""
+    decisions = []
+    for (start, end), spellings, chances, change in zip(*outputs, strict=True):
+        words, typed = [padded.tobytes().rstrip(b"\0") for padded in spellings], text[start:end]
+        whole = [typed if word == typed[: spellings.shape[1]] else word for word in words]
+        decisions.append((start, end, bool(change), list(zip(whole, chances, strict=True))))
+    return [] if outputs[0].tolist() == [[0, 0]] else decisions
+
+
+def _is_one_window(text: bytes) -> bool:
+    """The engine cuts a longer text into windows, as a file alone does not."""
+    is_short = len(text) <= MAX_BYTES and len(split(text)) < MAX_WORDS
+    return is_short and len(CHUNK.findall(text)) <= CHUNKS_DECIDED
+
+
+def _folded(word: bytes) -> str:
+    return fold_case(word.decode(errors="ignore").upper())
+
+
+def _mismatch(
+    decisions: list[Decision], reading: Reading, spelt: Callable[[bytes], object]
+) -> str | None:
+    if [[start, end] for start, end, _, _ in decisions] != reading.spans:
         return "its words"
-    for row, (typed, *others) in enumerate(reading.spellings):
-        offered, expected = [typed[: candidates.shape[2]], *others], reading.probabilities[row]
-        errors = np.abs(np.sort(expected)[::-1][:ALTERNATIVES] - probabilities[row])
-        if not errors.max() <= TOLERANCE:
-            return f"the probabilities for {typed!r}"
-        # Candidates that all but tie may come in either order.
-        for padded, chance in zip(candidates[row], probabilities[row], strict=True):
+    for row, (*_, change, alternatives) in enumerate(decisions):
+        offered, expected = reading.spellings[row], reading.probabilities[row]
+        best_first = np.sort(expected)[::-1]
+        for (word, chance), best in zip(alternatives or [(b"", 0)], best_first, strict=False):
+            if not abs(chance - best) <= TOLERANCE:
+                return f"the probabilities for {offered[0]!r}"
+            # Candidates that all but tie may come in either order.
             fitting = np.flatnonzero(np.abs(expected - chance) <= TOLERANCE)
-            if padded.tobytes().rstrip(b"\0") not in (offered[slot] for slot in fitting):
-                return f"the candidates for {typed!r}"
-        if bool(change[row]) != (candidates[row, 0].tobytes().rstrip(b"\0") != offered[0]):
-            return f"whether to change {typed!r}"
+            if spelt(word) not in (spelt(offered[slot]) for slot in fitting):
+                return f"the candidates for {offered[0]!r}"
+        if change != (alternatives[0][0] != offered[0]):
+            return f"whether to change {offered[0]!r}"
     return None
 
 
@@ -102,9 +126,10 @@ class CorrectorExporter:
         has_engine = "engine" in file.metadata and library_path()
         engine = open_engine(file, "engine", CorrectorEngine) if has_engine else None
         for text, reading in zip(self._texts, readings, strict=True):
-            what = _mismatch(session(text), reading)
-            if engine and not what:
-                what = engine_mismatch(engine, text, reading)
+            what = _mismatch(_from_graph(session(text), text), reading, bytes)
+            if engine and not what and _is_one_window(text):  # It restores the case.
+                what = _mismatch(engine.decisions(text, b"", 0), reading, _folded)
+                what = what and f"{what}, under the engine"
             if what:
                 raise ExportMismatchError(
                     f"{path.name} differs from the Keras model in {what}, on {text[:80]!r}, so it "

@@ -1,25 +1,18 @@
-"""What the C engine needs of a corrector's file, and the check of its answers."""
+"""What the C engine needs of a corrector's file."""
 
-import re
 from typing import Any
 
 import numpy as np
 
 from ondevice.corrector.first_format import FirstStudent
-from ondevice.corrector.student import MAX_BYTES, MAX_WORDS, VERSION, Reading, Student
-from ondevice.corrector.words import split
-from ondevice.engine.correcting import CorrectorEngine
+from ondevice.corrector.student import VERSION, Student
 from ondevice.export.corrector.context import rarities
 from ondevice.export.corrector.operators import dense_weights
 from ondevice.export.corrector.spellings import Spellings
 from ondevice.export.graph.index import EngineContents
 from ondevice.export.graph.quantization import Array, Matrix
 from ondevice.export.variants import Quantize
-from ondevice.export.verification import TOLERANCE
-from ondevice.text.casing import fold_case
 
-_CHUNK = re.compile(rb"[^\0- ]+")
-_ONE_WINDOW = 36  # chunks, which the engine reads together
 _LARGEST_TABLE = 1 << 20  # that the engine's index can describe
 
 
@@ -63,31 +56,3 @@ def engine_contents(
         dense(name, getattr(judge, name).hidden)
         dense(f"{name}_out", getattr(judge, name).out)
     return EngineContents({"corrector": VERSION, "letter_kinds": lexicon.foreign + 1}, weights)
-
-
-def _folded(word: bytes) -> str:
-    return fold_case(word.decode(errors="ignore").upper())
-
-
-def engine_mismatch(engine: CorrectorEngine, text: bytes, reading: Reading) -> str | None:
-    """None also for a text that the engine cuts into windows, as a file alone does not."""
-    if (
-        len(text) > MAX_BYTES
-        or len(_CHUNK.findall(text)) > _ONE_WINDOW
-        or len(split(text)) >= MAX_WORDS
-    ):
-        return None
-    decisions = engine.decisions(text, b"", 0)
-    if [[start, end] for start, end, _, _ in decisions] != reading.spans:
-        return "its words, under the engine"
-    for (*_, alternatives), offered, expected in zip(
-        decisions, reading.spellings, reading.probabilities, strict=True
-    ):
-        for (word, chance), best in zip(
-            alternatives or [(b"", 0)], np.sort(expected)[::-1], strict=False
-        ):
-            fitting = np.flatnonzero(np.abs(expected - chance) <= TOLERANCE)
-            is_offered = _folded(word) in (_folded(offered[slot]) for slot in fitting)
-            if not (is_offered and abs(chance - best) <= TOLERANCE):
-                return f"the alternatives for {offered[0]!r}, under the engine"
-    return None

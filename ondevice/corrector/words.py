@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from ondevice.projection import spec
 from ondevice.projection.spec import Kind
 from ondevice.text import guards
-from ondevice.text.guards import BLANK_BYTES, WORD_BYTES, Role
+from ondevice.text.guards import WORD_BYTES, Role
 
 CURLY_APOSTROPHE = b"\x80\x99"  # The last two bytes of U+2019 are all that a graph looks at.
-_CHUNK = re.compile(b"[^%s]+" % re.escape(BLANK_BYTES))
 _APOSTROPHE = re.compile(b"'|%s" % CURLY_APOSTROPHE)
 _POSSESSIVE = re.compile(b"('|%s)[sS]\\Z" % CURLY_APOSTROPHE)
 _CAPITAL = re.compile(b"[A-Z]")
@@ -65,7 +64,7 @@ def split(text: bytes) -> list[Word]:
 def guarded(text: bytes, words: list[Word]) -> list[bool]:
     """Whether the signs of `text/guards.py` protect each word."""
     marks = guards.marks(text)
-    chunks = [match.start() for match in _CHUNK.finditer(text)]
+    chunks = [match.start() for match in guards.CHUNK.finditer(text)]
     closed = {bisect.bisect(chunks, at) for at, role in marks if role in (Role.GUARD, Role.HYPHEN)}
 
     def is_guarded(start: int) -> bool:

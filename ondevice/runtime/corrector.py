@@ -14,14 +14,14 @@ from ondevice.runtime.choice import Runtime, open_engine, stock_runtime
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
 from ondevice.text.casing import fold_case, restore_case
+from ondevice.text.guards import CHUNK
 from ondevice.text.nfc import nfc
 
 if TYPE_CHECKING:
     from ondevice.runtime.sessions import Outputs
 
 # Windows are counted in chunks, the runs between blanks, so that none cuts a link or an address.
-_CHUNK = re.compile(rb"[^\x00-\x20]+")
-_CHUNKS_DECIDED, _CHUNKS_AROUND = 36, 4
+CHUNKS_DECIDED, _CHUNKS_AROUND = 36, 4
 _KEPT_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
 _LEAST_PROBABILITY = 1e-6
 
@@ -130,8 +130,8 @@ class Corrector:
 
     def _windows(self, data: bytes) -> Iterator[tuple[int, "Outputs", range]]:
         """Each run's offset, its outputs, and the rows that it decides."""
-        chunks = [match.span() for match in _CHUNK.finditer(data)]
-        first, size, around = 0, _CHUNKS_DECIDED, _CHUNKS_AROUND
+        chunks = [match.span() for match in CHUNK.finditer(data)]
+        first, size, around = 0, CHUNKS_DECIDED, _CHUNKS_AROUND
         while first < len(chunks):
             last = min(first + size, len(chunks)) - 1
             start = chunks[max(first - around, 0)][0]
@@ -145,7 +145,7 @@ class Corrector:
                 # Too much for the file: decide fewer chunks, and at last one without its context.
                 size, around = max((last - first + 1) // 2, 1), around if last > first else 0
                 continue
-            first, size, around = last + 1, min(2 * size, _CHUNKS_DECIDED), _CHUNKS_AROUND
+            first, size, around = last + 1, min(2 * size, CHUNKS_DECIDED), _CHUNKS_AROUND
 
 
 def _encode(text: str) -> bytes:

@@ -5,6 +5,7 @@ A *chunk* is a run between blanks.
 """
 
 import enum
+import re
 import string
 from collections.abc import Iterable
 
@@ -23,6 +24,7 @@ def _other_than(*members: bytes) -> bytes:
 
 
 BLANK_BYTES = bytes(range(33))
+CHUNK = re.compile(b"[^%s]+" % re.escape(BLANK_BYTES))
 WORD_BYTES = (string.ascii_letters + string.digits).encode() + bytes(range(128, 256))
 _ANY, _LETTER = _other_than(), string.ascii_letters.encode()
 _NO_LETTER = _other_than(_LETTER)

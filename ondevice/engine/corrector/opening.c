@@ -1,4 +1,4 @@
-/* Opening a corrector. export/corrector/exporter.py names its weights. */
+/* Opening a corrector. export/corrector/on_engine.py names its weights. */
 #include <math.h>
 
 #include "corrector.h"

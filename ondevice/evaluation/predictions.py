@@ -156,7 +156,7 @@ def predict_test_set(
     most = max((c.level for c in test_set.texts if c.kind == "worst"), default=0)
     searches = _search(predictor, test_set, most) if most else ()
     worst = list(bar(searches, desc="worst typos", total=len(test_set.clean)))
-    predict_batch, by_condition = remembering(predictor).predict_batch, {}
+    predict_batch, by_condition = remembering(predictor, {}).predict_batch, {}
     for condition, runs in bar(test_set.texts.items(), desc=predictor.name, unit=" conditions"):
         runs = runs or [[found[condition.level - 1] for found in worst]]
         by_condition[condition] = Predictions(runs, [*map(predict_batch, runs)], test_set.truths)

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
-from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,11 +15,10 @@ from ondevice.data.examples import Example, is_not_sure, join_labels, split_labe
 from ondevice.data.labels import renamed
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.export.training_texts import trained_share
-from ondevice.files import PathLike
-from ondevice.runtime import ENGLISH_CORRECTOR, inspect, load
+from ondevice.runtime import open_file, resolved
 from ondevice.runtime.choice import RUNTIMES, Runtime
 from ondevice.runtime.classifier import Classifier
-from ondevice.runtime.container import Source
+from ondevice.runtime.container import Source, read_model_file
 from ondevice.runtime.corrector import Corrector
 from ondevice.runtime.ensembling import CorrectedClassifier
 
@@ -200,19 +198,16 @@ def _from_function(
     )
 
 
-def model_path(given: PathLike) -> Path:
-    return ENGLISH_CORRECTOR if os.fspath(given) == "english" else Path(given)
-
-
 def open_predictor(
     model: Model, name: str | None = None, options: PredictorOptions = _DEFAULTS
 ) -> Predictor:
-    if isinstance(model, str | os.PathLike):
-        path = model_path(model)
-        opened = _open(load(path, options.runtime), name or Path(model).name, options)
-        return _of_file(opened, path.read_bytes())
-    if isinstance(model, _CONTENT):
-        return _of_file(_open(load(model, options.runtime), name or "model", options), bytes(model))
+    if isinstance(model, str | os.PathLike | _CONTENT):
+        file = read_model_file(resolved(model))
+        name = name or short_name(model, ()) or "model"
+        opened = _with_training(
+            _open(open_file(file, options.runtime), name, options), file.metadata
+        )
+        return replace(opened, bytes=len(file.content), identity=sha256(file.content).hexdigest())
     predictor = _open(model, name, options)
     if options.runtime != "auto" and predictor.runtime not in (None, options.runtime):
         raise OndeviceError(
@@ -220,11 +215,6 @@ def open_predictor(
             "Give its path, or choose the runtime in ondevice.load."
         )
     return replace(predictor, identity=id(model))
-
-
-def _of_file(predictor: Predictor, content: bytes) -> Predictor:
-    described = _with_training(predictor, inspect(content))
-    return replace(described, bytes=len(content), identity=sha256(content).hexdigest())
 
 
 def _open(model: object, name: str | None, options: PredictorOptions) -> Predictor:
@@ -262,9 +252,8 @@ def open_predictors(models: Models, options: PredictorOptions) -> list[Predictor
     ]
 
 
-def remembering(predictor: Predictor) -> Predictor:
-    """Its batches ask for each distinct text only once."""
-    known: dict[str, Output] = {}
+def remembering(predictor: Predictor, known: dict[str, Output]) -> Predictor:
+    """Its batches ask only for the texts that are not `known`, and add them."""
 
     def predict_batch(texts: Sequence[str]) -> list[Output]:
         new = [text for text in dict.fromkeys(texts) if text not in known]
@@ -278,7 +267,7 @@ def open_corrector(model: Model) -> Predictor:
     corrector = open_predictor(model)
     if corrector.task == "classifier":
         raise OndeviceError(f"{corrector.name} is a classifier. Give --corrector a corrector.")
-    return remembering(corrector)  # It is the slow part, and every classifier asks the same.
+    return remembering(corrector, {})  # It is the slow part, and every classifier asks the same.
 
 
 def chain(corrector: Predictor, classifier: Predictor) -> Predictor:

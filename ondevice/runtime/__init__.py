@@ -21,20 +21,25 @@ if TYPE_CHECKING:
 ENGLISH_CORRECTOR = Path(__file__).parents[1] / "assets" / "corrector.onnx"
 
 
-def _corrector(file: ModelFile, runtime: Runtime) -> Corrector:
-    from ondevice.runtime.corrector import Corrector
-
-    return Corrector(file, runtime)
+def resolved(path: Source) -> Source:
+    """Wherever a corrector may be named, "english" is the bundled one."""
+    is_bundled = isinstance(path, str | os.PathLike) and os.fspath(path) == "english"
+    return ENGLISH_CORRECTOR if is_bundled else path
 
 
 def load(path: Source, runtime: Runtime = "auto") -> Classifier | Corrector:
     """Opens an exported `.tflite` or `.onnx` file, or its bytes. `auto` prefers the engine."""
-    file = read_model_file(path)
+    return open_file(read_model_file(path), runtime)
+
+
+def open_file(file: ModelFile, runtime: Runtime) -> Classifier | Corrector:
     kind = file.metadata.get("kind")
     if kind == "classifier":
         return Classifier(file, runtime)
     if kind == "corrector":
-        return _corrector(file, runtime)
+        from ondevice.runtime.corrector import Corrector
+
+        return Corrector(file, runtime)
     raise OndeviceError(
         f"{file.path} holds a model of the unknown kind {kind!r}. Upgrade ondevice."
     )
@@ -59,6 +64,7 @@ def load_classifier(path: Source, runtime: Runtime = "auto") -> Classifier:
 
 def load_corrector(path: Source | None = None, runtime: Runtime = "auto") -> Corrector:
     """Opens an exported corrector; without a path, or for "english", the bundled one."""
-    if path is None or (isinstance(path, str | os.PathLike) and os.fspath(path) == "english"):
-        path = ENGLISH_CORRECTOR
-    return _corrector(_of_kind(path, "corrector", "distill"), runtime)
+    from ondevice.runtime.corrector import Corrector
+
+    file = _of_kind(resolved("english" if path is None else path), "corrector", "distill")
+    return Corrector(file, runtime)

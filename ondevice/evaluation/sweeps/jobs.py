@@ -35,7 +35,7 @@ def _finished(jobs: Mapping[Path, Job], workers: int | None) -> Iterator[tuple[s
 
 def run_jobs(jobs: Mapping[Path, Job], workers: int | None) -> None:
     """Writes each job's files into the folder that is its key."""
-    for done, (folder, files) in enumerate(_finished(jobs, workers) if jobs else (), 1):
+    for done, (folder, files) in enumerate(_finished(jobs, workers), 1):
         with staged(Path(folder)) as scratch:
             for name, content in files.items():
                 (scratch / name).write_bytes(content)

@@ -21,6 +21,7 @@ from ondevice.errors import OndeviceError, missing_extra, require_choice
 from ondevice.evaluation.conditions import parse_conditions
 from ondevice.evaluation.documents import read_document, write_file
 from ondevice.evaluation.evaluating import Evaluation
+from ondevice.evaluation.predictors import open_corrector
 from ondevice.evaluation.report import require_drawing
 from ondevice.evaluation.report.tabulation import Table, render_all, summary_table
 from ondevice.evaluation.results import ModelResult
@@ -28,7 +29,9 @@ from ondevice.evaluation.testset import TestRows, add_noise, read_out_of_scope
 from ondevice.export.variants import OPS, QUANTIZATIONS, Ops, Quantize
 from ondevice.files import PathLike
 from ondevice.models.architecture import MODELS, ModelName
+from ondevice.runtime import resolved
 from ondevice.runtime.choice import Runtime
+from ondevice.runtime.container import read_model_file
 from ondevice.training.settings import TrainingSettings
 
 if TYPE_CHECKING:
@@ -121,7 +124,6 @@ def sweep(
     if not importlib.util.find_spec("joblib"):
         raise missing_extra("A sweep", "joblib", "train")
     require_drawing("A sweep")
-    from ondevice.evaluation.sweeps.corrections import correct_all
     from ondevice.evaluation.sweeps.jobs import run_jobs
     from ondevice.evaluation.sweeps.trial import KERAS, Plan, Trial
 
@@ -134,17 +136,18 @@ def sweep(
         rows = TestRows("classifier", examples, multi_label=multi_label)
         test_sets[part] = add_noise(rows.with_off_topic(off_topic, is_not_sure), conditions, runs)
     write_file(out / "work" / ".gitignore", "*\n")  # An unwritable folder fails before the work.
-    corrections = None
+    in_front = None
     if corrector is not None:
-        corrections = correct_all(
-            corrector, [*test_sets.values()], out / "work" / "corrected", jobs
-        )
+        open_corrector(corrector)  # It refuses a classifier.
+        in_front = read_model_file(resolved(corrector)).content
     exports = list(dict.fromkeys(quantize)), ops, f".{format}"
-    plan = Plan(train_rows, parts["dev"], test_sets, *exports, corrections, runtime)
+    plan = Plan(train_rows, parts["dev"], test_sets, *exports, runtime, in_front)
     trials = {out / "work" / t.folder_name: t for t in (Trial(plan, each) for each in grid)}
     waiting = {at: trial.job(at) for at, trial in trials.items() if not trial.is_done(at)}
     _log.info("%d of %d trainings are done already.", len(trials) - len(waiting), len(trials))
-    run_jobs(waiting, jobs)
+    if waiting:
+        plan.correct_all()
+        run_jobs(waiting, jobs)
 
     found, files = _collect(trials)
     names = {

@@ -7,16 +7,22 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from hashlib import sha256
 from pathlib import Path
 
 from ondevice.data.discretion import quoting
 from ondevice.data.examples import Example
 from ondevice.evaluation.documents import write_document
 from ondevice.evaluation.predictions import predict_test_set
-from ondevice.evaluation.predictors import PredictorOptions, chain, open_predictor
+from ondevice.evaluation.predictors import (
+    Output,
+    PredictorOptions,
+    chain,
+    open_predictor,
+    remembering,
+)
 from ondevice.evaluation.scoring import score
-from ondevice.evaluation.sweeps.corrections import Corrections
 from ondevice.evaluation.sweeps.jobs import Files, Job
 from ondevice.evaluation.testset import TestSet, digest
 from ondevice.export import export_model
@@ -41,8 +47,16 @@ class Plan:
     quantizations: Sequence[Quantize]
     ops: Ops
     suffix: str
-    corrections: Corrections | None
     runtime: Runtime
+    corrector: bytes | None  # its file
+    corrected: dict[str, Output] = field(default_factory=dict)
+
+    def correct_all(self) -> None:
+        """Once, for all the classifiers."""
+        if self.corrector:
+            correct = remembering(open_predictor(self.corrector), self.corrected).predict_batch
+            for test_set in self.test_sets.values():
+                correct([text for runs in test_set.texts.values() for run in runs for text in run])
 
     @functools.cached_property
     def data_key(self) -> str:
@@ -87,7 +101,8 @@ class Trial:
         return f"{self.name}-{digest([self.plan.data_key, dataclasses.asdict(self.settings)])[:8]}"
 
     def variants(self) -> Iterator[Variant]:
-        correctors = [None, self.plan.corrections.sha256] if self.plan.corrections else [None]
+        in_front = self.plan.corrector
+        correctors = [None, sha256(in_front).hexdigest()] if in_front else [None]
         is_fitted = bool(self.settings.max_size)  # to the bytes of one quantization
         for quantize in [self.settings.quantize] if is_fitted else self.plan.quantizations:
             file = f"{quantize}-{self.plan.ops}{self.plan.suffix}"
@@ -147,11 +162,11 @@ class Trial:
                 shutil.copy(work / f"model{self.plan.suffix}", folder / variant.file)
 
     def _measure(self, variant: Variant, folder: Path) -> None:
-        test_set, corrections = self.plan.test_sets[variant.part], self.plan.corrections
-        options = PredictorOptions(runtime=self.plan.runtime)
-        predictor, delay = open_predictor(folder / variant.file, variant.name, options), 0.0
-        if variant.corrected and corrections:
-            predictor, delay = chain(corrections.predictor(), predictor), corrections.latency_us
-        result = score(predict_test_set(predictor, test_set), quote_text=False)
-        result = dataclasses.replace(result, latency_us=result.latency_us + delay)
+        plan, options = self.plan, PredictorOptions(runtime=self.plan.runtime)
+        predictor = open_predictor(folder / variant.file, variant.name, options)
+        if variant.corrected and plan.corrector:
+            predictor = chain(
+                remembering(open_predictor(plan.corrector), plan.corrected), predictor
+            )
+        result = score(predict_test_set(predictor, plan.test_sets[variant.part]), quote_text=False)
         write_document(folder / variant.figures, "sweep point", result)

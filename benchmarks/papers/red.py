@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.common import data_argument, for_peers, print_table, work_option
 from benchmarks.papers.readings import FAMILIES, Methods
 from benchmarks.papers.rows import Texts, answered, read_rows, sample, trained_by_us, with_interval
-from benchmarks.peers.correctors import Score, score
+from benchmarks.peers.correctors import score
 from ondevice.data.red_noise import read_misspellings
 from ondevice.evaluation.conditions import CLEAN, Condition
 from ondevice.red import MaskedLM, Red
@@ -61,23 +61,6 @@ def prepare(methods: Methods, rows: int, families: Sequence[str]) -> tuple[list[
     }
 
 
-def report_words(inputs: Inputs) -> None:
-    """Far more words than labels go wrong, so these figures tell the methods apart more surely."""
-
-    def texts(method: str, condition: int) -> list[str]:
-        return [" ".join(readings[0]) for readings in inputs[method][condition]]
-
-    def cell(method: str, condition: int) -> Score:
-        typed = texts("Naive", condition)
-        answers = dict(zip(typed, texts(method, condition), strict=True))
-        return score(answers.__getitem__, [*zip(typed, texts("Naive", 0), strict=True)])
-
-    numbers = range(len(CONDITIONS))
-    single = [m for m, found in inputs.items() if m != "Naive" and len(found[0][0]) == 1]
-    header = (f"{CONDITIONS[i].name} ({cell('Naive', i).wrong} errors)" for i in numbers)
-    print_table(["fixed / broken", *header], ([m, *(cell(m, i) for i in numbers)] for m in single))
-
-
 def share_kept(gain: np.ndarray, peer_gain: np.ndarray) -> str:
     """One gain as a share of another, with a bootstrap's 95% interval over the rows."""
     draws = np.random.default_rng(0).integers(len(gain), size=(2000, len(gain)))
@@ -116,7 +99,6 @@ def report(
 def report_encoder(truths: list[str], inputs: Inputs, model: str | Path, work: Path) -> None:
     from benchmarks.papers.pretrained import Encoder
 
-    report_words(inputs)
     encoder, cache = Encoder(model), for_peers(work) / "logits" / f"{Path(model).name}.sqlite"
     report(truths, inputs, encoder.labels, encoder.logits, cache)
 

@@ -73,23 +73,11 @@ def with_interval(by_row: np.ndarray, sign: str = "") -> str:
 
 def trained_by_us(work: Path, train: Sequence[Row], dev: Sequence[Row], **options: Any) -> Path:
     """The exported file of `ondevice.train` with these options, and no texts but the rows."""
-
-    def fit() -> None:
-        for split, rows in (("train", train), ("dev", dev)):
-            lines = ["text\tlabel", *(f"{row.texts[0]}\t{row.label}" for row in rows)]
-            (work / f"{split}.tsv").write_text("\n".join(lines), "utf-8")
-        ondevice.train(
-            work / "train.tsv",
-            work,
-            dev=work / "dev.tsv",
-            ops="custom",
-            negatives=False,
-            teacher="none",
-            progress=False,
-            **options,
-        )
-
-    remembered(work / "done.json", fit)
+    rows, held_out = ([(row.texts[0], row.label) for row in part] for part in (train, dev))
+    options |= {"ops": "custom", "negatives": False, "teacher": "none", "progress": False}
+    remembered(
+        work / "done.json", lambda: ondevice.train(rows, work, dev=held_out, **options).epochs
+    )
     return work / "model.onnx"
 
 

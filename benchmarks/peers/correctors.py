@@ -71,20 +71,9 @@ def score(correct: Correct, pairs: Pairs) -> Score:
     return Score.of(count(correct, pairs))
 
 
-def paired_gains(ours: Counts, theirs: Counts) -> list[str]:
-    """Our lead in fixed, in broken, and in fixed less broken words per 100 errors.
-
-    The last does not reward merely being bolder. Each has a 95% interval, from drawing the same
-    texts for both, with replacement, 2,000 times.
-    """
-    table = np.column_stack([ours[:, 0::2], (ours - theirs)[:, 1::2]]).astype(float)
-    rng = np.random.default_rng(0)
-    draws = (
-        np.bincount(rng.integers(len(table), size=len(table)), minlength=len(table))
-        for _ in range(2000)
-    )
-    wrong, right, fixed, broken = np.array([table.sum(0), *(d @ table for d in draws)]).T
-    return [
-        "{:+.2f} ({:+.2f} to {:+.2f})".format(gain[0], *np.percentile(gain[1:], [2.5, 97.5]))
-        for gain in (100 * fixed / wrong, 100 * broken / right, 100 * (fixed - broken) / wrong)
-    ]
+def fixed_lead(ours: Counts, theirs: Counts) -> str:
+    """In points, with a 95% interval from drawing the same texts for both, 2,000 times."""
+    table, rng = np.column_stack([ours[:, 1] - theirs[:, 1], ours[:, 0]]), np.random.default_rng(0)
+    draws = (table[rng.integers(len(table), size=len(table))] for _ in range(2000))
+    lead, *others = (100 * np.divide(*each.sum(0)) for each in (table, *draws))
+    return "{:+.2f} ({:+.2f} to {:+.2f})".format(lead, *np.percentile(others, [2.5, 97.5]))

@@ -140,17 +140,6 @@ def uncorrected(table, data, work, tiny_bert):
     return 100 * (np.array(said) == truths).mean(1)
 
 
-def test_words_are_scored_against_the_clean_text(capsys):
-    from benchmarks.papers.red import report_words
-
-    def inputs(clean, noisy):
-        return [[[(text,)]] for text in (clean, *[noisy] * 4)]
-
-    typed = inputs("we saw the old cat", "we swa teh old cat")
-    report_words({"Naive": typed, "ours": inputs("we saw the old cat", "we saw ten old hat")})
-    assert "| ours | 0.0 / 0.00 |" + " 50.0 / 33.33 |" * 4 in capsys.readouterr().out
-
-
 def test_the_check_of_the_shortcuts(data, work, tiny_bert):
     options = ["--bert", tiny_bert, "--downstream", fine_tuned_toy(data, work, tiny_bert)]
     found = run("red", "shortcuts", data, "--work", work.parent, "--rows", 4, *options)

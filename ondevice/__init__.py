@@ -4,37 +4,22 @@ import contextlib
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ondevice.errors import OndeviceError
+from ondevice.errors import OndeviceError as OndeviceError
 
 if TYPE_CHECKING:
-    from ondevice.data.reading import summarize
-    from ondevice.data.splitting import split
-    from ondevice.distillation.distilling import distill
-    from ondevice.evaluation.evaluating import evaluate
-    from ondevice.evaluation.gate.checking import check
-    from ondevice.evaluation.sweeps.sweeping import sweep
-    from ondevice.export import export_model
-    from ondevice.export.keras_files import load_keras
-    from ondevice.models.projection import Projection
-    from ondevice.runtime import inspect, load, load_corrector
-    from ondevice.training.pipeline import train
-
-__all__ = [
-    "OndeviceError",
-    "Projection",
-    "check",
-    "distill",
-    "evaluate",
-    "export_model",
-    "inspect",
-    "load",
-    "load_corrector",
-    "load_keras",
-    "split",
-    "summarize",
-    "sweep",
-    "train",
-]
+    from ondevice.data.reading import summarize as summarize
+    from ondevice.data.splitting import split as split
+    from ondevice.distillation.distilling import distill as distill
+    from ondevice.evaluation.evaluating import evaluate as evaluate
+    from ondevice.evaluation.gate.checking import check as check
+    from ondevice.evaluation.sweeps.sweeping import sweep as sweep
+    from ondevice.export import export_model as export_model
+    from ondevice.export.keras_files import load_keras as load_keras
+    from ondevice.models.projection import Projection as Projection
+    from ondevice.runtime import inspect as inspect
+    from ondevice.runtime import load as load
+    from ondevice.runtime import load_corrector as load_corrector
+    from ondevice.training.pipeline import train as train
 
 # Imported on first use: prediction must start fast, and the build imports this without NumPy.
 _HOMES = {
@@ -52,6 +37,7 @@ _HOMES = {
     "sweep": "evaluation.sweeps.sweeping",
     "train": "training.pipeline",
 }
+__all__ = ["OndeviceError", *_HOMES]
 _NEED_KERAS = ("Projection", "load_keras")
 
 

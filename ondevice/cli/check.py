@@ -5,13 +5,8 @@ from typing import Any
 
 import click
 
-from ondevice.cli._harness import (
-    data_option,
-    misspellings_option,
-    noise_option,
-    out_of_scope_option,
-)
-from ondevice.cli._options import PATH, reading_options, runtime_option, threshold_option
+from ondevice.cli._harness import test_set_options
+from ondevice.cli._options import PATH
 from ondevice.data.options import require_distinct
 from ondevice.errors import OndeviceError
 from ondevice.text.printing import is_watched
@@ -19,8 +14,6 @@ from ondevice.text.printing import is_watched
 
 @click.command()
 @click.argument("files", type=PATH, nargs=-1, required=True, metavar="FILE")
-@data_option
-@out_of_scope_option
 @click.option("--baseline", type=PATH, help="Compare with the figures in this JSON file.")
 @click.option("--update", is_flag=True, help="Write the baseline, from FILE or from several seeds.")
 @click.option("--against", type=PATH, help="Compare with this shipped file, row by row.")
@@ -30,8 +23,6 @@ from ondevice.text.printing import is_watched
 @click.option("--max-drop", metavar="SHARE", help="From clean text to the worst noise, as in 5%.")
 @click.option("--must-pass", type=PATH, help="A table of rows to be right and sure, or `not sure`.")
 @click.option("--retire", multiple=True, metavar="LABEL", help="A label removed on purpose.")
-@noise_option
-@misspellings_option
 @click.option("--junit", type=PATH, help="Write JUnit XML to this file.")
 @click.option("--markdown", type=PATH, help="Write a Markdown summary to this file.")
 @click.option(
@@ -39,9 +30,7 @@ from ondevice.text.printing import is_watched
     default=None,
     help="Quote the data's sentences everywhere, or nowhere. [default: only on a terminal]",
 )
-@threshold_option
-@runtime_option
-@reading_options
+@test_set_options
 def command(
     files: tuple[Path, ...],
     junit: Path | None,

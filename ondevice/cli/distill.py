@@ -1,4 +1,5 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -6,7 +7,6 @@ from ondevice.cli._lines import write_lines
 from ondevice.cli._options import PATH, encoding_option, ops_option, text_column_option
 from ondevice.cli.export import describe
 from ondevice.distillation.distilling import distill
-from ondevice.export.variants import Ops
 from ondevice.red.parameters import DEFAULT_TEACHER, DistillSettings
 
 _DEFAULTS = DistillSettings()
@@ -45,39 +45,16 @@ _DEFAULTS = DistillSettings()
 @encoding_option
 @ops_option
 def command(
-    corpus: tuple[Path, ...],
-    out: Path,
-    start: str | None,
-    words: tuple[Path, ...],
-    misspellings: tuple[Path, ...],
-    foreign: tuple[Path, ...],
-    teacher: str | None,
-    no_teacher: bool,
-    cache: Path | None,
-    text_column: tuple[str, ...],
-    encoding: str | None,
-    ops: Ops,
-    **settings: int,
+    corpus: tuple[Path, ...], teacher: str | None, no_teacher: bool, **options: Any
 ) -> None:
     """Train a spelling corrector on CORPUS: files of one sentence a line, or training tables."""
     if teacher and no_teacher:
         raise click.UsageError("--teacher and --no-teacher contradict each other. Give one.")
-    result = distill(
-        corpus,
-        out,
-        words=words,
-        misspellings=misspellings,
-        foreign=foreign,
-        start=start,
-        teacher=None if no_teacher else teacher or "default",
-        settings=DistillSettings(**settings),
-        ops=ops,
-        cache=cache,
-        text_column=text_column,
-        encoding=encoding,
-    )
+    settings = DistillSettings(**{name: options.pop(name) for name in vars(_DEFAULTS)})
+    teacher = None if no_teacher else teacher or "default"
+    result = distill(corpus, teacher=teacher, settings=settings, **options)
     words_line = f"{len(result.new_words):,} words, {result.teacher_positions:,} teacher positions"
-    if start is not None:
+    if options["start"] is not None:
         listed = " ".join(sorted(result.new_words)) or "none"
         words_line = f"New words, which anyone with the file can read: {listed}"
     write_lines([words_line, str(result.keras), describe(result.tflite), describe(result.onnx)])

@@ -3,25 +3,16 @@ from typing import Any
 
 import click
 
-from ondevice.cli._harness import (
-    data_option,
-    misspellings_option,
-    noise_option,
-    out_of_scope_option,
-)
-from ondevice.cli._options import PATH, reading_options, runtime_option, threshold_option
+from ondevice.cli._harness import test_set_options
+from ondevice.cli._options import PATH
 from ondevice.data.options import require_distinct
 
 
 @click.command()
 @click.argument("files", type=PATH, nargs=-1, required=True)
-@data_option
-@out_of_scope_option
 @click.option("--corrector", type=PATH, help="Also put this file, or `english`, in front.")
-@noise_option
 @click.option("--runs", default=5, help="Noisy copies of the data for each condition.")
 @click.option("--seed", default=0, help="Seeds the noise.")
-@misspellings_option
 @click.option("--json", type=PATH, help="Write every figure to this file.")
 @click.option("--html", type=PATH, help="Write a self-contained page to this file.")
 @click.option(
@@ -35,9 +26,7 @@ from ondevice.data.options import require_distinct
     show_default=False,
     help="Quote no sentence of the data.",
 )
-@threshold_option
-@runtime_option
-@reading_options
+@test_set_options
 def command(files: tuple[Path, ...], json: Path | None, html: Path | None, **options: Any) -> None:
     """Measure exported FILES: accuracy under every random noise, size and latency."""
     from ondevice.evaluation.evaluating import evaluate

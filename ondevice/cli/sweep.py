@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
-from ondevice.cli._harness import noise_option, out_of_scope_option
-from ondevice.cli._options import PATH, ops_option, reading_options, runtime_option, teacher_option
+from ondevice.cli._harness import measuring_options
+from ondevice.cli._options import PATH, ops_option, teacher_option
 from ondevice.data.discretion import quoting
 from ondevice.export.variants import QUANTIZATIONS
 from ondevice.models.architecture import MODELS
@@ -17,7 +17,6 @@ from ondevice.text.printing import is_watched
 @click.option("--out", type=PATH, required=True, help="A folder. A sweep resumes from it.")
 @click.option("--dev", type=PATH, help="The table to choose on. [default: a tenth of DATA]")
 @click.option("--test", type=PATH, help="A table to report on, and never to choose on.")
-@out_of_scope_option
 @click.option("--model", "models", type=click.Choice(MODELS), multiple=True, help="[default: all]")
 @click.option(
     "--bits", type=int, multiple=True, help="The projection's size. [default: 280 and 1120]"
@@ -32,14 +31,12 @@ from ondevice.text.printing import is_watched
 @click.option("--max-size", metavar="SIZE", help="Also fit models to it, and pick the best.")
 @click.option("--format", type=click.Choice(["tflite", "onnx"]), default="tflite")
 @ops_option
-@noise_option
 @click.option("--runs", default=2, help="Noisy copies of the data for each condition.")
 @click.option("--epochs", type=int, help="The most epochs. [default: by the number of rows]")
 @click.option("--seed", default=0, help="Seeds the trainings.")
 @teacher_option
 @click.option("--jobs", type=int, help="Trainings at a time; -1 for one a core. [default: 1]")
-@runtime_option
-@reading_options
+@measuring_options
 def command(data: tuple[Path, ...], out: Path, **options: Any) -> None:
     """Train a grid of models on DATA, and draw robustness against size.
 

@@ -1,1 +1,1 @@
-"""Fitting a corrector. `pipeline.py` is the command from end to end."""
+"""Fitting a corrector. `distilling.py` is the command from end to end."""

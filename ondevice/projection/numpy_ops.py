@@ -22,7 +22,7 @@ def _signs(features: list[int]) -> NDArray[np.int8]:
 
 
 @functools.lru_cache(maxsize=1 << 15)
-def _word_signs(word: str) -> NDArray[np.int8]:
+def word_signs(word: str) -> NDArray[np.int8]:
     return _signs(reference.word_features(word))
 
 
@@ -42,7 +42,7 @@ def project(
     signs = np.zeros((len(texts), counts.max(initial=1), bits), np.float32)
     for rows, words in zip(signs, found, strict=True):
         if settings.per_word:
-            rows[: len(words)] = [_word_signs(word)[:bits] for word in words]
+            rows[: len(words)] = [word_signs(word)[:bits] for word in words]
         else:
             rows[0] = _signs(reference.text_features(words))[:bits]
     return signs, counts

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ondevice.data.noise.typos import TypoKind, typo
 from ondevice.data.word_edits import WORD
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.projection import reference, spec
 from ondevice.projection.config import ProjectionSettings
+from ondevice.projection.numpy_ops import word_signs
 from ondevice.text.nfc import nfc
 
-_A, _B = np.array(spec.A, np.float32), np.array(spec.B, np.float32)
 _LONGEST = ProjectionSettings(max_bytes=spec.MAX_BYTES, max_words=spec.MAX_WORDS)
 
 
@@ -29,11 +28,6 @@ class Perturbation:
     per_word: float  # from each word to its noisy copy, touched or not
     per_misspelled_word: float
     misspelled: float  # the share of words that the noise changed
-
-
-def _bits(word: str) -> NDArray[np.bool_]:
-    hashes = np.array(reference.word_features(word[: spec.WORD_LENGTH]))
-    return np.ravel(_B[hashes % spec.B_ROWS].T @ _A[hashes % spec.A_ROWS] >= 0)
 
 
 def perturbation(
@@ -63,7 +57,7 @@ def perturbation(
     ones, flips = np.zeros((2, spec.MAX_BITS))
     rng, misspelled = random.Random(seed), 0
     for word, count in sorted(counts.items()):
-        clean = _bits(word)
+        clean = word_signs(word[: spec.WORD_LENGTH]) > 0
         ones += clean
         for _ in range(count):
             noisy = word
@@ -71,7 +65,7 @@ def perturbation(
                 noisy = typo(noisy, rng, kind) if rng.random() < rate else noisy
             if noisy != word:
                 misspelled += 1
-                flips += clean != _bits(noisy)
+                flips += clean != (word_signs(noisy[: spec.WORD_LENGTH]) > 0)
     if not misspelled:
         raise OndeviceError(
             "The noise changed no word, and it spares those under three letters. "

@@ -187,7 +187,7 @@ public final class MainActivityTest {
   }
 
   @Test
-  public void assetsThatAreAbsentMappedOrCompressedAreToldApart() {
+  public void assetsThatAreAbsentStoredOrCompressedAreToldApart() {
     assertTrue(refusal("absent.tflite").contains("Put the file in src/main/assets"));
     assertTrue(refusal("runtime.txt").contains("not a TFLite or ONNX model"));
     assertTrue(refusal("corrector-notice.txt").contains("not a TFLite or ONNX model"));

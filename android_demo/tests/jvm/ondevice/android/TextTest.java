@@ -115,10 +115,9 @@ public final class TextTest {
   @Test
   public void jsonIsWrittenAsInPython() throws JSONException, IOException {
     for (JSONArray pair : Cases.<JSONArray>list(RULES.getJSONArray("documents"))) {
-      Object value = Json.readObject(pair.getString(0));
-      assertEquals(pair.getString(1), Json.write(value, new StringBuilder()).toString());
+      assertEquals(pair.getString(1), Json.object(Json.members(pair.getString(0))));
     }
-    assertThrows(IOException.class, () -> Json.readObject("{\"a\":" + "[".repeat(100_000)));
-    assertThrows(IOException.class, () -> Json.readObject("{\"a\":\"\\u00zz\"}"));
+    assertThrows(IOException.class, () -> Json.members("{\"a\":" + "[".repeat(100_000)));
+    assertThrows(IOException.class, () -> Json.members("{\"a\":\"\\u00zz\"}"));
   }
 }

@@ -5,8 +5,8 @@ import java.util.Collections;
 import java.util.Comparator;
 import java.util.List;
 
-/** What a {@link Classifier} makes of one text. It does not change, and outlives its classifier. */
-public final class Classification {
+/** A text's top class, sure or not, with the others. It does not change, and outlives its model. */
+public final class Classification extends Prediction {
   private final List<Prediction> ranking;
   private final List<Prediction> sureLabels;
 
@@ -18,6 +18,7 @@ public final class Classification {
   }
 
   Classification(List<Prediction> predictions, boolean multiLabel) {
+    super(Collections.min(predictions, new BestFirst()));
     List<Prediction> sorted = new ArrayList<>(predictions);
     Collections.sort(sorted, new BestFirst());
     ranking = Collections.unmodifiableList(sorted);
@@ -29,21 +30,6 @@ public final class Classification {
     sureLabels = ranking.subList(0, sure);
   }
 
-  /** The top class, sure or not. */
-  public String getLabel() {
-    return ranking.get(0).getLabel();
-  }
-
-  /** The top class's probability. */
-  public float getScore() {
-    return ranking.get(0).getScore();
-  }
-
-  /** Whether the top class reaches the threshold. */
-  public boolean isSure() {
-    return ranking.get(0).isSure();
-  }
-
   /** The classes that reach the threshold, best first: at most one, unless multi-label. */
   public List<Prediction> getSureLabels() {
     return sureLabels;
@@ -52,10 +38,5 @@ public final class Classification {
   /** Every class, best first. */
   public List<Prediction> getRanking() {
     return ranking;
-  }
-
-  @Override
-  public String toString() {
-    return ranking.get(0).toString();
   }
 }

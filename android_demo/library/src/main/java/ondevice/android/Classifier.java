@@ -5,6 +5,7 @@ import java.io.Closeable;
 import java.io.File;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 
 /**
@@ -14,9 +15,6 @@ import java.util.List;
  * or too new. Once closed, {@code classify} throws {@link IllegalStateException}.
  */
 public final class Classifier implements Closeable {
-  private final List<String> labels;
-  private final boolean multiLabel;
-  private final double threshold;
   private final Model model;
 
   /** Loads a file from the app's assets. */
@@ -48,14 +46,11 @@ public final class Classifier implements Closeable {
 
   private Classifier(Source source, ModelRuntime runtime) {
     model = Model.open(source, Model.CLASSIFIER, runtime);
-    labels = model.labels();
-    multiLabel = model.isMultiLabel();
-    threshold = model.threshold();
   }
 
   /** Scores a text against the file's own threshold. */
   public Classification classify(String text) {
-    return new Classification(predict(text, threshold), multiLabel);
+    return new Classification(predict(text, model.threshold), model.multiLabel);
   }
 
   /** Scores a text, and is sure from {@code threshold} on, which is from 0 to 1. */
@@ -64,7 +59,7 @@ public final class Classifier implements Closeable {
       throw new IllegalArgumentException(
           "The threshold is " + threshold + ". Give a score from 0 to 1.");
     }
-    return new Classification(predict(text, threshold), multiLabel);
+    return new Classification(predict(text, threshold), model.multiLabel);
   }
 
   /**
@@ -78,12 +73,12 @@ public final class Classifier implements Closeable {
 
   /** Weighs each word for one of {@link #getLabels}. */
   public Explanation explain(String text, String label) {
-    int index = labels.indexOf(label);
+    int index = model.labels.indexOf(label);
     if (index < 0) {
       throw new IllegalArgumentException(
           "The model has no label " + label + ". Give one of getLabels().");
     }
-    return new Explanation(predict(text, threshold).get(index), model.weights(text, index));
+    return new Explanation(predict(text, model.threshold).get(index), model.weights(text, index));
   }
 
   /** In the order of the labels. */
@@ -91,24 +86,24 @@ public final class Classifier implements Closeable {
     float[] scores = model.scores(text);
     List<Prediction> predictions = new ArrayList<>(scores.length);
     for (int i = 0; i < scores.length; i++) {
-      predictions.add(new Prediction(labels.get(i), scores[i], scores[i] >= sureFrom));
+      predictions.add(new Prediction(model.labels.get(i), scores[i], scores[i] >= sureFrom));
     }
     return predictions;
   }
 
   /** Every class, in the file's order. */
   public List<String> getLabels() {
-    return labels;
+    return Collections.unmodifiableList(model.labels);
   }
 
   /** Whether a text can have several labels, whose scores are then independent. */
   public boolean isMultiLabel() {
-    return multiLabel;
+    return model.multiLabel;
   }
 
   /** The score from which the file is sure. */
   public double getThreshold() {
-    return threshold;
+    return model.threshold;
   }
 
   /** What runs the file: {@code ENGINE} or {@code STOCK}. */

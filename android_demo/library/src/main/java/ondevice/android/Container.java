@@ -5,9 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.zip.CRC32;
 
@@ -15,14 +13,8 @@ import java.util.zip.CRC32;
 final class Container {
   private static final ByteBuffer NAME = ByteBuffer.wrap("ondevice".getBytes(UTF_8));
   private static final ByteBuffer TFLITE_MARK = ByteBuffer.wrap("TFL3".getBytes(UTF_8));
+  private static final byte[] ENTRY_START = "{\"format_version\"".getBytes(UTF_8);
   private static final ByteBuffer NOTHING = ByteBuffer.allocate(0);
-
-  // Field positions in TFLite's schema.fbs, as vtable offsets.
-  private static final int MODEL_BUFFERS = 12;
-  private static final int MODEL_METADATA = 16;
-  private static final int ENTRY_NAME = 4;
-  private static final int ENTRY_BUFFER = 6;
-  private static final int BUFFER_DATA = 4;
 
   // Field numbers in onnx.proto.
   private static final long ONNX_GRAPH = 7;
@@ -85,43 +77,17 @@ final class Container {
     }
   }
 
+  /** The entry is known by its first key, as in the engine. Its size stands before it. */
   private void readTflite() {
-    int model = follow(0);
-    for (int table : tables(model, MODEL_METADATA)) {
-      if (bytes(table, ENTRY_NAME).equals(NAME)) {
-        int index = content.getInt(table + offset(table, ENTRY_BUFFER));
-        entry = bytes(tables(model, MODEL_BUFFERS).get(index), BUFFER_DATA);
-        sum(range(0, entry.position()));
+    ByteBuffer first = ByteBuffer.wrap(ENTRY_START);
+    for (int at = 8; at + ENTRY_START.length <= content.limit(); at++) {
+      if (content.get(at) == '{' && range(at, at + ENTRY_START.length).equals(first)) {
+        entry = range(at, at + content.getInt(at - Integer.BYTES));
+        sum(range(0, at));
         sum(range(entry.limit(), content.limit()));
         return;
       }
     }
-  }
-
-  private int follow(int at) {
-    return at + content.getInt(at);
-  }
-
-  /** Where a field lies in its table, or 0 if it is absent. */
-  private int offset(int table, int field) {
-    int vtable = table - content.getInt(table);
-    return field < content.getChar(vtable) ? content.getChar(vtable + field) : 0;
-  }
-
-  private ByteBuffer bytes(int table, int field) {
-    int vector = follow(table + offset(table, field));
-    return range(vector + 4, vector + 4 + content.getInt(vector));
-  }
-
-  private List<Integer> tables(int table, int field) {
-    List<Integer> tables = new ArrayList<>();
-    if (offset(table, field) != 0) {
-      int vector = follow(table + offset(table, field));
-      for (int i = 1; i <= content.getInt(vector); i++) {
-        tables.add(follow(vector + 4 * i));
-      }
-    }
-    return tables;
   }
 
   private void readOnnx() {

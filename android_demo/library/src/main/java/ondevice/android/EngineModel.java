@@ -6,13 +6,11 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.List;
 
 /** A file in the C engine. library/jni.c has the native methods, and describes their results. */
 final class EngineModel extends Model {
   private final long handle;
-  private final int maxBytes;
 
   /** The exception says why the engine cannot run the file. */
   EngineModel(Source source, String kind) throws IOException {
@@ -26,7 +24,15 @@ final class EngineModel extends Model {
           error);
     }
     handle = open(source.content, kind.equals(CORRECTOR));
-    maxBytes = kind.equals(CORRECTOR) ? 0 : maxBytes(handle);
+    if (kind.equals(CLASSIFIER)) {
+      maxBytes = maxBytes(handle);
+      multiLabel = isMultiLabel(handle);
+      threshold = threshold(handle);
+      labels = new ArrayList<>();
+      for (ByteBuffer found = unpack(labels(handle)); found.hasRemaining(); ) {
+        labels.add(new String(nextBytes(found), UTF_8));
+      }
+    }
   }
 
   @Override
@@ -38,25 +44,6 @@ final class EngineModel extends Model {
   private long handle() {
     requireOpen();
     return handle;
-  }
-
-  @Override
-  synchronized List<String> labels() {
-    List<String> labels = new ArrayList<>();
-    for (ByteBuffer found = unpack(labels(handle())); found.hasRemaining(); ) {
-      labels.add(new String(nextBytes(found), UTF_8));
-    }
-    return Collections.unmodifiableList(labels);
-  }
-
-  @Override
-  synchronized boolean isMultiLabel() {
-    return isMultiLabel(handle());
-  }
-
-  @Override
-  synchronized double threshold() {
-    return threshold(handle());
   }
 
   @Override

@@ -4,27 +4,12 @@ import java.util.Collections;
 import java.util.List;
 
 /** Which words of a text speak for one label, and which against it. It does not change. */
-public final class Explanation {
-  private final Prediction prediction;
+public final class Explanation extends Prediction {
   private final List<WordWeight> words;
 
   Explanation(Prediction prediction, List<WordWeight> words) {
-    this.prediction = prediction;
+    super(prediction);
     this.words = Collections.unmodifiableList(words);
-  }
-
-  public String getLabel() {
-    return prediction.getLabel();
-  }
-
-  /** The label's probability. */
-  public float getScore() {
-    return prediction.getScore();
-  }
-
-  /** Whether the score reaches the file's threshold. */
-  public boolean isSure() {
-    return prediction.isSure();
   }
 
   /** The words that the classifier has read, in order. */
@@ -34,6 +19,6 @@ public final class Explanation {
 
   @Override
   public String toString() {
-    return prediction + " " + words;
+    return super.toString() + " " + words;
   }
 }

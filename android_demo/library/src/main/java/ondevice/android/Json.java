@@ -10,25 +10,14 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** Reads JSON, and writes it as Python's {@code json.dumps(value, sort_keys=True)} does. */
+/**
+ * Reads JSON into the form that Python's {@code json.dumps(value, sort_keys=True)} writes. A number
+ * stays as it is, since Java and Python print doubles differently.
+ */
 final class Json {
   private static final int DEEPEST = 32;
   private static final String ESCAPED = "\"\\\b\f\n\r\t";
   private static final String ESCAPES = "\"\\bfnrt";
-
-  /** A number, or null, as it is written: Java and Python print doubles differently. */
-  static final class Literal {
-    private final String text;
-
-    Literal(String text) {
-      this.text = text;
-    }
-
-    @Override
-    public String toString() {
-      return text;
-    }
-  }
 
   private static final class ByCodePoint implements Comparator<String> {
     @Override
@@ -44,76 +33,61 @@ final class Json {
 
   private Json() {}
 
-  static Map<String, Object> readObject(String text) throws IOException {
-    try (JsonReader reader = new JsonReader(new StringReader(text))) {
-      return readObject(reader, 0);
+  /** Each member's name, and its value as JSON. */
+  static Map<String, String> members(String object) throws IOException {
+    try (JsonReader reader = new JsonReader(new StringReader(object))) {
+      return members(reader, 0);
     } catch (IllegalStateException | NumberFormatException wrongTokenOrEscape) {
       throw new IOException(wrongTokenOrEscape.getMessage(), wrongTokenOrEscape);
     }
   }
 
-  private static Map<String, Object> readObject(JsonReader reader, int depth) throws IOException {
-    Map<String, Object> members = new TreeMap<>(new ByCodePoint());
-    reader.beginObject();
-    while (reader.hasNext()) {
-      members.put(reader.nextName(), read(reader, depth + 1));
+  private static Map<String, String> members(JsonReader reader, int depth) throws IOException {
+    Map<String, String> members = new TreeMap<>(new ByCodePoint());
+    for (reader.beginObject(); reader.hasNext(); ) {
+      members.put(reader.nextName(), value(reader, depth + 1));
     }
     reader.endObject();
     return members;
   }
 
-  private static Object read(JsonReader reader, int depth) throws IOException {
+  private static String value(JsonReader reader, int depth) throws IOException {
     if (depth > DEEPEST) {
       throw new IOException("nested too deeply");
     }
     switch (reader.peek()) {
       case BEGIN_OBJECT:
-        return readObject(reader, depth);
+        return object(members(reader, depth));
       case BEGIN_ARRAY:
-        List<Object> items = new ArrayList<>();
-        reader.beginArray();
-        while (reader.hasNext()) {
-          items.add(read(reader, depth + 1));
+        List<String> items = new ArrayList<>();
+        for (reader.beginArray(); reader.hasNext(); ) {
+          items.add(value(reader, depth + 1));
         }
         reader.endArray();
-        return items;
+        return items.toString(); // as in "[1, 2]"
       case STRING:
-        return reader.nextString();
+        return quote(reader.nextString());
       case BOOLEAN:
-        return reader.nextBoolean();
+        return String.valueOf(reader.nextBoolean());
       case NULL:
         reader.nextNull();
-        return new Literal("null");
+        return "null";
       default:
-        return new Literal(reader.nextString());
+        return reader.nextString();
     }
   }
 
-  /** Keys come in their map's order, which for one from {@link #readObject} is Python's. */
-  static StringBuilder write(Object value, StringBuilder out) {
-    String separator = "";
-    if (value instanceof Map) {
-      out.append('{');
-      for (Map.Entry<?, ?> member : ((Map<?, ?>) value).entrySet()) {
-        write(member.getKey(), out.append(separator));
-        write(member.getValue(), out.append(": "));
-        separator = ", ";
-      }
-      return out.append('}');
+  static String object(Map<String, String> members) {
+    StringBuilder out = new StringBuilder();
+    for (Map.Entry<String, String> member : members.entrySet()) {
+      out.append(out.length() > 0 ? ", " : "");
+      out.append(quote(member.getKey())).append(": ").append(member.getValue());
     }
-    if (value instanceof List) {
-      out.append('[');
-      for (Object item : (List<?>) value) {
-        write(item, out.append(separator));
-        separator = ", ";
-      }
-      return out.append(']');
-    }
-    return value instanceof String ? quote((String) value, out) : out.append(value);
+    return "{" + out + "}";
   }
 
-  private static StringBuilder quote(String text, StringBuilder out) {
-    out.append('"');
+  private static String quote(String text) {
+    StringBuilder out = new StringBuilder("\"");
     for (char c : text.toCharArray()) {
       if (ESCAPED.indexOf(c) >= 0) {
         out.append('\\').append(ESCAPES.charAt(ESCAPED.indexOf(c)));
@@ -123,6 +97,6 @@ final class Json {
         out.append(c);
       }
     }
-    return out.append('"');
+    return out.append('"').toString();
   }
 }

@@ -4,19 +4,20 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.zip.CRC32;
+import org.json.JSONArray;
+import org.json.JSONException;
 
 /** A file's JSON entry, checked as it is read. docs/file-format.md describes the keys. */
 final class Metadata {
   private static final int FORMAT_VERSION = 1;
 
   final boolean tflite;
-  private final Map<String, Object> values;
+  private final Map<String, String> values; // each as JSON
   private final String source;
 
   Metadata(Source file) {
@@ -30,7 +31,7 @@ final class Metadata {
               + " Give a file from `ondevice train` or `ondevice export`.");
     }
     try {
-      values = Json.readObject(container.entry());
+      values = Json.members(container.entry());
     } catch (IOException error) {
       throw damaged("its metadata is not a JSON object (" + error.getMessage() + ")");
     }
@@ -44,7 +45,7 @@ final class Metadata {
               + FORMAT_VERSION
               + ". Upgrade the ondevice library in your app.");
     }
-    if (values.get("entry_crc32") instanceof String && !matches("entry_crc32", entryChecksum())) {
+    if (!text("entry_crc32").equals("null") && !matches("entry_crc32", entryChecksum())) {
       throw damaged("its labels or settings have changed since it was exported");
     }
     if (!matches("crc32", container.checksum())) {
@@ -67,17 +68,17 @@ final class Metadata {
 
   /** Leaves out the threshold, which is the user's to edit. */
   private CRC32 entryChecksum() {
-    Map<String, Object> covered = new LinkedHashMap<>(values);
+    Map<String, String> covered = new LinkedHashMap<>(values);
     covered.remove("threshold");
     covered.remove("crc32");
     covered.remove("entry_crc32");
     CRC32 checksum = new CRC32();
-    checksum.update(Json.write(covered, new StringBuilder()).toString().getBytes(UTF_8));
+    checksum.update(Json.object(covered).getBytes(UTF_8));
     return checksum;
   }
 
   private boolean matches(String key, CRC32 checksum) {
-    return String.format(Locale.ROOT, "%08x", checksum.getValue()).equals(values.get(key));
+    return String.format(Locale.ROOT, "%08x", checksum.getValue()).equals(text(key));
   }
 
   OndeviceException damaged(String cause) {
@@ -88,19 +89,17 @@ final class Metadata {
     return damaged("its metadata has no valid " + key);
   }
 
+  /** A plain string without its quotes, or any other value's JSON. An absent one is "null". */
   String text(String key) {
-    return String.valueOf(values.get(key));
-  }
-
-  boolean flag(String key) {
-    return Boolean.TRUE.equals(values.get(key));
+    return String.valueOf(values.get(key)).replace("\"", "");
   }
 
   double number(String key) {
-    if (!(values.get(key) instanceof Json.Literal) || text(key).equals("null")) {
+    try {
+      return Double.parseDouble(String.valueOf(values.get(key)));
+    } catch (NumberFormatException error) {
       throw invalid(key);
     }
-    return Double.parseDouble(text(key));
   }
 
   int count(String key) {
@@ -112,16 +111,15 @@ final class Metadata {
   }
 
   List<String> texts(String key) {
-    if (!(values.get(key) instanceof List)) {
+    try {
+      JSONArray items = new JSONArray(String.valueOf(values.get(key)));
+      List<String> texts = new ArrayList<>();
+      for (int i = 0; i < items.length(); i++) {
+        texts.add((String) items.get(i));
+      }
+      return texts;
+    } catch (JSONException | ClassCastException error) {
       throw invalid(key);
     }
-    List<String> texts = new ArrayList<>();
-    for (Object item : (List<?>) values.get(key)) {
-      if (!(item instanceof String)) {
-        throw invalid(key);
-      }
-      texts.add((String) item);
-    }
-    return Collections.unmodifiableList(texts);
   }
 }

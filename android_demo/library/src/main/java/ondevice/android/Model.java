@@ -15,6 +15,13 @@ abstract class Model {
 
   final String name;
   final int sizeInBytes;
+
+  // Each kind's constructor sets these. A corrector needs at most the first.
+  int maxBytes;
+  List<String> labels;
+  boolean multiLabel;
+  double threshold;
+
   private volatile boolean closed;
   private boolean released;
 
@@ -46,12 +53,6 @@ abstract class Model {
   abstract ModelRuntime runtime();
 
   // ---- A classifier's
-
-  abstract List<String> labels();
-
-  abstract boolean isMultiLabel();
-
-  abstract double threshold();
 
   abstract float[] scores(String text);
 

@@ -1,7 +1,7 @@
 package ondevice.android;
 
 /** One label and its probability. */
-public final class Prediction {
+public class Prediction {
   private final String label;
   private final float score;
   private final boolean sure;
@@ -10,6 +10,10 @@ public final class Prediction {
     this.label = label;
     this.score = score;
     this.sure = sure;
+  }
+
+  Prediction(Prediction other) {
+    this(other.label, other.score, other.sure);
   }
 
   public String getLabel() {

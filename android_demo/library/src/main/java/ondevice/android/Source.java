@@ -1,16 +1,13 @@
 package ondevice.android;
 
-import android.content.res.AssetFileDescriptor;
 import android.content.res.AssetManager;
 import java.io.ByteArrayOutputStream;
 import java.io.File;
 import java.io.FileInputStream;
-import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.channels.FileChannel;
 
 /** A model's bytes, in the direct buffer that native code needs, and what errors should call it. */
 final class Source {
@@ -27,14 +24,7 @@ final class Source {
   static Source ofAsset(AssetManager assets, String path) {
     String name = "The asset " + path;
     try {
-      try (AssetFileDescriptor asset = assets.openFd(path);
-          FileChannel apk = new FileInputStream(asset.getFileDescriptor()).getChannel()) {
-        return new Source(
-            name,
-            apk.map(FileChannel.MapMode.READ_ONLY, asset.getStartOffset(), asset.getLength()));
-      } catch (FileNotFoundException compressedOrAbsent) {
-        return read(name, assets.open(path));
-      }
+      return read(name, assets.open(path));
     } catch (IOException error) {
       throw new OndeviceException(
           name + " cannot be read. Put the file in src/main/assets, and give its path in there.",

@@ -15,7 +15,7 @@ final class StockModel extends Model {
 
   private final Metadata metadata;
   private final String refusal;
-  private final int maxBytes;
+  final int maxWords;
   private final Session session;
 
   /** {@code refusal} says why the engine does not run the file, or is empty if nobody asked it. */
@@ -24,6 +24,15 @@ final class StockModel extends Model {
     this.metadata = metadata;
     this.refusal = refusal;
     maxBytes = metadata.count("max_bytes");
+    maxWords = isCorrector() ? metadata.count("max_words") : 0;
+    if (!isCorrector()) {
+      labels = metadata.texts("labels");
+      multiLabel = metadata.text("multi_label").equals("true");
+      threshold = metadata.number("threshold");
+      if (!(threshold >= 0 && threshold <= 1) && threshold != 2) {
+        throw metadata.damaged("it has no valid threshold, which is from 0 to 1, or 2 for never");
+      }
+    }
     session = openSession(source.content);
     try {
       tryOut();
@@ -31,6 +40,10 @@ final class StockModel extends Model {
       close();
       throw error;
     }
+  }
+
+  private boolean isCorrector() {
+    return metadata.text("kind").equals(CORRECTOR);
   }
 
   private Session openSession(ByteBuffer content) {
@@ -85,16 +98,12 @@ final class StockModel extends Model {
   /** Runs the empty text, so that a file that cannot run fails as it loads. */
   private void tryOut() {
     ByteBuffer[] outputs = run(new byte[0]);
-    if (metadata.text("kind").equals(CORRECTOR)) {
+    if (isCorrector()) {
       if (outputs.length != 4 || outputs[0].remaining() != 2 * Integer.BYTES) {
         throw metadata.damaged("its outputs are not those of a corrector");
       }
-      metadata.count("max_words");
-    } else {
-      if (outputs.length != 1 || outputs[0].remaining() != labels().size() * Float.BYTES) {
-        throw metadata.damaged("it has not one label for each score");
-      }
-      threshold();
+    } else if (outputs.length != 1 || outputs[0].remaining() != labels.size() * Float.BYTES) {
+      throw metadata.damaged("it has not one label for each score");
     }
   }
 
@@ -118,25 +127,6 @@ final class StockModel extends Model {
   }
 
   @Override
-  List<String> labels() {
-    return metadata.texts("labels");
-  }
-
-  @Override
-  boolean isMultiLabel() {
-    return metadata.flag("multi_label");
-  }
-
-  @Override
-  double threshold() {
-    double threshold = metadata.number("threshold");
-    if ((threshold < 0 || threshold > 1) && threshold != 2) {
-      throw metadata.damaged("it has no valid threshold, which is from 0 to 1, or 2 for never");
-    }
-    return threshold;
-  }
-
-  @Override
   float[] scores(String text) {
     return floats(run(ComposedText.firstBytes(text, maxBytes))[0]);
   }
@@ -151,8 +141,7 @@ final class StockModel extends Model {
   @Override
   void correct(Correction.Builder builder, Iterable<String> keep, float caution) {
     requireOpen();
-    new Windows(this, maxBytes, metadata.count("max_words"), new KeepList(keep), caution, builder)
-        .readAll();
+    new Windows(this, new KeepList(keep), caution, builder).readAll();
   }
 
   @Override

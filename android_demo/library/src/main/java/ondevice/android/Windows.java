@@ -2,13 +2,14 @@ package ondevice.android;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
 
 /**
- * Corrects one text in a stock runtime, a {@link Window} at a time. The engine does this itself,
+ * Corrects one text in a stock runtime, a window at a time. The engine does this itself,
  * and ondevice/runtime/corrector.py cuts in the same places.
  */
 final class Windows {
@@ -18,23 +19,13 @@ final class Windows {
   private static final double LEAST_PROBABILITY = 1e-6;
 
   private final StockModel model;
-  private final int maxBytes;
-  private final int maxWords;
   private final KeepList keep;
   private final float caution;
   private final Correction.Builder builder;
   private final ComposedText text;
 
-  Windows(
-      StockModel model,
-      int maxBytes,
-      int maxWords,
-      KeepList keep,
-      float caution,
-      Correction.Builder builder) {
+  Windows(StockModel model, KeepList keep, float caution, Correction.Builder builder) {
     this.model = model;
-    this.maxBytes = maxBytes;
-    this.maxWords = maxWords;
     this.keep = keep;
     this.caution = caution;
     this.builder = builder;
@@ -78,43 +69,50 @@ final class Windows {
 
   /** Runs start to end, if that fits the file, and takes the words that begin in from to until. */
   private boolean read(int start, int end, int from, int until) {
-    if (end - start > maxBytes) {
+    if (end - start > model.maxBytes) {
       return false;
     }
-    Window window = new Window(start, model.run(text.bytes(start, end)));
-    if (window.rows >= maxWords) {
+    ByteBuffer[] outputs = model.run(text.bytes(start, end));
+    ByteBuffer spans = outputs[0];
+    ByteBuffer change = outputs[3];
+    // The dimensions follow from the sizes, because TFLite's Java API reports stale shapes.
+    int rows = change.remaining();
+    if (rows >= model.maxWords) {
       return false;
     }
-    for (int row = 0; row < window.rows; row++) {
+    float[] chances = new float[outputs[2].remaining() / Float.BYTES / rows];
+    byte[][] spellings = new byte[chances.length][outputs[1].remaining() / rows / chances.length];
+    for (int row = 0; row < rows; row++) {
+      for (int rank = 0; rank < chances.length; rank++) {
+        outputs[1].get(spellings[rank]);
+        chances[rank] = outputs[2].getFloat();
+      }
+      int first = start + spans.getInt();
+      int last = start + spans.getInt();
       // A window without words has one empty row, and the window before may have joined this
       // one's first word to its own last.
-      int at = window.start(row);
-      if (at >= Math.max(from, builder.done()) && at < until && at < window.end(row)) {
-        decide(window, row);
+      if (first >= Math.max(from, builder.done()) && first < until && first < last) {
+        decide(first, last, change.get(row) != 0, spellings, chances);
       }
     }
     return true;
   }
 
-  private void decide(Window window, int row) {
-    int start = window.start(row);
-    int end = window.end(row);
+  /** A spelling is padded with zeros, and the word as typed is cut to the same width. */
+  private void decide(int start, int end, boolean change, byte[][] spellings, float[] chances) {
     String typed = text.text(start, end);
     if (keep.contains(typed)) {
       builder.add(start, end, false, Collections.singletonList(new Alternative(typed, 1)));
       return;
     }
+    byte[] asTyped = Arrays.copyOf(text.bytes(start, end), spellings[0].length);
     List<Alternative> alternatives = new ArrayList<>();
-    for (int rank = 0; rank < window.alternatives; rank++) {
-      float probability = window.probability(row, rank);
-      if (probability >= LEAST_PROBABILITY) {
-        byte[] spelling = window.candidate(row, rank);
-        boolean same = Arrays.equals(spelling, window.typed(row, text));
-        String shown = same ? typed : Casing.restore(new String(spelling, UTF_8), typed);
-        alternatives.add(new Alternative(shown, probability));
-      }
+    for (int rank = 0; rank < chances.length && chances[rank] >= LEAST_PROBABILITY; rank++) {
+      String spelling = new String(spellings[rank], UTF_8).replace("\0", "");
+      boolean same = Arrays.equals(spellings[rank], asTyped);
+      String shown = same ? typed : Casing.restore(spelling, typed);
+      alternatives.add(new Alternative(shown, chances[rank]));
     }
-    boolean change = window.changes(row) && window.probability(row, 0) > caution;
-    builder.add(start, end, change, alternatives);
+    builder.add(start, end, change && chances[0] > caution, alternatives);
   }
 }

@@ -9,7 +9,6 @@ import click
 import ondevice
 from ondevice.files import staged
 from ondevice.runtime import ENGLISH_CORRECTOR
-from ondevice.runtime.container import read_model_file
 
 
 def place(given: Path, kind: str, folder: Path) -> bool:
@@ -29,7 +28,7 @@ def place(given: Path, kind: str, folder: Path) -> bool:
                 f"{given} is a {facts['kind']}, not a {kind}. "
                 "Give a classifier as MODEL and a corrector as CORRECTOR."
             )
-        has_index = "engine" in read_model_file(source).metadata
+        has_index = "engine" in facts
         if not has_index and facts["format"] != "tflite":
             raise ondevice.OndeviceError(
                 f"{given} needs onnxruntime, and the app has only the engine and TFLite. "

@@ -3,7 +3,6 @@ import dataclasses
 import json
 import logging
 import os
-import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -23,6 +22,7 @@ from ondevice.projection.cutting import is_cut
 from ondevice.runtime import load_classifier, load_corrector
 from ondevice.runtime.answers import Answering, Prediction
 from ondevice.runtime.choice import Runtime
+from ondevice.text.decoding import UNDECODED
 from ondevice.text.nfc import nfc
 from ondevice.text.printing import is_watched, printable
 
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 _QUOTED_CHARACTERS = 40
 _FAINT, _STRONG = 0.1, 0.5  # strengths from which a word is coloured, and bold
-_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 def _first(text: str) -> str:
@@ -47,7 +46,7 @@ def _watching(max_bytes: int, max_words: int) -> Iterator[Callable[[list[str]], 
 
     def watch(texts: list[str]) -> list[str]:
         nonlocal count, first, has_warned
-        if not has_warned and (damaged := next(filter(_UNDECODED.search, texts), None)):
+        if not has_warned and (damaged := next(filter(UNDECODED.search, texts), None)):
             has_warned = True
             _log.warning("Ignored bytes that are not UTF-8.%s Give --encoding.", _first(damaged))
         for text in texts:

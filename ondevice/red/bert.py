@@ -23,12 +23,9 @@ class Teacher:
 
     The folder holds `config.json`, `vocab.txt`, `model.safetensors` and maybe
     `tokenizer_config.json`. With `int8` the model runs about twice as fast.
-    `threads=0` uses `OMP_NUM_THREADS`, or else every core.
     """
 
-    def __init__(
-        self, model: str | Path = DEFAULT_TEACHER, *, int8: bool = True, threads: int = 0
-    ) -> None:
+    def __init__(self, model: str | Path = DEFAULT_TEACHER, *, int8: bool = True) -> None:
         for package in ("tokenizers", "onnx", "safetensors", "huggingface_hub"):
             if importlib.util.find_spec(package) is None:
                 raise missing_extra("The teacher", package, "train")
@@ -56,7 +53,7 @@ class Teacher:
         identity = checkpoint["cls.predictions.bias"].tobytes() + repr(options_used).encode()
         self.fingerprint = hashlib.sha256(identity).hexdigest()
         self._pieces: dict[str, tuple[int, ...]] = {}
-        self._session = open_graph(masked_lm_graph(checkpoint, config, int8), threads)
+        self._session = open_graph(masked_lm_graph(checkpoint, config, int8))
 
     def pieces(self, words: Sequence[str]) -> list[tuple[int, ...]]:
         """The word-piece ids of each word; never empty."""

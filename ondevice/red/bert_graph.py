@@ -41,11 +41,11 @@ def read_config(files: ModelFiles) -> dict[str, Any]:
     return config
 
 
-def open_graph(graph: bytes, threads: int = 0, spin: bool = True) -> Any:
-    """An onnxruntime session. `threads=0` uses `OMP_NUM_THREADS`, or else every core."""
+def open_graph(graph: bytes, spin: bool = True) -> Any:
+    """An onnxruntime session, on `OMP_NUM_THREADS` threads or else on every core."""
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads or int(os.environ.get("OMP_NUM_THREADS") or 0)
+    options.intra_op_num_threads = int(os.environ.get("OMP_NUM_THREADS") or 0)
     options.add_session_config_entry("session.intra_op.allow_spinning", str(int(spin)))
     return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 

@@ -20,7 +20,7 @@ UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "u
 
 _SAMPLE_BYTES = 1 << 20
 _REMEDY = "Save it as UTF-8 ('CSV UTF-8' in Excel), or name its encoding with --encoding."
-_UNDECODED = re.compile("[\udc80-\udcff]")
+UNDECODED = re.compile("[\udc80-\udcff]")
 # A code page's bytes can be valid UTF-8 by chance, but hardly as Latin-1 inside a word, as a
 # quotation mark or an emoji, or five times over.
 _NO_CHANCE = re.compile(
@@ -84,11 +84,11 @@ def decoded_lines(
     text = io.TextIOWrapper(buffer, chosen, "surrogateescape")
     first: dict[bool, int] = {}  # the first line that is UTF-8, and the first that is not
     for number, line in enumerate(iter(lambda: text.readline(size), ""), 1):
-        if not line.isascii() and _UNDECODED.search(line):
+        if not line.isascii() and UNDECODED.search(line):
             raise OndeviceError(f"{name}, line {number} is not in {chosen}. {_REMEDY}")
         if is_guess and not line.isascii():
             as_utf8 = line.encode(chosen, "replace").decode(errors="surrogateescape")
-            if (fails := bool(_UNDECODED.search(as_utf8))) or _is_meant(as_utf8, chosen):
+            if (fails := bool(UNDECODED.search(as_utf8))) or _is_meant(as_utf8, chosen):
                 first.setdefault(not fails, number)
             if len(first) > 1:
                 raise OndeviceError(

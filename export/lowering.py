@@ -199,7 +199,7 @@ class Lowering:
         return g.apply("sqrt", sums + POOLING_FLOOR)
 
     def _gate(self, layer: Any, probabilities: Tensor, scope: Tensor) -> Tensor:
-        even = 1 / layer.output.shape[-1]
+        even: float = 1 / layer.output.shape[-1]
         return (probabilities - even) * self.g.apply("sigmoid", scope) + even
 
     def _gram_table(self, layer: Any, text: Tensor) -> Tensor:

@@ -81,6 +81,13 @@ def threshold_for(precision: float, scores: Floats, right: Truths) -> float:
     return float(cuts[enough][-1]) if enough.any() else max(precision, (1 + float(cuts[0])) / 2)
 
 
+def lowest_plausible(precision: float, scores: Floats, right: Truths) -> float:
+    """The lowest score from which the precision is short by under two standard errors."""
+    cuts, answers, hits = _best_first(scores, right)
+    enough = hits >= precision * answers - 2 * np.sqrt(answers * precision * (1 - precision))
+    return float(cuts[enough][-1]) if enough.any() else 1.0
+
+
 def threshold_for_f1(scores: Floats, right: Truths) -> float:
     """The cut with the best micro F1, halfway to the next score below it."""
     cuts, answers, hits = _best_first(scores, right)
@@ -125,6 +132,6 @@ def report_sure(threshold: float, precision: float | None, sure: Truths, right: 
         )
     if sure.mean() < _LEAST_COVERAGE:
         _log.warning(
-            "Most answers will not be sure. Add examples, merge classes that overlap, or ask for "
+            "Most texts in other words than the rows' will not be sure. Add examples, or ask for "
             "less precision."
         )

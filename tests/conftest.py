@@ -1,4 +1,5 @@
 import contextlib
+import importlib
 import itertools
 import os
 import subprocess
@@ -16,10 +17,11 @@ from ondevice.stack import load_training_stack
 from ondevice.training import sizing
 
 ROOT = Path(__file__).parent.parent
-pytest_plugins = ["corrector_fixtures"]
+pytest_plugins = ["corrector_fixtures", "training_fixtures"]
 collect_ignore = ["wheels"]  # `make test-wheels` runs those.
 
 load_training_stack("Testing")
+ENOUGH_PREDICTIONS = importlib.import_module("ondevice.training.plan")._ENOUGH_PREDICTIONS
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -29,6 +31,19 @@ def _no_default_teacher(tmp_path_factory):
         patch.setattr("ondevice.training.teacher.encoder.ENGLISH", "none in tests")
         patch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path_factory.mktemp("cache"))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_fold():
+    """Five folds would take most of the tests' time. `all_folds` gives them back."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ondevice.training.plan._ENOUGH_PREDICTIONS", 1)
+        yield
+
+
+@pytest.fixture
+def all_folds(monkeypatch):
+    monkeypatch.setattr("ondevice.training.plan._ENOUGH_PREDICTIONS", ENOUGH_PREDICTIONS)
 
 
 @pytest.fixture(scope="session")
@@ -48,7 +63,7 @@ def trained(tmp_path_factory):
 def trained_conv(tmp_path_factory):
     """With a sparse gram table and an opening, which so small a set would not get."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sizing, "_FEW_DISTINCT_WORDS", 0)
+        patch.setattr(sizing, "_RARE_SHARE", 0)
         patch.setattr(sizing, "_OPENING", 3)
         return ondevice.train(INTENTS, tmp_path_factory.mktemp("conv"), epochs=10, progress=False)
 

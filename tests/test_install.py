@@ -193,11 +193,11 @@ def test_without_a_compiler_training_gives_the_same_model(
     options = {"epochs": 3, "harden": True, "teacher": "none", "progress": False}
     program = f"""if True:
         import sys, ondevice.training.sizing
-        ondevice.training.sizing._FEW_DISTINCT_WORDS = 0  # for a gram table
+        ondevice.training.sizing._RARE_SHARE = 0  # for a gram table
         ondevice.train(sys.argv[1], "plain", **{options})
     """
     assert run(python, "-c", program, INTENTS, cwd=tmp_path).stderr.count("no compiled op") == 1
-    monkeypatch.setattr("ondevice.training.sizing._FEW_DISTINCT_WORDS", 0)
+    monkeypatch.setattr("ondevice.training.sizing._RARE_SHARE", 0)
     compiled = ondevice.train(INTENTS, tmp_path / "compiled", **options)
     ours, theirs = map(ondevice.load_keras, (compiled.keras, tmp_path / "plain" / "model.keras"))
     assert "keys" in {weight.name for weight in ours.weights}

@@ -8,7 +8,8 @@ from ondevice.projection import spec
 from ondevice.projection.cutting import folded_words
 from ondevice.text.nfc import nfc
 
-NOT_SURE = "not sure"  # the label of a text that belongs to no class
+NOT_SURE = "not sure"  # in a test set, the label of a text that belongs to no class
+FALLBACK = "(fallback)"  # what readers label the phrases that a chatbot has no intent for
 _JOINER = "\x1f"
 
 

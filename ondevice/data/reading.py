@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ondevice.data.cells import Row, as_text, is_phrase, leaves, look_up
 from ondevice.data.columns import Wanted
-from ondevice.data.examples import Example, split_labels
+from ondevice.data.examples import FALLBACK, Example, split_labels
 from ondevice.data.formats import open_table
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.formats.table import Table, some
@@ -157,6 +157,11 @@ def stream_placed(
     else:
         rows = _labelled(sources[0], wanted, tables)
     for table, (number, text, label) in rows:
+        if label == FALLBACK:
+            table.skip(number, "of fallback phrases, which are out-of-scope texts and no class")
+            if survey:
+                survey.out_of_scope.append(text)
+            continue
         names.update(split_labels(label))
         if len(names) > MOST_CLASSES:
             raise table.error(

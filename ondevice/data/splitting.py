@@ -134,6 +134,12 @@ def split(
                     "not one part of an earlier split; or give dev or test a share of 0."
                 )
             writer.write(scratch / paths[part].name)
+        if survey.out_of_scope:
+            others = stack.enter_context(table_writer(scratch, ("text",)))
+            for text in survey.out_of_scope:
+                others.add({"text": text})
+            others.write(scratch / f"out-of-scope.{format}")
+            _log.info("The fallback phrases are in out-of-scope.%s, for --out-of-scope.", format)
     for part, counts in classes.items():
         if absent := [name for name in summary.classes if name not in counts]:
             _log.warning("No row of these classes falls into %s: %s.", part, some(absent))

@@ -93,6 +93,7 @@ class Survey:
     def __init__(self, max_bytes: int | None = None, max_words: int | None = None) -> None:
         self._max_bytes, self._max_words = max_bytes or 1 << 62, max_words or 1 << 62
         self.tables: list[Table] = []
+        self.out_of_scope: list[str] = []  # a chatbot's fallback phrases
         self.unused_renames: set[str] = set()
         self._keys, self._labels, self._numbers = array("Q"), array("I"), array("I")
         self._ids: dict[str, int] = {}

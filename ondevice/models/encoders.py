@@ -53,7 +53,7 @@ class ConvEncoder(keras.layers.Layer):
         return self.pool(signs, counts, tf.range(tf.shape(signs)[0]), training)
 
     def pool(self, signs: tf.Tensor, counts: tf.Tensor, ids: tf.Tensor, training: bool) -> Any:
-        """From what `Projection.distinct_words` gives, so padding and repeats cost no arithmetic."""
+        """From what `Projection.distinct_words` gives, so padding and repeats cost nothing."""
         words = self.norm(self.narrow(signs))
         if training and self.noise.stddev:  # Uniform numbers are drawn three times as fast.
             reach, seed = 3**0.5 * self.noise.stddev, self.noise.seed_generator

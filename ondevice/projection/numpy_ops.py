@@ -55,7 +55,7 @@ def project_distinct(
     found = [_words(text, settings) for text in texts]
     rows: dict[str, int] = {}
     ids = [rows.setdefault(word, len(rows)) for words in found for word in words]
-    signs = np.array([_word_signs(word)[: settings.bits] for word in rows], np.float32)
+    signs = np.array([word_signs(word)[: settings.bits] for word in rows], np.float32)
     return signs, np.array([*map(len, found)], np.int32), np.array(ids, np.int32)
 
 

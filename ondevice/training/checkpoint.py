@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """Put a hash of the data and settings in its path, so that no other run reads or replaces it."""
+    """Put a hash of the data and settings in its path, so that no other run uses it."""
 
     path: Path
 

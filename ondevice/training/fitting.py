@@ -79,9 +79,12 @@ class Step:
         self._read = self.network = keras.Model(model.input, outputs)
         if encoder := next((x for x in model.layers if isinstance(x, ConvEncoder)), None):
             words, top = model.get_layer("projection"), keras.Model(encoder.output, outputs)
-            self._read = lambda texts, training: top(
-                encoder.pool(*words.distinct_words(texts), training), training=training
-            )
+
+            def read(texts: tf.Tensor, training: bool) -> Any:
+                signs, counts, ids = words.distinct_words(texts)
+                return top(encoder.pool(signs, counts, ids, training), training=training)
+
+            self._read = read
         self.score = scorer(model, "logits")
         self._optimizer = _optimizer(task.settings.model)
         self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
@@ -91,7 +94,7 @@ class Step:
             model.get_layer("logits").bias.assign(np.log(odds))
         self.variables = [*self.network.variables, *self._optimizer.variables]
         self.untrained = list(map(np.array, self.variables))
-        shapes = [None, len(task.classes)], [None, None], [None], [None, hint_width], []
+        shapes: list[Any] = [[None, len(task.classes)], [None] * 2, [None], [None, hint_width], []]
         self.take = tf.function(self._take, autograph=False).get_concrete_function(
             tf.TensorSpec([None], tf.string), *map(tf.TensorSpec, shapes)
         )
@@ -177,20 +180,18 @@ class Fitting:
             for batch in (batches[i] for i in order.permutation(len(batches))):
                 texts = [read(task.text(row)) for row in batch.tolist()]
                 targets = [task.smoothed(task.targets(task.labels_of(batch)))]
-                scopes, hints = [np.ones(len(batch))], [self._lessons.hints_of(batch)]
+                scopes, hints = [np.ones(len(batch), np.float32)], [self._lessons.hints_of(batch)]
                 for pool in self._pools:
                     count = int(pool.share * plan.batch_size + order.random())
                     drawn = order.integers(len(pool.texts), size=count)
                     texts += [read(pool.texts[i], pool.is_padded) for i in drawn.tolist()]
                     targets.append(pool.targets[drawn])
                     scopes.append(pool.scopes[drawn])
-                    no_hints = np.zeros((count, self._step.hint_width))
+                    no_hints = np.zeros((count, self._step.hint_width), np.float32)
                     hints.append(no_hints if pool.hints is None else pool.hints[drawn])
                 if (most := _BATCH_WORDS // len(texts)) < settings.max_words:
                     texts = [_within(text, most) for text in texts]
-                wanted, *rest = (
-                    np.concatenate(x, dtype=np.float32) for x in (targets, scopes, hints)
-                )
+                wanted, *rest = map(np.concatenate, (targets, scopes, hints))
                 yield len(batch), Batch(texts, wanted, task.importance(wanted), *rest)
 
     def _validate(self) -> None:

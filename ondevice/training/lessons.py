@@ -1,4 +1,4 @@
-"""What a model learns from beside its rows: pools of invented and unlabelled texts, with targets."""
+"""What a model learns from beside its rows: pools of other texts, with their targets."""
 
 import itertools
 import logging
@@ -29,7 +29,6 @@ _WORDS_A_CLASS, _FEWEST_WORDS, _MOST_WORDS = 80, 400, 3000  # that are taught on
 _IDLE_WORDS = 0.7  # the share of the vocabulary that says least
 _SHARPENING = 2  # A tiny model has no room for the teacher's lesser guesses.
 _HINT_WIDTH = 128
-_PROBES = 400
 _NO_ROWS: Rows = np.zeros(0, np.int64)
 
 
@@ -85,8 +84,7 @@ def _likest(vectors: Floats, among: Floats, count: int) -> list[list[int]]:
 class Lessons:
     """Invents the texts once. `pools` has them labelled, for the final model or for a fold.
 
-    No invented text repeats a row, so nothing contradicts one. `probes` are texts of no class that
-    no model learns from.
+    No invented text repeats a row, so nothing contradicts one.
     """
 
     def __init__(self, plan: Plan, teacher: Teacher) -> None:
@@ -101,7 +99,8 @@ class Lessons:
         idle = itertools.compress(vocabulary, telling <= np.quantile(telling, _IDLE_WORDS))
         self._idle = [word for word in idle if word not in rewording.function_words]
 
-        like_rows = _likest(*[teacher.vectors.astype(np.float32)] * 2, _LIKE_ROWS)
+        rows = teacher.vectors.astype(np.float32)
+        like_rows = _likest(rows, rows, _LIKE_ROWS)
         frames = [[frame for each in row for frame in each.frames] for row in plan.wordings]
         frames += [[]] * len(teacher.names)
         like_words = self._like_words(words)
@@ -113,37 +112,34 @@ class Lessons:
             "near misses": self._as_read(misses),
             "small talk": self._as_read(dict.fromkeys(talk, (NO_ROW, NO_ROW))),
             "unlabelled": self._as_read(
-                dict.fromkeys(self._task.unlabelled * bool(teacher.encoder), (NO_ROW, NO_ROW))
+                dict.fromkeys(self._task.unlabelled if teacher.encoder else (), (NO_ROW, NO_ROW))
             ),
             "words": words if teacher.encoder and known else None,
         }
         self._invent_commands()
         self._nonsense = self._fresh(self._nonsense_texts(self._count("nonsense") * 5))
         self.padding = self._padding()
-        probes = self._small_talk(_PROBES * bool(self._nonsense), vocabulary[FUNCTION_WORDS:])
-        probes = self._off_topic(self._fresh(set(probes) - set(talk)))
-        self.probes = [*probes, *self._fresh(self._nonsense_texts(len(probes)))]
         # Hints keep only the principal axes, along which this subject's texts differ.
         meanings = teacher.meanings((self._read["variants"] or teacher).vectors)
         self._centre = meanings.mean(axis=0)
         centred = meanings - self._centre
         self._axes = np.linalg.eigh(centred.T @ centred)[1][:, -_HINT_WIDTH:]
-        self._row_hints = self._hints(teacher.vectors)
+        self._row_hints = self._hints(teacher.meanings_of_rows(plan.hinted_rows))
 
     @property
     def hint_width(self) -> int:
         """A *hint* is the teacher's vector for a text, which a taught model learns to predict."""
         return int(self._axes.shape[1])
 
-    def _hints(self, vectors: Vectors) -> Floats:
-        hints = (self._teacher.meanings(vectors) - self._centre) @ self._axes
+    def _hints(self, meanings: Floats) -> Floats:
+        hints = (meanings - self._centre) @ self._axes
         return np.asarray(hints / np.maximum(np.linalg.norm(hints, axis=1, keepdims=True), 1e-6))
 
     def hints_of(self, rows: Rows) -> Floats:
         """Zeros for the rows that the teacher has not read."""
-        taught = self._plan.taught_rows
-        places = np.searchsorted(taught, rows).clip(max=len(taught) - 1)
-        return np.asarray(self._row_hints[places] * (taught[places] == rows)[:, None])
+        hinted = self._plan.hinted_rows
+        places = np.searchsorted(hinted, rows).clip(max=len(hinted) - 1)
+        return np.asarray(self._row_hints[places] * (hinted[places] == rows)[:, None])
 
     def _count(self, kind: str) -> int:
         """How many texts of that kind to invent. A short run would not get through many."""
@@ -210,7 +206,9 @@ class Lessons:
             values, first = head(variants.vectors), variants.sources[:, 0]
             places = np.searchsorted(plan.taught_rows, first)
             is_clear = (head.probabilities(values) * truths[places]).max(axis=1) > 0.8
-            for i in np.flatnonzero(is_clear & (head.scopes(values) > 0.8) & (first != NO_ROW)):
+            for i in np.flatnonzero(
+                is_clear & (head.scopes(values) > 0.8) & (first != NO_ROW)
+            ).tolist():
                 texts.append(variants.texts[i])
                 sources.append(places[i])
         found = commands.commands_in(texts, [plan.wordings[i] for i in sources])
@@ -269,10 +267,10 @@ class Lessons:
             else:  # A refusal may belong to another class, but never to its command's.
                 scopes *= ~truths[np.arange(len(kept)), values.argmax(axis=1)]
                 targets *= ~truths if task.multi_label else np.maximum(scopes, 0.1)[:, None]
-        elif kind != "variants":
+        elif kind not in ("variants", "unlabelled"):
             targets *= scopes[:, None]
         is_hinted = kind in ("variants", "words", "near misses", "unlabelled")
-        hints = self._hints(read.vectors[kept]) if is_hinted else None
+        hints = self._hints(self._teacher.meanings(read.vectors[kept])) if is_hinted else None
         texts = [read.texts[i] for i in kept.tolist()]
         return Pool(texts, targets, scopes, self._plan.shares[kind], hints, kind != "words")
 
@@ -290,7 +288,7 @@ class Lessons:
         names = [text for text, _ in teacher.names]
         targets = task.smoothed(task.targets([label for _, label in teacher.names]))
         pools = {
-            "names": Pool(names, targets, np.ones(len(names)), len(names) / len(task.rows)),
+            "names": Pool(names, targets, targets.sum(axis=1), len(names) / len(task.rows)),
             "out of scope": self._of_no_class("out of scope", out_of_scope),
             "nonsense": self._of_no_class("nonsense", self._nonsense),
         }

@@ -30,9 +30,10 @@ EXCERPT = 96  # words of a text that one step of `conv` reads
 _FEW_ROWS, _FEW_WORDS = 3000, 60_000
 _FOLDS, _ENOUGH_PREDICTIONS = 5, 240
 _MOST_TWINS = 4
-_FOLD_WORK = 1.5  # of all five folds, to the final run's
+_FOLD_SHARE, _FOLD_STEPS = 0.3, 300  # of the final run's epochs, or at least so many steps
 _SMALLEST_BATCH = 24
-_TAUGHT_ROWS, _TAUGHT_WORDS = 6000, 200_000  # the most that the teacher is fitted to
+_TAUGHT_ROWS, _HINTED_ROWS = 3000, 20_000  # the most, and fewer if they are long
+_USUAL_WORDS = 16
 # A batch's texts for each row in it. The first kinds add to what the rows say, and give way as the
 # rows grow, until a run has read `_INVENTED_WORDS` of them. The others teach when to doubt.
 _TEACHING = {"variants": 3.5, "words": 2.5, "near misses": 1.0}
@@ -48,6 +49,7 @@ class Plan:
     architecture: Architecture
     teachers: tuple[str, ...]  # to try
     taught_rows: Rows  # which the teacher is fitted to, and texts are invented from
+    hinted_rows: Rows  # whose vectors the model learns to predict
     wordings: tuple[tuple[Wordings, ...], ...]  # for each of those rows
     folds: tuple[Rows, ...]  # each one's held-out rows
     epochs: int
@@ -140,14 +142,14 @@ def held_out_folds(task: Task) -> tuple[Rows, ...]:
     return tuple(folds)
 
 
-def _taught_rows(task: Task, count: int) -> Rows:
+def _sampled_rows(task: Task) -> Rows:
     """Rows of distinct texts, at random but for the first few of each label, which come first."""
     store, rng = task.store, np.random.default_rng(task.settings.seed)
     rows = rng.permutation(np.intersect1d(task.rows, store.groups()))
     by_label = np.argsort(store.classes[rows], kind="stable")
     labels, ranks = store.classes[rows][by_label], np.empty(len(rows), np.int64)
     ranks[by_label] = np.arange(len(rows)) - np.searchsorted(labels, labels)
-    return np.sort(rows[np.argsort(ranks >= _FOLDS, kind="stable")][:count])
+    return np.asarray(rows[np.argsort(ranks >= _FOLDS, kind="stable")])
 
 
 def idle_endings(task: Task, examples: Sequence[Example]) -> tuple[str, ...]:
@@ -215,31 +217,35 @@ def _shares(task: Task, epochs: int, taught: int, commands: float) -> dict[str, 
 
 def make_plan(task: Task, labels: Labels) -> Plan:
     """`task` has all its rows. `labels` counts towards the files' size."""
-    settings, store, folds = task.settings, task.store, ()
+    settings, store = task.settings, task.store
+    folds: tuple[Rows, ...] = ()
     own = [read_wordings(settings.wordings)] if settings.wordings else []
     if len(store) <= _FEW_ROWS and len(store) * task.words_read <= _FEW_WORDS:
         folds = held_out_folds(task)
     elif not task.dev:
         rows, dev_rows = store.split(settings.seed)
         task = replace(task, rows=rows, dev=list(map(store.example, dev_rows)))
-    most = min(_TAUGHT_ROWS, round(_TAUGHT_WORDS / min(task.words_read, EXCERPT)))
-    examples = task.examples(taught_rows := _taught_rows(task, most))
+    sampled, length = _sampled_rows(task), min(max(task.words_read, _USUAL_WORDS), EXCERPT)
+    hinted_rows = np.sort(sampled[: round(_HINTED_ROWS * _USUAL_WORDS / length)])
+    examples = task.examples(taught_rows := np.sort(sampled[:_TAUGHT_ROWS]))
     texts = [text for text, _ in examples]
     wordings = tuple((*filter(None, [language]), *own) for language in languages_of(texts))
     commands = len({command.source for command in commands_in(texts, wordings)}) / len(texts)
     epochs, batch_size, learning_rate = _steps(task)
-    taught = len(taught_rows) if len(taught_rows) == most else len(task.rows)
+    taught = round(len(task.rows) * len(taught_rows) / len(sampled))
     teachers = {"auto": (encoder.ENGLISH,), "none": ()}
+    shortest_fold = math.ceil(_FOLD_STEPS / math.ceil(len(task.rows) / batch_size))
     shares = _shares(task, epochs, taught, commands)
     return Plan(
         task=task,
         architecture=choose_architecture(task, labels),
         teachers=teachers.get(str(settings.teacher), (str(settings.teacher),)),
         taught_rows=taught_rows,
+        hinted_rows=hinted_rows,
         wordings=wordings,
         folds=folds,
         epochs=epochs,
-        fold_epochs=math.ceil(epochs * _FOLD_WORK / 4),
+        fold_epochs=min(max(round(_FOLD_SHARE * epochs), shortest_fold), epochs),
         batch_size=batch_size,
         learning_rate=learning_rate,
         shares=shares,

@@ -106,7 +106,8 @@ class TrainingSettings(ModelOptions):
         optional = ("bits", "width", "epochs", "max_size")
         for name in ("seed", "max_bytes", "max_words", *optional):
             value: Any = getattr(self, name)
-            if isinstance(value, numbers.Real) and value % 1 == 0:
+            is_number = isinstance(value, numbers.Real)
+            if is_number and value % 1 == 0:
                 setattr(self, name, int(value))  # JSON has no NumPy integers.
             elif value is not None or name not in optional:
                 raise OndeviceError(f"{name} is {value!r}. Use a whole number.")

@@ -111,7 +111,7 @@ class Task:
 
     @cached_property
     def word_counts(self) -> Rows:
-        """How often each distinct word comes, commonest first; in a sample, if the data is large."""
+        """How often each distinct word comes, commonest first. Large data is sampled."""
         size = np.minimum(self.store.lengths[self.rows], self.settings.max_bytes).sum()
         rows = self.rows[:: math.ceil(size / _SAMPLED_BYTES) or 1]
         counts = Counter(word for row in rows for word in folded_words(self.text(row)))
@@ -187,10 +187,11 @@ def open_task(data: Data, settings: TrainingSettings, is_quiet: bool = False) ->
         if not is_quiet:
             with quoting(is_watched(sys.stderr)):
                 survey.summary(dev=dev).log()
+        fallbacks = sample(survey.out_of_scope, MOST_SIDE_ROWS)
         del survey  # It holds a key for every row.
         yield replace(
             task,
             dev=_known(dev, task.classes) if dev else (),
-            out_of_scope=_texts_of(settings.out_of_scope, settings),
+            out_of_scope=fallbacks + _texts_of(settings.out_of_scope, settings),
             unlabelled=_texts_of(settings.unlabelled, settings),
         )

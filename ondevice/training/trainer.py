@@ -14,6 +14,7 @@ import numpy as np
 from tqdm import tqdm
 
 from ondevice.confidence import Blend
+from ondevice.training.advice import report
 from ondevice.training.checkpoint import Checkpoint
 from ondevice.training.fitting import Fitting, Step
 from ondevice.training.gram_fitting import fit_table
@@ -86,8 +87,7 @@ class Trainer:
         Fitting(self._step, shorter, self._lessons, pools, DevSet(rest)).run(None, advance)
         self._fill_table(rest)
         dev = DevSet(replace(rest, dev=rest.examples(np.unique(store.groups()[held]))))
-        probes = self._lessons.probes[fold :: len(plan.folds)]
-        return Predictions.of(self._scorers, dev, self._scope, out_of_scope, probes)
+        return Predictions.of(self._scorers, dev, self._scope, out_of_scope)
 
     def fit(self, checkpoints: Path) -> None:
         plan, of_folds, done = self._plan, Checkpoint(checkpoints / "folds.npz"), 0
@@ -95,9 +95,10 @@ class Trainer:
             done, self._out_of_fold = saved[0]["folds"], Predictions(*saved[1])
         rows = len(self._task.rows)
         left = [plan.fold_epochs * (rows - len(held)) for held in plan.folds[done:]]
+        total = sum(left) + plan.epochs * rows
         seconds = 1 if sys.stderr and sys.stderr.isatty() else 10  # A log keeps every frame.
         with tqdm(
-            total=sum(left) + plan.epochs * rows,
+            total=total,
             bar_format="training {percentage:3.0f}%|{bar}| {elapsed} done, {remaining} left",
             disable=not self._task.settings.progress,
             mininterval=seconds,
@@ -105,13 +106,13 @@ class Trainer:
         ) as bar:
 
             def advance(count: float) -> None:
-                bar.update(min(count, bar.total - bar.n))  # The closing epochs read a few more.
+                bar.update(min(count, total - bar.n))  # The closing epochs read a few more.
 
             for fold in range(done, len(plan.folds)):
                 self._out_of_fold += self._predict_fold(fold, advance)
                 of_folds.save({"folds": fold + 1}, [*vars(self._out_of_fold).values()])
             self._fitting.run(Checkpoint(checkpoints / "epochs.npz"), advance)
-            advance(bar.total)  # It may have stopped early.
+            advance(total)  # It may have stopped early.
 
     def finish(self, is_done: bool) -> float | None:
         """Returns the accuracy, or the micro-F1, on rows that were held out."""
@@ -120,14 +121,14 @@ class Trainer:
         fitting.keep_best()
         last = closed or model.get_weights()
         cost = self._fill_table(task.whole() if folds else task)
-        probes: Sequence[str] = () if folds else self._lessons.probes
-        on_dev = Predictions.of(self._scorers, self._dev, self._scope, self._out_of_scope, probes)
+        own = DevSet(replace(task, dev=task.examples(self._plan.taught_rows)))
+        on_dev = Predictions.of(self._scorers, self._dev, self._scope, self._out_of_scope, own)
         predictions = self._out_of_fold + on_dev
         blend = predictions.calibration(task)
         outcomes, threshold = Outcomes(predictions, blend, task), task.settings.threshold
         if threshold is None:
-            threshold = outcomes.threshold(task.settings.precision)
-        outcomes.report(threshold, task.settings.precision)
+            threshold = outcomes.threshold()
+        report(outcomes, threshold)
         if is_done and fitting.reads_every_row:
             # What has read the dev rows cannot be tuned on them, so the tuning above stands.
             model.set_weights(last)

@@ -1,4 +1,4 @@
-"""Texts that a model has not learned from, and its logits on them."""
+"""The texts that a model is measured on, and its logits for them."""
 
 import enum
 import math
@@ -63,7 +63,7 @@ class Kind(enum.IntEnum):
     CLEAN = 0
     MISSPELLED = 1
     OUT_OF_SCOPE = 2  # the user's
-    NEGATIVE = 3  # invented
+    LEARNED = 3  # a row that the model was trained on
 
 
 def parts_of(model: keras.Model) -> list[keras.Layer]:
@@ -85,11 +85,13 @@ class Predictions:
         dev: DevSet,
         scope: Scorer | None = None,
         out_of_scope: Sequence[str] = (),
-        negatives: Sequence[str] = (),
+        learned: DevSet | None = None,
     ) -> "Predictions":
-        texts = [*dev.texts, *out_of_scope, *negatives]
-        counts = dev.rows, len(dev.texts) - dev.rows, len(out_of_scope), len(negatives)
-        truths = np.pad(dev.truths, ((0, len(texts) - len(dev.texts)), (0, 0)))
+        own = learned.rows if learned else 0
+        texts = [*dev.texts, *out_of_scope, *(learned.texts[:own] if learned else ())]
+        counts = dev.rows, len(dev.texts) - dev.rows, len(out_of_scope), own
+        truths = np.pad(dev.truths, ((0, len(out_of_scope)), (0, 0)))
+        truths = np.vstack([truths, learned.truths[:own]]) if learned else truths
         logits = [score(texts) if texts else truths.astype(np.float32) for score in parts]
         scopes = expit(scope(texts)[:, 0]) if scope and texts else np.ones(len(texts), np.float32)
         return cls(np.stack(logits), scopes, truths, np.array(list(Kind), np.int8).repeat(counts))
@@ -112,7 +114,8 @@ class Predictions:
     def scores(self, blend: Blend, multi_label: bool) -> Floats:
         """As the model will give them."""
         even = 1 / self.truths.shape[1]
-        return (blend.scores(self.logits, multi_label) - even) * self.scopes[:, None] + even
+        ungated = blend.scores(self.logits, multi_label)
+        return np.asarray((ungated - even) * self.scopes[:, None] + even)
 
 
 def predicted(scores: Floats, threshold: float | None) -> Truths:

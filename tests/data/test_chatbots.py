@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+import ondevice
 from ondevice import OndeviceError
+from ondevice.data.reading import read_examples, stream_texts
 
 CITIES = ["Oslo", "Lima", "the capital"]
 TRIPS = [f"trip {n} to {{where}}" for n in range(12)]
@@ -126,11 +128,16 @@ def test_watsons_actions_are_named_by_their_titles(file, read):
         ("open when", "Opening hours"),
         ("a human", "Fallback"),
         ("hi", "own"),
-        ("sing a song", "not sure"),
     ]
 
 
-OFF_TOPIC = [("good day", "hello"), ("sing a song", "not sure")]
+def parted(source, out):
+    """The rows that `split` writes, and its out-of-scope texts."""
+    rows = list(read_examples(ondevice.split(source, out, dev=0, test=0).train))
+    return rows, list(stream_texts(out / "out-of-scope.csv"))
+
+
+OFF_TOPIC = [("good day", "hello")], ["sing a song"]
 
 
 @pytest.mark.parametrize(
@@ -167,17 +174,17 @@ OFF_TOPIC = [("good day", "hello"), ("sing a song", "not sure")]
     ],
     ids=["Watson", "Alexa", "Dialogflow's API", "nlp.js", "LUIS"],
 )
-def test_fallback_phrases_belong_to_no_class(export, file, read):
-    assert read(file("a.json", json.dumps(export))) == OFF_TOPIC
+def test_fallback_phrases_belong_to_no_class(export, file, tmp_path):
+    assert parted(file("a.json", json.dumps(export)), tmp_path / "parts") == OFF_TOPIC
 
 
-def test_dialogflows_fallback_is_known_by_its_mark_and_not_its_name(file, read, tmp_path):
+def test_dialogflows_fallback_is_known_by_its_mark_and_not_its_name(file, tmp_path):
     for name, text, is_fallback in (("hello", "good day", False), ("sorry", "sing a song", True)):
         file(
             f"agent/intents/{name}.json", json.dumps({"name": name, "fallbackIntent": is_fallback})
         )
         file(f"agent/intents/{name}_usersays_en.json", json.dumps([{"data": [{"text": text}]}]))
-    assert read(tmp_path / "agent") == OFF_TOPIC
+    assert parted(tmp_path / "agent", tmp_path / "parts") == OFF_TOPIC
 
 
 def test_a_tables_own_class_may_be_called_none(file, read):

@@ -7,9 +7,10 @@ import ondevice
 from ondevice.models.encoders import POOLING_FLOOR, BiLSTM, ConvEncoder
 
 
-def test_the_encoder_equals_keras_layers_on_each_text_alone():
+@pytest.mark.parametrize("places", [0, 4])
+def test_the_encoder_equals_keras_layers_on_each_text_alone(places):
     keras.utils.set_random_seed(0)
-    projection, encoder = ondevice.Projection(), ConvEncoder(6, 5, places=4)
+    projection, encoder = ondevice.Projection(), ConvEncoder(6, 5, places=places)
     texts = ["the cat and the hat", "", "the", "and and cat"]
     signs, mask = projection(tf.constant(texts)), projection.compute_mask(tf.constant(texts))
     encoder.build(signs.shape)
@@ -20,6 +21,8 @@ def test_the_encoder_equals_keras_layers_on_each_text_alone():
     def alone(text):
         words = encoder.norm(encoder.narrow(projection(tf.constant([text]))[0]))
         answers = tf.concat([plain(words[None]), words[None]], axis=2)
+        if not places:
+            return tf.reduce_max(answers, axis=1)
         weights = np.float32([4, 3.25, 2.6875, 2.265625, 1])[: len(words), None]
         return tf.sqrt(tf.reduce_sum(weights * answers**2, axis=1) + POOLING_FLOOR)
 
@@ -29,8 +32,10 @@ def test_the_encoder_equals_keras_layers_on_each_text_alone():
         return output, tape.gradient(output, encoder.narrow.kernel)
 
     expected = results(lambda: tf.concat(list(map(alone, texts)), axis=0))
-    for training in (False, True):  # Training reads each distinct word once.
-        found = results(lambda training=training: encoder(signs, mask=mask, training=training))
+    distinct = projection.distinct_words(tf.constant(texts))  # Training reads each word once.
+    for found in map(
+        results, [lambda: encoder(signs, mask=mask), lambda: encoder.pool(*distinct, True)]
+    ):
         for ours, theirs in zip(found, expected, strict=True):
             np.testing.assert_allclose(ours, theirs, atol=1e-4)
 

@@ -239,6 +239,20 @@ def test_the_character_tables_are_frozen():
 
 
 @pytest.mark.parametrize("name", IN_KERAS)
+@pytest.mark.parametrize("unmask", [False, True])
+def test_distinct_words_are_the_references_each_once(name, unmask):
+    rng, settings = random.Random(0), ProjectionSettings(70, max_words=9, unmask=unmask)
+    texts = ["".join(rng.choices("aAb é.天\0 ", k=rng.randrange(30))) for _ in range(200)]
+    layer = ondevice.Projection(**dataclasses.asdict(settings))
+    with keras_on(name):
+        signs, counts, ids = (x.numpy() for x in layer.distinct_words(tf.constant(texts)))
+    words = [reference.words(text.encode(), settings) for text in texts]
+    assert (counts.tolist(), len(signs)) == ([*map(len, words)], len(set().union(*words)))
+    expected = [row for text in texts for row in reference.project(text.encode(), settings)]
+    assert np.array_equal(signs[ids] / 2 + 0.5, expected)
+
+
+@pytest.mark.parametrize("name", IN_KERAS)
 def test_a_batch_is_padded_with_masked_zero_rows(name):
     layer, texts = ondevice.Projection(64), tf.constant(["one", "one two three"])
     with keras_on(name):

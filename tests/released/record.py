@@ -53,7 +53,7 @@ def tiny_models(work):
 
     yield trained("proseqo", model="proseqo", width=8, epochs=40)
     yield trained("sgnn", model="sgnn", width=32, epochs=150)
-    with mock.patch.object(sizing, "_FEW_DISTINCT_WORDS", 0):  # or it would get no gram table
+    with mock.patch.object(sizing, "_RARE_SHARE", 0):  # or it would get no gram table
         yield trained("conv", width=24, epochs=10)
         with mock.patch.multiple(sizing, _OPENING=3):
             yield trained("sparse", width=24, epochs=10)

@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,12 +15,19 @@ from ondevice.export import verification
 from ondevice.export.classifier_exporter import ClassifierExporter
 from ondevice.projection import reference
 from ondevice.projection.config import ProjectionSettings
-from ondevice.training import fitting, recipes
+from ondevice.training import fitting, plan
 from ondevice.training.checkpoint import Checkpoint
-from ondevice.training.task import Task
+from ondevice.training.lessons import Lessons
+from ondevice.training.teacher.labelling import Teacher
 from ondevice.training.validation import DevSet
 
 QUICK = {"model": "sgnn", "width": 16, "epochs": 2, "ops": "custom", "progress": False}
+
+
+@pytest.fixture
+def held_back(monkeypatch):
+    """Any set then holds back dev rows, as a large one does."""
+    monkeypatch.setattr(plan, "_FEW_ROWS", 0)
 
 
 @pytest.mark.parametrize("name", ["trained", "trained_conv", "trained_proseqo", "trained_sgnn"])
@@ -48,7 +56,7 @@ def test_seeds_differ_and_typos_are_fresh_each_epoch(tmp_path, monkeypatch):
         seen.append(misspell(*arguments))
         return seen[-1]
 
-    monkeypatch.setattr(recipes, "INNER_TYPOS", Augmentation(("drop",), watched))
+    monkeypatch.setattr(plan, "INNER_TYPOS", Augmentation(("drop",), watched))
     plain = [
         ondevice.train(INTENTS, tmp_path / f"{s}", augment=False, seed=s, **QUICK) for s in (0, 1)
     ]
@@ -60,7 +68,7 @@ def test_seeds_differ_and_typos_are_fresh_each_epoch(tmp_path, monkeypatch):
 
 def test_one_example_a_class_is_enough(tmp_path):
     (tmp_path / "a.csv").write_text("text,label\nyes please,a\nno thanks,b\n")
-    result = ondevice.train(tmp_path / "a.csv", tmp_path, **{**QUICK, "epochs": None})
+    result = ondevice.train(tmp_path / "a.csv", tmp_path, **{**QUICK, "epochs": 100})
     assert result.dev_accuracy is None
     assert ondevice.load(result.onnx).predict("no thnks").label == "b"
 
@@ -84,6 +92,7 @@ def test_an_interrupted_run_leaves_earlier_files_alone(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("epochs", "stop"), [(4, 2), *(pytest.param(8, n, marks=pytest.mark.slow) for n in (6, 7))]
 )
+@pytest.mark.usefixtures("held_back")
 def test_ctrl_c_keeps_the_best_model_and_the_next_run_goes_on(epochs, stop, tmp_path, monkeypatch):
     """The last of four epochs is a closing one, and so are the last two of eight."""
     options = {**QUICK, "model": "conv", "epochs": epochs}
@@ -111,6 +120,7 @@ def test_ctrl_c_keeps_the_best_model_and_the_next_run_goes_on(epochs, stop, tmp_
     assert not list(out.glob("checkpoint*"))
 
 
+@pytest.mark.usefixtures("held_back")
 def test_rows_held_back_are_learned_in_the_end_but_do_not_flatter_the_dev_figure(
     tmp_path, monkeypatch
 ):
@@ -126,6 +136,7 @@ def test_rows_held_back_are_learned_in_the_end_but_do_not_flatter_the_dev_figure
     assert max(model.predict(text).score for text, _ in rows) < 0.7
 
 
+@pytest.mark.usefixtures("held_back")
 def test_a_dev_file_is_never_learned_and_an_overfitted_run_has_no_closing_epochs(
     monkeypatch, tmp_path
 ):
@@ -143,6 +154,17 @@ def test_a_dev_file_is_never_learned_and_an_overfitted_run_has_no_closing_epochs
     monkeypatch.setattr(fitting, "micro_f1", lambda *_: next(accuracies))
     assert ondevice.train(examples, tmp_path, **options).epochs == 4
     assert max(read) < len(examples)
+
+
+def test_training_sees_only_the_words_that_the_model_reads(plan_for):
+    rows = [(" ".join(map(str, range(600))), label) for label in "ab"]
+    for most in (16, 256):
+        found = plan_for(rows, max_words=most, augment=False, teacher="none", epochs=1)
+        step = SimpleNamespace(network=SimpleNamespace(get_weights=list), hint_width=0)
+        lessons = Lessons(found, Teacher(found))
+        run = fitting.Fitting(step, found, lessons, [], DevSet(found.task))
+        seen = [text for _, batch in run._batches(np.zeros(99, int)) for text in batch.texts]
+        assert set(map(int, " ".join(seen).split())) == set(range(most))
 
 
 def test_one_long_text_cannot_pad_a_batch_past_its_limit():
@@ -171,10 +193,9 @@ def test_a_failed_export_keeps_the_trained_model(tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["unexported.keras"]
 
 
-def test_thinned_dev_rows_keep_classes_that_come_in_turn(monkeypatch):
+def test_thinned_dev_rows_keep_classes_that_come_in_turn(monkeypatch, task_for):
     monkeypatch.setattr("ondevice.training.validation._MOST_SCORES", 400)
     rows = [Example(f"{i:03}", "abcd"[i % 4]) for i in range(400)]
-    with ExampleStore(rows) as store:
-        dev = DevSet(Task(store, store.rows(), rows), augment=False, max_bytes=99)
+    dev = DevSet(task_for(rows, dev=rows, augment=False))
     assert dev.rows == 100
     assert dev.truths.sum(axis=0).min() > 15

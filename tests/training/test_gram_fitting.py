@@ -5,12 +5,9 @@ import pytest
 import tensorflow as tf
 
 import ondevice
-from ondevice.data.examples import Example
 from ondevice.data.noise.augmentation import mixed
-from ondevice.data.store import ExampleStore
 from ondevice.models.gram_table import GramTable
 from ondevice.training.gram_fitting import fit_table
-from ondevice.training.task import Task
 
 
 @pytest.mark.parametrize(
@@ -18,7 +15,7 @@ from ondevice.training.task import Task
 )
 def test_long_texts_get_a_table_that_learns_their_many_words(classes, tmp_path):
     rng = random.Random(0)
-    words = ["".join(rng.choices("abcdefghijklmnop", k=7)) for _ in range(1500)]
+    words = ["".join(rng.choices("abcdefghijklmnop", k=7)) for _ in range(2000)]
 
     def rows(count):
         for label in rng.choices(range(classes), k=count):
@@ -32,11 +29,10 @@ def test_long_texts_get_a_table_that_learns_their_many_words(classes, tmp_path):
     assert np.mean([model.predict(text).label == label for text, label in test]) > 0.9
 
 
-def test_the_table_of_a_single_label_has_weights():
-    rows = [Example("a red apple", "fruit"), Example("a blue van", "")] * 10
+def test_the_table_of_a_single_label_has_weights(task_for):
+    rows = [("a red apple", ["fruit"]), ("a blue van", [])] * 10
     table = GramTable(2003, 1, 1, 100, 10)
-    with ExampleStore(rows) as store:
-        fit_table(table, Task(store, store.rows(), [], multi_label=True), mixed, 0, float)
+    fit_table(table, task_for(rows, multi_label=True), mixed, float)
     apple, van = table(tf.constant(["apple", "van"])).numpy().ravel()
     assert apple > 0 > van
 

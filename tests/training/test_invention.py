@@ -1,72 +1,133 @@
+import random
+
 import pytest
 
+from ondevice import OndeviceError
 from ondevice.data.examples import Example
 from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
-from ondevice.training.invention import Inventor, covers_all_text, english_words
+from ondevice.training.invention.commands import commands_in, refusals, requests
+from ondevice.training.invention.nonsense import gibberish
+from ondevice.training.invention.padding import ENDINGS, Padding
+from ondevice.training.invention.rewording import Rewording
+from ondevice.training.invention.wordings import (
+    built_in,
+    english_words,
+    expand,
+    languages_of,
+    read_wordings,
+)
 
 ROWS = list(read_examples(INTENTS))
+TEXTS = [text for text, _ in ROWS]
+ENGLISH = built_in()["english"]
 
 
-@pytest.mark.parametrize(
-    ("names", "covered"),
-    [
-        ("billing shipping Other", True),
-        ("greet out_of_scope", True),
-        ("greet nlu_fallback", True),
-        ("positive negative", True),
-        ("0 1", True),
-        ("-1.0 0.0 1.0", True),
-        ("1_star 2_stars 3_stars", True),
-        ("toxic non-toxic", True),
-        ("lights_on lights_off", False),
-        ("yes no book_table", False),
-        ("card_working card_not_working other_card", False),
-        ("0 1 2 3 4 5 6 7", False),
-    ],
-)
-def test_the_names_say_whether_every_text_has_a_class(names, covered):
-    assert covers_all_text(names.split()) == covered
+def test_near_misses_keep_the_rows_wording_but_change_a_topic_word():
+    misses = Rewording(ROWS, True, random.Random(0)).near_misses(1000, english_words())
+    known = set(" ".join(TEXTS).lower().split())
+    for text, (row, _) in misses.items():
+        assert len(text.split()) == len(TEXTS[row].split())
+        assert not known.issuperset(text.split())
+    assert sum(text.startswith(("how ", "what's ", "will ")) for text in misses) > 50
 
 
-def test_negatives_keep_the_rows_wording_but_not_their_topics():
-    negatives = Inventor(ROWS, seed=0).negatives(1000, english_words())
-    assert negatives == Inventor(ROWS, seed=0).negatives(1000, english_words())
-    assert negatives != Inventor(ROWS, seed=1).negatives(1000, english_words())
-    assert not set(negatives) & {text.lower() for text, _ in ROWS}
-    assert sum(text.startswith(("how ", "what's ", "will ")) for text in negatives) > 15
-    assert sum(bool({"weather", "alarm", "lights"} & {*text.split()}) for text in negatives) < 10
-
-
-def test_negatives_include_texts_without_words_but_no_sign_that_the_rows_rely_on():
+def test_gibberish_has_held_keys_and_texts_without_words_but_no_sign_that_the_rows_rely_on():
     def wordless(rows):
-        negatives = Inventor(rows, seed=0).negatives(8000, english_words())
-        return [text for text in negatives if not any(map(str.isalnum, text))]
+        found = gibberish(3000, rows, "abc", random.Random(0))
+        assert any(len(text) > 9 and len(set(text)) == 1 for text in found)
+        return [text for text in found if not any(map(str.isalnum, text))]
 
-    found = wordless(ROWS)
-    assert {"", "?"} <= set(found)
+    assert {"", "?"} <= set(found := wordless(TEXTS))
     assert any(not text.isascii() for text in found)
     faces = "".join(map(chr, range(0x1F600, 0x1F650)))
-    found = wordless([*ROWS, Example("?", "help"), Example(f"so {faces}", "mood")])
-    assert found
+    assert (found := wordless([*TEXTS, "?", f"so {faces}"]))
     assert set("".join(found)).isdisjoint(f"?{faces}")
 
 
-def test_another_language_gets_negatives_in_its_own_letters():
+def test_another_language_gets_unknown_words_in_its_own_letters():
     topics = {"погода": "a", "музыка": "b", "будильник": "c"}
-    inventor = Inventor([Example(f"мне нужна {word}", label) for word, label in topics.items()], 0)
-    assert not inventor.is_english
-    worded = [text for text in inventor.negatives(100, ()) if text.startswith("мне нужна ")]
-    assert len(worded) > 20
-    assert not any(text.split()[2].isascii() or text.split()[2] in topics for text in worded)
+    rows = [Example(f"мне нужна {word}", label) for word, label in topics.items()]
+    rewording = Rewording(rows, False, random.Random(0))
+    misses = rewording.near_misses(100, rewording.made_up_words(100))
+    assert len(misses) > 20
+    assert all(text.startswith("мне нужна ") for text in misses)
+    assert not any(text.split()[2].isascii() or text.split()[2] in topics for text in misses)
 
 
 def test_a_variant_draws_only_on_the_rows_that_it_names():
     like_rows = [[(row + 1) % len(ROWS), (row + 50) % len(ROWS)] for row in range(len(ROWS))]
-    variants = Inventor(ROWS, seed=0).variants(2000, like_rows, {"weather": ["climate"]})
+    rewording, frames = Rewording(ROWS, True, random.Random(0)), [["(so|now) {}"]] * len(ROWS)
+    variants = rewording.variants(2000, like_rows, {"weather": ["climate"]}, frames)
     for text, (row, other) in variants.items():
-        known = f"{ROWS[row].text} {ROWS[other].text} climate".lower().split()
+        known = f"{TEXTS[row]} {TEXTS[other]} climate so now".lower().split()
         assert set(text.split()) <= set(known)
         assert other in (row, *like_rows[row])
     assert len(variants) > 1200
     assert any("climate" in text for text in variants)
+    assert any(text.startswith("now ") for text in variants)
+
+
+@pytest.mark.parametrize(
+    ("text", "command"),
+    [
+        ("Could you please unlock the door?", "unlock the door"),
+        ("I’d like to cancel my order", "cancel my order"),
+        ("lock up", "lock up"),
+        ("locked out again", None),
+        ("where is my parcel", None),
+        ("don't let me forget", None),
+        ("tell them that it does not work", None),
+        ("please", None),
+    ],
+)
+def test_a_command_is_what_follows_the_polite_words(text, command):
+    assert ENGLISH.command(text) == command
+
+
+@pytest.mark.parametrize("name", built_in())
+def test_every_refusal_is_negated_and_keeps_its_source(name):
+    wordings, rng = built_in()[name], random.Random(0)
+    found = commands_in(["", f"{(wordings.verbs or 'x')[0]} abc"], [[wordings]] * 2)
+    refused = refusals(300, found, ["xyz"], rng)
+    assert {*refused.values(), *requests(50, found, rng).values()} == {1}
+    assert all("abc" in text for text in refused)
+    assert sum(map(wordings.is_negated, refused)) > 0.85 * len(refused)
+
+
+def test_a_pattern_stands_for_each_of_its_choices():
+    rng = random.Random(0)
+    found = {expand("(hi|good (day|night)) (all|)", rng, ()) for _ in range(200)}
+    assert found == {f"{a}{b}" for a in ("hi", "good day", "good night") for b in ("", " all")}
+    assert expand("{word} {number}", rng, ["tea"]).removeprefix("tea ").isdigit()
+
+
+def test_a_language_is_used_only_where_enough_rows_are_in_it():
+    assert set(languages_of(TEXTS)) == {ENGLISH}
+    assert set(languages_of(["sytytä valot", "mikä on sää huomenna", "soita musiikkia"])) == {None}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ('greeting = ["hei"]', "'greeting' is not one of greetings"),
+        ('thanks = "kiitos"', "thanks is not a list"),
+        ('thanks = ["(kiitos|kiitti"]', "brackets that match"),
+        ('refusals = ["älä"]', "{} for the words of a row"),
+        ("thanks = [kiitos]", "line 1"),
+        ("", "lists none"),
+    ],
+)
+def test_a_file_of_wordings_is_refused_with_the_cause(content, message, tmp_path):
+    (tmp_path / "a.toml").write_text(content, "utf-8")
+    with pytest.raises(OndeviceError, match=message.replace("{}", r"\{\}")):
+        read_wordings(tmp_path / "a.toml")
+
+
+def test_padding_keeps_the_text_whole_and_needs_no_wordings():
+    rng, lists = random.Random(0), [[word] for word in ("G", "P", "T", "S", "C")]
+    padded = [Padding(1, ENDINGS, *lists)("a b", rng) for _ in range(1000)]
+    assert all("a b" in text for text in padded)
+    assert set("".join(padded)) >= set("GPTSC!")
+    assert 400 < padded.count("a b") < 600
+    assert {Padding(1, ["!"])("a b", rng) for _ in range(100)} == {"a b", "a b!"}

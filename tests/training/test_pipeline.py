@@ -1,3 +1,4 @@
+import inspect
 import itertools
 import json
 import random
@@ -7,9 +8,11 @@ import pytest
 
 import ondevice
 from ondevice import OndeviceError
+from ondevice.cli.train import command
 from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.runtime.ensembling import CorrectedClassifier
+from ondevice.sklearn import TextClassifier
 from ondevice.training import pipeline
 from ondevice.training.settings import TrainingSettings
 
@@ -101,11 +104,10 @@ def test_a_run_with_another_noise_function_is_not_resumed():
     assert len(set(map(pipeline._noise_identity, functions))) == 2
 
 
-def test_a_dry_run_only_prints_the_summary(cli, tmp_path):
-    result = cli("train", INTENTS, "--dry-run", "--out", tmp_path, "--label-map", "weather=sky")
-    assert "200 rows of 8 classes" in result.stdout
-    assert "sky" in result.stdout
-    assert not list(tmp_path.iterdir())
+def test_the_function_the_command_and_the_estimator_have_the_same_options():
+    keywords = set(inspect.signature(ondevice.train).parameters)
+    assert {option.name for option in command.params} ^ keywords == {"dry_run", "progress"}
+    assert TextClassifier().get_params().keys() - keywords == {"class_weight"}
 
 
 def test_settings_take_any_whole_number_that_a_release_took():

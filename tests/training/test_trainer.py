@@ -1,77 +1,101 @@
-"""Cross-validation, and what negatives and out-of-scope texts do to `sure`."""
+"""The default path from rows to a file, with its folds and a tiny teacher."""
 
+import json
 import logging
-from dataclasses import replace
+import random
 
 import numpy as np
 import pytest
 
 import ondevice
-from ondevice.data.examples import Example
 from ondevice.data.reading import read_examples
-from ondevice.data.store import ExampleStore
 from ondevice.demonstration import INTENTS
-from ondevice.training.settings import TrainingSettings
-from ondevice.training.supplement import Supplement
-from ondevice.training.task import Task
-from ondevice.training.trainer import Trainer, held_out_folds
+from ondevice.training.trainer import Trainer
 
 ROWS = list(read_examples(INTENTS))
-GIBBERISH = ["xqzv bnmk", "asdkjh qwelkj", "zzzzzz", "8231 9981", "ploo wib tarnuk", "fjfjfj dkdk"]
+GIBBERISH = ["xqzv bnmk", "asdkjh qwelkj", "aaaaaaaaaaaa", "8231 9981", "ploo wib tarnuk", "fjfjfj"]
+QUICK = {"teacher": "none", "width": 24, "bits": 280, "ops": "custom", "progress": False}
+COMMANDS = [
+    (f"{start}{verb} the {thing}", label)
+    for label, verbs, things in [
+        ("lock", ["lock", "secure"], ["door", "gate", "garage"]),
+        ("unlock", ["unlock", "open"], ["door", "gate", "garage"]),
+        ("play", ["play", "start"], ["music", "song", "radio"]),
+    ]
+    for verb in verbs
+    for thing in things
+    for start in ("", "please ")
+]
 
 
-def test_folds_share_no_text_and_stop_at_enough_predictions():
-    rows = [*ROWS, *(Example(text.upper(), label) for text, label in ROWS), Example("hi", "alone")]
-    with ExampleStore(rows) as store:
-        task = Task(store, store.rows(), [])
-        folds = held_out_folds(task, doubtful=np.array([3]), seed=0)
-        twins = {3, 3 + len(ROWS), len(rows) - 1}
-        assert sorted(np.concatenate(folds)) == sorted({*range(len(rows))} - twins)
-        for fold in folds:
-            assert {row % len(ROWS) for row in fold} == {row for row in fold if row < len(ROWS)}
-            assert len({rows[row].label for row in fold}) == 8
-        assert len(held_out_folds(replace(task, dev=ROWS[:170]), np.array([]), 0)) == 2
-        assert held_out_folds(replace(task, dev=rows), np.array([]), 0) == []
+@pytest.fixture(scope="module")
+def default(tiny_encoder, tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ondevice.training.teacher.encoder.ENGLISH", str(tiny_encoder))
+        return ondevice.load(ondevice.train(COMMANDS, tmp_path_factory.mktemp("commands")).tflite)
 
 
-@pytest.mark.parametrize(
-    ("label", "flag", "invents"),
-    [("music", None, True), ("music", False, False), ("other", None, False), ("other", True, True)],
-)
-def test_negatives_are_invented_unless_a_class_or_the_flag_says_not(label, flag, invents):
-    with ExampleStore([Example("will it rain", "weather"), Example("play jazz", label)]) as store:
-        settings = TrainingSettings(negatives=flag, epochs=1)
-        supplement = Supplement(Task(store, store.rows(), []), settings)
-        *negatives, given = reversed(supplement.pools(["who won"]))
-    assert (given.texts, given.targets.tolist()) == (["who won"], [[0.5, 0.5]])
-    assert bool(negatives) == bool(supplement.probes) == invents
+def test_by_default_the_rows_are_right_and_sure_whatever_is_around_them(default):
+    for form in ("{}", "{}.", "{}!!!", "{} 🙂", "hello, {}, thank you"):
+        answers = [(default.predict(form.format(text)), label) for text, label in COMMANDS]
+        assert np.mean([answer.sure and answer.label == label for answer, label in answers]) > 0.97
 
 
-def test_the_default_model_is_not_sure_of_gibberish(trained):
-    model = ondevice.load(trained.onnx)
-    gibberish, rows = map(model.predict_batch, (GIBBERISH, [text for text, _ in ROWS]))
-    assert max(a.score for a in gibberish) < 0.5 < np.quantile([a.score for a in rows], 0.1)
-    assert not any(answer.sure for answer in gibberish)
+def test_by_default_refusals_small_talk_and_gibberish_are_not_sure(default):
+    refused = ["do not unlock the door", "don't play the song", "never open the gate"]
+    others = ["hello", "ok", "who wrote Hamlet", "", *GIBBERISH]
+    assert [text for text in [*refused, *others] if default.predict(text).sure] == []
+    assert default.scores("hello").sum() == pytest.approx(1)
+
+
+def test_a_user_adds_the_wordings_of_their_language(tmp_path):
+    (tmp_path / "finnish.toml").write_text('refusals = ["älä {}"]\nnegations = ["älä"]', "utf-8")
+    verbs = {"avaa": "open", "sulje": "close"}
+    things = ["ovi", "ikkuna", "portti", "autotalli", "verhot", "luukku"]
+    rows = [(f"{verb} {thing}", label) for verb, label in verbs.items() for thing in things]
+    options = {"wordings": tmp_path / "finnish.toml", "epochs": 200, "dev": rows, **QUICK}
+    model = ondevice.load(ondevice.train(rows, tmp_path, **options).onnx)
+    assert [model.predict(text).sure for text in ("avaa ovi", "älä avaa ovea")] == [True, False]
+
+
+def test_a_chatbots_fallback_phrases_are_out_of_scope_and_a_not_sure_class_is_a_class(
+    task_for, tmp_path
+):
+    intents = [{"intent": name, "examples": [{"text": name}]} for name in ("yes", "not sure")]
+    export = {"intents": intents, "counterexamples": [{"text": "sing a song"}]}
+    (tmp_path / "bot.json").write_text(json.dumps(export))
+    task = task_for(tmp_path / "bot.json", out_of_scope=["who won"])
+    assert (list(task.classes), task.out_of_scope) == (
+        ["not sure", "yes"],
+        ["sing a song", "who won"],
+    )
+
+
+@pytest.mark.slow
+def test_wrong_labels_count_against_the_printed_accuracy(tmp_path, all_folds):
+    rng = random.Random(0)
+    rows = [(f"{text} {rng.randrange(999)}", label) for text, label in COMMANDS * 4]
+    rows[::8] = [(text, "play" if label != "play" else "lock") for text, label in rows[::8]]
+    assert 0.7 < ondevice.train(rows, tmp_path, epochs=20, **QUICK).dev_accuracy <= 0.875
 
 
 @pytest.mark.slow
 def test_a_small_set_predicts_every_row_and_a_killed_run_keeps_its_folds(
-    tmp_path, monkeypatch, caplog
+    tmp_path, monkeypatch, caplog, all_folds
 ):
     caplog.set_level(logging.INFO, "ondevice")
-    options = {"teacher": "none", "width": 16, "bits": 280, "ops": "custom", "progress": False}
-    options["precision"] = 0.6  # Six rows a class can support no more.
+    options = {**QUICK, "epochs": 60, "precision": 0.6}  # Six rows a class can support no more.
     unbroken = ondevice.train(ROWS[::4], tmp_path / "unbroken", **options)
     assert "By 50 held-out rows" in caplog.text
     assert "cannot promise" in caplog.text or "will not be sure" in caplog.text
     assert unbroken.dev_accuracy < 0.9  # It would be 1 if a fold had seen its rows.
     predict, begun = Trainer._predict_fold, []
 
-    def killed(self, fold, progress):
+    def killed(self, fold, advance):
         begun.append(fold)
         if begun == [0, 1, 2]:
             raise KeyboardInterrupt
-        return predict(self, fold, progress)
+        return predict(self, fold, advance)
 
     monkeypatch.setattr(Trainer, "_predict_fold", killed)
     with pytest.raises(KeyboardInterrupt):

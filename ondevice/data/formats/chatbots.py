@@ -9,7 +9,7 @@ from typing import Any
 
 from ondevice.data.cells import Row, as_text, leaves, look_up
 from ondevice.data.columns import bare
-from ondevice.data.examples import NOT_SURE
+from ondevice.data.examples import FALLBACK
 from ondevice.data.formats.choosing import take_records
 from ondevice.data.formats.table import Rows, Table
 from ondevice.data.formats.text_file import whole_file
@@ -68,7 +68,7 @@ def _watson(skill: Row) -> Iterator[Row]:
     titles = {as_text(look_up(each, "condition.intent")): each.get("title") for each in actions}
     for intent in _objects(skill["intents"]):
         yield intent | {"intent": titles.get(as_text(name := intent.get("intent"))) or name}
-    yield {"intent": NOT_SURE, "examples": skill.get("counterexamples")}
+    yield {"intent": FALLBACK, "examples": skill.get("counterexamples")}
 
 
 def _nlpjs(intents: Any, entities: Row) -> Iterator[Row]:
@@ -106,7 +106,7 @@ def azure_rows(table: Table, rows: Rows) -> Rows:
             if (as_text(row.get("dataset")).lower() == "test") != for_test:
                 table.skip(number, "of training" if for_test else "of the test set (FILE#test)")
                 continue
-            row = row | {"intent": NOT_SURE} if row["intent"] == "None" else row
+            row = row | {"intent": FALLBACK} if row["intent"] == "None" else row
         yield number, row
 
 

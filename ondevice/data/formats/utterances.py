@@ -9,7 +9,7 @@ from typing import Any
 from ondevice.data.cells import Row, as_text, is_phrase, look_up
 from ondevice.data.columns import is_label_name, is_text_name, last_word
 from ondevice.data.discretion import quoted
-from ondevice.data.examples import NOT_SURE
+from ondevice.data.examples import FALLBACK
 from ondevice.data.formats.table import Rows, Table
 
 # By the last word of a field's name, so that `sampleUtterances` and `userSays` count.
@@ -114,7 +114,7 @@ def _one_row_each(table: Table, intents: Rows, column: str, label: str | None) -
     for number, row in intents:
         is_fallback = any(row.get(mark) is True for mark in _FALLBACK_MARKS)
         if label and (is_fallback or as_text(look_up(row, label)) in _FALLBACK_NAMES):
-            row = row | {label: NOT_SURE}
+            row = row | {label: FALLBACK}
         value = look_up(row, column)
         for item in [value] if isinstance(value, str) else listed(value):
             is_empty = not item or (isinstance(item, Mapping) and item.get("text", 1) is None)

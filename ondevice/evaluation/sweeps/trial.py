@@ -153,9 +153,9 @@ class Trial:
         work = folder / "training"
         work.mkdir()
         options = {**dataclasses.asdict(self.settings), "ops": self.plan.ops, "progress": False}
-        options["multi_label"] = self.plan.test_sets["dev"].multi_label
+        options |= {"dev": self.plan.dev, "multi_label": self.plan.test_sets["dev"].multi_label}
         with quoting(False):  # A worker's log is not the caller's, who has had these warnings.
-            result = train(self.plan.train, work, dev=self.plan.dev, **options)
+            result = train(self.plan.train, work, **options)
         result.keras.rename(folder / KERAS)
         for variant in self.variants():
             if variant.quantize == self.settings.quantize:

@@ -1,5 +1,7 @@
 """A classifier on texts' vectors, which is cheap enough to cross-validate on every row."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
@@ -8,7 +10,7 @@ from scipy.special import expit, softmax
 
 from ondevice.training.task import Floats, Truths
 
-Vectors = NDArray[np.float16] | Floats
+Vectors = NDArray[np.floating[Any]]
 
 _GAMMA, _RIDGE = 1.0, 0.1
 _WRONG_LABELS = 0.03  # the share of rows that is taken to have a label at random

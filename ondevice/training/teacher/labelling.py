@@ -30,7 +30,7 @@ NO_ROW = -1
 
 
 def _spread(encoder: SentenceEncoder, vectors: Floats) -> float:
-    """One less the cosine of unrelated texts. It is near 1 for some encoders, and 0.2 for others."""
+    """One less the cosine of unrelated texts. It is 1 for some encoders, and 0.2 for others."""
     rng, patterns = random.Random(0), built_in()["english"].small_talk
     others = encoder([expand(pattern, rng, english_words()) for pattern in patterns])
     return max(1 - float(others.mean(axis=0) @ vectors.mean(axis=0)), 1e-3)
@@ -107,6 +107,16 @@ class Teacher:
     def meanings(self, vectors: Vectors) -> Floats:
         """The encoder's part of what `read` gave. Without an encoder, it has no columns."""
         return vectors[:, : -_LETTERS - 1].astype(np.float32)
+
+    def meanings_of_rows(self, rows: Rows) -> Floats:
+        """`rows` is in order. Those that the head has are not read again."""
+        found = np.zeros((len(rows), self.vectors.shape[1] - _LETTERS - 1), np.float32)
+        is_read = np.isin(rows, self.rows)
+        found[is_read] = self.meanings(self.vectors[np.isin(self.rows, rows)])
+        if self.encoder and not is_read.all():
+            texts = list(map(self._task.text, rows[~is_read]))
+            found[~is_read] = self.encoder(texts) * (self._share / self._spread) ** 0.5
+        return found
 
     def _class_names(self) -> list[Example]:
         """Names such as `lost_card` are a row more for each class, if the rows bear them out."""

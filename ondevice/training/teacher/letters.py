@@ -40,7 +40,8 @@ class Letters:
             for x in found
         ]
         count = len(found) * _HASHES
-        signs, places = rng.choice(np.float32([-1, 1]), count), rng.integers(width, size=count)
+        signs = rng.choice(np.array([-1, 1], np.float32), count)
+        places = rng.integers(width, size=count)
         self._hashing = sparse.csr_matrix((signs, places, np.arange(count + 1)), (count, width))
 
     def __call__(self, texts: Sequence[str]) -> Floats:

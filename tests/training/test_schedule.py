@@ -4,12 +4,8 @@ import re
 from rapidfuzz.distance import OSA
 from samples import SENTENCES
 
-from ondevice.data.examples import Example
 from ondevice.data.noise.augmentation import excerpt, mixed
-from ondevice.data.store import ExampleStore
-from ondevice.training.recipes import Schedule, recipe_for
-from ondevice.training.settings import TrainingSettings
-from ondevice.training.task import Task
+from ondevice.training.schedule import Schedule
 
 
 def test_mixed_noise_makes_one_edit_a_word_of_every_kind():
@@ -24,21 +20,9 @@ def test_mixed_noise_makes_one_edit_a_word_of_every_kind():
 
 def test_excerpts_are_whole_runs_that_reach_both_ends():
     rng, words = random.Random(0), list(map(str, range(30)))
-    found = {excerpt(words, 8, 0, rng) for _ in range(500)}
+    found = {excerpt(words, 8, rng) for _ in range(500)}
     assert found == {" ".join(map(str, range(i, i + 8))) for i in range(23)}
-    assert excerpt(words, 30, 0, rng).split() == words
-    assert 700 < len(excerpt(["a"] * 1000, 1000, 0.25, rng).split()) < 800
-
-
-def test_training_sees_only_the_words_that_the_model_reads():
-    rng, text = random.Random(0), " ".join(map(str, range(600)))
-    with ExampleStore([Example(text, "a")]) as store:
-        task = Task(store, store.rows(), [])
-        for most in (16, 256):
-            settings = TrainingSettings(max_words=most)
-            seen = " ".join(recipe_for(settings, task).part(text, rng) for _ in range(50))
-            assert set(map(int, seen.split())) == set(range(most))
-            assert task.words_read(settings) == most
+    assert excerpt(words, 30, rng).split() == words
 
 
 def test_a_plateau_stops_training_early_after_annealing():

@@ -18,7 +18,12 @@ SENTENCES = {
         "play me some reggae tunes",
         "add onions to my groceries",
     ),
-    "of no class": ("who won the world cup", "explain quantum physics", "sdkfj qpwoe zmxn"),
+    "that are polite": (
+        "hello, could you play some jazz? Thanks!",
+        "sorry to ask, but will it rain today :)",
+    ),
+    "that refuse": ("don't turn off the lights", "no need to set an alarm"),
+    "of no class": ("hello", "how are you today", "who wrote Hamlet", "sdkfj qpwoe zmxn"),
 }
 
 

@@ -39,12 +39,12 @@ def test_train_then_export_then_predict(cli, tmp_path):
 
 @pytest.mark.slow
 def test_the_demo_knows_typos_new_words_and_its_limits(cli, tmp_path, monkeypatch):
-    """This is the one test that downloads the real teacher."""
     name = "sentence-transformers/all-MiniLM-L6-v2"
     monkeypatch.setattr("ondevice.training.teacher.encoder.ENGLISH", name)
     report = cli("demo", "--out", tmp_path).stdout
     assert ondevice.inspect(tmp_path / "model.onnx")["training"]["teacher"]["name"] == name
-    expected = ["weather", "alarm", "lights", "weather", "music", "shopping", *["not sure"] * 3]
+    expected = ["weather", "alarm", "lights", "weather", "music", "shopping", "music", "weather"]
+    expected += ["not sure"] * 6
     assert re.findall(r"-> ([a-z ]+) \(.*?\) +([a-z ]+) \(", report) == [(x, x) for x in expected]
 
 

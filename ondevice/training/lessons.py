@@ -19,7 +19,7 @@ from ondevice.training.invention.wordings import built_in, expand
 from ondevice.training.plan import Plan
 from ondevice.training.task import Floats
 from ondevice.training.teacher.head import Head, Vectors
-from ondevice.training.teacher.labelling import NO_ROW, Teacher
+from ondevice.training.teaching import NO_ROW, Teacher
 
 _log = logging.getLogger(__name__)
 _READINGS = 12  # how often a run reads each invented text, if there are not too few or many

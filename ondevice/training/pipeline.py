@@ -125,7 +125,7 @@ def _fit_and_write(plan: "Plan", labels: "Labels", out: Path) -> TrainingResult:
 
     from ondevice.models.networks import build_classifier
     from ondevice.training.lessons import Lessons
-    from ondevice.training.teacher.labelling import Teacher
+    from ondevice.training.teaching import Teacher
     from ondevice.training.trainer import Trainer
 
     task, checkpoints = plan.task, _checkpoints(plan, out)

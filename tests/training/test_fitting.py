@@ -18,7 +18,7 @@ from ondevice.projection.config import ProjectionSettings
 from ondevice.training import fitting, plan
 from ondevice.training.checkpoint import Checkpoint
 from ondevice.training.lessons import Lessons
-from ondevice.training.teacher.labelling import Teacher
+from ondevice.training.teaching import Teacher
 from ondevice.training.validation import DevSet
 
 QUICK = {"model": "sgnn", "width": 16, "epochs": 2, "ops": "custom", "progress": False}

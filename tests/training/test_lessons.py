@@ -11,7 +11,7 @@ from ondevice.data.reading import read_examples
 from ondevice.models.networks import Labels, build_classifier
 from ondevice.training.fitting import Fitting, Step
 from ondevice.training.lessons import Lessons, telling_words
-from ondevice.training.teacher.labelling import Teacher
+from ondevice.training.teaching import Teacher
 from ondevice.training.validation import DevSet
 
 SHOP = list(read_examples(Path(__file__).parent / "answers" / "shop" / "train.csv"))

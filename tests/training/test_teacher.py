@@ -15,8 +15,8 @@ from ondevice import OndeviceError
 from ondevice.data.examples import Example
 from ondevice.training.teacher import encoder, head
 from ondevice.training.teacher.head import Head
-from ondevice.training.teacher.labelling import Teacher
 from ondevice.training.teacher.letters import Letters
+from ondevice.training.teaching import Teacher
 from ondevice.training.trainer import Trainer
 
 QUICK = {"width": 24, "bits": 280, "ops": "custom", "progress": False}
@@ -31,15 +31,6 @@ def test_a_head_leaves_each_row_out_as_refitting_would():
     for row, found in enumerate(Head(vectors, truths, multi_label=True).left_out):
         plain.fit(np.delete(vectors, row, 0), np.delete(truths, row, 0).astype(float))
         assert found == pytest.approx(plain.predict(vectors[[row]])[0], abs=1e-4)
-
-
-def test_a_head_doubts_the_wrong_labels_and_no_others():
-    rng = np.random.default_rng(0)
-    classes = np.arange(200) % 10
-    vectors = normalize(rng.normal(size=(10, 32))[classes] + 0.5 * rng.normal(size=(200, 32)))
-    classes[:6] += 1
-    found = Head(vectors, np.eye(10, dtype=bool)[classes], multi_label=False).is_doubtful()
-    assert np.flatnonzero(found).tolist() == [*range(6)]
 
 
 def test_a_head_learns_from_unlabelled_texts_and_keeps_far_ones_far():

@@ -43,11 +43,11 @@ class Head:
         inverse = linalg.inv(kernel.T, overwrite_a=True, assume_a="pos")
         self._weights = inverse @ truths.astype(np.float32)
         self.left_out = truths - self._weights / np.diag(inverse)[:, None]
-        self._by_chance = _WRONG_LABELS / truths.shape[1]
+        by_chance = _WRONG_LABELS / truths.shape[1]
         self._cut = np.quantile(self.left_out.max(axis=1), _LONELY_ROWS)
 
         def loss(scale: float) -> float:
-            return float(-np.log(softmax(scale * self.left_out, 1)[truths] + self._by_chance).sum())
+            return float(-np.log(softmax(scale * self.left_out, 1)[truths] + by_chance).sum())
 
         best = minimize_scalar(loss, bounds=_SCALES)
         self._scale, self.loss = float(best.x), float(best.fun)
@@ -93,11 +93,3 @@ class Head:
     def is_right(self) -> Truths:
         """For each row, whether its top class is one of its own when it is left out."""
         return np.asarray(self._truths[np.arange(len(self._truths)), self.left_out.argmax(axis=1)])
-
-    def is_doubtful(self) -> Truths:
-        """For each row, whether its label is likelier a slip than an error of the head's."""
-        if self._multi_label:
-            return np.zeros(len(self._truths), bool)
-        has_peers = self._truths.sum(axis=0) > 2
-        is_unlikely = self.probabilities(self.left_out) < self._by_chance
-        return np.asarray((self._truths & has_peers & is_unlikely).any(axis=1))

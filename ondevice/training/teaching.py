@@ -52,7 +52,6 @@ class Teacher:
         self._share, self._spread = 0.0, 1.0
         self.vectors = self.read([text for text, _ in self.examples], self._choose_encoder(cache))
         self.head = self.head_without(self.rows[:0])
-        self.doubtful: Rows = self.rows[self.head.is_doubtful()]
         self.names = self._class_names()
         if self.names:
             self.examples = [*self.examples, *self.names]

@@ -17,6 +17,7 @@ from ondevice.stack import load_training_stack
 from ondevice.training import sizing
 
 ROOT = Path(__file__).parent.parent
+NO_FOLDS = {"dev": ROOT / "tests" / "evaluation" / "demo_test.csv", "progress": False}
 pytest_plugins = ["corrector_fixtures", "training_fixtures"]
 collect_ignore = ["wheels"]  # `make test-wheels` runs those.
 
@@ -65,19 +66,19 @@ def trained_conv(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sizing, "_RARE_SHARE", 0)
         patch.setattr(sizing, "_OPENING", 3)
-        return ondevice.train(INTENTS, tmp_path_factory.mktemp("conv"), epochs=10, progress=False)
+        return ondevice.train(INTENTS, tmp_path_factory.mktemp("conv"), epochs=10, **NO_FOLDS)
 
 
 @pytest.fixture(scope="session")
 def trained_proseqo(tmp_path_factory):
     out = tmp_path_factory.mktemp("proseqo")
-    return ondevice.train(INTENTS, out, model="proseqo", epochs=25, progress=False)
+    return ondevice.train(INTENTS, out, model="proseqo", epochs=16, **NO_FOLDS)
 
 
 @pytest.fixture(scope="session")
 def trained_sgnn(tmp_path_factory):
     out = tmp_path_factory.mktemp("sgnn")
-    return ondevice.train(INTENTS, out, model="sgnn", epochs=30, progress=False)
+    return ondevice.train(INTENTS, out, model="sgnn", epochs=30, **NO_FOLDS)
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,8 @@ def test_train_then_export_then_predict(cli, tmp_path):
     small = ["--model", "sgnn", "--epochs", 8, "--bits", 980]
     result = cli("train", INTENTS, "--dev", INTENTS, "--out", tmp_path, *small)
     assert result.exit_code == 0
-    assert "epoch 8/8" in result.stderr
+    assert "training 100%" in result.stderr
+    assert "after 8 epochs" in result.stdout
     assert sorted(p.name for p in tmp_path.iterdir()) == [
         "model.keras",
         "model.onnx",

@@ -33,7 +33,8 @@ def _plain_options(command: Callable[..., Any]) -> Callable[..., Any]:
             kind = PATH
         elif str in kinds:
             kind = str
-        command = click.option(flag, type=kind, default=field.default, **field.metadata)(command)
+        takes: dict[str, Any] = {"is_flag": True} if kind is bool else {"type": kind}
+        command = click.option(flag, default=field.default, **takes, **field.metadata)(command)
     return command
 
 

@@ -172,13 +172,17 @@ class Fitting:
             text = plan.noise(text, typos)
             return pad(text, typos) if is_padded else text
 
+        def thinned(text: str) -> str:
+            kept = (word for word in text.split() if typos.random() >= plan.dropped_words)
+            return (plan.dropped_words and " ".join(kept)) or text
+
         shuffled, pooled = order.permutation(rows), plan.batch_size * _SORTED_BATCHES
         for first in range(0, len(shuffled), pooled):
             some = shuffled[first : first + pooled]
             some = some[np.argsort(task.store.lengths[some], kind="stable")]
             batches = np.array_split(some, math.ceil(len(some) / plan.batch_size))
             for batch in (batches[i] for i in order.permutation(len(batches))):
-                texts = [read(task.text(row)) for row in batch.tolist()]
+                texts = [read(thinned(task.text(row))) for row in batch.tolist()]
                 targets = [task.smoothed(task.targets(task.labels_of(batch)))]
                 scopes, hints = [np.ones(len(batch), np.float32)], [self._lessons.hints_of(batch)]
                 for pool in self._pools:

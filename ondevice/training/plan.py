@@ -34,12 +34,14 @@ _FOLD_SHARE, _FOLD_STEPS = 0.3, 300  # of the final run's epochs, or at least so
 _SMALLEST_BATCH = 24
 _TAUGHT_ROWS, _HINTED_ROWS = 3000, 20_000  # the most, and fewer if they are long
 _USUAL_WORDS = 16
-# A batch's texts for each row in it. The first kinds add to what the rows say, and give way as the
-# rows grow, until a run has read `_INVENTED_WORDS` of them. The others teach when to doubt.
+# A batch's texts for each row in it. The first kinds add to what the rows say, until a run has read
+# `_INVENTED_WORDS` of them. The others teach when to doubt.
 _TEACHING = {"variants": 3.5, "words": 2.5, "near misses": 1.0}
 _DOUBTING = {"nonsense": 1.0, "small talk": 0.5, "refusals": 0.9, "requests": 0.3}
 _INVENTED_WORDS, _LEAST_DOUBTING = 6_000_000, 0.1
+_AMPLE_ROWS = 4000  # which teach better than the teacher. Its texts give way from half as many.
 _UNLABELLED = 4.0
+_DROPPED_WORDS = 0.04  # where no variants do that, under the eye of a teacher
 _ENDING = re.compile(r"(?<=\w)\s*([^\w\s])[^\w]*$")
 
 
@@ -58,6 +60,7 @@ class Plan:
     learning_rate: float
     shares: Mapping[str, float]  # of each kind of text, to the rows of a batch
     noise: Augmentation
+    dropped_words: float  # of the rows
     endings: tuple[str, ...]  # that say nothing of a text's class
     padding: float  # as in `Padding`
 
@@ -182,7 +185,7 @@ def _steps(task: Task) -> tuple[int, int, float]:
     """
     rows, model, words = len(task.rows), task.settings.model, min(task.words_read, EXCERPT)
     if model == "conv":
-        epochs = max(34 * (125_000 / rows / words) ** 0.8, 2)
+        epochs = max(50 * (125_000 / rows / words) ** 0.8, 2)
         # Muon's step costs as much as a thousand words, and it does well on large batches.
         batch_size = min(max(_SMALLEST_BATCH, rows // 56), 256, round(4000 / words))
         rate = 1e-2 * max(1, batch_size / 128) ** 0.5
@@ -194,10 +197,10 @@ def _steps(task: Task) -> tuple[int, int, float]:
     return task.settings.epochs or round(min(epochs, most)), batch_size, rate
 
 
-def _shares(task: Task, epochs: int, taught: int, commands: float) -> dict[str, float]:
+def _shares(task: Task, epochs: int, commands: float) -> dict[str, float]:
     """`commands` is the share of the rows that can be refused."""
     read = epochs * len(task.rows) * min(max(task.words_read, 8), 32) * sum(_TEACHING.values())
-    teaching = min(_INVENTED_WORDS / read, 1) * taught / len(task.rows)
+    teaching = max(min(_INVENTED_WORDS / read, 2 - 2 * len(task.rows) / _AMPLE_ROWS, 1), 0)
     shares = {kind: share * teaching for kind, share in _TEACHING.items()}
     shares |= {kind: share * max(teaching, _LEAST_DOUBTING) for kind, share in _DOUBTING.items()}
     for kind in ("refusals", "requests"):
@@ -207,9 +210,9 @@ def _shares(task: Task, epochs: int, taught: int, commands: float) -> dict[str, 
     if task.settings.teacher == "none":
         shares["words"] = 0
     if task.unlabelled:  # Real texts teach more, and take over up to half of the invented ones'.
-        real = min(len(task.unlabelled) / min(10 * taught, 8000), 1)
+        real = min(len(task.unlabelled) / min(10 * len(task.rows), 8000), 1)
         shares |= {kind: shares[kind] * (1 - real / 2) for kind in _TEACHING}
-        shares["unlabelled"] = real * min(_UNLABELLED, len(task.unlabelled) / len(task.rows))
+        shares["unlabelled"] = min(_UNLABELLED, len(task.unlabelled) / len(task.rows))
     # A few such texts should not come up much more often than a row does.
     shares["out of scope"] = min(2 * len(task.out_of_scope) / len(task.rows), 0.5)
     return {kind: share for kind, share in shares.items() if share}
@@ -232,10 +235,9 @@ def make_plan(task: Task, labels: Labels) -> Plan:
     wordings = tuple((*filter(None, [language]), *own) for language in languages_of(texts))
     commands = len({command.source for command in commands_in(texts, wordings)}) / len(texts)
     epochs, batch_size, learning_rate = _steps(task)
-    taught = round(len(task.rows) * len(taught_rows) / len(sampled))
     teachers = {"auto": (encoder.ENGLISH,), "none": ()}
     shortest_fold = math.ceil(_FOLD_STEPS / math.ceil(len(task.rows) / batch_size))
-    shares = _shares(task, epochs, taught, commands)
+    shares = _shares(task, epochs, commands)
     return Plan(
         task=task,
         architecture=choose_architecture(task, labels),
@@ -250,6 +252,7 @@ def make_plan(task: Task, labels: Labels) -> Plan:
         learning_rate=learning_rate,
         shares=shares,
         noise=_noise(task),
+        dropped_words=_DROPPED_WORDS * (settings.augment and "variants" not in shares),
         endings=idle_endings(task, examples[:: math.ceil(len(examples) / 2000)]),
         padding=float(settings.augment),
     )

@@ -84,6 +84,7 @@ class TrainingSettings(ModelOptions):
         require_sureness(self.precision, self.threshold)
         self.max_size = None if self.max_size is None else parse_size(self.max_size)
         self._require_numbers()
+        self.negatives = None if self.negatives is None else bool(self.negatives)
         if not isinstance(self.teacher, str | os.PathLike) or not os.fspath(self.teacher):
             raise OndeviceError(
                 f"teacher is {self.teacher!r}. Use 'auto', 'none', a model's name or a folder."

@@ -192,10 +192,10 @@ def test_a_tables_own_class_may_be_called_none(file, read):
 
 
 @pytest.mark.parametrize("wrap", [lambda rows: rows, lambda rows: {"assets": {"utterances": rows}}])
-def test_azures_test_rows_are_read_only_when_asked_for(wrap, file, read, caplog):
+def test_azures_test_rows_are_read_only_when_asked_for(wrap, file, read, caplog, tmp_path):
     rows = [("good day", "hello", "Train"), ("hi", "hello", "Test"), ("sing a song", "None", None)]
     utterances = [{"text": t, "language": "en-us", "intent": i, "dataset": d} for t, i, d in rows]
     path = file("a.json", json.dumps(wrap(utterances)))
-    assert read(path) == OFF_TOPIC
+    assert parted(path, tmp_path / "parts") == OFF_TOPIC
     assert "FILE#test" in caplog.text
     assert read(f"{path}#test") == [("hi", "hello")]

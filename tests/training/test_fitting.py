@@ -75,7 +75,7 @@ def test_one_example_a_class_is_enough(tmp_path):
 
 def test_an_interrupted_run_leaves_earlier_files_alone(tmp_path, monkeypatch):
     ondevice.train(INTENTS, tmp_path, **QUICK)
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    before = {path: path.read_bytes() for path in tmp_path.glob("model.*")}
     write = ClassifierExporter.write
 
     def interrupted(self, path, *options):
@@ -86,7 +86,7 @@ def test_an_interrupted_run_leaves_earlier_files_alone(tmp_path, monkeypatch):
     monkeypatch.setattr(ClassifierExporter, "write", interrupted)
     with pytest.raises(KeyboardInterrupt):
         ondevice.train(INTENTS, tmp_path, seed=1, **QUICK)
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert {path: path.read_bytes() for path in tmp_path.glob("model.*")} == before
 
 
 @pytest.mark.parametrize(
@@ -190,7 +190,7 @@ def test_a_failed_export_keeps_the_trained_model(tmp_path, monkeypatch):
     monkeypatch.setitem(verification._MOST_MOVED, "int8", 0)
     with pytest.raises(ondevice.OndeviceError, match=r"The trained model is in .*unexported"):
         ondevice.train(INTENTS, tmp_path, **QUICK)
-    assert [path.name for path in tmp_path.iterdir()] == ["unexported.keras"]
+    assert [path.name for path in tmp_path.glob("*.*")] == ["unexported.keras"]
 
 
 def test_thinned_dev_rows_keep_classes_that_come_in_turn(monkeypatch, task_for):

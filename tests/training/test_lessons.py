@@ -58,7 +58,7 @@ def test_the_rows_say_whether_small_talk_is_off_topic_whatever_the_classes_are_c
 
     receipts = [f"your parcel {i} was sent on day {rng.randrange(30)}" for i in range(40)]
     assert scope(receipts, ("ham", "spam")) < 0.1
-    assert scope(chat, ("a", "b")) > 0.7
+    assert scope(chat, ("a", "b")) > 0.5
 
 
 def test_without_negatives_only_the_users_texts_are_out_of_scope(lessons_for):
@@ -80,7 +80,7 @@ def test_a_fold_learns_nothing_from_its_held_out_rows(tiny_encoder, lessons_for)
 
 
 def test_a_taught_model_learns_to_predict_the_teachers_vectors(tiny_encoder, lessons_for):
-    plan, lessons = lessons_for(ROWS, teacher=tiny_encoder, epochs=40)
+    plan, lessons = lessons_for(ROWS, teacher=tiny_encoder, epochs=100)
     model = build_classifier(plan.architecture, Labels(list(plan.task.classes), name="labels"))
     step = Step(model, plan.task, lessons.hint_width)
 

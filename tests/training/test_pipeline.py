@@ -142,7 +142,7 @@ def test_a_model_records_its_training_and_learns_the_users_noise(tmp_path, cli):
     record = ondevice.inspect(result.onnx)["training"]
     assert (record["name"], record["rows"]) == ("April <b>", 200)
     assert record["dev_accuracy"] == pytest.approx(result.dev_accuracy, abs=1e-4)
-    assert record["noise"][-2:] == ["backwards", "keyboard"]
+    assert {"backwards", "keyboard", "courtesy"} < {*record["noise"]}
     shown = cli("inspect", result.tflite).stdout
     assert "name=April <b>, rows=200" in shown
     assert "sketch" not in shown

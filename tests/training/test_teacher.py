@@ -46,7 +46,7 @@ def test_a_head_learns_from_unlabelled_texts_and_keeps_far_ones_far():
 
     before = accuracy()
     found.self_train(np.vstack([vectors[50:2000], far]))
-    assert accuracy() > before + 0.02
+    assert 1 - accuracy() < (1 - before) / 3
     assert found.scopes(found(far)).mean() < 0.5 < found.scopes(found(vectors[2000:])).mean()
 
 

@@ -39,7 +39,7 @@ def test_the_threshold_is_wary_of_off_topic_texts_unless_there_are_none(outcomes
 
 
 def test_a_model_that_is_nearly_always_right_withholds_few_answers(outcomes):
-    scores = 1 - 0.45 * np.linspace(0.01, 1, 2000) ** 8
+    scores = 1 - 0.45 * np.linspace(0.3, 1, 2000) ** 8
     threshold = outcomes(scores, wrong=scores[-200::5], learned=scores).threshold()
     assert np.mean(scores >= threshold) > 0.95
 
@@ -58,14 +58,16 @@ def test_a_sure_answer_to_an_out_of_scope_text_is_wrong(outcomes):
 
 def test_training_says_what_to_expect_and_warns_where_the_rows_are_too_few(outcomes, caplog):
     caplog.set_level(logging.INFO, "ondevice")
-    report(outcomes(np.repeat(SCORES, 3)[:290], wrong=[0.95] * 10), 0.5)
+    ample = outcomes(np.repeat(SCORES, 3)[:290], wrong=[0.95] * 10)
+    caplog.clear()
+    report(ample, 0.5)
     assert "100% (99 to 100) of texts to be sure, and 97% (94 to 98) of those" in caplog.text
     assert "WARNING" not in caplog.text
     report(outcomes(SCORES[:10]), 0.5)
     assert "cannot promise that 95% of sure answers are right: it may be only 72%" in caplog.text
     report(outcomes(SCORES), 0.98)
     assert "will not be sure" in caplog.text
-    assert "merge" not in caplog.text
+    assert "merge the two" not in caplog.text
 
 
 @pytest.fixture

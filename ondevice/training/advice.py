@@ -23,7 +23,9 @@ _OVERLAP = 0.1  # the share of a pair's learned rows that the model still confus
 
 def _confusions(scores: Floats, truths: Truths) -> NDArray[np.int64]:
     """`[true class, predicted class]`."""
-    return np.asarray(truths.T.astype(np.int64) @ predicted(scores, None))
+    counts = np.zeros((truths.shape[1],) * 2, np.int64)
+    np.add.at(counts, (truths.argmax(axis=1), scores.argmax(axis=1)), 1)
+    return counts
 
 
 def weak_classes(outcomes: Outcomes, threshold: float) -> list[str]:

@@ -1,7 +1,6 @@
 """What a model learns from beside its rows: pools of other texts, with their targets."""
 
 import itertools
-import logging
 import math
 import random
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +20,6 @@ from ondevice.training.task import Floats
 from ondevice.training.teacher.head import Head, Vectors
 from ondevice.training.teaching import NO_ROW, Teacher
 
-_log = logging.getLogger(__name__)
 _READINGS = 12  # how often a run reads each invented text, if there are not too few or many
 _FEWEST_TEXTS, _MOST_TEXTS = 3000, 20_000
 _LIKE_WORDS, _LIKE_ROWS = 20, 60

@@ -32,7 +32,7 @@ _FOLDS, _ENOUGH_PREDICTIONS = 5, 240
 _MOST_TWINS = 4
 _FOLD_SHARE, _FOLD_STEPS = 0.3, 300  # of the final run's epochs, or at least so many steps
 _SMALLEST_BATCH = 24
-_TAUGHT_ROWS, _HINTED_ROWS = 3000, 20_000  # the most, and fewer if they are long
+_TAUGHT_ROWS, _HINTED_ROWS = 3000, 20_000  # the most. Fewer are hinted if they are long.
 _USUAL_WORDS = 16
 # A batch's texts for each row in it. The first kinds add to what the rows say, until a run has read
 # `_INVENTED_WORDS` of them. The others teach when to doubt.
@@ -42,7 +42,7 @@ _INVENTED_WORDS, _LEAST_DOUBTING = 6_000_000, 0.1
 _AMPLE_ROWS = 4000  # which teach better than the teacher. Its texts give way from half as many.
 _UNLABELLED = 4.0
 _DROPPED_WORDS = 0.04  # where no variants do that, under the eye of a teacher
-_ENDING = re.compile(r"(?<=\w)\s*([^\w\s])[^\w]*$")
+_ENDING = re.compile(r"(?<!\W)\W+$")
 
 
 @dataclass(frozen=True)
@@ -152,17 +152,18 @@ def _sampled_rows(task: Task) -> Rows:
     by_label = np.argsort(store.classes[rows], kind="stable")
     labels, ranks = store.classes[rows][by_label], np.empty(len(rows), np.int64)
     ranks[by_label] = np.arange(len(rows)) - np.searchsorted(labels, labels)
-    return np.asarray(rows[np.argsort(ranks >= _FOLDS, kind="stable")])
+    return np.asarray(rows[np.argsort(np.minimum(ranks, _FOLDS), kind="stable")])
 
 
 def idle_endings(task: Task, examples: Sequence[Example]) -> tuple[str, ...]:
     """All of them, unless knowing the rows' own endings clearly helps to tell their classes."""
-    marks = [match[1] if (match := _ENDING.search(text)) else "" for text, _ in examples]
-    if len(kinds := sorted(set(marks))) == 1:
-        return ENDINGS
     texts = [_ENDING.sub("", text) for text, _ in examples]
+    marks = [{*text[len(bare) :]} - {" "} for (text, _), bare in zip(examples, texts, strict=True)]
+    if not (kinds := sorted(set().union(*marks))):
+        return ENDINGS
     blind, truths = Letters(texts, 1024)(texts), task.targets([label for _, label in examples])
-    informed = np.hstack([blind, np.float32(0.5) * (np.array(marks)[:, None] == np.array(kinds))])
+    has_marks = np.array([[*(kind in each for kind in kinds), not each] for each in marks])
+    informed = np.hstack([blind, np.float32(0.5) * has_marks])
     without, with_them = (Head(x, truths, task.multi_label).is_right() for x in (blind, informed))
     if with_them.sum() - without.sum() <= 3 * math.sqrt((with_them != without).sum()):
         return ENDINGS
@@ -209,10 +210,7 @@ def _shares(task: Task, epochs: int, commands: float) -> dict[str, float]:
         shares |= dict.fromkeys(["near misses", "nonsense", "small talk", "refusals"], 0)
     if task.settings.teacher == "none":
         shares["words"] = 0
-    if task.unlabelled:  # Real texts teach more, and take over up to half of the invented ones'.
-        real = min(len(task.unlabelled) / min(10 * len(task.rows), 8000), 1)
-        shares |= {kind: shares[kind] * (1 - real / 2) for kind in _TEACHING}
-        shares["unlabelled"] = min(_UNLABELLED, len(task.unlabelled) / len(task.rows))
+    shares["unlabelled"] = min(len(task.unlabelled) / len(task.rows), _UNLABELLED)
     # A few such texts should not come up much more often than a row does.
     shares["out of scope"] = min(2 * len(task.out_of_scope) / len(task.rows), 0.5)
     return {kind: share for kind, share in shares.items() if share}

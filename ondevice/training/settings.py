@@ -43,7 +43,7 @@ class ModelOptions:
     threshold: float | None = _option(None, "Set the score from which an answer is sure.")
     teacher: PathLike = "auto"  # or "none", a name on the Hugging Face hub, or a folder
     negatives: bool | None = _option(
-        None, "Invent off-topic texts, not to be sure of. [default: those unlike every class]"
+        None, "Invent off-topic texts and refusals, not to be sure of. [default: yes]"
     )
     wordings: PathLike | None = _option(None, "A TOML file of your own courtesies and refusals.")
     model: ModelName = _option("conv", "conv is the most accurate, sgnn the fastest.")

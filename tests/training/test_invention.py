@@ -11,6 +11,7 @@ from ondevice.training.invention.nonsense import gibberish
 from ondevice.training.invention.padding import ENDINGS, Padding
 from ondevice.training.invention.rewording import Rewording
 from ondevice.training.invention.wordings import (
+    Wordings,
     built_in,
     english_words,
     expand,
@@ -105,6 +106,19 @@ def test_a_pattern_stands_for_each_of_its_choices():
 def test_a_language_is_used_only_where_enough_rows_are_in_it():
     assert set(languages_of(TEXTS)) == {ENGLISH}
     assert set(languages_of(["sytytä valot", "mikä on sää huomenna", "soita musiikkia"])) == {None}
+    mixed = languages_of([*TEXTS[:18], *["включи свет"] * 150])
+    assert mixed == [ENGLISH] * 18 + [None] * 150
+
+
+def test_a_users_few_keys_work_beside_the_built_in_ones():
+    def commands(texts, **lists):
+        found = commands_in(texts, [[ENGLISH, Wordings("own", **lists)]] * len(texts))
+        return {(command.text, command.wordings.name) for command in found}
+
+    assert commands(["escrow it"], verbs=("escrow",)) == {("escrow it", "english")}
+    assert not commands(["open nada"], negations=("(nada|nix)",))
+    assert not commands(["don't open it", "my card broke"], refusals=("nope {}",))
+    assert ("open it", "own") in commands(["open it"], requests=("do {}",))
 
 
 @pytest.mark.parametrize(
@@ -114,6 +128,7 @@ def test_a_language_is_used_only_where_enough_rows_are_in_it():
         ('thanks = "kiitos"', "thanks is not a list"),
         ('thanks = ["(kiitos|kiitti"]', "brackets that match"),
         ('refusals = ["älä"]', "{} for the words of a row"),
+        ('requests = ["(ole hyvä|tee {})"]', "in every choice"),
         ("thanks = [kiitos]", "line 1"),
         ("", "lists none"),
     ],

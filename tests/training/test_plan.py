@@ -59,6 +59,20 @@ def test_a_mark_goes_on_counting_where_it_tells_classes_apart(plan_for):
     assert plan_for(questions).endings == ENDINGS
 
 
+@pytest.mark.parametrize("ends", [(" :)", " :("), ("! 😀", "! 😡")])
+def test_a_face_goes_on_counting_where_it_tells_classes_apart(ends, plan_for):
+    rng = random.Random(0)
+    texts = [text for text, _ in read_examples(INTENTS)]
+    rows = [(text + (end := rng.choice(ends)), f"class {ends.index(end)}") for text in texts]
+    assert {end[-1] for end in ends}.isdisjoint("".join(plan_for(rows).endings))
+
+
+def test_the_teacher_gets_a_row_of_every_class_before_a_second_of_any(plan_for, monkeypatch):
+    monkeypatch.setattr("ondevice.training.plan._TAUGHT_ROWS", 60)
+    plan = plan_for([(f"text {i}", f"class {i % 50}") for i in range(300)])
+    assert len({label for _, label in plan.task.examples(plan.taught_rows)}) == 50
+
+
 def test_texts_that_are_not_commands_get_no_refusals(plan_for):
     assert "refusals" in plan_for(ROWS).shares
     reviews = [(f"the film was {word}", word) for word in ("good", "not good") for _ in range(5)]

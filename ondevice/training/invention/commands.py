@@ -17,12 +17,17 @@ class Command(NamedTuple):
 
 def commands_in(texts: Sequence[str], wordings: Sequence[Sequence[Wordings]]) -> list[Command]:
     """`wordings` has those that apply to each text."""
-    return [
-        Command(command, each, i)
-        for i, text in enumerate(texts)
-        for each in wordings[i]
-        if each.refusals and (command := each.command(text))
-    ]
+    found = []
+    for i, (text, own) in enumerate(zip(texts, wordings, strict=True)):
+        if any(each.is_negated(text) for each in own):
+            continue
+        judges = [each for each in own if each.verbs]
+        for each in own:
+            # Where none of them lists verbs, any text is taken for a command.
+            commands = (judge.command(text) for judge in judges or [each])
+            if (each.refusals or each.requests) and (command := next(filter(None, commands), None)):
+                found.append(Command(command, each, i))
+    return found
 
 
 def _filled(pattern: str, command: str, rng: random.Random) -> str:
@@ -45,8 +50,8 @@ def refusals(
     count: int, commands: Sequence[Command], common_words: Sequence[str], rng: random.Random
 ) -> dict[str, int]:
     """Likewise. A language's first wordings are its usual ones, and come up most."""
-    found = {}
-    for text, wordings, source in rng.choices(commands, k=count if commands else 0):
+    found, able = {}, [command for command in commands if command.wordings.refusals]
+    for text, wordings, source in rng.choices(able, k=count if able else 0):
         pattern = wordings.refusals[int(rng.random() ** 1.5 * len(wordings.refusals))]
         if common_words and wordings.negations and rng.random() < _OFFHAND:
             before, after = (rng.choices(common_words, k=rng.randint(0, most)) for most in (3, 2))

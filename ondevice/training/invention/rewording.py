@@ -128,5 +128,5 @@ class Rewording:
                 words = self._spliced(words, self._words(other))
             if rng.random() < _REWORDED or (other, frame) == (row, "{}"):
                 words = self._reworded(words, like_words)
-            found[frame.replace("{}", " ".join(words))] = row, other
+            found[frame.replace("{thing}", "{}").replace("{}", " ".join(words))] = row, other
         return found

@@ -89,8 +89,11 @@ class Wordings:
 
     @functools.cached_property
     def _cues(self) -> tuple[re.Pattern[str], tuple[str, ...]]:
-        negations = "|".join(re.escape(_spaced(text)) for text in self.negations) or "$^"
-        return re.compile(negations), tuple(map(_spaced, self.verbs))
+        negations, verbs = (
+            tuple(_spaced(text) for pattern in patterns for text in _choices(pattern))
+            for patterns in (self.negations, self.verbs)
+        )
+        return re.compile("|".join(map(re.escape, negations)) or "$^"), verbs
 
     def is_negated(self, text: str) -> bool:
         return bool(self._cues[0].search(_spaced(text)))
@@ -112,6 +115,15 @@ class Wordings:
 _KEYS = tuple(field.name for field in dataclasses.fields(Wordings))[1:]
 
 
+def _always_has_place(pattern: str) -> bool:
+    count = 1
+    while count:
+        pattern, count = _CHOICE.subn(
+            lambda choice: "{}" * all(map(_PLACE.search, choice[1].split("|"))), pattern
+        )
+    return bool(_PLACE.search(pattern))
+
+
 def _parsed(name: str, text: str) -> Wordings:
     lists = {}
     for key, value in tomllib.loads(text).items():
@@ -121,10 +133,10 @@ def _parsed(name: str, text: str) -> Wordings:
         if not isinstance(patterns, list) or not all(isinstance(x, str) for x in patterns):
             raise ValueError(f'{key} is not a list of texts, such as ["a", "b"]')
         for pattern in patterns:
-            plain = expand(pattern, random.Random(0), ["a"])
-            wanted = key in ("frames", "requests", "refusals")
-            if {*"(|){}"} & {*_PLACE.sub("", plain)} or bool(_PLACE.search(plain)) != wanted:
-                needs = "{} for the words of a row" if wanted else "no {}"
+            bare, wanted = _BLANK.sub("", pattern), key in ("frames", "requests", "refusals")
+            is_placed = _always_has_place(bare) if wanted else not _PLACE.search(bare)
+            if not is_placed or {*"(|){}"} & {*expand(_PLACE.sub("", bare), random.Random(0), ())}:
+                needs = "{} for the words of a row in every choice" if wanted else "no {}"
                 raise ValueError(f"{pattern!r} needs brackets that match, and {needs}")
         lists[key] = tuple(map(nfc, patterns))
     if not any(lists.values()):
@@ -161,4 +173,9 @@ def languages_of(texts: Sequence[str]) -> list[Wordings | None]:
         hits, count = sum(known[row][i] for row in rows), sum(len(words[row]) for row in rows)
         if len(rows) >= _FEWEST_ROWS * len(texts) and hits >= _FEWEST_WORDS * count:
             used.add(i)
-    return [languages[i] if i in used else None for i in best]
+    # A text with no known word is taken to be in its language only if most texts are.
+    is_usual = 2 * sum(map(any, known)) > len(texts)
+    return [
+        languages[i] if i in used and (is_usual or row[i]) else None
+        for i, row in zip(best, known, strict=True)
+    ]

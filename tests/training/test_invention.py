@@ -146,3 +146,4 @@ def test_padding_keeps_the_text_whole_and_needs_no_wordings():
     assert set("".join(padded)) >= set("GPTSC!")
     assert 400 < padded.count("a b") < 600
     assert {Padding(1, ["!"])("a b", rng) for _ in range(100)} == {"a b", "a b!"}
+    assert "?" not in "".join(Padding(1, ["!"], *lists)("a b", rng) for _ in range(1000))

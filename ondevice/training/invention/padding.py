@@ -6,6 +6,7 @@ Every kind of text gets the same padding, so that it is no evidence for a class 
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 _MARKS = (*"...!!??,…", "!!", "!!!", "??", "???", "..", "...", "?!")
 _FACES = (" :)", " :(", " :D", " ;)", " :-)")
@@ -33,6 +34,11 @@ class Padding:
     signatures: Sequence[str] = ()
     chatter: Sequence[str] = ()  # stands in for the preambles and closings that no list has
 
+    @cached_property
+    def _closes(self) -> list[str]:
+        """A mark that is not among the endings tells classes apart, and may not follow a text."""
+        return [close for close in _CLOSES if {*close} <= {" ", *"".join(self.endings)}]
+
     def __call__(self, text: str, rng: random.Random) -> str:
         if not self.share:
             return text
@@ -52,5 +58,5 @@ class Padding:
         for texts in filter(None, before):
             text = rng.choice(texts) + rng.choice(_PAUSES) + text
         for texts in filter(None, after):
-            text += rng.choice(_CLOSES) + rng.choice(texts)
+            text += rng.choice(self._closes) + rng.choice(texts)
         return text + rng.choice(self.endings) if self.endings and draw() < _ENDED else text

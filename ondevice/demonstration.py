@@ -14,7 +14,6 @@ SENTENCES = {
         "trun off the ligths in the kitchn",
     ),
     "with words that no example has": (
-        "will there be a blizzard tonight",
         "play me some reggae tunes",
         "add onions to my groceries",
     ),

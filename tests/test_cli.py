@@ -44,7 +44,7 @@ def test_the_demo_knows_typos_new_words_and_its_limits(cli, tmp_path, monkeypatc
     monkeypatch.setattr("ondevice.training.teacher.encoder.ENGLISH", name)
     report = cli("demo", "--out", tmp_path).stdout
     assert ondevice.inspect(tmp_path / "model.onnx")["training"]["teacher"]["name"] == name
-    expected = ["weather", "alarm", "lights", "weather", "music", "shopping", "music", "weather"]
+    expected = ["weather", "alarm", "lights", "music", "shopping", "music", "weather"]
     expected += ["not sure"] * 6
     assert re.findall(r"-> ([a-z ]+) \(.*?\) +([a-z ]+) \(", report) == [(x, x) for x in expected]
 

@@ -118,7 +118,7 @@ def test_each_route_trains_and_answers(route, source, built, with_training_stack
         return
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
     done = run(with_training_stack / "ondevice", "demo", cwd=tmp_path, **offline)
-    assert done.stderr.count("could not be had") == 1
+    assert done.stderr.count("could not be downloaded") == 1
     assert "-> weather" in done.stdout
     assert "-> what is the weather" in done.stdout
     assert "XNNPACK" not in done.stderr
@@ -186,7 +186,7 @@ def wheel_without_a_compiler(source, tmp_path_factory):
 
 
 def test_without_a_compiler_training_gives_the_same_model(
-    wheel_without_a_compiler, with_training_stack, tmp_path, monkeypatch
+    wheel_without_a_compiler, with_training_stack, tmp_path, monkeypatch, all_folds
 ):
     python = with_training_stack / "python"
     run(*UV, "pip", "install", "--python", python, "--no-deps", wheel_without_a_compiler)

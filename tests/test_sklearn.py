@@ -44,7 +44,8 @@ def test_it_keeps_the_labels_type_and_order_and_leaves_no_files(tmp_path, monkey
 def test_it_works_in_a_pipeline_a_search_and_cross_validation():
     table, y = pd.DataFrame({"body": TEXTS, "id": range(200)}), np.array(LABELS) < "m"
     pipeline = make_pipeline(
-        ColumnTransformer([("text", "passthrough", ["body"])]), TextClassifier(**QUICK)
+        ColumnTransformer([("text", "passthrough", ["body"])]),
+        TextClassifier(**QUICK | {"epochs": 30}),
     )
     halves = [(np.arange(0, 200, 2), np.arange(1, 200, 2))]
     assert cross_val_score(pipeline, table, y, cv=halves, scoring="roc_auc").mean() > 0.6

@@ -20,7 +20,7 @@ def accuracy(model, kind):
 
 @pytest.mark.slow
 def test_a_hardened_model_withstands_every_disguise(trained, tmp_path, monkeypatch):
-    monkeypatch.setattr(sizing, "_FEW_DISTINCT_WORDS", 0)  # for a gram table
+    monkeypatch.setattr(sizing, "_RARE_SHARE", 0)  # for a gram table
     result = ondevice.train(INTENTS, tmp_path, harden=True, epochs=20, progress=False)
     model = ondevice.load(result.tflite)
     assert min(accuracy(model, kind) for kind in DISGUISES) > 0.85

@@ -84,7 +84,7 @@ def test_a_small_set_predicts_every_row_and_a_killed_run_keeps_its_folds(
     tmp_path, monkeypatch, caplog, all_folds
 ):
     caplog.set_level(logging.INFO, "ondevice")
-    options = {**QUICK, "epochs": 60, "precision": 0.6}  # Six rows a class can support no more.
+    options = {**QUICK, "epochs": 60, "threshold": 0.13}  # Six rows a class support no precision.
     unbroken = ondevice.train(ROWS[::4], tmp_path / "unbroken", **options)
     assert "By 50 held-out rows" in caplog.text
     assert "cannot promise" in caplog.text or "will not be sure" in caplog.text

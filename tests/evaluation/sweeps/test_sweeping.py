@@ -123,7 +123,7 @@ def test_a_dask_cluster_does_the_work(tmp_path, demo_test):
 
 @pytest.mark.slow
 def test_a_multi_label_sweep(two_intents, tmp_path):
-    grid = {"models": ["sgnn"], "bits": [280], "widths": [32], "quantize": ["int8"], "epochs": 90}
+    grid = {"models": ["sgnn"], "bits": [280], "widths": [32], "quantize": ["int8"], "epochs": 250}
     result = sweep(two_intents, tmp_path, dev=two_intents, multi_label=True, runs=1, **grid)
     assert ondevice.load(result.file).multi_label
     assert result.dev.models[0].conditions["clean"].micro_f1.mean > 0.5

@@ -292,5 +292,7 @@ class Lessons:
         }
         for kind, read in self._read.items():
             if read and kind in self._plan.shares:
-                pools[kind] = self._labelled(kind, read, head, without)
+                is_unfit = kind == "refusals" and not teacher.sees_negation
+                judge = teacher.head_without(without, sees_negation=True) if is_unfit else head
+                pools[kind] = self._labelled(kind, read, judge, without)
         return {kind: pool for kind, pool in pools.items() if pool.texts}

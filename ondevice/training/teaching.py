@@ -15,7 +15,7 @@ from ondevice.data.word_edits import WORD
 from ondevice.errors import OndeviceError
 from ondevice.training.invention.wordings import built_in, english_words, expand
 from ondevice.training.plan import Plan
-from ondevice.training.task import Floats
+from ondevice.training.task import Floats, Truths
 from ondevice.training.teacher.encoder import SentenceEncoder
 from ondevice.training.teacher.head import Head, Vectors
 from ondevice.training.teacher.letters import Letters
@@ -36,6 +36,11 @@ def _spread(encoder: SentenceEncoder, vectors: Floats) -> float:
     return max(1 - float(others.mean(axis=0) @ vectors.mean(axis=0)), 1e-3)
 
 
+def _is_ahead(right: Truths, other: Truths) -> bool:
+    """By more than a standard error."""
+    return bool(right.sum() - other.sum() > np.sqrt((right != other).sum()))
+
+
 class Teacher:
     """Without an `encoder` it knows only the rows' spelling, and `absence` may say why.
 
@@ -49,9 +54,14 @@ class Teacher:
         self._negating = plan.languages if "refusals" in plan.shares else []
         self.encoder: SentenceEncoder | None = None
         self.absence: str | None = None
-        self._share, self._spread = 0.0, 1.0
+        self._share, self._spread, self.sees_negation = 0.0, 1.0, True
         self.vectors = self.read([text for text, _ in self.examples], self._choose_encoder(cache))
         self.head = self.head_without(self.rows[:0])
+        if "variants" in plan.shares and self.vectors[:, -1].any():
+            # Where "it is not working" and "it is broken" are one class, negation only misleads.
+            blind = self.head_without(self.rows[:0], sees_negation=False)
+            if _is_ahead(blind.is_right(), self.head.is_right()):
+                self.sees_negation, self.head = False, blind
         self.names = self._class_names()
         if self.names:
             self.examples = [*self.examples, *self.names]
@@ -86,8 +96,7 @@ class Teacher:
             message = "In cross-validation the teacher %s scores %.1f%%, and spelling alone %.1f%%."
             _log.info(message, encoder.name, 100 * right.mean(), 100 * alone.mean())
             # Where the two are about level, the encoder still brings the words that the rows lack.
-            is_behind = alone.sum() - right.sum() > np.sqrt((right != alone).sum())
-            if is_auto and is_behind:
+            if is_auto and _is_ahead(alone, right):
                 self.absence = f"The teacher {encoder.name} did worse than spelling alone."
             elif found is None or heads[share].loss < best.loss:
                 self.encoder, self._share, self._spread = encoder, share, spread
@@ -140,7 +149,11 @@ class Teacher:
         usable = (word for word in words if WORD.fullmatch(word) and known >= {*word})
         return list(itertools.islice(usable, len(english_words())))
 
-    def head_without(self, rows: Rows) -> Head:
+    def head_without(self, rows: Rows, sees_negation: bool | None = None) -> Head:
+        """By default it sees negation if that does not mislead it about the rows."""
         used = ~np.isin(self.rows, rows)
         truths = self._task.targets([label for _, label in self.examples])
-        return Head(self.vectors[used], truths[used], self._task.multi_label)
+        sees = self.sees_negation if sees_negation is None else sees_negation
+        return Head(
+            self.vectors[used, : None if sees else -1], truths[used], self._task.multi_label
+        )

@@ -107,6 +107,17 @@ def test_only_a_name_that_fits_its_rows_is_learned(tiny_encoder, plan_for):
     assert {text for text, _ in teacher.names} == {"drizzle", "concerto"}
 
 
+def test_the_teacher_sees_negation_only_where_it_does_not_mislead(tiny_encoder, plan_for):
+    orders = [Example(f"play {text}", label) for text, label in ROWS]
+    refused = [Example(f"do not {text}", "refusal") for text, _ in orders[::2]]
+    assert Teacher(plan_for([*orders, *refused], teacher=tiny_encoder)).sees_negation
+    things = ["tv", "pc", "ac", "fan", "gps", "usb", "mic", "cam", "app", "map", "pen", "key"]
+    rows = [Example(f"{x} {verb}", x) for x in things for verb in ("is broken", "is faulty")]
+    rows += [Example(f"reset {x}", x) for x in things]
+    rows += [Example(f"{x} is not working", x) for x in things]
+    assert not Teacher(plan_for(rows, teacher="none")).sees_negation
+
+
 def test_auto_has_a_teacher_whatever_the_epochs(tiny_encoder, plan_for, monkeypatch):
     monkeypatch.setattr(encoder, "ENGLISH", str(tiny_encoder))
     assert Teacher(plan_for(ROWS)).encoder

@@ -32,7 +32,8 @@ def _kernel(a: Floats, b: Floats) -> Floats:
 class Head:
     """Kernel ridge regression from vectors to classes. Far from every row, its values fade to 0.
 
-    `left_out` has each row's values by a head that was fitted to all the other rows.
+    It ignores any columns beyond those that it was fitted to. `left_out` has each row's values
+    by a head that was fitted to all the other rows.
     """
 
     def __init__(self, vectors: Vectors, truths: Truths, multi_label: bool) -> None:
@@ -53,7 +54,7 @@ class Head:
         self._scale, self.loss = float(best.x), float(best.fun)
 
     def __call__(self, vectors: Vectors) -> Floats:
-        batches = np.array_split(vectors, 1 + len(vectors) // _BATCH)
+        batches = np.array_split(vectors[:, : self._support.shape[1]], 1 + len(vectors) // _BATCH)
         return np.vstack(
             [_kernel(batch.astype(np.float32), self._support) @ self._weights for batch in batches]
         )
@@ -82,7 +83,7 @@ class Head:
                 own = np.flatnonzero((guesses == label) & is_near)
                 surest = own[np.argsort(-scores[own, label])][: int(_SUREST_SHARE * len(own))]
                 chosen += rng.permutation(surest)[: _MOST_GUESSES // classes].tolist()
-            self._support = np.vstack([rows, unlabelled[chosen]])
+            self._support = np.vstack([rows, unlabelled[chosen, : rows.shape[1]]])
             truths = np.vstack([self._truths, guesses[chosen, None] == np.arange(classes)])
             kernel = _kernel(self._support, self._support)
             ridges = np.repeat([_RIDGE, _GUESS_RIDGE], [len(rows), len(chosen)])

@@ -13,6 +13,8 @@ from training_fixtures import ROWS, TOPICS
 import ondevice
 from ondevice import OndeviceError
 from ondevice.data.examples import Example
+from ondevice.data.reading import read_examples
+from ondevice.demonstration import INTENTS
 from ondevice.training.teacher import encoder, head
 from ondevice.training.teacher.head import Head
 from ondevice.training.teacher.letters import Letters
@@ -111,10 +113,8 @@ def test_the_teacher_sees_negation_only_where_it_does_not_mislead(tiny_encoder, 
     orders = [Example(f"play {text}", label) for text, label in ROWS]
     refused = [Example(f"do not {text}", "refusal") for text, _ in orders[::2]]
     assert Teacher(plan_for([*orders, *refused], teacher=tiny_encoder)).sees_negation
-    things = ["tv", "pc", "ac", "fan", "gps", "usb", "mic", "cam", "app", "map", "pen", "key"]
-    rows = [Example(f"{x} {verb}", x) for x in things for verb in ("is broken", "is faulty")]
-    rows += [Example(f"reset {x}", x) for x in things]
-    rows += [Example(f"{x} is not working", x) for x in things]
+    rows = list(read_examples(INTENTS))
+    rows[::7] = [Example(f"{text} or not", label) for text, label in rows[::7]]
     assert not Teacher(plan_for(rows, teacher="none")).sees_negation
 
 

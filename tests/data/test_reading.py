@@ -110,9 +110,8 @@ def test_clean_data_has_no_warning_and_lists_have_one():
     assert (both.classes, both.warnings) == ({"c0": 201, "c1": 201, "c2": 200}, [])
 
 
-@pytest.mark.parametrize(
-    "console", ["cp1252", *(pytest.param(x, marks=pytest.mark.slow) for x in ("cp932", "ascii"))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("console", ["cp1252", "cp932", "ascii"])
 def test_a_console_that_lacks_a_character_still_gets_the_report(console, file):
     data = file("données.csv", "text,label\nhi,인사\nbye,é±")
     command = [sys.executable, "-m", "ondevice", "train", data, "--dry-run"]

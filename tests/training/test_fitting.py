@@ -89,9 +89,8 @@ def test_an_interrupted_run_leaves_earlier_files_alone(tmp_path, monkeypatch):
     assert {path: path.read_bytes() for path in tmp_path.glob("model.*")} == before
 
 
-@pytest.mark.parametrize(
-    ("epochs", "stop"), [(4, 2), *(pytest.param(8, n, marks=pytest.mark.slow) for n in (6, 7))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("epochs", "stop"), [(4, 2), (8, 6), (8, 7)])
 @pytest.mark.usefixtures("held_back")
 def test_ctrl_c_keeps_the_best_model_and_the_next_run_goes_on(epochs, stop, tmp_path, monkeypatch):
     """The last of four epochs is a closing one, and so are the last two of eight."""

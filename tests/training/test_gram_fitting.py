@@ -10,9 +10,8 @@ from ondevice.models.gram_table import GramTable
 from ondevice.training.gram_fitting import fit_table
 
 
-@pytest.mark.parametrize(
-    "classes", [2, *(pytest.param(n, marks=pytest.mark.slow) for n in (3, 20))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("classes", [2, 3, 20])
 def test_long_texts_get_a_table_that_learns_their_many_words(classes, tmp_path):
     rng = random.Random(0)
     words = ["".join(rng.choices("abcdefghijklmnop", k=7)) for _ in range(2000)]

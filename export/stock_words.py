@@ -63,8 +63,8 @@ def _character_tables(folding: int) -> tuple[list[list[int]], Array]:
     *levels, distinct = trie.trie(by_key)
     tables = np.zeros((3, len(distinct), 1 + max(len(entry.tail) for entry in distinct)), int)
     for row, (kind, is_relative, first, tail) in enumerate(distinct):
-        letters = [(kind, is_relative, first), *((Kind.LETTER, 0, code) for code in tail)]
-        tables[:, row, : len(letters)] = np.transpose(letters)
+        factors = [is_relative, *[0] * len(tail)]
+        tables[:, row, : len(factors)] = spec.kinds_of(kind, len(tail)), factors, [first, *tail]
     half = spec.SYMBOL_MODULUS // 2
     return levels, (tables + half) % spec.SYMBOL_MODULUS - half
 

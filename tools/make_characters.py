@@ -69,6 +69,10 @@ KEPT_MARKS = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u0309\u030a\u030b
 KEPT_MARKS += "\u031b\u0323\u0326\u0327\u0328"
 STROKED = {letter: f"{base}\u0335" for letter, base in zip("øłđħŧ", "oldht", strict=True)}
 LONGEST_FOLDED = 3
+KANA = [(0x3041, 0x3096), (0x309D, 0x309E), (0x30A1, 0x30FA), (0x30FC, 0x30FE), (0x31F0, 0x31FF)]
+HALF_WIDTH_KANA = (0xFF66, 0xFF9D)
+KATAKANA = [(0x30A1, 0x30F6), (0x30FD, 0x30FE)]  # those that lie 0x60 above their hiragana
+VOICING_MARKS = [(0x3099, 0x309A), (0xFF9E, 0xFF9F)]
 
 
 def within(code: int, *ranges: tuple[int, int]) -> bool:
@@ -152,6 +156,20 @@ def third(code: int) -> Entry:
     return name, folded + "".join(marks) * is_latin
 
 
+def fourth(code: int) -> Entry:
+    """Folding 4 is folding 2 with each kana a word, in hiragana and with its voicing mark apart.
+
+    Half-width kana are followed by their mark even in NFC, so the two must join.
+    """
+    if not within(code, *KANA, HALF_WIDTH_KANA, *VOICING_MARKS):
+        return second(code)
+    base, *mark = unicodedata.normalize("NFKD", chr(code))
+    folded = chr(ord(base) - 0x60 * within(ord(base), *KATAKANA)) + "".join(mark)
+    if within(code, *VOICING_MARKS):
+        return "closer", folded
+    return "opener" if within(code, HALF_WIDTH_KANA) else "single", folded
+
+
 def table(entry: Callable[[int], Entry], before: Callable[[int], Entry] | None) -> str:
     def row(code: int) -> str:
         name, folded = entry(code)
@@ -171,5 +189,6 @@ if __name__ == "__main__":
     if unicodedata.unidata_version != UNICODE_VERSION:
         sys.exit(f"This needs Unicode {UNICODE_VERSION}: run it with Python 3.11.")
     folder = Path(__file__).parents[1] / "ondevice" / "projection"
-    for number, rules in enumerate([(first, None), (second, first), (third, second)], 1):
+    tables = [(first, None), (second, first), (third, second), (fourth, second)]
+    for number, rules in enumerate(tables, 1):
         (folder / f"folding-{number}.txt").write_text(table(*rules), "ascii")

@@ -18,7 +18,7 @@ from ondevice.cli._options import (
     text_column_option,
     threshold_option,
 )
-from ondevice.projection.cutting import is_cut
+from ondevice.projection.cutting import folding_of, is_cut
 from ondevice.runtime import load_classifier, load_corrector
 from ondevice.runtime.answers import Answering, Prediction
 from ondevice.runtime.choice import Runtime
@@ -40,7 +40,9 @@ def _first(text: str) -> str:
 
 
 @contextlib.contextmanager
-def _watching(max_bytes: int, max_words: int) -> Iterator[Callable[[list[str]], list[str]]]:
+def _watching(
+    max_bytes: int, max_words: int, folding: int
+) -> Iterator[Callable[[list[str]], list[str]]]:
     """Yields a function that passes batches through, and warns once of each kind of loss."""
     count, first, has_warned = 0, "", False
 
@@ -50,7 +52,7 @@ def _watching(max_bytes: int, max_words: int) -> Iterator[Callable[[list[str]], 
             has_warned = True
             _log.warning("Ignored bytes that are not UTF-8.%s Give --encoding.", _first(damaged))
         for text in texts:
-            if is_cut(nfc(text[: 4 * max_bytes]), max_bytes, max_words):
+            if is_cut(nfc(text[: 4 * max_bytes]), max_bytes, max_words, folding):
                 count, first = count + 1, first or _first(text)
         return texts
 
@@ -209,7 +211,7 @@ def command(
     answers = _Answers(model, top_k, threshold is not None, explain, label)
     # A classifier reads only the start of a line.
     batches = text_batches(texts, encoding, may_cut=corrector is None)
-    with _watching(*model.limits) as watch:
+    with _watching(*model.limits, folding_of(model.metadata)[0]) as watch:
         if source:
             from ondevice.data.formats.table import counted_rows
             from ondevice.data.labelling import label_table, table_texts

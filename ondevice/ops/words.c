@@ -81,7 +81,7 @@ static inline int read_word(od_reader *reader, od_word *word) {
 /* From here on, see ondevice/projection/unmasking.py. Past the text's end the kind is OD_DROPPED. */
 static od_folded next_folded(od_reader *reader) {
   if (reader->tail[0]) {
-    const od_folded letter = {OD_LETTER, reader->tail[0], reader->tail_left};
+    const od_folded letter = {reader->tail_kind, reader->tail[0], reader->tail_left};
     memmove(reader->tail, reader->tail + 1, sizeof reader->tail - sizeof *reader->tail);
     reader->tail[OD_LONGEST_TAIL - 1] = 0;
     return letter;
@@ -94,7 +94,10 @@ static od_folded next_folded(od_reader *reader) {
     const od_character found = look_up((uint32_t)(reader->folding - 1) * OD_CHARACTERS_END + code);
     if (found.kind == OD_DROPPED) continue;
     memcpy(reader->tail, found.tail, sizeof reader->tail);
-    return (od_folded){found.kind, first_symbol(code, found), reader->tail_left};
+    const int is_marked = found.kind == OD_SINGLE && found.tail[0]; /* `kinds_of` in spec.py */
+    reader->tail_kind = is_marked ? OD_CLOSER : OD_LETTER;
+    const uint16_t kind = is_marked ? (uint16_t)OD_OPENER : found.kind;
+    return (od_folded){kind, first_symbol(code, found), reader->tail_left};
   }
   return (od_folded){OD_DROPPED, 0, 0};
 }

@@ -23,7 +23,7 @@ typedef struct {
   const uint8_t *word_start, *word_end; /* of the last word that was read */
   /* Only to unmask: letters still to come of the last character, and the five characters that each
    * of the two rules has before it. */
-  uint16_t tail[OD_LONGEST_TAIL];
+  uint16_t tail[OD_LONGEST_TAIL], tail_kind;
   uint32_t tail_left;
   od_folded read[5], kept[5];
 } od_reader;

@@ -1,7 +1,8 @@
 """Where a text's words lie, and whether it is longer than a classifier reads."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from ondevice.projection import spec
 from ondevice.projection.spec import Folding, Kind
@@ -28,6 +29,14 @@ _to_marks = {folding.value: _Translation(_MARKS, folding) for folding in Folding
 _to_spaced = {folding.value: _Translation(_SPACED, folding) for folding in Folding}
 
 
+def folding_of(metadata: Mapping[str, Any]) -> tuple[int, bool]:
+    """The folding of the model that has this metadata, and whether it unmasks."""
+    match metadata.get("projections"):
+        case [{"folding": int(folding), **rest}, *_] if folding in tuple(Folding):
+            return folding, rest.get("unmask") is True
+    return Folding.CASE, False
+
+
 def word_spans(
     text: str, folding: int = Folding.STYLES, unmask: bool = False
 ) -> Iterator[tuple[int, int]]:
@@ -42,8 +51,8 @@ def folded_words(text: str, folding: int = Folding.STYLES) -> list[str]:
     return text.translate(_to_spaced[folding]).split()
 
 
-def is_cut(text: str, max_bytes: int, max_words: int, folding: int = Folding.STYLES) -> bool:
-    """`text` is in NFC."""
+def is_cut(text: str, max_bytes: int, max_words: int, folding: int = Folding.KANA) -> bool:
+    """`text` is in NFC. By default it is for a new model, which reads each kana as a word."""
     if len(text) > max_bytes:
         return True
     if 4 * len(text) > max_bytes and len(text.encode(errors="ignore")) > max_bytes:

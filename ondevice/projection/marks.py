@@ -1,5 +1,6 @@
-"""Decides from a model's examples whether it should keep the accents of Latin letters."""
+"""Decides from a model's examples whether it reads kana, and keeps Latin letters' accents."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 
@@ -8,6 +9,7 @@ from ondevice.projection.spec import Folding
 
 _LEAST_SHARE = 0.01  # of all words
 _LEAST_EVIDENCE = 3  # uses of a spelling
+_KANA = re.compile("[\u3041-\u30fa\uff66-\uff9d]")
 
 
 def choose_folding(examples: Iterable[tuple[str, Hashable]]) -> Folding:
@@ -15,7 +17,8 @@ def choose_folding(examples: Iterable[tuple[str, Hashable]]) -> Folding:
 
     Dropping accents makes a model deaf to careless typing, so they are kept only if one word in a
     hundred would otherwise be taken for another. Two spellings are different words if both have
-    accents, as Vietnamese tones do, or if no class uses both.
+    accents, as Vietnamese tones do, or if no class uses both. The table of kana makes a file
+    larger, and likewise needs one word in a hundred.
     """
     labels: defaultdict[str, Counter[Hashable]] = defaultdict(Counter)
     for text, label in examples:
@@ -34,4 +37,6 @@ def choose_folding(examples: Iterable[tuple[str, Hashable]]) -> Folding:
             confused += uses * (has_rival or (is_apart and uses >= _LEAST_EVIDENCE))
     total = sum(counts.total() for counts in labels.values())
     keeps = confused >= max(_LEAST_SHARE * total, _LEAST_EVIDENCE)
+    if sum(labels[word].total() for word in labels if _KANA.search(word)) > _LEAST_SHARE * total:
+        return Folding.KANA_WITH_MARKS if keeps else Folding.KANA
     return Folding.STYLES_WITH_MARKS if keeps else Folding.STYLES

@@ -79,11 +79,17 @@ def joins(left: Kind, right: Kind) -> bool:
 
 
 class Folding(enum.IntEnum):
-    """Which characters a model reads as the same. Each is a frozen table, `folding-N.txt`."""
+    """Which characters a model reads as the same, by the frozen tables `folding-N.txt`."""
 
     CASE = 1  # case and accents
     STYLES = 2  # also invisible characters, styled letters and look-alikes
     STYLES_WITH_MARKS = 3  # the same, but Latin letters keep their accents
+    KANA = 4  # as STYLES, and each kana is a word, whether hiragana, katakana or half-width
+    KANA_WITH_MARKS = 5
+
+
+# Each folding's table, and the folding whose characters that table changes.
+_TABLES = {1: (1, 0), 2: (2, 1), 3: (3, 2), 4: (4, 2), 5: (4, 3)}
 
 
 class Character(NamedTuple):
@@ -95,10 +101,17 @@ class Character(NamedTuple):
 LONGEST_TAIL = 2
 
 
+def kinds_of(kind: Kind, tail: int) -> list[Kind]:
+    """Of a character and of the `tail` letters after it. A single stays one word with its mark."""
+    if kind == Kind.SINGLE and tail:
+        return [Kind.OPENER, Kind.CLOSER]
+    return [kind, *[Kind.LETTER] * tail]
+
+
 @functools.cache
-def _runs(folding: int) -> tuple[list[int], list[Character | None]]:
+def _runs(table: int) -> tuple[list[int], list[Character | None]]:
     """None stands for what the folding before has."""
-    text = Path(__file__).with_name(f"folding-{folding:d}.txt").read_text("ascii")
+    text = Path(__file__).with_name(f"folding-{table:d}.txt").read_text("ascii")
     rows = [line.split() for line in text.splitlines()[1:]]
     return [int(row[0], 16) for row in rows], [
         None
@@ -109,8 +122,9 @@ def _runs(folding: int) -> tuple[list[int], list[Character | None]]:
 
 
 def character(code: int, folding: int) -> Character:
-    starts, entries = _runs(folding)
-    return entries[bisect.bisect_right(starts, code) - 1] or character(code, folding - 1)
+    table, before = _TABLES[folding]
+    starts, entries = _runs(table)
+    return entries[bisect.bisect_right(starts, code) - 1] or character(code, before)
 
 
 def folded(code: int, folding: int) -> tuple[Kind, str]:
@@ -121,11 +135,12 @@ def folded(code: int, folding: int) -> tuple[Kind, str]:
 
 def runs(folding: int, codes: range = range(CHARACTERS_END)) -> Iterator[tuple[range, Character]]:
     """These code points, in runs that are read alike."""
-    starts, entries = _runs(folding)
+    table, before = _TABLES[folding]
+    starts, entries = _runs(table)
     for at in range(bisect.bisect_right(starts, codes.start) - 1, len(starts) - 1):
         if not (run := range(max(starts[at], codes.start), min(starts[at + 1], codes.stop))):
             return
-        yield from [(run, entry)] if (entry := entries[at]) else runs(folding - 1, run)
+        yield from [(run, entry)] if (entry := entries[at]) else runs(before, run)
 
 
 def ranges(*kinds: Kind) -> list[tuple[int, int]]:

@@ -25,7 +25,7 @@ def _fold(text: str, folding: int) -> list[Folded]:
     for place, character in enumerate(text):
         kind, letters = spec.folded(ord(character), folding)
         if kind != Kind.DROPPED and text[place - 1 : place + 1] != "\0\0":
-            kinds = [kind, *[Kind.LETTER] * (len(letters) - 1)]
+            kinds = spec.kinds_of(kind, len(letters) - 1)
             found += [Folded(*each, place) for each in zip(kinds, letters, strict=True)]
     return found
 

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.errors import OndeviceError
-from ondevice.projection.cutting import word_spans
-from ondevice.projection.spec import Folding
+from ondevice.projection.cutting import folding_of, word_spans
 from ondevice.runtime.metadata import Metadata
 from ondevice.text.nfc import nfc
 
@@ -82,11 +81,7 @@ class Explanation(Sequence[WordWeight]):
 def _read_spans(model: Scorer, text: str) -> list[tuple[int, int]]:
     """The words that start within the model's limits."""
     max_bytes, max_words = model.limits
-    match model.metadata.get("projections"):
-        case [{"folding": int(folding), **rest}, *_] if folding in tuple(Folding):
-            unmask = rest.get("unmask") is True
-        case _:
-            folding, unmask = Folding.CASE, False
+    folding, unmask = folding_of(model.metadata)
     spans, done, size = [], 0, 0
     for start, end in itertools.islice(
         word_spans(text[: 2 * max_bytes], folding, unmask), max_words

@@ -1,5 +1,6 @@
 """What the later foldings read as the same, and what they keep apart."""
 
+import re
 import string
 import unicodedata
 
@@ -69,6 +70,37 @@ def test_marks_tell_tones_apart_whether_composed_or_not():
     words = folded_words(text, Folding.STYLES_WITH_MARKS)
     assert len(set(words)) == len(words) == 11
     assert folded_words(unicodedata.normalize("NFD", text.lower()), 3) == words
+
+
+@pytest.mark.parametrize("folding", [Folding.KANA, Folding.KANA_WITH_MARKS])
+def test_kana_are_read_alike_in_all_three_scripts_and_keep_their_voicing(folding):
+    words = ["し\u3099", "ゃ", "す\u3099", "を", "ふ\u309a", "れ", "ー"]
+    for text in ("じゃずをぷれー", "ジャズヲプレー", "ｼﾞｬｽﾞｦﾌﾟﾚｰ"):
+        assert folded_words(text, folding) == words
+    assert folded_words("でんき", folding) != folded_words("てんき", folding)
+    assert folded_words("あとで5分Jazzが", folding)[2:] == [
+        "て\u3099",
+        "5",
+        "分",
+        "jazz",
+        "か\u3099",
+    ]
+
+
+def test_the_kana_foldings_change_nothing_but_kana():
+    for kana, plain in ((Folding.KANA, 2), (Folding.KANA_WITH_MARKS, 3)):
+        codes = range(0x10000)
+        changed = [chr(c) for c in codes if spec.character(c, kana) != spec.character(c, plain)]
+        assert all(re.search("HIRAGANA|KATAKANA", unicodedata.name(c)) for c in changed)
+        assert len(changed) > 250
+
+
+def test_only_a_model_with_kana_gets_their_folding():
+    tones = [("tôi muốn bán cái bàn", "sell"), ("bạn tên là gì", "chat"), ("tôi bận rồi", "chat")]
+    shrug = [("what is the time", "a")] * 99 + [("¯\\_(ツ)_/¯", "b")]
+    assert choose_folding([("今天天气", "a")]) == choose_folding(shrug) == Folding.STYLES
+    assert choose_folding([("今天天气", "a"), ("ｼﾞｬｽﾞ", "b")]) == Folding.KANA
+    assert choose_folding([*tones * 3, ("ジャズ", "b")]) == Folding.KANA_WITH_MARKS
 
 
 @pytest.mark.parametrize("folding", Folding)

@@ -96,8 +96,8 @@ def test_random_text_matches_the_reference(name, settings, tmp_path):
 
 @pytest.mark.parametrize("name", IMPLEMENTATIONS)
 def test_unmasking_matches_the_reference(name, tmp_path):
-    rng, settings = random.Random(0), ProjectionSettings(32, max_words=9, folding=3, unmask=True)
-    pieces = [*map(str.encode, "aaab    .\0\0\u200bﬀáเะ今"), b"\xff"]
+    rng, settings = random.Random(0), ProjectionSettings(32, max_words=9, folding=5, unmask=True)
+    pieces = [*map(str.encode, "aaab    .\0\0\u200bﬀáเะ今しジｼﾞ"), b"\xff"]
     texts = [b"".join(rng.choices(pieces, k=rng.randrange(30))) for _ in range(300)]
     run = implementation(name, settings, tmp_path)
     for text in [*texts, *random_texts(30, seed=0)]:
@@ -235,7 +235,12 @@ def test_hashes_are_exact_in_float32():
 def test_the_character_tables_are_frozen():
     tables = sorted(Path(spec.__file__).parent.glob("folding-*.txt"))
     digests = [hashlib.sha256(table.read_text().encode()).hexdigest()[:16] for table in tables]
-    assert digests == ["cf4c87942e2e19e4", "5d6bed7d340ee08f", "c05f78c34fe378b0"]
+    assert digests == [
+        "cf4c87942e2e19e4",
+        "5d6bed7d340ee08f",
+        "c05f78c34fe378b0",
+        "612d4d5eb2a7a05a",
+    ]
 
 
 @pytest.mark.parametrize("name", IN_KERAS)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ondevice.errors import OndeviceError as OndeviceError
 
 if TYPE_CHECKING:
+    from ondevice.active_learning.reviewing import review as review
     from ondevice.data.reading import summarize as summarize
     from ondevice.data.splitting import split as split
     from ondevice.distillation.distilling import distill as distill
@@ -32,6 +33,7 @@ _HOMES = {
     "load": "runtime",
     "load_corrector": "runtime",
     "load_keras": "export.keras_files",
+    "review": "active_learning.reviewing",
     "split": "data.splitting",
     "summarize": "data.reading",
     "sweep": "evaluation.sweeps.sweeping",

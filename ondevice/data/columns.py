@@ -18,6 +18,7 @@ LABELS = _names(
     "label labels intent intents category categories class classes tag tags topic topics "
     "sentiment emotion emotions target polarity cats label_text label_name class_name intent_name"
 )
+REVIEW = ("text", "label", "prediction", "score", "count", "group")  # what `review` writes
 SPLITS = _names("train training dev val valid validation eval test")
 _BOOKKEEPING = re.compile(
     r"(.*_)?(id|idx|index|uuid|date|time|timestamp|at)|no|nr|row|number|unnamed_\d+|"

@@ -116,6 +116,8 @@ def label_reader(table: Table) -> Callable[[Row], str | None]:
         value = look_up(row, table.label[0])
         if len(table.label) > 1:
             value = list(_ticked({name: look_up(row, name) for name in table.label}, table))
+        elif table.is_review and (value is MISSING or not as_text(value).strip()):
+            return None  # It has yet to be filled in, even where a text may have no label.
         return remembered(value) if type(value) is str else _label(table, value)
 
     return read

@@ -12,6 +12,7 @@ from ondevice.data.cells import Row, as_text, is_phrase, leaves, look_up
 from ondevice.data.columns import Wanted
 from ondevice.data.examples import FALLBACK, Example, split_labels
 from ondevice.data.formats import open_table
+from ondevice.data.formats.delimited import FORMULA
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.formats.table import Table, some
 from ondevice.data.labels import label_reader, read_label_map, renamed
@@ -73,6 +74,8 @@ def _labelled(
         tables.append(table)
         label_of, count = label_reader(table), 0
         for text, row in texts_in(table):
+            if table.is_review and FORMULA.match(text):  # A spreadsheet saves it without quotes.
+                text = text.removeprefix("'")
             label = text and (_text_of(row, table.label, table) if as_texts else label_of(row))
             if not text or label is None or (as_texts and not label):
                 table.skip(table.number)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import fmean
 
 from ondevice.data.cells import Row, as_text, look_up, steps_of
-from ondevice.data.columns import HEADINGS, LABELS, TEXTS, bare, is_bookkeeping, last_word
+from ondevice.data.columns import HEADINGS, LABELS, REVIEW, TEXTS, bare, is_bookkeeping, last_word
 from ondevice.data.discretion import named, quoted
 from ondevice.data.formats.annotations import annotation_tool
 from ondevice.data.formats.table import Table, peek, some
@@ -140,7 +140,10 @@ def _guess(table: Table, text: list[str], label: list[str]) -> tuple[list[str], 
 def choose_columns(table: Table) -> None:
     """Also makes a row of each intent's utterance, and leaves out what no annotator labelled."""
     wanted = table.wanted
-    if wanted.otherwise and not all(_asked(table, name) for name in wanted.text + wanted.label):
+    table.is_review = wanted.labelled and table.columns.keys() >= {*REVIEW}
+    if table.is_review and not all(_asked(table, name) for name in wanted.text + wanted.label):
+        table.wanted = replace(wanted, text=(), label=())  # They were named for the other data.
+    elif wanted.otherwise and not all(_asked(table, name) for name in wanted.text + wanted.label):
         table.wanted = replace(wanted, text=wanted.otherwise[0], label=wanted.otherwise[1])
     spread_intents(table)
     wanted = table.wanted

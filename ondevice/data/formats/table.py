@@ -38,6 +38,7 @@ class Table:
     columns: dict[str, str] = field(default_factory=dict)
     text: list[str] = field(default_factory=lambda: ["text"])
     label: list[str] = field(default_factory=lambda: ["label"])
+    is_review: bool = False  # whether `review` wrote it, for a user to fill in
     class_names: dict[str, list[str]] = field(default_factory=dict)  # for columns that number them
     has_intents: bool = False  # which may have no utterance, so that there is no row
     notes: list[str] = field(default_factory=list)

@@ -21,10 +21,11 @@ from ondevice.runtime.container import require_model_size
 from ondevice.runtime.metadata import damaged
 
 _MARKED_WEIGHTS = 4
+_PRIVATE = ("text_sketch", "for_updates")
 
 
 def shipped_record(record: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in record.items() if key != "text_sketch"}
+    return {key: value for key, value in record.items() if key not in _PRIVATE}
 
 
 def weights_mark(kernel: ArrayLike) -> str:

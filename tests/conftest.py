@@ -29,7 +29,8 @@ ENOUGH_PREDICTIONS = importlib.import_module("ondevice.training.plan")._ENOUGH_P
 def _no_default_teacher(tmp_path_factory):
     """`auto` is left with a name that the hub's client refuses, and the cache with a new folder."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ondevice.training.teacher.encoder.ENGLISH", "none in tests")
+        for name in ("ENGLISH", "MULTILINGUAL"):
+            patch.setattr(f"ondevice.training.teacher.encoder.{name}", f"no {name} in tests")
         patch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", tmp_path_factory.mktemp("cache"))
         yield
 

@@ -30,7 +30,7 @@ teacher_option = click.option(
     "--teacher",
     default="auto",
     metavar="auto|none|NAME|FOLDER",
-    help="The sentence encoder that teaches a small set. auto may download one.",
+    help="The sentence encoder that teaches the model. auto may download one.",
 )
 
 threshold_option = click.option(

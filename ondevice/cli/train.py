@@ -50,6 +50,7 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
 @click.command()
 @click.argument("data", type=PATH, nargs=-1, required=True)
 @click.option("--out", type=PATH, help="The folder for the three model files.  [required]")
+@click.option("--from", "start", type=PATH, help="Go on from this model.keras, with its settings.")
 @reading_options
 @click.option("--dry-run", is_flag=True, help="Print a summary of the data and the plan, and stop.")
 @click.option(
@@ -89,6 +90,6 @@ def command(data: tuple[Path, ...], out: Path | None, dry_run: bool, **options: 
         raise click.UsageError("Missing option '--out'.")
     result = train(data, out, **options)
     if result.dev_accuracy is not None:
-        figure = "micro-F1" if options["multi_label"] else "accuracy"
+        figure = "micro-F1" if result.multi_label else "accuracy"
         click.echo(f"dev {figure}\t{result.dev_accuracy:.1%} after {result.epochs} epochs")
     click.echo("\n".join([str(result.keras), describe(result.tflite), describe(result.onnx)]))

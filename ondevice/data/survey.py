@@ -5,7 +5,7 @@ import re
 import unicodedata
 from array import array
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -165,10 +165,14 @@ class Survey:
         return distinct, count, [warning]
 
     def _said(self, row: int) -> str:
-        ends = np.cumsum([table.used for table in self.tables])
-        table = self.tables[np.searchsorted(ends, row, "right")]
         label = show_labels(list(self._ids)[self._labels[row]])
-        return f"{named(label)} in {table.at(self._numbers[row])}"
+        return f"{named(label)} in {self.places()(row)}"
+
+    def places(self) -> Callable[[int], str]:
+        """Gives a row's file and line. It does not keep the survey alive."""
+        tables, numbers = self.tables, self._numbers
+        ends = np.cumsum([table.used for table in tables])
+        return lambda row: tables[np.searchsorted(ends, row, "right")].at(numbers[row])
 
     def _label_warnings(self, classes: Counter[str], sizes: Mapping[str, int]) -> Iterator[str]:
         if tiny := {name: rows for name, rows in classes.items() if rows < TINY_CLASS}:

@@ -14,7 +14,7 @@ from ondevice.evaluation.conditions import (
     suited_conditions,
 )
 from ondevice.evaluation.documents import read_document, write_document, write_file
-from ondevice.evaluation.mislabelled import out_of_fold, require_scores, write_mislabelled
+from ondevice.evaluation.mislabelled import require_scores, write_mislabelled
 from ondevice.evaluation.predictions import predict_test_set
 from ondevice.evaluation.predictors import (
     Model,
@@ -113,7 +113,7 @@ def evaluate(
         results.append(score(predictions, quote_text, share or 0.0))
     if mislabelled is not None:
         may_be_learnt = shares[0] is None or shares[0] >= _MOSTLY_LEARNT
-        judge = out_of_fold(examples, rows.multi_label) if may_be_learnt else predictors[0]
+        judge = None if may_be_learnt else predictors[0]
         count = write_mislabelled(judge, rows, mislabelled, quote_text)
         _log.info("Wrote the %d disputed rows to %s, the likeliest first.", count, mislabelled)
     return Evaluation(task, file_name(data), test_set.sha256, len(examples), runs, seed, results)
@@ -124,7 +124,7 @@ def _warn_of_cut_texts(predictors: Sequence[Predictor], texts: Sequence[str]) ->
     names = {each.limits: each.name for each in reversed(predictors) if each.limits}
     cut = {limits: sum(is_cut(text, *limits) for text in texts) for limits in names}
     if any(cut.values()):
-        max_bytes, max_words = limits = max(cut, key=cut.__getitem__)
+        max_bytes, max_words, _ = limits = max(cut, key=cut.__getitem__)
         _log.warning(
             "%s",
             f"Texts longer than {names[limits]} reads ({max_words:,} words or "

@@ -9,86 +9,89 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.data.discretion import short_name
-from ondevice.data.examples import Example, split_labels, text_key
+from ondevice.data.doubt import DOUBTFUL, Values, doubts
+from ondevice.data.examples import Example, text_key
 from ondevice.data.table_writer import table_format, table_writer
 from ondevice.errors import OndeviceError, missing_extra
-from ondevice.evaluation.predictors import Predictor, from_scores
+from ondevice.evaluation.predictors import Predictor
 from ondevice.evaluation.testset import TestRows
 from ondevice.files import PathLike, staged_file
+from ondevice.projection import spec
 
 _log = logging.getLogger(__name__)
 
 _COLUMNS = ("text", "label", "prediction", "score", "doubt", "source", "line")
-_FOLDS = 10
-_MANY_FITS = 500_000  # rows times classes, above which fewer folds keep the time in minutes
+_ROWS_A_JUDGE = 20_000
 
 
 def require_scores(predictor: Predictor, path: PathLike) -> None:
     table_format(Path(path))
-    if predictor.margin is None:
+    if predictor.scores is None:
         raise OndeviceError(
             f"Finding mislabelled rows takes a classifier's scores, and {predictor.name} has none. "
             "Give an exported classifier first."
         )
 
 
-def _out_of_fold_margins(
-    examples: Sequence[Example], classes: Sequence[str]
-) -> NDArray[np.float64]:
-    """`[row, class]`, each from linear SVMs on n-grams that never saw the row's text."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.svm import LinearSVC
-
-    grams = TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 4), sublinear_tf=True)
-    features = grams.fit_transform([example.text for example in examples])
-    count = _FOLDS if len(examples) * len(classes) < _MANY_FITS else 3
-    # Copies of a text share a fold, or one would vouch for the other's label.
-    folds = np.array([text_key(example.text) % count for example in examples])
-    targets = np.array([[name in e.labels for name in classes] for e in examples])
-    margins = np.zeros(targets.shape)
-    for fold in np.unique(folds):
-        held, seen, unseen = folds == fold, features[folds != fold], features[folds == fold]
-        for index, target in enumerate(targets[~held].T):
-            if target.any() and not target.all():
-                svm = LinearSVC(C=0.5, dual=True, tol=0.01, random_state=0).fit(seen, target)
-                margins[held, index] = svm.decision_function(unseen)
-            else:
-                margins[held, index] = 1 if target.any() else -1
-    return margins
+def _truths(examples: Sequence[Example], classes: Sequence[str]) -> NDArray[np.bool_]:
+    found = np.zeros((len(examples), len(classes)), bool)
+    columns = {name: place for place, name in enumerate(classes)}
+    for row, example in zip(found, examples, strict=True):
+        row[[columns[name] for name in example.labels if name in columns]] = True
+    return found
 
 
-def out_of_fold(examples: Sequence[Example], multi_label: bool) -> Predictor:
-    """A judge of these very rows, for a model agrees with the wrong labels that it has learnt."""
+def _left_out_scores(
+    examples: Sequence[Example], classes: Sequence[str], multi_label: bool
+) -> Values:
+    """Each row's, by a judge of spelling that is fitted to the other rows."""
     if not importlib.util.find_spec("sklearn"):
         raise missing_extra("Judging rows that the model may have learnt", "scikit-learn", "train")
+    from ondevice.training.teacher.head import Head
+    from ondevice.training.teacher.letters import Letters
+
     _log.info("The model may have learnt these rows, so cross-validation judges them instead.")
-    classes = sorted({name for example in examples for name in example.labels})
-    # A softmax would rank worse: it hides how far below the others a row's own label is.
-    scores = 1 / (1 + np.exp(-_out_of_fold_margins(examples, classes)))
-    by_text = {example.text: row for example, row in zip(examples, scores, strict=True)}
-    return from_scores("out-of-fold", by_text.__getitem__, classes, 0.5, multi_label)
+    # Copies of a row are one row, or each would vouch for the other's label.
+    keys = [(text_key(text), label) for text, label in examples]
+    distinct = sorted(dict(zip(keys, examples, strict=True)).items())
+    scores: dict[tuple[int, str], Values] = {}
+    for part in np.array_split(np.arange(len(distinct)), 1 + len(distinct) // _ROWS_A_JUDGE):
+        own, rows = zip(*(distinct[i] for i in part), strict=True)
+        texts = [text[: spec.DEFAULT_MAX_BYTES] for text, _ in rows]
+        head = Head(Letters(texts, spec.Folding.KANA)(texts), _truths(rows, classes), multi_label)
+        scores |= zip(own, head.probabilities(head.left_out), strict=True)
+    return np.array([scores[key] for key in keys])
 
 
 def write_mislabelled(
-    predictor: Predictor, rows: TestRows, path: PathLike, quote_text: bool
+    predictor: Predictor | None, rows: TestRows, path: PathLike, quote_text: bool
 ) -> int:
-    """`doubt` is how far the row's own label trails. Labels that the model lacks come last."""
-    assert predictor.margin
-    known, found = set(predictor.labels or ()), []
+    """Without a `predictor`, the rows are cross-validated. Labels that it lacks come last.
+
+    A model agrees with the wrong labels that it has learnt, and so cannot judge its own rows.
+    """
+    examples, multi_label = rows.examples, rows.multi_label
+    if predictor and predictor.scores:
+        classes = list(predictor.labels or ())
+        scores = np.array([predictor.scores(text) for text, _ in examples])
+    else:
+        classes = sorted({name for example in examples for name in example.labels})
+        scores = _left_out_scores(examples, classes, multi_label)
+    truths, known = _truths(examples, classes), set(classes)
+    is_known = np.array([known.issuperset(example.labels) for example in examples])
+    chances = np.ones(len(examples))
+    chances[is_known] = doubts(scores[is_known], truths[is_known], multi_label)
     sources = {source for source, _, _ in rows.places}
     names = {source: short_name(source, sources if quote_text else ()) for source in sources}
-    outputs = predictor.predict_batch([example.text for example in rows.examples])
-    for example, output, (source, _, line) in zip(rows.examples, outputs, rows.places, strict=True):
-        if output.label != example.label:
-            is_known = known.issuperset(example.labels)
-            doubt = round(abs(predictor.margin(*example)), 4) if is_known else None
-            labels = example.labels, split_labels(output.label)
-            shown = labels if predictor.multi_label else (example.label, output.label)
-            cells = (example.text, *shown, round(output.score, 4), doubt, names[source], line)
-            found.append((-1 if doubt is None else doubt, dict(zip(_COLUMNS, cells, strict=True))))
+    listed = np.flatnonzero(chances >= DOUBTFUL).tolist()
     columns, path = _COLUMNS[0 if quote_text else 1 :], Path(path)
     with staged_file(path) as scratch, table_writer(scratch.parent, columns) as writer:
-        for _, row in sorted(found, key=lambda pair: -pair[0]):
-            writer.add({column: row[column] for column in columns})
+        for i in sorted(listed, key=lambda i: -chances[i] * is_known[i]):
+            example, (source, _, line), top = examples[i], rows.places[i], scores[i].argmax()
+            said = tuple(classes[each] for each in np.flatnonzero(scores[i] >= 0.5))
+            shown = (example.labels, said) if multi_label else (example.label, classes[top])
+            figures = round(float(scores[i, top]), 4), round(chances[i], 4) if is_known[i] else None
+            cells = (example.text, *shown, *figures, names[source], line)
+            writer.add(dict(zip(columns, cells[-len(columns) :], strict=True)))
         writer.write(scratch)
-    return len(found)
+    return len(listed)

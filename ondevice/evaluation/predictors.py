@@ -15,6 +15,7 @@ from ondevice.data.examples import Example, is_not_sure, join_labels, split_labe
 from ondevice.data.labels import renamed
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.export.training_texts import trained_share
+from ondevice.projection.cutting import folding_of
 from ondevice.runtime import open_file, resolved
 from ondevice.runtime.choice import RUNTIMES, Runtime
 from ondevice.runtime.classifier import Classifier
@@ -56,10 +57,11 @@ class Predictor:
     explain: Callable[[str], list[tuple[str, float]]] | None = None  # as `Explanation.pieces`
     identity: object = None  # a file's SHA-256, or an object's id
     margin: Callable[[str, str], float] | None = None  # (text, true label) to that label's lead
+    scores: Callable[[str], list[float]] | None = None  # in the order of `labels`
     threshold: float | None = None  # None if it has no scores
     multi_label: bool = False
     is_renamed: bool = False  # whether the label map changes its predictions
-    limits: tuple[int, int] | None = None  # the most bytes and words that it reads of a text
+    limits: tuple[int, int, int] | None = None  # the most bytes and words it reads, and its folding
 
     def means_off_topic(self, label: str) -> bool:
         """Whether a test row's label asks for no sure answer, and is not one of its classes."""
@@ -122,6 +124,12 @@ def from_scores(
         strongest = float(scores[others & (names != "")].max(initial=0))
         return min(weakest - threshold, threshold - strongest)
 
+    def merged_scores(text: str) -> list[float]:
+        merged: dict[str, float] = {}
+        for label, score in zip(names, scores_of(text).tolist(), strict=True):
+            merged[label] = max(score, merged.get(label, 0))
+        return [merged[label] for label in labels]
+
     return Predictor(
         name,
         predict,
@@ -129,6 +137,7 @@ def from_scores(
         task="classifier",
         labels=labels,
         margin=margin,
+        scores=merged_scores,
         threshold=threshold,
         multi_label=multi_label,
         is_renamed=bool(renames),
@@ -167,7 +176,7 @@ def _from_classifier(
         _with_training(plain, model.metadata),
         predict_batch=predict_batch,
         trained_share=functools.partial(trained_share, model.metadata, model.path),
-        limits=model.limits,
+        limits=(*model.limits, folding_of(model.metadata)[0]),
         runtime=model.runtime,
         explain=lambda text: [piece for piece in model.explain(text).pieces() if piece[0]],
     )

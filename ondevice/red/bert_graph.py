@@ -1,6 +1,6 @@
 """BERT's forward pass as an ONNX graph, written from a checkpoint's tensors.
 
-The input `pieces` is int64 [B, N], unpadded.
+Texts come as [B, N] pieces, unpadded.
 """
 
 import os
@@ -18,6 +18,7 @@ from ondevice.runtime.sessions import import_onnxruntime
 
 _CONTRIB = "com.microsoft"
 _PIECES_PER_PASS = 512
+_TABLE = "embeddings.word_embeddings.weight"
 _ACTIVATIONS = {
     "gelu": ("Gelu", _CONTRIB),
     "gelu_new": ("FastGelu", _CONTRIB),
@@ -103,9 +104,11 @@ class BertWriter:
         gain, shift = (self.weights[f"{name}.LayerNorm.{part}"] for part in ("weight", "bias"))
         return self.op("LayerNormalization", x, gain, shift, epsilon=self.epsilon)
 
-    def serialized(self, inputs: Mapping[str, list[str]], output: str) -> bytes:
-        """`inputs` are int64, with these shapes."""
-        declared = [helper.make_tensor_value_info(k, TensorProto.INT64, inputs[k]) for k in inputs]
+    def serialized(
+        self, inputs: Mapping[str, list[str]], output: str, kind: int = TensorProto.INT64
+    ) -> bytes:
+        """`inputs` have these shapes, and elements of that `kind`."""
+        declared = [helper.make_tensor_value_info(name, kind, inputs[name]) for name in inputs]
         result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
         graph = helper.make_graph(self.nodes, "bert", declared, [result], self.tensors)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
@@ -130,16 +133,13 @@ def _activate(w: BertWriter, x: str, config: Mapping[str, Any]) -> str:
     return w.op(kind, x, domain=domain)
 
 
-def _embed(w: BertWriter) -> str:
-    table = w.weights["embeddings.word_embeddings.weight"]
+def _placed(w: BertWriter, embeddings: str) -> str:
     places = (
         w.weights["embeddings.position_embeddings.weight"]
         + w.weights["embeddings.token_type_embeddings.weight"][0]
     )
-    length = w.op("Shape", "pieces", start=1)
-    return w.op(
-        "Add", w.op("Gather", table, "pieces"), w.op("Slice", places, np.array([0]), length)
-    )
+    length = w.op("Shape", embeddings, start=1, end=2)
+    return w.op("Add", embeddings, w.op("Slice", places, np.array([0]), length))
 
 
 def encode(w: BertWriter, x: str, config: Mapping[str, Any], only: str | None = None) -> str:
@@ -171,19 +171,27 @@ def masked_lm_graph(
 ) -> bytes:
     """From the tensors of Hugging Face's BertForMaskedLM.
 
-    The second input, `masked` int64 [M], holds indices into the flattened B x N positions. The
-    output is their log-probabilities, float32 [M, pieces].
+    The inputs are `pieces` and `masked` [M], which holds indices into the flattened B x N
+    positions, both int64. The output is their log-probabilities, float32 [M, pieces].
     """
     w = _writer(checkpoint, config, int8)
-    x = encode(w, _embed(w), config, only="masked")
+    table, bias = w.weights[_TABLE], w.weights["cls.predictions.bias"]
+    x = encode(w, _placed(w, w.op("Gather", table, "pieces")), config, only="masked")
     x = _activate(w, w.dense(x, "cls.predictions.transform.dense"), config)
     x = w.norm(x, "cls.predictions.transform")
-    table, bias = w.weights["embeddings.word_embeddings.weight"], w.weights["cls.predictions.bias"]
     output = w.op("LogSoftmax", w.linear(x, table, bias, outliers=False), axis=-1)
     return w.serialized({"pieces": ["B", "N"], "masked": ["M"]}, output)
 
 
-def sentence_graph(checkpoint: Mapping[str, NDArray[Any]], config: Mapping[str, Any]) -> bytes:
-    """From the tensors of BertModel, in int8. The output is the pieces' vectors, [B, N, width]."""
+def sentence_graph(
+    checkpoint: Mapping[str, NDArray[Any]], config: Mapping[str, Any]
+) -> tuple[bytes, NDArray[np.float16]]:
+    """From the tensors of BertModel, in int8, and the table of its pieces' embeddings.
+
+    The graph takes `embeddings` and gives the pieces' vectors, both [B, N, width]. A multilingual
+    model's table is four fifths of it, and inside the graph would be copied several times.
+    """
     w = _writer(checkpoint, config, int8=True)
-    return w.serialized({"pieces": ["B", "N"]}, encode(w, _embed(w), config))
+    output = encode(w, _placed(w, "embeddings"), config)
+    graph = w.serialized({"embeddings": ["B", "N", "W"]}, output, TensorProto.FLOAT)
+    return graph, w.weights[_TABLE].astype(np.float16)

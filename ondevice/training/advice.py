@@ -7,15 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ondevice.confidence import report_sure, with_interval
+from ondevice.data.discretion import named
+from ondevice.data.doubt import doubts
+from ondevice.data.examples import show_labels
 from ondevice.data.f1 import micro_f1
 from ondevice.data.formats.table import counted_rows, some
-from ondevice.training.task import Floats, Truths
+from ondevice.training.task import Floats, Task, Truths
+from ondevice.training.teaching import NO_ROW, Teacher
 from ondevice.training.threshold import Outcomes
 from ondevice.training.validation import predicted
 
 _log = logging.getLogger(__name__)
 _SLIGHT_GAIN = 0.1  # of the errors that always answering the largest class makes
 _NAMED = 3  # classes, and pairs
+_FIRM_DOUBT, _NAMED_ROWS = 0.5, 10
 _WEAK_RECALL = 0.8
 _OUTNUMBERED = 3  # times
 _OVERLAP = 0.1  # the share of a pair's learned rows that the model still confuses
@@ -64,6 +69,25 @@ def confused_pairs(outcomes: Outcomes) -> Iterator[str]:
         yield (
             f"{names[small]!r} and {names[large]!r} are confused in "
             f"{counted_rows(int(errors.flat[place]))}. {remedy}."
+        )
+
+
+def report_doubts(teacher: Teacher, task: Task) -> None:
+    head, rows = teacher.head, teacher.rows
+    chances = doubts(head.probabilities(head.left_out), head.truths, task.multi_label)
+    doubted = [i for i in np.argsort(-chances) if chances[i] > _FIRM_DOUBT and rows[i] != NO_ROW]
+    names = list(task.classes)
+
+    def show(i: int) -> str:
+        given, likelier = show_labels(teacher.examples[i].label), names[head.left_out[i].argmax()]
+        instead = f", but like {named(likelier)}" * (not head.truths[i, task.classes[likelier]])
+        return f"\n  {task.place(rows[i])}: {named(given)}{instead}"
+
+    if doubted:
+        first = f", of which {_NAMED_ROWS} follow" * (len(doubted) > _NAMED_ROWS)
+        message = "The other rows speak against the labels of %s%s. Check them:%s"
+        _log.info(
+            message, counted_rows(len(doubted)), first, "".join(map(show, doubted[:_NAMED_ROWS]))
         )
 
 

@@ -22,7 +22,7 @@ from ondevice.training.lessons import Lessons, Pool
 from ondevice.training.plan import EXCERPT, Plan
 from ondevice.training.schedule import Schedule
 from ondevice.training.task import Floats, Task
-from ondevice.training.validation import DevSet, predicted, scorer
+from ondevice.training.validation import DevSet, parts_of, predicted, scorer
 
 _log = logging.getLogger(__name__)
 _SORTED_BATCHES = 8  # Batches are cut from this many, sorted by length, to waste less on padding.
@@ -30,6 +30,7 @@ _BATCH_WORDS = 1 << 16  # with padding; each takes some 20 kB in a step
 _SCORED_ROWS = 1000  # of the dev rows, after each epoch
 _CLOSING_SHARE, _CLOSING_RATE = 0.2, 0.5  # of the epochs, and of the peak learning rate
 _HINT_WEIGHT = 1.5  # of the cosine to a hint, times the log of the classes, as the labels' loss is
+_HINT_TEMPERATURE = 0.1
 _SCOPE_WEIGHT = 2.0
 _CHECKPOINT_SECONDS = 2.0  # Shorter epochs are not each worth a write.
 
@@ -49,26 +50,59 @@ class Batch(NamedTuple):
     hints: Floats
 
 
-def _optimizer(model: str) -> keras.Optimizer:
+class _Muon(keras.optimizers.Muon):
+    def zeropower_via_newtonschulz5(self, x: tf.Tensor, steps: int) -> tf.Tensor:
+        """The same iteration on the small Gram matrix, so that `x` is multiplied only twice."""
+        is_tall = x.shape[0] > x.shape[1]
+        x /= tf.norm(x) + 1e-7
+        gram = tf.matmul(x, x, transpose_a=is_tall, transpose_b=not is_tall)
+        product = identity = tf.eye(gram.shape[0])
+        for _ in range(steps):
+            factor = self.muon_a * identity + self.muon_b * gram + self.muon_c * (gram @ gram)
+            product, gram = factor @ product, factor @ gram @ factor
+        return tf.matmul(x, product, transpose_b=True) if is_tall else product @ x
+
+
+def _optimizer(model: str, decays: bool) -> keras.Optimizer:
     if model != "conv":
-        return keras.optimizers.AdamW(weight_decay=0.05)
-    return keras.optimizers.Muon(
-        weight_decay=0.25,
-        adam_weight_decay=0.25,
+        return keras.optimizers.AdamW(weight_decay=0.05 * decays)
+    return _Muon(
+        weight_decay=0.15 * decays,
+        adam_weight_decay=0.15 * decays,
         adam_beta_2=0.99,
         ns_steps=4,
+        name="muon",
         exclude_layers=["logits", "scope", "hints"],
     )
+
+
+def _hint_loss(guesses: tf.Tensor, hints: tf.Tensor, classes: int) -> tf.Tensor:
+    """Each guess should be near its hint, and rank the batch's other hints as that hint does.
+
+    A text without a hint has zeros, and adds nothing.
+    """
+    guesses, has_hint = tf.nn.l2_normalize(guesses, 1), tf.sign(tf.reduce_sum(hints**2, 1))
+    wanted, guessed = (
+        tf.matmul(x, hints, transpose_b=True) / _HINT_TEMPERATURE + 1e4 * (has_hint - 1)
+        for x in (hints, guesses)
+    )
+    ranking = tf.nn.softmax_cross_entropy_with_logits(tf.nn.softmax(wanted), guessed) * has_hint
+    cosines = tf.reduce_sum(guesses * hints, 1)
+    return tf.reduce_mean(ranking - _HINT_WEIGHT * math.log(classes) * cosines)
 
 
 class Step:
     """One step of the optimizer on a model's layers up to its logits. It is compiled only once.
 
     With a `hint_width`, a layer that only training has predicts each text's hint from the model's
-    vector for it. A hint says far more of a text than its label does.
+    vector for it. A hint says far more of a text than its label does. An update has no dropout or
+    decay, which would move the answers that are to stay, and adds any gram table's logits.
     """
 
-    def __init__(self, model: keras.Model, task: Task, hint_width: int = 0) -> None:
+    def __init__(
+        self, model: keras.Model, task: Task, hint_width: int = 0, is_update: bool = False
+    ) -> None:
+        self._is_update, self._tables = is_update, parts_of(model)[1:] * is_update
         self._multi_label, self.hint_width = task.multi_label, hint_width
         names = ["logits"] if task.multi_label else ["logits", "scope"]
         outputs = {name: model.get_layer(name).output for name in names}
@@ -86,10 +120,10 @@ class Step:
 
             self._read = read
         self.score = scorer(model, "logits")
-        self._optimizer = _optimizer(task.settings.model)
+        self._optimizer = _optimizer(task.settings.model, decays=not is_update)
         self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
         self._optimizer.build(self.network.trainable_variables)
-        if task.multi_label:  # Most answers are no, which would otherwise take epochs to learn.
+        if task.multi_label and not is_update:  # Most answers are no, which takes epochs to learn.
             odds = (task.sizes + 1) / (len(task.rows) - task.sizes + 1)
             model.get_layer("logits").bias.assign(np.log(odds))
         self.variables = [*self.network.variables, *self._optimizer.variables]
@@ -111,14 +145,14 @@ class Step:
     ) -> None:
         self._optimizer.learning_rate = rate
         with tf.GradientTape() as tape:
-            outputs = self._read(texts, training=True)
-            loss = self.loss(outputs["logits"], targets, importance)
+            outputs = self._read(texts, training=not self._is_update)
+            logits = sum((table(texts) for table in self._tables), outputs["logits"])
+            loss = self.loss(logits, targets, importance)
             if not self._multi_label:
                 doubts = tf.nn.sigmoid_cross_entropy_with_logits(scopes, outputs["scope"][:, 0])
                 loss += _SCOPE_WEIGHT * tf.reduce_mean(doubts)
-            if self.hint_width:  # A text without a hint has zeros, and adds nothing.
-                cosines = tf.reduce_sum(tf.nn.l2_normalize(outputs["hints"], 1) * hints, 1)
-                loss -= _HINT_WEIGHT * math.log(targets.shape[1]) * tf.reduce_mean(cosines)
+            if self.hint_width:
+                loss += _hint_loss(outputs["hints"], hints, targets.shape[1])
         weights = self.network.trainable_variables
         self._optimizer.apply(tape.gradient(loss, weights), weights)
 
@@ -166,11 +200,13 @@ class Fitting:
         typos, pad = random.Random(f"{settings.seed} {self.epoch}"), self._lessons.padding
         longest = min(EXCERPT, settings.max_words) if settings.model == "conv" else None
 
-        def read(text: str, is_padded: bool = True) -> str:
+        def read(text: str, pool: Pool | None = None) -> str:
+            if pool and not pool.is_misspelled:
+                return text
             if longest and len(text) > 2 * longest:
                 text = excerpt(text.split()[: settings.max_words], longest, typos)
             text = plan.noise(text, typos)
-            return pad(text, typos) if is_padded else text
+            return pad(text, typos) if not pool or pool.is_padded else text
 
         def thinned(text: str) -> str:
             kept = (word for word in text.split() if typos.random() >= plan.dropped_words)
@@ -188,7 +224,7 @@ class Fitting:
                 for pool in self._pools:
                     count = int(pool.share * plan.batch_size + order.random())
                     drawn = order.integers(len(pool.texts), size=count)
-                    texts += [read(pool.texts[i], pool.is_padded) for i in drawn.tolist()]
+                    texts += [read(pool.texts[i], pool) for i in drawn.tolist()]
                     targets.append(pool.targets[drawn])
                     scopes.append(pool.scopes[drawn])
                     no_hints = np.zeros((count, self._step.hint_width), np.float32)
@@ -196,7 +232,9 @@ class Fitting:
                 if (most := _BATCH_WORDS // len(texts)) < settings.max_words:
                     texts = [_within(text, most) for text in texts]
                 wanted, *rest = map(np.concatenate, (targets, scopes, hints))
-                yield len(batch), Batch(texts, wanted, task.importance(wanted), *rest)
+                importance = task.importance(wanted)
+                importance[: len(batch)] *= plan.row_weight
+                yield len(batch), Batch(texts, wanted, importance, *rest)
 
     def _validate(self) -> None:
         """Records the epoch's dev figures, typos included."""
@@ -217,7 +255,7 @@ class Fitting:
 
     def _epoch(self, advance: Callable[[float], object]) -> None:
         task, schedule = self._task, self._schedule
-        rows, epoch, peak = task.rows, self.epoch, self._plan.learning_rate
+        rows, epoch, peak = self._plan.rows, self.epoch, self._plan.learning_rate
         is_closing = epoch >= schedule.epochs
         if is_closing:
             rows, epoch, peak = task.store.rows(), epoch - schedule.epochs, peak * _CLOSING_RATE
@@ -246,7 +284,7 @@ class Fitting:
             vars(schedule).update(state["schedule"])
             self.has_begun = True
             _log.info("Going on after epoch %d, from %s.", self.epoch, checkpoint.path.parent)
-            advance(self.epoch * len(self._task.rows))
+            advance(self.epoch * len(self._plan.rows))
 
         saved_at = time.monotonic()
         while self.epoch < schedule.epochs + self.closing_epochs:

@@ -27,6 +27,8 @@ from ondevice.training.task import Task, open_task
 if TYPE_CHECKING:
     from ondevice.models.networks import Labels
     from ondevice.training.plan import Plan
+    from ondevice.training.start import Start
+    from ondevice.training.updating import Update
 
 _Options = ParamSpec("_Options")
 _log = logging.getLogger(__name__)
@@ -68,25 +70,50 @@ def train(data: Data, out: PathLike, settings: TrainingSettings) -> TrainingResu
     Earlier files in `out` are replaced only once all three are written and verified. After a kill,
     the same call goes on from its last epoch. docs/training.md describes the options.
     """
+    start, settings = _start(settings)
     with open_task(data, settings) as task, reserved(Path(out)):
-        return _fit_and_write(*_plan(task), Path(out))
+        return _fit_and_write(*_plan(task, start), Path(out))
 
 
 def describe_plan(data: Data, settings: TrainingSettings) -> str:
     """What `train` would do. It downloads and writes nothing."""
     load_training_stack("The plan")
+    start, settings = _start(settings)
     with open_task(data, settings, is_quiet=True) as task:
-        return str(_plan(task)[0])
+        return str(_plan(task, start)[0])
 
 
-def _plan(task: Task) -> tuple["Plan", "Labels"]:
+def _start(settings: TrainingSettings) -> tuple["Start | None", TrainingSettings]:
+    if settings.start is None:
+        return None, settings
+    load_training_stack("Training")
+    from ondevice.training.start import Start
+
+    start = Start(settings.start)
+    return start, start.kept_settings(settings)
+
+
+def _plan(task: Task, start: "Start | None") -> tuple["Plan", "Labels", "Update | None"]:
+    import keras
+
     from ondevice.models.networks import Labels
-    from ondevice.training.plan import make_plan
+    from ondevice.training.plan import make_plan, make_update_plan
+    from ondevice.training.updating import describe_changes, prepare_update
 
+    task = start.with_weights_renamed(task) if start else task
     settings, store = task.settings, task.store
     record = {"name": settings.name} if settings.name is not None else {}
     labels = Labels(list(task.classes), store.sha256, record, task.multi_label, name="labels")
-    plan = make_plan(task, labels)
+    keras.utils.set_random_seed(settings.seed)
+    update = prepare_update(start, task, labels) if start else None
+    if isinstance(update, str):
+        _log.warning("Training afresh, with the old model's settings: %s.", update)
+        update = None
+    if update:
+        _log.info("%s", describe_changes(update, task))
+        plan = make_update_plan(task, update.architecture, update.changed)
+    else:
+        plan = make_plan(task, labels)
     labels.training_record |= {
         "rows": len(store),
         "dev_rows": len(plan.task.dev),
@@ -95,7 +122,7 @@ def _plan(task: Task) -> tuple["Plan", "Labels"]:
         "negatives": "nonsense" in plan.shares,
         "text_sketch": sketch_texts(map(store.text, store.rows())),
     }
-    return plan, labels
+    return plan, labels, update
 
 
 def _noise_identity(kind: str | Callable[..., str]) -> str:
@@ -111,26 +138,32 @@ def _digest(*things: object) -> str:
     return hashlib.sha256(json.dumps(things).encode()).hexdigest()[:16]
 
 
-def _checkpoints(plan: "Plan", out: Path) -> Path:
+def _checkpoints(plan: "Plan", update: "Update | None", out: Path) -> Path:
     """A folder that only a run with the same data and plan uses."""
     task, settings = plan.task, plan.task.settings
     data = task.store.sha256, task.dev, task.out_of_scope, task.unlabelled, task.weights.tolist()
     kinds = list(map(_noise_identity, settings.noise))
     run = str(plan), repr(plan.architecture), repr(plan.languages), settings.seed, task.multi_label
-    return out / f"checkpoint-{_digest(data, kinds, run)}"
+    return out / f"checkpoint-{_digest(data, kinds, run, update and update.start.digest)}"
 
 
-def _fit_and_write(plan: "Plan", labels: "Labels", out: Path) -> TrainingResult:
+def _fit_and_write(
+    plan: "Plan", labels: "Labels", update: "Update | None", out: Path
+) -> TrainingResult:
     import keras
 
     from ondevice.models.networks import build_classifier
+    from ondevice.training.advice import report_doubts
     from ondevice.training.lessons import Lessons
+    from ondevice.training.progress import progress
+    from ondevice.training.start import record_for_updates
     from ondevice.training.teaching import Teacher
     from ondevice.training.trainer import Trainer
+    from ondevice.training.updating import Updater
 
-    task, checkpoints = plan.task, _checkpoints(plan, out)
+    task, checkpoints = plan.task, _checkpoints(plan, update, out)
     keras.utils.set_random_seed(task.settings.seed)
-    model = build_classifier(plan.architecture, labels)
+    model = update.model if update else build_classifier(plan.architecture, labels)
     if 4 * model.count_params() + _KERAS_MARGIN > MAX_MODEL_BYTES:
         raise OndeviceError(
             f"The Keras file would be over {MAX_MODEL_BYTES // 10**6} MB, the most that ondevice "
@@ -142,20 +175,27 @@ def _fit_and_write(plan: "Plan", labels: "Labels", out: Path) -> TrainingResult:
     encoder = teacher.encoder
     taught_by = encoder and {"name": encoder.name, "revision": encoder.revision}
     labels.training_record["teacher"] = taught_by
-    trainer = Trainer(model, plan, Lessons(plan, teacher))
+    report_doubts(teacher, task)
 
     def finish(folder: Path, is_done: bool) -> float | None:
         accuracy = trainer.finish(is_done)
         if accuracy is not None:
             figure = "dev_micro_f1" if task.multi_label else "dev_accuracy"
             labels.training_record[figure] = round(accuracy, 4)
+        learned = trainer.learned if is_done else None
+        labels.training_record["for_updates"] = record_for_updates(task, learned)
         write_model(model, task, folder)
         return accuracy
 
+    has_trainer = False
     try:
-        trainer.fit(checkpoints / _digest(taught_by))
+        with progress(plan, bool(encoder)) as (on_read, on_learned):
+            lessons = Lessons(plan, teacher, on_read)
+            trainer = Updater(update, plan, lessons) if update else Trainer(model, plan, lessons)
+            has_trainer = True
+            trainer.fit(checkpoints / _digest(taught_by), on_learned)
     except KeyboardInterrupt:
-        if trainer.has_begun:
+        if has_trainer and trainer.has_begun:
             message = (
                 "Saving the best model so far in %s; Ctrl-C again skips that. Run again to go on."
             )
@@ -168,7 +208,10 @@ def _fit_and_write(plan: "Plan", labels: "Labels", out: Path) -> TrainingResult:
         _log.warning("The epochs are done. Run the same command again to write the model.")
         raise
     shutil.rmtree(checkpoints, ignore_errors=True)
-    if teacher.absence and not encoder:
+    if lessons.off_topic_unlabelled:
+        message = "Left out %d of %d unlabelled texts, which are too far from every class to help."
+        _log.warning(message, lessons.off_topic_unlabelled, len(task.unlabelled))
+    if teacher.absence:
         unused = " It did not use the unlabelled texts." * bool(task.unlabelled)
         message = "The model had no teacher, and so knows fewer words.%s %s"
         _log.warning(message, unused, teacher.absence)

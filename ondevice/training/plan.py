@@ -10,6 +10,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from ondevice.data.english import are_english
 from ondevice.data.examples import Example, seen_words
 from ondevice.data.noise.augmentation import INNER_TYPOS, MIXED_TYPOS, NO_TYPOS, Augmentation
 from ondevice.data.store import Rows
@@ -18,7 +19,7 @@ from ondevice.models.networks import Labels
 from ondevice.projection.spec import Folding
 from ondevice.training.invention.commands import commands_in
 from ondevice.training.invention.padding import ENDINGS
-from ondevice.training.invention.wordings import Wordings, languages_of, read_wordings
+from ondevice.training.invention.wordings import Wordings, english_wordings, read_wordings
 from ondevice.training.sizing import choose_architecture
 from ondevice.training.task import Task
 from ondevice.training.teacher import encoder
@@ -32,15 +33,25 @@ _FOLDS, _ENOUGH_PREDICTIONS = 5, 240
 _MOST_TWINS = 4
 _FOLD_SHARE, _FOLD_STEPS = 0.3, 300  # of the final run's epochs, or at least so many steps
 _SMALLEST_BATCH = 24
-_TAUGHT_ROWS, _HINTED_ROWS = 3000, 20_000  # the most. Fewer are hinted if they are long.
+_TAUGHT_ROWS = 20_000  # the most, or fewer if they are longer than usual
 _USUAL_WORDS = 16
 # A batch's texts for each row in it. The first kinds add to what the rows say, until a run has read
 # `_INVENTED_WORDS` of them. The others teach when to doubt.
 _TEACHING = {"variants": 3.5, "words": 2.5, "near misses": 1.0}
 _DOUBTING = {"nonsense": 1.0, "small talk": 0.5, "refusals": 0.9, "requests": 0.3}
 _INVENTED_WORDS, _LEAST_DOUBTING = 6_000_000, 0.1
-_AMPLE_ROWS = 4000  # which teach better than the teacher. Its texts give way from half as many.
+_ROW_WEIGHT = 0.5
+_AMPLE_ROWS = 4000  # which teach better than invented texts. Those give way from half as many.
+# How often a run reads each variant, and each other invented text, unless they are too few or many.
+_READINGS, _OTHER_READINGS = 8, 14
+_FEWEST_TEXTS, _MOST_TEXTS = 3000, 40_000
 _UNLABELLED = 4.0
+# An update's steps, and more for each changed row; and the texts of each kind in a step.
+_UPDATE_STEPS, _STEPS_A_ROW, _UPDATE_RATE = 120, 2, 0.2
+_UPDATE_TEXTS = {"old answers": 180, "rows as given": 6, "variants": 32, "words": 10}
+_UPDATE_TEXTS |= {"near misses": 10, "small talk": 4, "nonsense": 2, "refusals": 8, "requests": 3}
+_UPDATE_TEXTS |= {"unlabelled": 24, "out of scope": 8}
+_UPDATE_TAUGHT = 2000  # of the other rows
 _DROPPED_WORDS = 0.04  # where no variants do that, under the eye of a teacher
 _ENDING = re.compile(r"(?<!\W)\W+$")
 
@@ -49,9 +60,8 @@ _ENDING = re.compile(r"(?<!\W)\W+$")
 class Plan:
     task: Task  # less any rows that are held out as its dev rows
     architecture: Architecture
-    teachers: tuple[str, ...]  # to try
+    teacher: str | None  # the encoder to try
     taught_rows: Rows  # which the teacher is fitted to, and texts are invented from
-    hinted_rows: Rows  # whose vectors the model learns to predict
     wordings: tuple[tuple[Wordings, ...], ...]  # for each of those rows
     folds: tuple[Rows, ...]  # each one's held-out rows
     epochs: int
@@ -63,15 +73,34 @@ class Plan:
     dropped_words: float  # of the rows
     endings: tuple[str, ...]  # that say nothing of a text's class
     padding: float  # as in `Padding`
+    changed: Rows | None = None  # in an update, the rows that the old model has yet to learn
+
+    @property
+    def rows(self) -> Rows:
+        """Which an epoch goes through. An update with none may still have other texts to learn."""
+        if self.changed is None:
+            return self.task.rows
+        return self.changed if len(self.changed) else self.task.rows[:1]
+
+    @property
+    def row_weight(self) -> float:
+        """Beside an invented text's. The more of those there are, the more a row must count."""
+        return 1 + _ROW_WEIGHT * self.shares.get("variants", 0) * (self.changed is None)
+
+    def count(self, kind: str) -> int:
+        """How many texts of that kind to invent. A short run would not get through many."""
+        read = self.shares.get(kind, 0) * self.epochs * len(self.rows)
+        most = _MOST_TEXTS * min(max(10 / self.task.words_read, 0.3), 1)
+        readings = _READINGS if kind == "variants" else _OTHER_READINGS
+        return round(min(max(read / readings, min(_FEWEST_TEXTS, read / 2)), most))
 
     @cached_property
     def languages(self) -> list[Wordings]:
         return list(dict.fromkeys(each for row in self.wordings for each in row))
 
-    @property
-    def is_english(self) -> bool:
-        english = sum(each.name == "english" for row in self.wordings for each in row)
-        return 2 * english > len(self.wordings)
+    @cached_property
+    def are_english(self) -> list[bool]:
+        return [english_wordings() in row for row in self.wordings]
 
     @property
     def noise_kinds(self) -> list[str]:
@@ -88,15 +117,15 @@ class Plan:
         if self.folds:
             rows = sum(map(len, self.folds))
             held += [f"{rows:,} rows in {len(self.folds)} folds of {self.fold_epochs} epochs"]
-        teachers = " or ".join(self.teachers) or "none"
+        teacher = encoder.with_size(self.teacher or "none")
         is_tried = task.settings.teacher == "auto"
         mix = [f"{share:.2g} {kind}" for kind, share in self.shares.items()]
         counted = "" if len(self.endings) == len(ENDINGS) else ", except the marks that rows end in"
         lines = {
             "network": f"{network.model} with {', '.join(sizes)}",
-            "teacher": f"{teachers}{', if it helps' * is_tried}",
+            "teacher": f"{teacher}{', if it helps' * is_tried}",
             "held out": " and ".join(held) or "nothing",
-            "steps": f"{self.epochs} epochs of {len(task.rows):,} rows, {self.batch_size} a batch",
+            "steps": f"{self.epochs} epochs of {len(self.rows):,} rows, {self.batch_size} a batch",
             "for each row": ", ".join(mix),
             "noise": ", ".join(self.noise.kinds) or "none",
             "endings": f"added{counted}" if self.padding else "none",
@@ -161,7 +190,7 @@ def idle_endings(task: Task, examples: Sequence[Example]) -> tuple[str, ...]:
     marks = [{*text[len(bare) :]} - {" "} for (text, _), bare in zip(examples, texts, strict=True)]
     if not (kinds := sorted(set().union(*marks))):
         return ENDINGS
-    blind, truths = Letters(texts, 1024)(texts), task.targets([label for _, label in examples])
+    blind, truths = Letters(texts, task.folding)(texts), task.targets([x.label for x in examples])
     has_marks = np.array([[*(kind in each for kind in kinds), not each] for each in marks])
     informed = np.hstack([blind, np.float32(0.5) * has_marks])
     without, with_them = (Head(x, truths, task.multi_label).is_right() for x in (blind, informed))
@@ -170,10 +199,11 @@ def idle_endings(task: Task, examples: Sequence[Example]) -> tuple[str, ...]:
     return tuple(ending for ending in ENDINGS if set(ending).isdisjoint(kinds))
 
 
-def _noise(task: Task) -> Augmentation:
+def _noise(task: Task, architecture: Architecture) -> Augmentation:
     settings = task.settings
     noise = (MIXED_TYPOS if settings.model == "conv" else INNER_TYPOS) if settings.augment else None
-    if noise and task.folding == Folding.STYLES_WITH_MARKS:
+    with_marks = Folding.STYLES_WITH_MARKS, Folding.KANA_WITH_MARKS
+    if noise and architecture.projection.folding in with_marks:
         noise = noise.with_lost_accents()
     noise = noise or NO_TYPOS
     return (noise.hardened() if settings.harden else noise).with_kinds(settings.noise_kinds())
@@ -216,41 +246,61 @@ def _shares(task: Task, epochs: int, commands: float) -> dict[str, float]:
     return {kind: share for kind, share in shares.items() if share}
 
 
-def make_plan(task: Task, labels: Labels) -> Plan:
-    """`task` has all its rows. `labels` counts towards the files' size."""
-    settings, store = task.settings, task.store
-    folds: tuple[Rows, ...] = ()
+def _planned(task: Task, architecture: Architecture, taught_rows: Rows) -> Plan:
+    settings, examples = task.settings, task.examples(taught_rows)
     own = [read_wordings(settings.wordings)] if settings.wordings else []
-    if len(store) <= _FEW_ROWS and len(store) * task.words_read <= _FEW_WORDS:
-        folds = held_out_folds(task)
-    elif not task.dev:
-        rows, dev_rows = store.split(settings.seed)
-        task = replace(task, rows=rows, dev=list(map(store.example, dev_rows)))
-    sampled, length = _sampled_rows(task), min(max(task.words_read, _USUAL_WORDS), EXCERPT)
-    hinted_rows = np.sort(sampled[: round(_HINTED_ROWS * _USUAL_WORDS / length)])
-    examples = task.examples(taught_rows := np.sort(sampled[:_TAUGHT_ROWS]))
     texts = [text for text, _ in examples]
-    wordings = tuple((*filter(None, [language]), *own) for language in languages_of(texts))
+    english = are_english(texts)
+    wordings = tuple((*[english_wordings()] * is_english, *own) for is_english in english)
     commands = len({command.source for command in commands_in(texts, wordings)}) / len(texts)
     epochs, batch_size, learning_rate = _steps(task)
-    teachers = {"auto": (encoder.ENGLISH,), "none": ()}
+    teachers = {"auto": encoder.ENGLISH if all(english) else encoder.MULTILINGUAL, "none": None}
     shortest_fold = math.ceil(_FOLD_STEPS / math.ceil(len(task.rows) / batch_size))
     shares = _shares(task, epochs, commands)
     return Plan(
         task=task,
-        architecture=choose_architecture(task, labels),
-        teachers=teachers.get(str(settings.teacher), (str(settings.teacher),)),
+        architecture=architecture,
+        teacher=teachers.get(str(settings.teacher), str(settings.teacher)),
         taught_rows=taught_rows,
-        hinted_rows=hinted_rows,
         wordings=wordings,
-        folds=folds,
+        folds=(),
         epochs=epochs,
         fold_epochs=min(max(round(_FOLD_SHARE * epochs), shortest_fold), epochs),
         batch_size=batch_size,
         learning_rate=learning_rate,
         shares=shares,
-        noise=_noise(task),
+        noise=_noise(task, architecture),
         dropped_words=_DROPPED_WORDS * (settings.augment and "variants" not in shares),
         endings=idle_endings(task, examples[:: math.ceil(len(examples) / 2000)]),
         padding=float(settings.augment),
+    )
+
+
+def make_plan(task: Task, labels: Labels) -> Plan:
+    """`task` has all its rows. `labels` counts towards the files' size."""
+    store, folds = task.store, tuple[Rows, ...]()
+    if len(store) <= _FEW_ROWS and len(store) * task.words_read <= _FEW_WORDS:
+        folds = held_out_folds(task)
+    elif not task.dev:
+        rows, dev_rows = store.split(task.settings.seed)
+        task = replace(task, rows=rows, dev=list(map(store.example, dev_rows)))
+    length = min(max(task.words_read, _USUAL_WORDS), EXCERPT)
+    taught_rows = np.sort(_sampled_rows(task)[: round(_TAUGHT_ROWS * _USUAL_WORDS / length)])
+    return replace(_planned(task, choose_architecture(task, labels), taught_rows), folds=folds)
+
+
+def make_update_plan(task: Task, architecture: Architecture, changed: Rows) -> Plan:
+    """A short run on the `changed` rows. No row is held out, since the old model has seen them."""
+    taught_rows = np.union1d(_sampled_rows(task)[:_UPDATE_TAUGHT], changed[:_TAUGHT_ROWS])
+    fresh, rows = _planned(task, architecture, taught_rows), max(len(changed), 1)
+    batches = math.ceil(rows / _SMALLEST_BATCH)
+    steps = _UPDATE_STEPS + _STEPS_A_ROW * rows**0.9
+    size, kinds = math.ceil(rows / batches), {"old answers", "rows as given", *fresh.shares}
+    return replace(
+        fresh,
+        changed=changed,
+        epochs=task.settings.epochs or math.ceil(steps / batches),
+        batch_size=size,
+        learning_rate=_UPDATE_RATE * fresh.learning_rate,
+        shares={kind: count / size for kind, count in _UPDATE_TEXTS.items() if kind in kinds},
     )

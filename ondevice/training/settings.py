@@ -65,6 +65,7 @@ class ModelOptions:
 class TrainingSettings(ModelOptions):
     """All of `train`'s options, checked. Nothing changes them afterwards."""
 
+    start: PathLike | None = None  # a `model.keras` to go on from
     dev: Data | None = _option(None, "Data to stop and calibrate on. [default: a part of DATA]")
     out_of_scope: Data | None = _option(None, "Texts of no class, on which not to be sure.")
     unlabelled: Data | None = _option(None, "Texts such as the app's logs, for the teacher.")

@@ -4,7 +4,7 @@ import contextlib
 import math
 import sys
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -42,6 +42,7 @@ class Task:
     dev: Sequence[Example] = ()
     out_of_scope: Sequence[str] = ()
     unlabelled: Sequence[str] = ()
+    place: Callable[[int], str] = str  # a row's file and line
 
     @property
     def multi_label(self) -> bool:
@@ -74,7 +75,7 @@ class Task:
 
     @cached_property
     def folding(self) -> Folding:
-        """Whether accents tell words apart, by a sample of all the rows."""
+        """Chosen by a sample of all the rows."""
         rows = self.store.rows()[:: math.ceil(self.store.lengths.sum() / _FOLDED_BYTES) or 1]
         texts = list(map(self.store.text, rows))
         if all(map(str.isascii, texts)):
@@ -173,7 +174,7 @@ def open_task(data: Data, settings: TrainingSettings, is_quiet: bool = False) ->
     """Reads all of a training's files. The task has every row to train on."""
     reading, survey = settings.reading(), Survey(settings.max_bytes, settings.max_words)
     with ExampleStore(stream_examples(data, reading, survey)) as store:
-        task = Task(store, settings, store.rows())
+        task = Task(store, settings, store.rows(), place=survey.places())
         if not task.classes:
             raise OndeviceError("No example has a label. Check the label column.")
         if len(task.classes) < 2 and not settings.multi_label:

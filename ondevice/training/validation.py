@@ -25,9 +25,10 @@ _BATCH_BYTES = 1 << 14
 Scorer = Callable[[Sequence[str]], Floats]
 
 
-def scorer(model: keras.Model, layer: str) -> Scorer:
-    """Runs the model up to that layer. It is quickest on texts in order of length."""
-    part = keras.Model(model.input, model.get_layer(layer).output)
+def scorer(model: keras.Model, *layers: str) -> Scorer:
+    """Gives those layers' outputs side by side. It is quickest on texts in order of length."""
+    outputs = [model.get_layer(layer).output for layer in layers]
+    part = keras.Model(model.input, keras.ops.concatenate(outputs, axis=1))
     run = tf.function(part, input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
 
     def score(texts: Sequence[str]) -> Floats:
@@ -108,8 +109,8 @@ class Predictions:
         """On the rows, clean and misspelled. Without any, the logits stay as they are."""
         if not (kept := self.kinds <= Kind.MISSPELLED).any():
             return Blend((1.0,) * len(self.logits), 0.0, math.inf)
-        truths = self.truths[kept]
-        return fit_blend([*self.logits[:, kept]], truths, task.importance(truths), task.multi_label)
+        parts, truths = [*self.logits[:, kept]], self.truths[kept]
+        return fit_blend(parts, truths, task.importance(truths), task.multi_label, task.sizes)
 
     def scores(self, blend: Blend, multi_label: bool) -> Floats:
         """As the model will give them."""

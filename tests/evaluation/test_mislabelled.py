@@ -1,6 +1,7 @@
 import csv
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -54,3 +55,10 @@ def test_a_file_without_its_keras_model_is_no_judge(trained, tmp_path, caplog):
     evaluate(shutil.copy(trained.onnx, tmp_path), INTENTS, noise=[], mislabelled=tmp_path / "o.csv")
     assert "no Keras file" in caplog.text
     assert "cross-validation" in caplog.text
+
+
+def test_opposite_classes_that_are_rightly_labelled_are_hardly_disputed(trained, tmp_path):
+    home = Path(__file__).parents[1] / "training" / "answers" / "home" / "train.csv"
+    evaluate(shutil.copy(trained.onnx, tmp_path), home, noise=[], mislabelled=tmp_path / "o.csv")
+    listed = (tmp_path / "o.csv").read_text().splitlines()[1:]
+    assert len(listed) < 0.05 * len(list(read_examples(home)))

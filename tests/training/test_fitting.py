@@ -1,6 +1,7 @@
 import random
 from types import SimpleNamespace
 
+import keras
 import numpy as np
 import pytest
 
@@ -164,6 +165,16 @@ def test_training_sees_only_the_words_that_the_model_reads(plan_for):
         run = fitting.Fitting(step, found, lessons, [], DevSet(found.task))
         seen = [text for _, batch in run._batches(np.zeros(99, int)) for text in batch.texts]
         assert set(map(int, " ".join(seen).split())) == set(range(most))
+
+
+@pytest.mark.parametrize("shape", [(70, 12), (12, 70), (9, 9)])
+def test_muon_on_the_gram_matrix_is_muon(shape):
+    matrix = np.random.default_rng(0).normal(size=shape).astype(np.float32)
+    found, plain = (
+        kind(name="muon").zeropower_via_newtonschulz5(keras.ops.array(matrix), 4).numpy()
+        for kind in (fitting._Muon, keras.optimizers.Muon)
+    )
+    assert found == pytest.approx(plain, abs=1e-3)
 
 
 def test_one_long_text_cannot_pad_a_batch_past_its_limit():

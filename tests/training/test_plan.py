@@ -7,6 +7,8 @@ from ondevice.data.examples import Example
 from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
 from ondevice.training.invention.padding import ENDINGS
+from ondevice.training.teacher import encoder
+from ondevice.training.teacher.encoder import MULTILINGUAL
 
 ROWS = list(read_examples(INTENTS))
 
@@ -34,7 +36,7 @@ def test_epochs_change_only_the_epochs(plan_for):
     assert (short.epochs, short.fold_epochs) == (7, 7)
     assert usual.epochs > usual.fold_epochs > 7
     assert [*map(list, short.folds)] == [*map(list, usual.folds)] != []
-    for name in ("teachers", "shares", "architecture", "batch_size", "endings"):
+    for name in ("teacher", "shares", "architecture", "batch_size", "endings"):
         assert getattr(short, name) == getattr(usual, name)
 
 
@@ -71,6 +73,24 @@ def test_the_teacher_gets_a_row_of_every_class_before_a_second_of_any(plan_for, 
     monkeypatch.setattr("ondevice.training.plan._TAUGHT_ROWS", 60)
     plan = plan_for([(f"text {i}", f"class {i % 50}") for i in range(300)])
     assert len({label for _, label in plan.task.examples(plan.taught_rows)}) == 50
+
+
+def test_auto_takes_the_multilingual_teacher_unless_the_rows_are_english(plan_for, monkeypatch):
+    monkeypatch.setattr(encoder, "MULTILINGUAL", MULTILINGUAL)
+    spanish = [Example(f"pon una alarma para las {i}", "alarm") for i in range(40)]
+    assert plan_for(ROWS).teacher == plan_for([*ROWS, *spanish[:3]]).teacher == encoder.ENGLISH
+    assert f"{MULTILINGUAL} (480 MB), if it helps" in str(plan_for([*ROWS, *spanish]))
+
+
+def test_a_row_more_changes_the_plan_only_a_little(plan_for, monkeypatch):
+    monkeypatch.setattr("ondevice.training.plan._FEW_ROWS", 10**6)
+    rows = [(f"{text} {i}", label) for i in range(25) for text, label in ROWS]
+    plans = [plan_for(rows[:count]) for count in (1990, 2010, 2990, 3010, 3990, 4010)]
+    for before, after in zip(plans[::2], plans[1::2], strict=True):
+        assert len(after.taught_rows) == len(after.task.rows)
+        assert after.epochs == pytest.approx(before.epochs, abs=1)
+        for kind in {*before.shares, *after.shares}:
+            assert after.shares.get(kind, 0) == pytest.approx(before.shares.get(kind, 0), abs=0.05)
 
 
 def test_texts_that_are_not_commands_get_no_refusals(plan_for):

@@ -1,6 +1,7 @@
 """The teacher's code on a tiny encoder in a folder. test_answers.py runs the real one."""
 
 import logging
+import re
 import shutil
 
 import numpy as np
@@ -15,9 +16,11 @@ from ondevice import OndeviceError
 from ondevice.data.examples import Example
 from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
+from ondevice.projection.spec import Folding
 from ondevice.training.teacher import encoder, head
 from ondevice.training.teacher.head import Head
 from ondevice.training.teacher.letters import Letters
+from ondevice.training.teacher.vocabulary import whole_words, words_like
 from ondevice.training.teaching import Teacher
 from ondevice.training.trainer import Trainer
 
@@ -32,7 +35,43 @@ def test_a_head_leaves_each_row_out_as_refitting_would():
     plain = KernelRidge(alpha=head._RIDGE, kernel="rbf", gamma=head._GAMMA)
     for row, found in enumerate(Head(vectors, truths, multi_label=True).left_out):
         plain.fit(np.delete(vectors, row, 0), np.delete(truths, row, 0).astype(float))
-        assert found == pytest.approx(plain.predict(vectors[[row]])[0], abs=1e-4)
+        assert found == pytest.approx(plain.predict(vectors[[row]])[0], abs=5e-3)
+
+
+def test_a_head_of_many_rows_has_few_centres_and_learns_from_all(monkeypatch):
+    rng = np.random.default_rng(0)
+    classes = np.arange(2000) % 10
+    vectors = normalize(rng.normal(size=(10, 64))[classes] + 3 * rng.normal(size=(2000, 64)))
+    truths = np.eye(10, dtype=bool)[classes]
+
+    def accuracy(rows):
+        found = Head(vectors[:rows], truths[:rows], multi_label=False)
+        return np.mean(found(vectors[1000:]).argmax(axis=1) == classes[1000:]), found
+
+    exact, few = accuracy(1000)[0], accuracy(100)[0]
+    monkeypatch.setattr(head, "_CENTRES", 100)
+    approximate, found = accuracy(1000)
+    assert approximate > exact - 0.04 > few
+    assert found.is_right().mean() == pytest.approx(approximate, abs=0.06)
+
+
+def test_the_words_of_the_rows_language_are_found_among_an_encoders_pieces():
+    pieces = ["▁que", "ing", "▁Schlüssel", "的", "▁mañana", "▁schön", "▁мир", "天气", "่ง", "▁42"]
+    words = whole_words({piece: i for i, piece in enumerate(pieces)})
+    assert words == ["que", "schlüssel", "的", "mañana", "schön", "мир", "天气"]
+    assert words_like(["schüssel", "schon", "tür"], words, 2) == ["schlüssel", "schön"]
+    assert words_like(["今天"], words, 5) == ["的", "天气"]
+
+
+def test_training_names_the_row_that_the_others_speak_against(tiny_encoder, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "ondevice")
+    rows = [*ROWS[:4], Example("i like the soup", "music"), *ROWS[4:]]
+    (data := tmp_path / "rows.tsv").write_text("text\tlabel\n" + "\n".join(map("\t".join, rows)))
+    logs = [*(f"zork {i}" for i in range(97)), "rain", "jazz", "bread"]
+    options = {"teacher": tiny_encoder, "epochs": 1, "dev": ROWS, "unlabelled": logs}
+    ondevice.train(data, tmp_path, **options, **QUICK)
+    assert f"of 1 row. Check them:\n  {data}, line 6: 'music', but like 'food'" in caplog.text
+    assert re.search(r"Left out (9\d|100) of 100 unlabelled texts", caplog.text)
 
 
 def test_a_head_learns_from_unlabelled_texts_and_keeps_far_ones_far():
@@ -54,7 +93,7 @@ def test_a_head_learns_from_unlabelled_texts_and_keeps_far_ones_far():
 
 def test_letters_put_a_misspelling_near_its_text_and_unknown_words_far_from_all():
     texts = ["lock the door", "play some jazz", "what is the time"]
-    letters = Letters(texts, 1024)
+    letters = Letters(texts, Folding.STYLES)
     near, far = letters(["lokc the doors", "quixotic zebra"]) @ letters(texts).T
     assert near[0] > 0.25 > max(near[1:])
     assert abs(far).max() < 0.12

@@ -10,7 +10,7 @@ import pytest
 import ondevice
 from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
-from ondevice.training.trainer import Trainer
+from ondevice.training.trainer import Folds
 
 ROWS = list(read_examples(INTENTS))
 GIBBERISH = ["xqzv bnmk", "asdkjh qwelkj", "aaaaaaaaaaaa", "8231 9981", "ploo wib tarnuk", "fjfjfj"]
@@ -89,7 +89,7 @@ def test_a_small_set_predicts_every_row_and_a_killed_run_keeps_its_folds(
     assert "By 50 held-out rows" in caplog.text
     assert "cannot promise" in caplog.text or "will not be sure" in caplog.text
     assert unbroken.dev_accuracy < 0.9  # It would be 1 if a fold had seen its rows.
-    predict, begun = Trainer._predict_fold, []
+    predict, begun = Folds.predict, []
 
     def killed(self, fold, advance):
         begun.append(fold)
@@ -97,7 +97,7 @@ def test_a_small_set_predicts_every_row_and_a_killed_run_keeps_its_folds(
             raise KeyboardInterrupt
         return predict(self, fold, advance)
 
-    monkeypatch.setattr(Trainer, "_predict_fold", killed)
+    monkeypatch.setattr(Folds, "predict", killed)
     with pytest.raises(KeyboardInterrupt):
         ondevice.train(ROWS[::4], tmp_path / "out", **options)
     resumed = ondevice.train(ROWS[::4], tmp_path / "out", **options)

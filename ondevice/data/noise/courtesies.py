@@ -4,13 +4,13 @@ A rate here is the share of texts. The wordings are model-written, and serve to 
 training's own must stay different from them.
 """
 
-import importlib.resources
 import random
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
+from ondevice.data.english import are_english
 from ondevice.data.examples import Example
 
 _EMOJI = (" 🙂", " 👍", " 🙏", "😊", " 👀", " 😅", " ✨", " :)")
@@ -82,7 +82,6 @@ _FOOTERS = (
     "The views expressed are my own and not those of my employer.",
 )
 
-_ENGLISH_SHARE = 0.5  # of the words; German and Turkish requests reach 0.3
 _TELLING_SHARE = 0.25  # of a blind guess's errors, which the closing mark saves: 0.48 on mrda
 
 
@@ -126,13 +125,6 @@ def letter(text: str, rate: float, rng: random.Random) -> str:
     return "\n".join(lines)
 
 
-def is_english(texts: Iterable[str]) -> bool:
-    listed = importlib.resources.files("ondevice") / "assets" / "english-words.txt"
-    english = set(listed.read_text("utf-8").split())
-    known = [word in english for text in texts for word in re.findall(r"[^\W\d]+", text.lower())]
-    return sum(known) > _ENGLISH_SHARE * len(known)
-
-
 def _endings_tell_classes(examples: Sequence[Example]) -> bool:
     by_ending: dict[str, Counter[str]] = defaultdict(Counter)
     for text, label in examples:
@@ -148,6 +140,6 @@ def unsuited_kinds(examples: Sequence[Example]) -> tuple[tuple[str, ...], str]:
     """The kinds that would be no fair test of these rows, and why."""
     if _endings_tell_classes(examples):
         return ("punctuation", "courtesy", "letter"), "a text's closing mark tells its class"
-    if not is_english(text for text, _ in examples):
+    if not all(are_english([text for text, _ in examples])):
         return ("courtesy", "letter"), "the test set is not English"
     return (), ""

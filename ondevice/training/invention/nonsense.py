@@ -4,6 +4,8 @@ import random
 import string
 from collections.abc import Sequence
 
+from ondevice.training.invention.segments import joined
+
 _WORDLESS = 0.3  # of the gibberish
 _EMOJI = range(0x1F300, 0x1F650)
 # Cyrillic, Arabic, Devanagari, kana, Han and Hangul
@@ -54,4 +56,4 @@ def word_salad(
             return rng.choice(glue)
         return words[int(rng.random() ** 2.5 * len(words))] if words else ""
 
-    return [" ".join(word() for _ in range(rng.choice(lengths))) for _ in range(count)]
+    return [joined(word() for _ in range(rng.choice(lengths))) for _ in range(count)]

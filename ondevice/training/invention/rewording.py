@@ -1,26 +1,27 @@
 """Texts made of the rows' own words: variants of their classes, and near misses."""
 
-import itertools
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from ondevice.data.examples import Example
+from ondevice.data.english import english_words
 from ondevice.data.noise.augmentation import excerpt
 from ondevice.data.word_edits import WORD
-from ondevice.training.invention.wordings import english_words, expand
+from ondevice.training.invention.segments import joined
+from ondevice.training.invention.wordings import expand
 
 _Item = TypeVar("_Item")
 Sourced = dict[str, tuple[int, int]]  # texts, each with the two examples that it draws on
 
 FUNCTION_WORDS = 100  # the commonest of a language
+_IDEOGRAPHS = range(0x4E00, 0x9FA6)
 _LONGEST = 32  # words of a row that one invented text draws on
-_PUNCTUATION = ".,?!:;\"'()"
+_PUNCTUATION = ".,?!:;\"'()。、，？！"
 # Of the variants: those in a frame, those that join two rows, and those whose words then change.
-_FRAMED, _SPLICED, _REWORDED = 0.3, 0.8, 0.6
+_FRAMED, _SPLICED, _REWORDED = 0.3, 0.5, 0.8
 # Of a reworded variant's words, and then of its content words.
-_DROPPED, _SWAPPED = 0.12, 0.35
+_DROPPED, _SWAPPED = 0.08, 0.4
 
 
 def _bare(word: str) -> str:
@@ -28,32 +29,38 @@ def _bare(word: str) -> str:
 
 
 class Rewording:
-    """Each call goes on in the random stream `rng`."""
+    """`rows` are in words, and come up by their `weights`. Each call goes on in `rng`."""
 
-    def __init__(self, examples: Sequence[Example], is_english: bool, rng: random.Random) -> None:
-        self._rng = rng
-        self._rows = [example.text.lower().split() or [""] for example in examples]
+    def __init__(
+        self,
+        rows: Sequence[list[str]],
+        labels: Sequence[str],
+        weights: Iterable[float],
+        are_english: Sequence[bool],
+        rng: random.Random,
+    ) -> None:
+        self._rng, self._weights = rng, list(weights)
+        self._rows = [words or [""] for words in rows]
         labels_with: dict[str, set[str]] = defaultdict(set)
-        for words, (_, label) in zip(self._rows, examples, strict=True):
+        for words, label in zip(self._rows, labels, strict=True):
             for word in words:
                 labels_with[_bare(word)].add(label)
         self._used = labels_with.keys()
-        self._spellings = [word for word in labels_with if WORD.fullmatch(word)] or ["abc"]
-        self.letters = "".join(self._spellings)
-        if is_english:
-            self.function_words = list(english_words()[:FUNCTION_WORDS])
-        else:  # In any language, a word that many classes use says little about each.
-            many = max(2, len({label for _, label in examples}) // 4)
-            self.function_words = [w for w, labels in labels_with.items() if len(labels) > many]
+        self._spellings = [word for word in labels_with if WORD.fullmatch(word)]
+        self.letters = "".join(self._spellings) or "abc"
+        self.function_words = list(english_words()[:FUNCTION_WORDS]) * any(are_english)
+        if not all(are_english):  # In any language, a word that many classes use says little.
+            many = max(2, len(set(labels)) // 4)
+            self.function_words += [w for w, labels in labels_with.items() if len(labels) > many]
         self._is_idle = set(self.function_words).__contains__
         self.content_words = [word for word in labels_with if word and not self._is_idle(word)]
 
     def _words(self, row: int) -> list[str]:
         return excerpt(self._rows[row], _LONGEST, self._rng).split() or [""]
 
-    def _turns(self, count: int) -> "itertools.islice[int]":
-        order = self._rng.sample(range(len(self._rows)), len(self._rows))
-        return itertools.islice(itertools.cycle(order), count)
+    def _turns(self, count: int) -> list[int]:
+        rows = range(len(self._rows))
+        return self._rng.choices(rows, self._weights, k=count)
 
     def _early(self, choices: Sequence[_Item]) -> _Item:
         """One of them, more often from near the start."""
@@ -61,8 +68,10 @@ class Rewording:
 
     def made_up_words(self, count: int) -> list[str]:
         """For a language whose words are not known. They are pieced together from the rows'."""
-        parts = (self._rng.choices(self._spellings, k=3) for _ in range(count))
+        parts = (self._rng.choices(self._spellings, k=3) for _ in range(count) if self._spellings)
         words = dict.fromkeys(a[:2] + b[1:4] + c[-2:] for a, b, c in parts)
+        if any(ord(word[0]) in _IDEOGRAPHS for word in self._used if word):
+            words |= dict.fromkeys(map(chr, self._rng.sample(_IDEOGRAPHS, count)))
         return [word for word in words if word not in self._used]
 
     def near_misses(self, count: int, vocabulary: Sequence[str]) -> Sourced:
@@ -74,7 +83,7 @@ class Rewording:
             places = [i for i, word in enumerate(words) if not self._is_idle(_bare(word))] or [-1]
             for i in rng.sample(places, min(rng.choice([1, 1, 2, _LONGEST]), len(places))):
                 words[i] = self._early(unknown)
-            found[" ".join(words)] = row, row
+            found[joined(words)] = row, row
         return found
 
     def _spliced(self, start: list[str], end: list[str]) -> list[str]:
@@ -128,5 +137,5 @@ class Rewording:
                 words = self._spliced(words, self._words(other))
             if rng.random() < _REWORDED or (other, frame) == (row, "{}"):
                 words = self._reworded(words, like_words)
-            found[frame.replace("{thing}", "{}").replace("{}", " ".join(words))] = row, other
+            found[frame.replace("{thing}", "{}").replace("{}", joined(words))] = row, other
         return found

@@ -15,21 +15,12 @@ from ondevice.files import PathLike
 from ondevice.projection.cutting import folded_words
 from ondevice.text.nfc import nfc
 
-_ASSETS = resources.files("ondevice") / "assets"
 _CHOICE = re.compile(r"\(([^()]*)\)")
 _BLANK = re.compile(r"\{(word|name|number)\}")
 _PLACE = re.compile(r"\{(thing)?\}")
 _ONSETS = (*"bcdfghjklmnprstvwz", "br", "ch", "sh", "st", "th", "")
 _VOWELS = (*"aeiouaeio", "ee", "ia", "ou")
 _CODAS = (*"dlmnrsy", "ck", "son", "ton", *[""] * 4)
-# A language is in use if it is the likeliest for this share of the rows, and knows this of theirs.
-_FEWEST_ROWS, _FEWEST_WORDS = 0.1, 0.4
-
-
-@functools.cache
-def english_words() -> tuple[str, ...]:
-    """The 10,000 commonest words of everyday English, commonest first."""
-    return tuple((_ASSETS / "english-words.txt").read_text("utf-8").split())
 
 
 def _spaced(text: str) -> str:
@@ -74,12 +65,6 @@ class Wordings:
     refusals: tuple[str, ...] = ()
     negations: tuple[str, ...] = ()
     verbs: tuple[str, ...] = ()
-
-    @functools.cached_property
-    def vocabulary(self) -> frozenset[str]:
-        patterns = [text for key in _KEYS for text in getattr(self, key)]
-        listed = english_words() if self.name == "english" else ()
-        return frozenset(folded_words(_BLANK.sub(" ", " ".join([*patterns, *listed])))) - {*"(|)"}
 
     @functools.cached_property
     def _leads(self) -> frozenset[tuple[str, ...]]:
@@ -155,27 +140,6 @@ def read_wordings(path: PathLike) -> Wordings:
 
 
 @functools.cache
-def built_in() -> dict[str, Wordings]:
-    files = {path.name.removesuffix(".toml"): path for path in (_ASSETS / "wordings").iterdir()}
-    return {name: _parsed(name, files[name].read_text("utf-8")) for name in sorted(files)}
-
-
-def languages_of(texts: Sequence[str]) -> list[Wordings | None]:
-    """For each text, the built-in wordings of its language, if enough of the texts are in that."""
-    words = [[word for word in folded_words(text) if word.isalpha()] for text in texts]
-    languages = list(built_in().values())
-    known = [[sum(word in each.vocabulary for word in row) for each in languages] for row in words]
-    totals = list(map(sum, zip(*known, strict=True)))  # These settle a short text's tie.
-    best = [max(range(len(languages)), key=lambda i: (row[i], totals[i])) for row in known]
-    used = set()
-    for i in set(best):
-        rows = [row for row, each in enumerate(best) if each == i and known[row][i]]
-        hits, count = sum(known[row][i] for row in rows), sum(len(words[row]) for row in rows)
-        if len(rows) >= _FEWEST_ROWS * len(texts) and hits >= _FEWEST_WORDS * count:
-            used.add(i)
-    # A text with no known word is taken to be in its language only if most texts are.
-    is_usual = 2 * sum(map(any, known)) > len(texts)
-    return [
-        languages[i] if i in used and (is_usual or row[i]) else None
-        for i, row in zip(best, known, strict=True)
-    ]
+def english_wordings() -> Wordings:
+    path = resources.files("ondevice") / "assets" / "wordings" / "english.toml"
+    return _parsed("english", path.read_text("utf-8"))

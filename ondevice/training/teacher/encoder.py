@@ -3,12 +3,13 @@
 import contextlib
 import hashlib
 import json
+import logging
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import constants
+from huggingface_hub import constants, try_to_load_from_cache
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
@@ -25,12 +26,20 @@ _REVISIONS = {
     ENGLISH: "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     MULTILINGUAL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 }
+_MEGABYTES = {ENGLISH: 91, MULTILINGUAL: 480}
+_WEIGHTS = "model.safetensors"
+_log = logging.getLogger(__name__)
 _TEXTS_PER_FILE = 4096  # of the cache
 
 
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:40]
+
+
+def with_size(model: str) -> str:
+    """The name, and the size of its download if that is known."""
+    return f"{model} ({_MEGABYTES[model]} MB)" if model in _MEGABYTES else model
 
 
 class SentenceEncoder:
@@ -46,17 +55,21 @@ class SentenceEncoder:
         self._cache = cache
         files = ModelFiles(model, patient)
         files.revision = files.revision or _REVISIONS.get(model, "")
+        is_known = model in _MEGABYTES
+        if is_known and not try_to_load_from_cache(model, _WEIGHTS, revision=files.revision):
+            message = "Downloading the teacher %s, once. `--teacher none` trains without it."
+            _log.warning(message, with_size(model))
         config = read_config(files)
         try:
             # The pinned ones ask for the defaults, and a cache may lack the files that say so.
-            is_pinned = files.revision == _REVISIONS.get(files.name)
-            self._modules = Modules() if is_pinned else read_modules(files)
+            self._is_pinned = files.revision == _REVISIONS.get(files.name)
+            self._modules = Modules() if self._is_pinned else read_modules(files)
             tokenizer = files.read("tokenizer.json", lambda path: Tokenizer.from_file(str(path)))
             tokenizer.padding = tokenizer.truncation = None
             self.tokenizer = tokenizer.compile()
             self._most_pieces = min(self._modules.most_pieces, config["max_position_embeddings"])
-            weights = files.read("model.safetensors", load_file)
-            self._session = open_graph(sentence_graph(weights, config), spin=False)
+            graph, self._table = sentence_graph(files.read(_WEIGHTS, load_file), config)
+            self._session = open_graph(graph, spin=False)
             self._encode(["a"])  # Modules that do not fit together fail here.
         except OndeviceError:
             raise
@@ -68,13 +81,20 @@ class SentenceEncoder:
         self.name, self.revision = files.name, files.revision
         if files.folder:  # The name goes into the exported file, which should hold no path.
             self.name = files.folder.resolve().name
-            self.revision = files.read("model.safetensors", _digest)
+            self.revision = files.read(_WEIGHTS, _digest)
 
     def __call__(self, texts: Sequence[str]) -> Floats:
         """A unit vector for each text. There must be at least one."""
         starts = range(0, len(texts), _TEXTS_PER_FILE)
-        parts = [self._cached(texts[first : first + _TEXTS_PER_FILE]) for first in starts]
+        parts = [
+            self._cached(texts[first : first + _TEXTS_PER_FILE], self._cache) for first in starts
+        ]
         return np.concatenate(parts, dtype=np.float32)
+
+    def shared(self, texts: Sequence[str]) -> Floats:
+        """The same for texts that are no secret. Their vectors stay in Hugging Face's cache."""
+        folder = Path(constants.HF_ASSETS_CACHE, "ondevice-words")
+        return self._cached(texts, folder if self._is_pinned else self._cache).astype(np.float32)
 
     def _encode(self, texts: Sequence[str]) -> Floats:
         texts = [self._modules.prompt + text for text in texts]
@@ -84,22 +104,22 @@ class SentenceEncoder:
             del ids[self._most_pieces - 1 : -1]
         found: dict[int, Floats] = {}
         for batch in passes(pieces):
-            feed = {"pieces": np.array([pieces[row] for row in batch], np.int64)}
-            vectors = self._session.run(None, feed)[0]
+            embeddings = self._table[[pieces[row] for row in batch], :].astype(np.float32)
+            vectors = self._session.run(None, {"embeddings": embeddings})[0]
             for step in self._modules.steps:
                 vectors = step(vectors)
             found.update(zip(batch, vectors, strict=True))
         return unit(np.array([found[row] for row in range(len(texts))])).astype(np.float16)
 
-    def _cached(self, texts: Sequence[str]) -> Floats:
+    def _cached(self, texts: Sequence[str], cache: Path | None) -> Floats:
         """In int8 a vector depends a little on the texts beside it, so they are filed together."""
-        if self._cache is None:
+        if cache is None:
             return self._encode(texts)
         key = hashlib.sha256(json.dumps([self.revision, *texts]).encode()).hexdigest()
         with contextlib.suppress(OSError, ValueError, EOFError):
-            return np.asarray(np.load(self._cache / f"{key}.npy"))
+            return np.asarray(np.load(cache / f"{key}.npy"))
         vectors = self._encode(texts)
         # Training does not need the cache.
-        with contextlib.suppress(OndeviceError), staged(self._cache) as scratch:
+        with contextlib.suppress(OndeviceError), staged(cache) as scratch:
             np.save(scratch / f"{key}.npy", vectors)
         return vectors

@@ -12,6 +12,7 @@ from sklearn.preprocessing import normalize
 from ondevice.projection.cutting import folded_words
 from ondevice.training.task import Floats
 
+WIDTH = 1024
 _HASHES = 1 << 18
 _HASHING: dict[str, Any] = {"n_features": _HASHES, "norm": None, "alternate_sign": False}
 _GRAMS = HashingVectorizer(analyzer="char_wb", ngram_range=(2, 4), lowercase=False, **_HASHING)
@@ -20,9 +21,9 @@ _PAIRS = HashingVectorizer(
 )
 
 
-def _counts(texts: Sequence[str]) -> list[Any]:
+def _counts(texts: Sequence[str], folding: int) -> list[Any]:
     """Of the letter n-grams, and of the words and their pairs. Each word is taken apart once."""
-    words = list(map(folded_words, texts))
+    words = [folded_words(text, folding) for text in texts]
     places: dict[str, int] = {"": 0}
     ids = [places.setdefault(word, len(places)) for row in words for word in row]
     starts = np.cumsum([0, *map(len, words)])
@@ -31,21 +32,22 @@ def _counts(texts: Sequence[str]) -> list[Any]:
 
 
 class Letters:
-    """TF-IDF, by the rarity in `rows`, hashed into unit vectors that are `width` wide."""
+    """TF-IDF, by the rarity in `rows`, hashed into unit vectors that are `WIDTH` wide."""
 
-    def __init__(self, rows: Sequence[str], width: int) -> None:
-        rng, found = np.random.default_rng(0), _counts(rows)
+    def __init__(self, rows: Sequence[str], folding: int) -> None:
+        self._folding = folding
+        rng, found = np.random.default_rng(0), _counts(rows, folding)
         self._rarities = [
             np.log((1 + len(rows)) / (1 + np.bincount(x.indices, minlength=_HASHES))) + 1
             for x in found
         ]
         count = len(found) * _HASHES
         signs = rng.choice(np.array([-1, 1], np.float32), count)
-        places = rng.integers(width, size=count)
-        self._hashing = sparse.csr_matrix((signs, places, np.arange(count + 1)), (count, width))
+        places = rng.integers(WIDTH, size=count)
+        self._hashing = sparse.csr_matrix((signs, places, np.arange(count + 1)), (count, WIDTH))
 
     def __call__(self, texts: Sequence[str]) -> Floats:
-        parts = _counts(texts)
+        parts = _counts(texts, self._folding)
         for part, rarities in zip(parts, self._rarities, strict=True):
             part.data = (1 + np.log(part.data)) * rarities[part.indices]
         both = sparse.hstack(list(map(normalize, parts)), "csr", np.float32)

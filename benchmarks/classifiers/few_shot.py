@@ -1,13 +1,11 @@
-"""A few rows a class: the default TFLite file's accuracy beside two peers', and its `sure`.
+"""A few rows a class: the default TFLite file's accuracy beside its peers', and its `sure`.
 
 python -m benchmarks.classifiers.few_shot DATA_FOLDER --work FOLDER
 """
 
 import random
+import re
 import string
-import time
-from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +14,8 @@ from typing import Any
 import click
 import numpy as np
 
-import ondevice
+from benchmarks.classifiers.draws import accuracies, draw_rows
+from benchmarks.classifiers.timed import trained
 from benchmarks.common import (
     data_argument,
     for_peers,
@@ -26,15 +25,20 @@ from benchmarks.common import (
     work_option,
 )
 from benchmarks.peers.frozen import tuned_frozen
+from benchmarks.peers.letters import tuned_svm
 from benchmarks.peers.static import tuned_static
 from ondevice.data.examples import Example
-from ondevice.data.reading import read_examples
-from ondevice.evaluation.conditions import Condition
+from ondevice.data.reading import read_examples, stream_texts
 from ondevice.runtime import load_classifier
-from ondevice.training.teacher.encoder import MULTILINGUAL
 
-PEERS = {"frozen teacher": tuned_frozen, "model2vec": tuned_static}
+PEERS = {
+    "SVM on letters": tuned_svm,
+    "frozen teacher": tuned_frozen,
+    "frozen teacher, tuned for clean text": partial(tuned_frozen, rate=0),
+    "model2vec": tuned_static,
+}
 SURE = ("sure", "precision", "off-topic", "gibberish")
+_SLOT = re.compile(r"\[(.*?)\]\(.*?\)")
 
 
 @dataclass(frozen=True)
@@ -42,39 +46,42 @@ class Case:
     """`who` is one of `PEERS`, or says how ondevice is trained. No run of ours gets a dev file."""
 
     name: str
-    rows: int  # a class
+    rows: int | None = None  # a class
     classes: int | None = None
     who: str = "default"
 
     def __str__(self) -> str:
-        return f"{self.name}, {self.classes or 'all'} x {self.rows}"
+        return f"{self.name}, {self.classes or 'all'} x {self.rows or 'all'}"
 
 
 CLINC, BANKING, FIFTEEN = Case("clinc150", 10), Case("banking77", 10), Case("clinc150", 20, 15)
-RUSSIAN = Case("ru_chatbot_intents", 10)
+LANGUAGES = [Case("ru_chatbot_intents", 10), *map(Case, ("xsid_de", "xsid_zh", "xsid_tr", "mixed"))]
 ACCURACY = [
     *(replace(c, who=w) for c in (CLINC, BANKING) for w in ("default", "unlabelled", *PEERS)),
-    *(replace(FIFTEEN, who=who) for who in ("default", *PEERS)),
-    *(replace(RUSSIAN, who=who) for who in ("default", "multilingual")),
+    *(replace(FIFTEEN, who=who) for who in ("default", "off-topic unlabelled", *PEERS)),
+    *(replace(case, who=who) for case in LANGUAGES for who in ("default", "SVM on letters")),
 ]
 CONFIDENCE = [
     *(replace(FIFTEEN, who=who) for who in ("default", "wrong labels", "no teacher")),
     Case("clinc150", 10, 7),
+    Case("mixed"),
 ]
 
 
-def draw_rows(rows: Sequence[Example], case: Case, draw: int) -> tuple[list[Example], list[str]]:
+def read_split(data: Path, name: str, split: str) -> list[Example]:
+    """xSID, without its slots, and our own mixed set have no dev split. Peers get the test's."""
+    if name != "mixed" and not name.startswith("xsid"):
+        return list(read_examples(split_file(data, name, split)))
+    folder = Path(__file__).parent if name == "mixed" else data / "slots"
+    rows = read_examples(split_file(folder, name, split.replace("dev", "test")))
+    return [Example(_SLOT.sub(r"\1", text), label) for text, label in rows]
+
+
+def rows_of(train: list[Example], case: Case, draw: int) -> tuple[list[Example], list[str]]:
     """The labelled rows, and the other texts of their classes."""
-    rng, names = random.Random(draw), sorted({row.label for row in rows})
-    classes = rng.sample(names, case.classes or len(names))
-    labelled, others, taken = [], [], Counter[str]()
-    for row in rng.sample(rows, len(rows)):
-        taken[row.label] += 1
-        if row.label in classes and taken[row.label] <= case.rows:
-            labelled.append(row)
-        elif row.label in classes:
-            others.append(row.text)
+    labelled, others = draw_rows(train, case.rows, case.classes, rng := random.Random(draw))
     if case.who == "wrong labels":
+        classes = sorted({row.label for row in labelled})
         for i in rng.sample(range(len(labelled)), round(0.03 * len(labelled))):
             text, label = labelled[i]
             labelled[i] = Example(text, rng.choice([name for name in classes if name != label]))
@@ -94,39 +101,29 @@ def gibberish() -> list[str]:
 
 
 def measure(data: Path, folder: Path, case: Case, draw: int, split: str) -> dict[str, float]:
-    train, dev, test = (
-        list(read_examples(split_file(data, case.name, part))) for part in ("train", "dev", split)
-    )
-    rows, others = draw_rows(train, case, draw)
-    classes = {row.label for row in rows}
-    dev, test = ([row for row in part if row.label in classes] for part in (dev, test))
-    texts, truths = [text for text, _ in test], np.array([label for _, label in test])
-    noisy = Condition("all", 60).apply(texts, 0, 0, {})
+    train, dev, test = (read_split(data, case.name, part) for part in ("train", "dev", split))
+    rows, others = rows_of(train, case, draw)
+    if case.classes:
+        classes = {row.label for row in rows}
+        dev, test = ([row for row in part if row.label in classes] for part in (dev, test))
     if case.who in PEERS:
         peer = PEERS[case.who](rows, dev, folder.parent)
-        clean, misspelled = (100 * np.mean(peer.labels(x) == truths) for x in (texts, noisy))
-        return {"clean": clean, "P = 0.6": misspelled, "kB": peer.size / 1000}
+        return accuracies(peer.labels, test) | {"kB": peer.size / 1000}
 
     options: dict[str, dict[str, Any]] = {
         "unlabelled": {"unlabelled": others},
+        "off-topic unlabelled": {"unlabelled": stream_texts(sorted(data.glob("corpus/*.gz")))},
         "no teacher": {"teacher": "none"},
-        "multilingual": {"teacher": MULTILINGUAL},
     }
-
-    def seconds() -> float:
-        start = time.process_time()
-        ondevice.train(rows, folder, progress=False, **options.get(case.who, {}))
-        return time.process_time() - start
-
-    figures, path = {"CPU s": remembered(folder / "seconds.json", seconds)}, folder / "model.tflite"
-    figures["kB"] = path.stat().st_size / 1000
+    path, seconds = trained(rows, folder, **options.get(case.who, {}))
     predict = partial(load_classifier(path).predict_batch, cores=1)
-    answers = predict(texts)
-    right, sure = [a.label for a in answers] == truths, np.array([a.sure for a in answers])
+    figures = accuracies(lambda texts: [answer.label for answer in predict(texts)], test)
+    figures |= {"CPU s": seconds, "kB": path.stat().st_size / 1000}
+    answers = predict([text for text, _ in test])
+    right = np.array([a.label == label for a, (_, label) in zip(answers, test, strict=True)])
+    sure = np.array([answer.sure for answer in answers])
     off_topic = [text for text, _ in read_examples(data / "clinc150" / f"oos_{split}.tsv")]
     shares = {
-        "clean": right,
-        "P = 0.6": [answer.label for answer in predict(noisy)] == truths,
         "sure": sure,
         "precision": right[sure],
         "off-topic": [answer.sure for answer in predict(off_topic)],
@@ -145,8 +142,9 @@ def main(data: Path, work: Path, draws: int, split: str, only: tuple[str, ...]) 
     runs: dict[Case, list[dict[str, float]]] = {}
     for draw in range(draws):
         for case in dict.fromkeys([*ACCURACY, *CONFIDENCE]):
-            name = f"{case.name}-{case.classes or 'all'}x{case.rows}-{case.who}-{draw}"
-            if not only or any(part in name for part in only):
+            name = f"{case.name}-{case.classes or 'all'}x{case.rows or 'all'}-{case.who}-{draw}"
+            is_new = case.rows or not draw  # All the rows can be drawn in only one way.
+            if is_new and (not only or any(part in name for part in only)):
                 run = partial(measure, data, work / name, case, draw, split)
                 kept = (for_peers(work) if case.who in PEERS else work) / f"{name}-{split}.json"
                 runs.setdefault(case, []).append(remembered(kept, run))

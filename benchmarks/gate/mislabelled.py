@@ -3,6 +3,7 @@
 python -m benchmarks.gate.mislabelled DATA_FOLDER
 
 Each draw takes 12 classes of 40 banking77 rows, and gives 14 rows another class's label.
+The second table has the share of rows that it lists in sets with none planted.
 """
 
 import csv
@@ -12,13 +13,15 @@ from pathlib import Path
 
 import click
 
-from benchmarks.common import data_argument, print_table, split_file
+from benchmarks.common import ROOT, data_argument, print_table, split_file
 from ondevice.data.examples import Example
 from ondevice.data.reading import read_examples
-from ondevice.evaluation.mislabelled import out_of_fold, write_mislabelled
+from ondevice.demonstration import INTENTS
+from ondevice.evaluation.mislabelled import write_mislabelled
 from ondevice.evaluation.testset import TestRows
 
-CLASSES, ROWS, PLANTED, LISTED = 12, 40, 14, 25
+CLASSES, ROWS, PLANTED = 12, 40, 14
+CLEAN = {name: ROOT / "tests/training/answers" / name / "train.csv" for name in ("home", "shop")}
 
 
 def planted_table(examples: list[Example], seed: int) -> tuple[list[Example], set[int]]:
@@ -35,14 +38,14 @@ def planted_table(examples: list[Example], seed: int) -> tuple[list[Example], se
     return rows, wrong
 
 
-def found(examples: list[Example], wrong: set[int]) -> int:
+def listed(examples: list[Example]) -> list[int]:
     """The list does not depend on the trained model, so none is trained."""
     rows = TestRows("classifier", examples, [("table", "row", row) for row in range(len(examples))])
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "doubtful.csv")
-        write_mislabelled(out_of_fold(examples, multi_label=False), rows, path, quote_text=False)
+        write_mislabelled(None, rows, path, quote_text=False)
         with path.open(encoding="utf-8-sig") as file:
-            return sum(int(row["line"]) in wrong for row in list(csv.DictReader(file))[:LISTED])
+            return [int(row["line"]) for row in csv.DictReader(file)]
 
 
 @click.command(help=__doc__)
@@ -51,10 +54,18 @@ def found(examples: list[Example], wrong: set[int]) -> int:
 @click.option("--first-seed", default=0, help="Use other draws while tuning.")
 def main(data: Path, draws: int, first_seed: int) -> None:
     examples = list(read_examples(split_file(data, "banking77", "train")))
-    seeds = range(first_seed, first_seed + draws)
-    counts = [found(*planted_table(examples, seed)) for seed in seeds]
-    header = [f"of {PLANTED}, among the first {LISTED}", "mean", "fewest"]
-    print_table(header, [[" ".join(map(str, counts)), sum(counts) / draws, min(counts)]])
+    counts = []
+    for seed in range(first_seed, first_seed + draws):
+        rows, wrong = planted_table(examples, seed)
+        counts.append([len(found := listed(rows)), len(wrong.intersection(found))])
+    means = [sum(column) / draws for column in zip(*counts, strict=True)]
+    header = ["rows listed", f"of the {PLANTED} planted", "fewest"]
+    print_table(header, [[*means, min(found for _, found in counts)]])
+    public = {name: split_file(data, name, "train") for name in ("hint3_sofmattress", "banking77")}
+    tables = CLEAN | {"the demo": INTENTS} | public
+    sets = {name: list(read_examples(path)) for name, path in tables.items()}
+    shares = [[name, 100 * len(listed(rows)) / len(rows)] for name, rows in sets.items()]
+    print_table(["set", "rows listed, %"], shares)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The teacher's sentence encoder, frozen, under a logistic regression."""
 
+import functools
 import random
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,17 +16,21 @@ from ondevice.data.noise.augmentation import MIXED_TYPOS
 from ondevice.training.teacher.encoder import ENGLISH, SentenceEncoder
 
 
-def tuned_frozen(train: Sequence[Example], dev: Sequence[Example], _work: Path) -> Peer:
-    """Its size is that of the encoder's int8 ONNX file."""
-    encode, rng = SentenceEncoder(ENGLISH), random.Random(0)
+def tuned_frozen(
+    train: Sequence[Example], dev: Sequence[Example], _work: Path, rate: float = 0.6
+) -> Peer:
+    """Tuned for clean text and typos at that `rate`. Its size is that of the int8 ONNX file."""
+    encoder, rng = SentenceEncoder(ENGLISH), random.Random(0)
+    encode = functools.lru_cache(1)(encoder)  # Each setting is tried on the same dev texts.
     texts, labels = [text for text, _ in train], [label for _, label in train]
-    copies = [encode(texts), encode([MIXED_TYPOS(text, rng) for text in texts])]
+    copies = [encoder(texts), rate and encoder([MIXED_TYPOS(text, rng) for text in texts])]
     size = download_minilm()[0].stat().st_size
 
     def build(settings: dict[str, Any]) -> Peer:
         used = copies[: 1 + settings["typos"]]
         head = LogisticRegression(C=settings["cost"], max_iter=200)
         head.fit(np.vstack(used), labels * len(used))
-        return Peer(lambda texts: head.predict(encode(texts)), size, settings)
+        return Peer(lambda texts: head.predict(encode(tuple(texts))), size, settings)
 
-    return tune(build, {"typos": (True, False), "cost": (100, 10, 1)}, dev_accuracy(dev))
+    choices = {"typos": (True, False) if rate else (False,), "cost": (100, 10, 1)}
+    return tune(build, choices, dev_accuracy(dev, rate))

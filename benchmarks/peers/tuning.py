@@ -68,12 +68,12 @@ def tune(
     return best
 
 
-def dev_accuracy(dev: Sequence[Example]) -> Callable[[Peer], float]:
-    """The mean of clean text and P = 0.6. Nobody tunes on the unseen noise."""
+def dev_accuracy(dev: Sequence[Example], rate: float = 0.6) -> Callable[[Peer], float]:
+    """The mean of clean text and typos at that rate. Nobody tunes on the unseen noise."""
     rng = random.Random(0)
     dev = rng.sample(dev, min(len(dev), _DEV_ROWS))
-    texts = [text for text, _ in dev] + [misspell(text, 0.6, rng) for text, _ in dev]
-    truths = np.array([label for _, label in dev] * 2)
+    texts = [text for text, _ in dev] + [misspell(text, rate, rng) for text, _ in dev if rate]
+    truths = np.array([label for _, label in dev] * (1 + bool(rate)))
     return lambda peer: float(np.mean(np.array(peer.labels(texts)) == truths))
 
 

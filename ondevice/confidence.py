@@ -24,14 +24,14 @@ _SCALES = (1e-2, 30.0)
 
 @dataclass(frozen=True)
 class Blend:
-    """The logits are each part's times its scale, plus each class's shift."""
+    """The logits are each part's times its scale, plus the shift."""
 
     scales: tuple[float, ...]
-    shift: Floats | float
+    shift: float
     loss: float
 
     def scores(self, parts: Floats, multi_label: bool) -> Floats:
-        logits = np.tensordot(np.array(self.scales, np.float32), parts, 1) + self.shift
+        logits = np.tensordot(np.array(self.scales, np.float32), parts, 1) + np.float32(self.shift)
         return _probabilities(logits, multi_label)
 
 
@@ -40,37 +40,26 @@ def _probabilities(logits: Floats, multi_label: bool) -> Floats:
 
 
 def fit_blend(
-    parts: Sequence[Floats],
-    truths: Truths,
-    importance: Floats,
-    multi_label: bool,
-    sizes: Floats | None = None,
+    parts: Sequence[Floats], truths: Truths, importance: Floats, multi_label: bool
 ) -> Blend:
-    """Temperature scaling (Guo et al. 2017), with a temperature for each part of the model.
-
-    Given the classes' `sizes`, it also undoes any leaning towards large classes, or small ones.
-    """
-    largeness = np.zeros(truths.shape[1], np.float32) if sizes is None else np.log(sizes + 1)
-    largeness -= largeness.mean()
+    """Temperature scaling (Guo et al. 2017), with a temperature for each part of the model."""
     doubt = _DOUBT / (len(truths) + 2 * _DOUBT)
     targets = truths * np.float32(1 - doubt) + np.float32(doubt / truths.shape[1])
     importance = importance / importance.mean() / len(truths)
 
     def loss(values: NDArray[np.float64]) -> tuple[float, list[float]]:
-        logits = sum(s * part for s, part in zip(values, parts, strict=False))
-        logits += values[-2] + values[-1] * largeness
+        logits = values[-1] + sum(s * part for s, part in zip(values, parts, strict=False))
         if multi_label:
             likelihood = log_expit(logits) - (1 - targets) * logits
         else:
             likelihood = targets * log_softmax(logits, axis=1)
         errors = importance * (_probabilities(logits, multi_label) - targets)
         slopes = [(errors * part).sum() for part in parts] + [errors.sum() * multi_label]
-        return -(importance * likelihood).sum(), [*slopes, errors.sum(axis=0) @ largeness]
+        return -(importance * likelihood).sum(), slopes
 
-    bounds = [_SCALES] * len(parts) + [(-10, 10), (-1, 1)]
-    found = minimize(loss, [1] * len(parts) + [0, 0], jac=True, bounds=bounds, method="L-BFGS-B")
-    *scales, shift, leaning = map(float, found.x)
-    return Blend(tuple(scales), shift + leaning * largeness, float(found.fun))
+    bounds = [_SCALES] * len(parts) + [(-10, 10)]
+    found = minimize(loss, [1] * len(parts) + [0], jac=True, bounds=bounds, method="L-BFGS-B")
+    return Blend(tuple(map(float, found.x[:-1])), float(found.x[-1]), float(found.fun))
 
 
 def _best_first(scores: Floats, right: Truths) -> tuple[Floats, _Counts, _Counts]:

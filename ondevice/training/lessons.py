@@ -21,7 +21,7 @@ _WORDS_A_CLASS, _FEWEST_WORDS, _MOST_WORDS = 80, 400, 3000  # that are taught on
 _SHARPENING = 2  # A tiny model has no room for the teacher's lesser guesses.
 _HINT_WIDTH, _AXES_SAMPLE = 128, 8000
 _CLEAR = 0.8  # the teacher's chance that a variant has its row's class, and that it has any
-_MOVED = 0.2  # how far changed rows must move the teacher's scores for a text, for it to be taught
+_MOVED = 0.1  # how far changed rows must move the teacher's scores for a text, for it to be taught
 _NO_ROWS: Rows = np.zeros(0, np.int64)
 
 

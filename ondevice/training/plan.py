@@ -47,9 +47,9 @@ _READINGS, _OTHER_READINGS = 8, 14
 _FEWEST_TEXTS, _MOST_TEXTS = 3000, 40_000
 _UNLABELLED = 4.0
 # An update's steps, and more for each changed row; and the texts of each kind in a step.
-_UPDATE_STEPS, _STEPS_A_ROW, _UPDATE_RATE = 120, 2, 0.2
-_UPDATE_TEXTS = {"old answers": 180, "rows as given": 6, "variants": 32, "words": 10}
-_UPDATE_TEXTS |= {"near misses": 10, "small talk": 4, "nonsense": 2, "refusals": 8, "requests": 3}
+_UPDATE_STEPS, _STEPS_A_ROW, _UPDATE_RATE = 120, 6, 0.3
+_UPDATE_TEXTS = {"old answers": 180, "rows as given": 6, "variants": 64, "words": 16}
+_UPDATE_TEXTS |= {"near misses": 6, "small talk": 4, "nonsense": 2, "refusals": 5, "requests": 3}
 _UPDATE_TEXTS |= {"unlabelled": 24, "out of scope": 8}
 _UPDATE_TAUGHT = 2000  # of the other rows
 _DROPPED_WORDS = 0.04  # where no variants do that, under the eye of a teacher

@@ -109,8 +109,8 @@ class Predictions:
         """On the rows, clean and misspelled. Without any, the logits stay as they are."""
         if not (kept := self.kinds <= Kind.MISSPELLED).any():
             return Blend((1.0,) * len(self.logits), 0.0, math.inf)
-        parts, truths = [*self.logits[:, kept]], self.truths[kept]
-        return fit_blend(parts, truths, task.importance(truths), task.multi_label, task.sizes)
+        truths = self.truths[kept]
+        return fit_blend([*self.logits[:, kept]], truths, task.importance(truths), task.multi_label)
 
     def scores(self, blend: Blend, multi_label: bool) -> Floats:
         """As the model will give them."""

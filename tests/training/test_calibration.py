@@ -26,7 +26,7 @@ def test_calibration_finds_the_temperatures_that_made_the_data(multi_label):
     else:
         truths = rng.multinomial(1, softmax(logits.astype(float), axis=1)) > 0
     found = fit_blend(parts, truths, np.ones((len(truths), 1)), multi_label)
-    np.testing.assert_allclose([*found.scales, found.shift[0]], [2.5, 0.4, -multi_label], atol=0.06)
+    np.testing.assert_allclose([*found.scales, found.shift], [2.5, 0.4, -multi_label], atol=0.06)
 
 
 def test_a_few_right_dev_rows_do_not_make_a_model_certain():
@@ -86,12 +86,3 @@ def test_a_model_that_only_guesses_is_called_out(cli, tmp_path):
     options = ["--out", tmp_path, "--width", 16, "--epochs", 3, "--ops", "custom"]
     assert "always answering 'a'" in cli("train", tmp_path / "noise.csv", *options).stderr
     assert "always answering" not in cli("train", INTENTS, *options[:-4], "--epochs", 8).stderr
-
-
-def test_a_leaning_towards_large_classes_is_undone():
-    rng, sizes = np.random.default_rng(0), np.array([2.0, 20, 200], np.float32)
-    logits = rng.normal(0, 2, (5000, 3)).astype(np.float32)
-    truths = np.eye(3, dtype=bool)[(logits + rng.gumbel(size=logits.shape)).argmax(axis=1)]
-    leaning = logits + 0.5 * np.log(sizes + 1)
-    found = fit_blend([leaning], truths, np.ones((5000, 1)), False, sizes)
-    assert np.diff(found.shift) == pytest.approx(-0.5 * np.diff(np.log(sizes + 1)), abs=0.1)

@@ -18,7 +18,8 @@ Floats = NDArray[np.float32]
 _WIDTH = 2048
 _WORDS = 100  # of a text
 _SCORES_SHARE = 0.3  # of two texts' likeness, beside their spelling
-_NEIGHBOURS, _ROUNDS = 10, 12
+_NEIGHBOURS, _ROUNDS = 20, 8
+_ALONE = 0.25  # the likeness that a text needs to join a group
 
 
 def _features(text: str) -> set[str]:
@@ -47,18 +48,21 @@ def likeness(texts: Sequence[str], scores: Floats) -> Floats:
     return np.asarray(np.clip(found, 0, 1, out=found))
 
 
-def groups(alike: Floats) -> list[int]:
-    """Each text joins the group of its nearest neighbours, in rounds (Biemann 2006)."""
-    count = min(_NEIGHBOURS + 1, len(alike))
-    nearest = [np.argpartition(-row, count - 1)[:count].tolist() for row in alike]
-    found, rng = list(range(len(alike))), np.random.default_rng(0)
+def groups(alike: Floats, among: Sequence[int]) -> list[int]:
+    """Each text of `among` joins its nearest neighbours' group, in rounds (Biemann 2006).
+
+    Any other text then joins the group of the nearest of those.
+    """
+    own, count = alike[np.ix_(among, among)], min(math.isqrt(2 * len(among)), _NEIGHBOURS)
+    nearest = [np.argpartition(-row, count - 1)[:count].tolist() for row in own]
+    found, rng = list(range(len(own))), np.random.default_rng(0)
     for _ in range(_ROUNDS):
-        for i in rng.permutation(len(alike)).tolist():
-            votes = defaultdict[int, float](float, {found[i]: _SCORES_SHARE**4})
+        for i in rng.permutation(len(own)).tolist():
+            votes = defaultdict[int, float](float, {found[i]: _ALONE**2})
             for j in nearest[i]:
-                votes[found[j]] += alike.item(i, j) ** 4 * (j != i)
+                votes[found[j]] += own.item(i, j) ** 2 * (j != i)
             found[i] = max(votes, key=votes.__getitem__)
-    return found
+    return [found[row[among].argmax()] for row in alike]
 
 
 def representatives(alike: Floats, weights: Floats, count: int) -> list[int]:

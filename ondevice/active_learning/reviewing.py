@@ -75,7 +75,7 @@ def _choose(model: Classifier, tally: Tally, rows: int) -> Review:
     alike = likeness(written, model.scores_batch(written))
 
     members = defaultdict(list)
-    for i, group in enumerate(groups(alike)):
+    for i, group in enumerate(groups(alike, np.flatnonzero(unsure).tolist() or [0])):
         members[group].append(i)
     found, group_of = [], dict[int, int]()
     for number, own in enumerate(sorted(members.values(), key=lambda x: -unsure[x].sum()), 1):

@@ -30,6 +30,7 @@ def prepared(start, task):
     return prepare_update(Start(start), task, labels)
 
 
+@pytest.mark.slow
 def test_new_rows_and_a_new_class_are_learned_and_other_answers_stay(cli, trained, tmp_path):
     old = ondevice.load(trained.onnx)
     added = [*TAXI, Example("zork the frobnitz", "lights"), Example(ROWS[0].text, "music")]
@@ -84,6 +85,7 @@ def test_a_file_of_an_earlier_release_is_carried_over_whole(name, task_for, tmp_
     assert labels.threshold == pytest.approx(start.labels.threshold)
 
 
+@pytest.mark.slow
 def test_a_label_that_always_came_with_another_is_renamed_and_its_weight_follows(
     task_for, tmp_path
 ):

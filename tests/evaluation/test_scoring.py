@@ -128,6 +128,9 @@ def test_sure_and_wrong_stay_sure_and_refusals_equal_plain_loops(trained, demo_t
     texts = [row.text for row in rows]
     model = model.with_threshold(sorted(model.predict(text).score for text in texts)[5])
     clean = model.predict_batch(texts)
+    for pick in (min, max):  # One sure answer is wrong, and one that is not sure.
+        i = pick(range(len(rows)), key=lambda i: clean[i].score)
+        rows[i] = rows[i]._replace(label=min({*model.labels} - {clean[i].label}))
     noisy = model.predict_batch(Condition("letter", 100).apply(texts, 3, 0, {}))
     report = evaluate(model, rows, noise="letter", runs=1, seed=3)
     (result,) = report.models

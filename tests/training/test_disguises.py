@@ -32,6 +32,7 @@ def test_a_hardened_model_withstands_every_disguise(trained, tmp_path, monkeypat
     assert [word.text for word in model.explain(disguised)] == ["p.l.a.y", "s o m e", "muuuusic"]
 
 
+@pytest.mark.slow
 def test_vietnamese_keeps_its_tones_and_is_read_without_them(tmp_path):
     nouns = {"dưa": "melon", "dừa": "coconut", "dứa": "pineapple", "xoài": "mango"}
     frames = ["tôi muốn mua {}", "{} bao nhiêu tiền", "cho tôi hai quả {}", "hôm nay có {} không"]

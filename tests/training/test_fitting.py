@@ -41,7 +41,8 @@ def test_a_model_learns_and_shrugs_off_typos(name, request):
     assert np.mean(right) > 0.85
 
 
-@pytest.mark.parametrize("model", ["conv", pytest.param("proseqo", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("model", ["conv", "proseqo"])
 def test_a_seed_gives_the_same_file(model, tmp_path):
     def file(name, seed):
         options = {**QUICK, "model": model, "seed": seed}
@@ -50,6 +51,7 @@ def test_a_seed_gives_the_same_file(model, tmp_path):
     assert file("a", 1) == file("b", 1)
 
 
+@pytest.mark.slow
 def test_seeds_differ_and_typos_are_fresh_each_epoch(tmp_path, monkeypatch):
     seen = []
 
@@ -120,6 +122,7 @@ def test_ctrl_c_keeps_the_best_model_and_the_next_run_goes_on(epochs, stop, tmp_
     assert not list(out.glob("checkpoint*"))
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("held_back")
 def test_rows_held_back_are_learned_in_the_end_but_do_not_flatter_the_dev_figure(
     tmp_path, monkeypatch

@@ -115,6 +115,7 @@ def test_no_command_touches_the_network_or_chatters(tmp_path):
         ["export", "model.keras", "--out", "small.onnx", "--ops", "custom"],
         ["inspect", "small.onnx"],
         ["predict", "small.onnx"],
+        ["review", "small.onnx", INTENTS, "--out", "picks.csv"],
         ["correct", "helo"],
         ["evaluate", "model.tflite", "--data", INTENTS, "--html", "report.html", *light],
         ["check", "model.onnx", "--data", INTENTS, "--against", "model.onnx", *light[:2]],

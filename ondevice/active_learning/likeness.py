@@ -4,7 +4,7 @@ import heapq
 import itertools
 import math
 import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,8 +18,7 @@ Floats = NDArray[np.float32]
 _WIDTH = 2048
 _WORDS = 100  # of a text
 _SCORES_SHARE = 0.3  # of two texts' likeness, beside their spelling
-_NEIGHBOURS, _ROUNDS = 20, 8
-_ALONE = 0.25  # the likeness that a text needs to join a group
+_GROUPED = 0.2
 
 
 def _features(text: str) -> set[str]:
@@ -48,21 +47,29 @@ def likeness(texts: Sequence[str], scores: Floats) -> Floats:
     return np.asarray(np.clip(found, 0, 1, out=found))
 
 
-def groups(alike: Floats, among: Sequence[int]) -> list[int]:
-    """Each text of `among` joins its nearest neighbours' group, in rounds (Biemann 2006).
+def groups(alike: Floats) -> list[list[int]]:
+    """Groups merge for as long as their texts are alike enough on average (average linkage).
 
-    Any other text then joins the group of the nearest of those.
+    It follows a chain of nearest neighbours until two are each other's nearest.
     """
-    own, count = alike[np.ix_(among, among)], min(math.isqrt(2 * len(among)), _NEIGHBOURS)
-    nearest = [np.argpartition(-row, count - 1)[:count].tolist() for row in own]
-    found, rng = list(range(len(own))), np.random.default_rng(0)
-    for _ in range(_ROUNDS):
-        for i in rng.permutation(len(own)).tolist():
-            votes = defaultdict[int, float](float, {found[i]: _ALONE**2})
-            for j in nearest[i]:
-                votes[found[j]] += own.item(i, j) ** 2 * (j != i)
-            found[i] = max(votes, key=votes.__getitem__)
-    return [found[row[among].argmax()] for row in alike]
+    between, members = alike.copy(), {i: [i] for i in range(len(alike))}
+    np.fill_diagonal(between, -np.inf)
+    found, chain = [], list[int]()
+    while members:
+        chain = chain or [next(iter(members))]
+        last, nearest = chain[-1], int(between[chain[-1]].argmax())
+        if between[last, nearest] < _GROUPED:
+            found.append(members.pop(chain.pop()))
+        elif len(chain) > 1 and between[last, chain[-2]] >= between[last, nearest]:
+            (kept, _), chain = chain[-2:], chain[:-2]
+            share = len(members[last]) / (len(members[last]) + len(members[kept]))
+            between[kept] = between[:, kept] = share * between[last] + (1 - share) * between[kept]
+            members[kept] += members.pop(last)
+        else:
+            chain.append(nearest)
+            continue
+        between[:, last] = -np.inf
+    return found
 
 
 def representatives(alike: Floats, weights: Floats, count: int) -> list[int]:

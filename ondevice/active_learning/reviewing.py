@@ -1,7 +1,7 @@
 """`review`: from a model and its logs to a short table that is worth labelling."""
 
 import numbers
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
@@ -74,11 +74,11 @@ def _choose(model: Classifier, tally: Tally, rows: int) -> Review:
     written = [each.text for each in texts]
     alike = likeness(written, model.scores_batch(written))
 
-    members = defaultdict(list)
-    for i, group in enumerate(groups(alike, np.flatnonzero(unsure).tolist() or [0])):
-        members[group].append(i)
+    # The sure texts would bridge groups, or hide a missing class in a known one.
+    parts = np.flatnonzero(unsure), np.flatnonzero(unsure == 0)
+    members = [part[own].tolist() for part in parts for own in groups(alike[np.ix_(part, part)])]
     found, group_of = [], dict[int, int]()
-    for number, own in enumerate(sorted(members.values(), key=lambda x: -unsure[x].sum()), 1):
+    for number, own in enumerate(sorted(members, key=lambda x: -unsure[x].sum()), 1):
         typical = representatives(alike[np.ix_(own, own)], (lines * doubts)[own], _EXAMPLES)
         said = Counter(texts[i].prediction.label for i in own).most_common(1)[0][0]
         examples = tuple(written[own[i]] for i in typical)

@@ -5,11 +5,13 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import pdist, squareform
 
 import ondevice
 from ondevice import OndeviceError
 from ondevice.active_learning import tally
-from ondevice.active_learning.likeness import representatives
+from ondevice.active_learning.likeness import groups, representatives
 from ondevice.data.options import Reading
 from ondevice.data.reading import read_examples, stream_examples
 from ondevice.demonstration import INTENTS
@@ -81,6 +83,16 @@ def test_a_text_that_clearly_has_none_of_several_labels_is_no_doubt():
         x.text: (x.prediction.label, x.prediction.sure) for x in tally.Tally(model, scores).kept
     }
     assert found == {"none": ("", True), "both": ("a, b", True), "close": ("a", False)}
+
+
+def test_groups_are_those_of_plain_average_linkage(monkeypatch):
+    monkeypatch.setattr("ondevice.active_learning.likeness._GROUPED", 0.6)
+    points = np.random.default_rng(0).random((80, 3))
+    merges = linkage(distances := pdist(points), "average")
+    plain = fcluster(merges, 0.4, "distance")
+    expected = sorted(np.flatnonzero(plain == group).tolist() for group in set(plain))
+    assert sorted(map(sorted, groups(1 - squareform(distances)))) == expected
+    assert 3 < len(expected) < 40
 
 
 def test_the_lazy_choice_is_the_plain_greedy_one():

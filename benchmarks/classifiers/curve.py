@@ -76,7 +76,7 @@ def main(
         axes.minorticks_off()
         axes.set_ylim(30, 100)
         print_table([name, *(str(each or "all") for each in ROWS[name])], table)
-    axes.legend(loc="lower right", frameon=False, fontsize="small")
+    axes.legend(loc="center right", frameon=False, fontsize="small")
     picture.parent.mkdir(parents=True, exist_ok=True)
     picture.write_bytes(plots.as_svg(figure))
 

@@ -21,7 +21,7 @@ import click
 import numpy as np
 
 import ondevice
-from benchmarks.classifiers.few_shot import Case, draw_rows, gibberish
+from benchmarks.classifiers.few_shot import Case, gibberish, rows_of
 from benchmarks.common import ROOT, data_argument, print_table, remembered, work_option
 from ondevice.data.examples import Example
 from ondevice.data.noise.refusals import refusals
@@ -114,7 +114,7 @@ def measure(data: Path, folder: Path, name: str, seed: int) -> dict[str, float]:
         rows = list(read_examples(ANSWERS / name / "train.csv"))
     else:
         rows, test, off_topic = (read(name, f"{x}.tsv") for x in ("train", "test", "oos_test"))
-        rows = rows if name in HINT3 else draw_rows(rows, Case(name, 20), seed)[0]
+        rows = rows if name in HINT3 else rows_of(rows, Case(name, 20), seed)[0]
     printed = remembered(folder / "printed.json", partial(_train, rows, folder, seed))
     model = load_classifier(folder / "model.tflite")
 

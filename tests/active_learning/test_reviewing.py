@@ -50,6 +50,7 @@ def test_a_table_that_is_partly_filled_in_gives_only_its_labelled_rows(
     ondevice.review(trained.onnx, ["=1+1 parcel", "b c", "d e"], out := tmp_path / "new.csv")
     with out.open() as file:
         rows, labels = list(csv.reader(file)), {"'=1+1 parcel": "parcel", "d e": "(fallback)"}
+    rows[0] = [name.title() for name in rows[0]]
     with out.open("w") as file:  # as a spreadsheet saves it, with no quotes
         csv.writer(file).writerows([text, labels.get(text, x), *rest] for text, x, *rest in rows)
     filled, reading = out.read_text(), Reading("utterance", "intent", multi_label=multi_label)

@@ -140,7 +140,7 @@ def _guess(table: Table, text: list[str], label: list[str]) -> tuple[list[str], 
 def choose_columns(table: Table) -> None:
     """Also makes a row of each intent's utterance, and leaves out what no annotator labelled."""
     wanted = table.wanted
-    table.is_review = wanted.labelled and table.columns.keys() >= {*REVIEW}
+    table.is_review = wanted.labelled and {*map(bare, table.columns)} >= {*REVIEW}
     if table.is_review and not all(_asked(table, name) for name in wanted.text + wanted.label):
         table.wanted = replace(wanted, text=(), label=())  # They were named for the other data.
     elif wanted.otherwise and not all(_asked(table, name) for name in wanted.text + wanted.label):

@@ -19,6 +19,7 @@ TEXTS, LABELS = map(list, zip(*read_examples(INTENTS), strict=True))
 QUICK = {"width": 24, "bits": 280, "epochs": 10, "ops": "custom"}
 
 
+@pytest.mark.slow
 def test_it_keeps_the_labels_type_and_order_and_leaves_no_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))

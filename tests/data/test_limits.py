@@ -42,6 +42,7 @@ def packed_parquet(path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="sets a memory cap as Linux does")
+@pytest.mark.slow
 def test_hostile_files_are_refused_under_a_memory_cap(file, tmp_path):
     aliases = b"a: &a |\n  - x\nnlu:\n" + b"- {intent: b, examples: *a}\n" * 2
     classes = HEADER + b"".join(b"hello,%d\n" % i for i in range(20_000))

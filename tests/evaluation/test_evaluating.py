@@ -63,6 +63,7 @@ def test_for_a_function_text_and_label_come_before_noisy_and_clean(table):
         assert task(f"/dev/fd/{reader}") == "classifier"
 
 
+@pytest.mark.slow
 def test_texts_longer_than_a_model_reads_are_counted_once(tmp_path, caplog):
     path = unpack(tmp_path) / "sgnn-int8-builtin.onnx"
     facts, models = ondevice.inspect(path), [path, ondevice.load(path)]

@@ -230,6 +230,7 @@ def test_a_stalled_hub_is_given_up_once_for_the_process(hub, fault, cause, caplo
     assert SentenceEncoder(f"maker/other@{COMMIT}", patient=False).revision == COMMIT
 
 
+@pytest.mark.slow
 def test_a_slow_download_is_waited_for_even_by_those_who_wait_for_its_lock(hub, folder):
     padding = {"padding": np.zeros(1 << 19, np.float32)}
     save_file(load_file(folder / WEIGHTS) | padding, folder / WEIGHTS)

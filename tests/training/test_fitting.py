@@ -76,6 +76,7 @@ def test_one_example_a_class_is_enough(tmp_path):
     assert ondevice.load(result.onnx).predict("no thnks").label == "b"
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_leaves_earlier_files_alone(tmp_path, monkeypatch):
     ondevice.train(INTENTS, tmp_path, **QUICK)
     before = {path: path.read_bytes() for path in tmp_path.glob("model.*")}
@@ -140,6 +141,7 @@ def test_rows_held_back_are_learned_in_the_end_but_do_not_flatter_the_dev_figure
 
 
 @pytest.mark.usefixtures("held_back")
+@pytest.mark.slow
 def test_a_dev_file_is_never_learned_and_an_overfitted_run_has_no_closing_epochs(
     monkeypatch, tmp_path
 ):
@@ -199,6 +201,7 @@ def test_a_damaged_or_foreign_checkpoint_is_not_used(tmp_path):
         assert checkpoint.load(like=arrays) is None
 
 
+@pytest.mark.slow
 def test_a_failed_export_keeps_the_trained_model(tmp_path, monkeypatch):
     monkeypatch.setitem(verification._MOST_MOVED, "int8", 0)
     with pytest.raises(ondevice.OndeviceError, match=r"The trained model is in .*unexported"):

@@ -79,6 +79,7 @@ def test_a_fold_learns_nothing_from_its_held_out_rows(tiny_encoder, lessons_for)
     assert fold["unlabelled"].texts == ["fog"]
 
 
+@pytest.mark.slow
 def test_a_taught_model_learns_to_predict_the_teachers_vectors(tiny_encoder, lessons_for):
     plan, lessons = lessons_for(ROWS, teacher=tiny_encoder, epochs=100)
     model = build_classifier(plan.architecture, Labels(list(plan.task.classes), name="labels"))

@@ -133,6 +133,7 @@ def test_a_second_training_into_one_folder_is_refused(tmp_path, monkeypatch):
     assert not list(out.iterdir())
 
 
+@pytest.mark.slow
 def test_a_model_records_its_training_and_learns_the_users_noise(tmp_path, cli):
     def backwards(text):
         return text[::-1]

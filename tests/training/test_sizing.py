@@ -60,6 +60,7 @@ def test_a_budget_is_nearly_filled_whatever_the_model(chosen):
         assert 0.85 * budget < size <= budget, found
 
 
+@pytest.mark.slow
 def test_the_smallest_size_is_named_and_is_enough(tmp_path, cli):
     options = {"ops": "custom", "quantize": "int4", "epochs": 1, "progress": False}
     with pytest.raises(BudgetError, match="the smallest takes") as refusal:

@@ -115,6 +115,7 @@ def test_nearness_does_not_depend_on_how_far_the_encoder_spreads_its_vectors(
     assert (teacher.encoder(texts) @ teacher.encoder(["rain"]).T).min() > 0.85
 
 
+@pytest.mark.slow
 def test_the_model_learns_words_that_only_the_teacher_knew(tiny_encoder, tmp_path):
     logs = [f"{start} {words[-1]}" for words in TOPICS.values() for start in ("the", "i like", "")]
     options = {"teacher": tiny_encoder, "unlabelled": logs, "epochs": 100, "dev": ROWS}

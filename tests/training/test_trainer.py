@@ -48,6 +48,7 @@ def test_by_default_refusals_small_talk_and_gibberish_are_not_sure(default):
     assert default.scores("hello").sum() == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_a_user_adds_the_wordings_of_their_language(tmp_path):
     (tmp_path / "finnish.toml").write_text('refusals = ["älä {}"]\nnegations = ["älä"]', "utf-8")
     verbs = {"avaa": "open", "sulje": "close"}

@@ -43,8 +43,9 @@ _OPEN_GATE = 10.0  # log-odds
 _HEAD_START = 2.0  # of the old classes' logits over a new one's
 
 
-def _row_keys(store: ExampleStore) -> NDArray[np.uint32]:
-    of_labels = np.array([zlib.crc32(label.encode(errors="ignore")) for label in store.labels])
+def _row_keys(store: ExampleStore, labels: Sequence[str] = ()) -> NDArray[np.uint32]:
+    """Of each row's text and label. `labels` are other names for the store's."""
+    of_labels = np.array([zlib.crc32(x.encode(errors="ignore")) for x in labels or store.labels])
     return np.asarray(store.keys.astype("<u4") ^ of_labels.astype("<u4")[store.classes])
 
 
@@ -240,6 +241,6 @@ class Start:
         unseen, names = ~np.isin(_row_keys(store), known), Counter(successors.tolist())
         for old, new in zip(self.labels.labels, successors.tolist(), strict=True):
             if new >= 0 and names[new] == 1 and old not in task.classes and not task.multi_label:
-                keys = store.keys.astype("<u4") ^ np.uint32(zlib.crc32(old.encode(errors="ignore")))
+                keys = _row_keys(store, [old] * len(store.labels))
                 unseen &= ~(np.isin(keys, known) & (store.classes == new))
         return unseen

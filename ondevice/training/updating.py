@@ -117,9 +117,8 @@ class Updater:
         rng, classes = random.Random(task.settings.seed), len(task.classes)
         unchanged = np.setdiff1d(task.rows, update.changed).tolist()
         kinds: list[Sequence[str]] = [list(map(task.text, rng.choices(unchanged, k=_REHEARSED)))]
-        kinds += [
-            [x for x in lessons.untaught if (" " in x) == is_long] for is_long in (0, 1, 1, 1)
-        ]
+        phrases = [text for text in lessons.untaught if " " in text]
+        kinds += [[text for text in lessons.untaught if " " not in text], *[phrases] * 3]
         kinds += [nonsense.texts] if nonsense else []
         if (update.successors < 0).any():  # No row is left to bring up such a class's words.
             words = lessons.inventor.words

@@ -13,6 +13,15 @@ FALLBACK = "(fallback)"  # what readers label the phrases that a chatbot has no 
 _JOINER = "\x1f"
 
 
+class Span(NamedTuple):
+    """A slot that is marked in a text."""
+
+    name: str
+    start: int  # in characters
+    end: int
+    value: str | None = None  # what it means, if the markup says
+
+
 class Example(NamedTuple):
     text: str
     label: str  # in multi-label data, what `join_labels` makes of the names
@@ -20,6 +29,26 @@ class Example(NamedTuple):
     @property
     def labels(self) -> tuple[str, ...]:
         return split_labels(self.label)
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        """Its slots, in order. Only `with_spans` gives an example any."""
+        return ()
+
+    def with_spans(self, spans: Iterable[Span]) -> "Example":
+        marked = _Marked(*self)
+        marked.own_spans = tuple(spans)
+        return marked
+
+
+class _Marked(Example):
+    """It unpacks and compares as its text and label, which is all that classifying asks of it."""
+
+    own_spans: tuple[Span, ...] = ()
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        return self.own_spans
 
 
 def join_labels(names: Iterable[str]) -> str:

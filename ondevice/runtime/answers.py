@@ -6,7 +6,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 from ondevice.errors import OndeviceError
 from ondevice.runtime.metadata import Metadata
@@ -25,6 +25,20 @@ class Prediction:
     label: str
     score: float
     sure: bool  # whether the score reaches the model's threshold
+
+
+class Slot(NamedTuple):
+    name: str
+    text: str  # as it was typed, which is `text[start:end]`
+    start: int
+    end: int
+    score: float  # the probability that its name, start and end are all right
+    value: str | None  # the listed value that it means
+
+
+@dataclass(frozen=True, slots=True)
+class Parse(Prediction):
+    slots: tuple[Slot, ...]  # in the text's order
 
 
 # A frozen dataclass's own constructor would take a tenth of a prediction's time.
@@ -53,6 +67,7 @@ def as_batch(texts: Iterable[str]) -> list[str]:
 
 class Answering(ABC):
     labels: tuple[str, ...]
+    slot_names: tuple[str, ...] = ()
     multi_label: bool
     threshold: float
     runtime: str  # "engine", "litert" or "onnxruntime"
@@ -88,6 +103,11 @@ class Answering(ABC):
     def predict(self, text: str) -> Prediction:
         """The top class, sure or not."""
         return self.rank(text, 1)[0]
+
+    def parse(self, text: str) -> Parse:
+        """The top class, with the slots in the text. A model without slots finds none."""
+        best = self.predict(text)
+        return Parse(best.label, best.score, best.sure, ())
 
     def predict_batch(self, texts: Iterable[str]) -> list[Prediction]:
         return list(map(self.predict, as_batch(texts)))

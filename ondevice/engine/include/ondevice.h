@@ -47,6 +47,14 @@ typedef struct {
   float weight;      /* how much a label's log-odds fall when the word is taken out */
 } ondevice_weight;
 
+/* A slot that was found in a text. */
+typedef struct {
+  size_t start, end; /* in the text's bytes */
+  int name;          /* an index for ondevice_slot_name */
+  int value;         /* an index for ondevice_slot_value, or -1 if it means no listed value */
+  float score;       /* the probability that its name, start and end are all right */
+} ondevice_slot;
+
 /* A cache of this many bytes holds the last few hundred different words. */
 #define ONDEVICE_DEFAULT_CACHE 1000000
 
@@ -106,6 +114,21 @@ ONDEVICE_API void ondevice_predict_batch(ondevice_state *state, const char *text
                                          const size_t *sizes, size_t count,
                                          ondevice_prediction *predictions, float *scores);
 
+/* The number of slots' names, which is 0 unless the model was trained with `--slots`. */
+ONDEVICE_API int ondevice_slot_count(const ondevice_model *model);
+
+/* A slot's name, and a listed value, or NULL if there is no such. They are as labels are. */
+ONDEVICE_API const char *ondevice_slot_name(const ondevice_model *model, int index, size_t *size);
+ONDEVICE_API const char *ondevice_slot_value(const ondevice_model *model, int index, size_t *size);
+
+/* Predicts, and finds the text's slots, which are in order and do not overlap. Returns their
+ * number, and writes at most `room` of them: if there are more, call again with more room.
+ * `prediction` may be NULL, and so may `slots` if there is no room. It overwrites the state's
+ * scores. A model without slots finds none. */
+ONDEVICE_API size_t ondevice_parse(ondevice_state *state, const char *text, size_t size,
+                                   ondevice_prediction *prediction, ondevice_slot *slots,
+                                   size_t room);
+
 /* ---- Spelling correctors, which `ondevice distill` writes
  *
  * They open, close and serve threads as classifiers do, and correcting allocates nothing. */
@@ -135,6 +158,7 @@ typedef struct {
   /* Called for each word in order, unless it is NULL. `word` lasts until it returns. */
   void (*each_word)(void *context, const ondevice_word *word);
   void *context;
+  int typing; /* 1 if the text is still being typed, so that a word at its very end is left alone */
 } ondevice_correcting;
 
 /* A corrector that release 0.3.0 exported is ONDEVICE_UNSUPPORTED. */

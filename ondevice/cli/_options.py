@@ -54,6 +54,9 @@ _label_map_option = _repeatable(
 _multi_label_option = click.option(
     "--multi-label", is_flag=True, help="A text may have several labels, or none."
 )
+slots_option = click.option(
+    "--slots", is_flag=True, help="Read the slots too: [kitchen](room), or an export's annotations."
+)
 encoding_option = click.option(
     "--encoding", metavar="NAME", help="Of the input, such as cp1254.  [default: detected]"
 )

@@ -35,6 +35,8 @@ class Wanted:
     encoding: str | None = None  # None: find it
     # The text and label to take instead, if those above were named for another table than this.
     otherwise: tuple[tuple[str, ...], tuple[str, ...]] | None = None
+    slots: bool = False
+    as_cells: bool = False  # Each row of a grid, the header too, comes as {"cells": [...]}.
 
 
 def bare(name: str) -> str:

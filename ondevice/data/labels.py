@@ -37,7 +37,7 @@ def clean_name(name: str) -> str:
     return nfc(name.strip().replace("\x1f", " ").encode(errors="replace").decode())
 
 
-def _listed(cell: str) -> Any:
+def cell_list(cell: str) -> Any:
     """A list in a cell: JSON, a Python list as pandas writes it, or names between separators."""
     cell = cell.strip()
     if cell[:1] + cell[-1:] in ("[]", "{}", "()") and len(cell) < _LONGEST_LIST:
@@ -90,7 +90,7 @@ def _label(table: Table, value: Any) -> str | None:
     # Hugging Face gives -1 to a row that nobody labelled.
     if value is MISSING or (column in table.class_names and [*leaves(value)] in ([-1], [None])):
         return None
-    value = _listed(value) if is_multi and isinstance(value, str) else value
+    value = cell_list(value) if is_multi and isinstance(value, str) else value
     names = set(map(clean_name, _names(value, table))) - {""}
     if len(names) > 1 and not is_multi:
         first = "[0].".join(column.split(".", 2)) if "annotations." in column else column

@@ -9,6 +9,7 @@ MOST_COLUMNS = 16_384  # as in Excel
 MOST_ROWS = 50_000_000
 MOST_CLASSES = 10_000
 MOST_LABEL_CHARACTERS = 500
+MOST_PHRASES = 1_000_000  # in a file of slots' values
 MOST_DEPTH = 50  # of lists and objects in a row that is written out again
 MOST_SHEET_ROWS = 1_048_576
 MOST_UNPACKED_BYTES = 1_000_000_000  # of a part that a library holds whole

@@ -32,6 +32,7 @@ class Reading:
     multi_label: bool = False
     encoding: str | None = None  # None: find each file's own
     borrowed: bool = False  # The columns are another table's: if this one lacks them, find its own.
+    slots: bool = False  # Markup and annotations become the examples' spans.
 
     def __post_init__(self) -> None:
         # A repeatable flag that was not given arrives as an empty tuple.

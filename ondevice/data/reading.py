@@ -10,23 +10,24 @@ from numpy.typing import NDArray
 
 from ondevice.data.cells import Row, as_text, is_phrase, leaves, look_up
 from ondevice.data.columns import Wanted
-from ondevice.data.examples import FALLBACK, Example, split_labels
+from ondevice.data.examples import FALLBACK, Example, Span, split_labels
 from ondevice.data.formats import open_table
 from ondevice.data.formats.delimited import FORMULA
+from ondevice.data.formats.entities import has_slots, read_slots
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.formats.table import Table, some
 from ondevice.data.labels import label_reader, read_label_map, renamed
 from ondevice.data.limits import MOST_CHARACTERS, MOST_CLASSES, MOST_ROWS, too_long, too_many_rows
 from ondevice.data.options import Columns, Data, LabelMap, Reading, column_names, source_name
 from ondevice.data.survey import DataSummary, Survey
+from ondevice.data.values import Values, phrase_key, read_values
 from ondevice.errors import OndeviceError
 from ondevice.files import scratch_errors, scratch_file
 from ondevice.projection import spec
-from ondevice.text.casing import fold_case
 from ondevice.text.nfc import nfc
 
 Place = tuple[str, str, int]  # a source's name, what it counts in (line, row, item) and a number
-_Labelled = tuple[Table, tuple[int, str, str]]  # with a row's number, text and label
+_Labelled = tuple[Table, tuple[int, str, str, Sequence[Span]]]  # a row's number, text, label, slots
 _Keys = NDArray[np.int64]
 
 _AMBIGUOUS_TEXTS, _AMBIGUOUS_SHARE = 5, 0.05
@@ -82,7 +83,12 @@ def _labelled(
             elif (count := count + 1) > MOST_ROWS:
                 raise too_many_rows(table.name)
             else:
-                yield table, (table.number, text, label)
+                spans: Sequence[Span] = ()
+                if wanted.slots:
+                    text, spans = read_slots(row, text, table)
+                elif table.first_marked is None and has_slots(row, text, table):
+                    table.first_marked = table.number
+                yield table, (table.number, text, label, spans)
     if not count and not table.has_intents:
         message = f"{table.name} has no row with both of {some(table.text + table.label)}."
         raise OndeviceError(" ".join([message, *table.warnings(), "Add examples."]))
@@ -123,8 +129,10 @@ def _latest(
         for source, own in zip(sources, keys, strict=True):
             for _, row in _labelled(source, wanted, tables):
                 # Unlike `text_key` it keeps accents and long texts' ends: a match may cost a row.
-                wording = " ".join(fold_case(row[1]).split())
-                own.extend([hash(wording), hash((wording, renamed(row[2], renames)))])
+                _, text, label, spans = row
+                wording = phrase_key(text)
+                slots = [(s.name, phrase_key(text[s.start : s.end]), s.value) for s in spans]
+                own.extend([hash(wording), hash((wording, renamed(label, renames), *slots))])
                 with scratch_errors():
                     pickle.dump(row, spool)
         with scratch_errors():
@@ -151,7 +159,7 @@ def stream_placed(
     reading = reading or Reading()
     columns = column_names(reading.text_column), column_names(reading.label_column)
     otherwise = ((), ()) if reading.borrowed else None
-    wanted = Wanted(*columns, True, reading.multi_label, reading.encoding, otherwise)
+    wanted = Wanted(*columns, True, reading.multi_label, reading.encoding, otherwise, reading.slots)
     renames, sources = read_label_map(reading.label_map, reading.encoding), sources_of(data)
     tables: list[Table] = survey.tables if survey else []
     names: set[str] = set()
@@ -159,7 +167,7 @@ def stream_placed(
         rows = _latest(sources, wanted, tables, renames)
     else:
         rows = _labelled(sources[0], wanted, tables)
-    for table, (number, text, label) in rows:
+    for table, (number, text, label, spans) in rows:
         if label == FALLBACK:
             table.skip(number, "of fallback phrases, which are out-of-scope texts and no class")
             if survey:
@@ -176,9 +184,10 @@ def stream_placed(
             table.skip(number, "whose label the label map drops")
             continue
         table.used += 1
+        example = Example(text, label).with_spans(spans) if reading.slots else Example(text, label)
         if survey:
-            survey.add(number, text, label)
-        yield (table.name, table.unit, number), Example(text, label)
+            survey.add(table, number, example)
+        yield (table.name, table.unit, number), example
     if not any(table.used for table in tables):
         kept = " that the label map keeps" * bool(renames)
         raise OndeviceError(f"{source_name(data)} has no example{kept}. Add some.")
@@ -217,7 +226,7 @@ def read_examples(
     other = otherwise and (otherwise[:1], otherwise[1:])
     wanted = Wanted(named[:1], named[1:], encoding=encoding, otherwise=other)
     tables: list[Table] = []
-    for table, (_, text, label) in _labelled(path, wanted, tables, as_texts=True):
+    for table, (_, text, label, _) in _labelled(path, wanted, tables, as_texts=True):
         if named and not table.columns:
             raise OndeviceError(f"{table.name} has no columns. Give a table with {some(columns)}.")
         yield Example(text, label)
@@ -234,12 +243,14 @@ def summarize(
     label_map: LabelMap = None,
     multi_label: bool = False,
     encoding: str | None = None,
+    slots: bool = False,
+    values: Values = None,
     max_bytes: int = spec.DEFAULT_MAX_BYTES,
     max_words: int = spec.DEFAULT_MAX_WORDS,
 ) -> DataSummary:
     """Reads `data` as `train` would, and says what is in it. docs/data.md describes the options."""
-    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
-    survey = Survey(max_bytes, max_words)
+    reading = Reading(text_column, label_column, label_map, multi_label, encoding, slots=slots)
+    survey = Survey(max_bytes, max_words, read_values(values, encoding))
     for _ in stream_examples(data, reading, survey):
         pass
     parts = {"dev": dev, "test": test}

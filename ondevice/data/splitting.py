@@ -12,6 +12,7 @@ from pathlib import Path
 from ondevice.data.examples import Example, text_key
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.formats.table import counted_rows, some
+from ondevice.data.markup import marked_up, plain_text
 from ondevice.data.options import Columns, Data, LabelMap, Reading, parse_share, require_distinct
 from ondevice.data.reading import stream_examples, stream_texts
 from ondevice.data.survey import Survey
@@ -51,16 +52,17 @@ def _apart_from_writing(examples: Iterator[Example]) -> Iterator[Example]:
         raise OndeviceError(f"Cannot read the rows: {error}. Mend what yields them.") from error
 
 
-def _texts(path: Path) -> list[str]:
+def _texts(path: Path, survey: Survey) -> list[str]:
     try:
-        return list(stream_texts(path)) if path.is_file() else []
+        texts = stream_texts(path) if path.is_file() else ()
+        return list(map(plain_text, texts) if survey.slots else texts)
     except OndeviceError:  # Then no split wrote it.
         return []
 
 
 def _refuse_overlap(path: Path, part: str, survey: Survey, dev: float, test: float) -> None:
     """A part in another format may be the user's own, and so is not touched."""
-    if any(survey.has(text for text in _texts(path) if part_of(text, dev, test) != part)):
+    if any(survey.has(text for text in _texts(path, survey) if part_of(text, dev, test) != part)):
         raise OndeviceError(
             f"{path} has texts that the new split puts outside {part}, so it must not be used "
             "beside it. Remove it, or give --out another folder."
@@ -69,7 +71,7 @@ def _refuse_overlap(path: Path, part: str, survey: Survey, dev: float, test: flo
 
 def _retire(path: Path, survey: Survey) -> None:
     """An earlier split's part must not pass for this one's. A user's own test set may stay."""
-    if not any(shared := survey.has(_texts(path))):
+    if not any(shared := survey.has(_texts(path, survey))):
         return
     if all(shared):
         path.unlink()
@@ -92,6 +94,7 @@ def split(
     label_map: LabelMap = None,
     multi_label: bool = False,
     encoding: str | None = None,
+    slots: bool = False,
 ) -> SplitResult:
     """Writes `train`, `dev` and `test` tables into `out`. A text's hash alone decides its part."""
     shares = {"train": 1.0, "dev": parse_share("dev", dev), "test": parse_share("test", test)}
@@ -104,7 +107,7 @@ def split(
     sources = sources_of(data)
     unwanted = [Path(out, f"{part}.{format}") for part in shares if part not in paths]
     require_distinct([*paths.values(), *filter(Path.is_file, unwanted)], [sources, label_map])
-    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
+    reading = Reading(text_column, label_column, label_map, multi_label, encoding, slots=slots)
     survey = Survey()
     columns = ("text", "labels" if multi_label else "label")
     classes: dict[str, Counter[str]] = {part: Counter() for part in paths}
@@ -113,7 +116,8 @@ def split(
         for example in _apart_from_writing(stream_examples(sources, reading, survey)):
             part = part_of(example.text, shares["dev"], shares["test"])
             label = example.labels if multi_label else example.label
-            writers[part].add({"text": example.text, columns[1]: label})
+            text = marked_up(example) if slots else example.text
+            writers[part].add({"text": text, columns[1]: label})
             for name in example.labels:
                 classes[part][name] += 1
         summary = survey.summary()

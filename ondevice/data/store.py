@@ -13,7 +13,7 @@ from typing import Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.data.examples import Example, split_labels, text_key
+from ondevice.data.examples import Example, Span, split_labels, text_key
 from ondevice.data.survey import TINY_CLASS
 from ondevice.errors import OndeviceError
 from ondevice.files import no_room, scratch_errors, scratch_file
@@ -27,7 +27,7 @@ MOST_SIDE_ROWS = 20_000  # of a dev, out-of-scope or unlabelled file; more would
 
 
 def _hashed(example: Example) -> bytes:
-    return json.dumps(example).encode()
+    return json.dumps((*example, *example.spans)).encode()
 
 
 def data_sha256(examples: Iterable[Example]) -> str:
@@ -57,13 +57,19 @@ class ExampleStore:
 
     def __init__(self, examples: Iterable[Example]) -> None:
         digest = hashlib.sha256()
-        offsets, classes = array("q", [0]), array("q")
+        offsets, lengths, classes = array("q", [0]), array("q"), array("q")
+        names: set[str] = set()
         seen: dict[str, int] = {}
         with scratch_file() as file:
             for example in examples:
                 digest.update(_hashed(example))
+                text, spans = example.text.encode(errors="ignore"), example.spans
+                lengths.append(len(text))
+                if spans:  # They lie behind their text.
+                    names.update(span.name for span in spans)
+                    text += json.dumps(spans).encode()
                 try:
-                    offsets.append(offsets[-1] + file.write(example.text.encode(errors="ignore")))
+                    offsets.append(offsets[-1] + file.write(text))
                 except OSError as error:
                     raise no_room(error) from error
                 classes.append(seen.setdefault(example.label, len(seen)))
@@ -73,21 +79,28 @@ class ExampleStore:
                 descriptor = file.fileno()
                 file.flush()
                 self._texts = mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
-        self._offsets = offsets
+        self._offsets, self._lengths = offsets, lengths
+        self.slot_names = tuple(sorted(names))
         self.sha256 = digest.hexdigest()
         self.labels = tuple(sorted(seen))
         rank = {label: i for i, label in enumerate(self.labels)}
         self.classes: Rows = np.array([rank[label] for label in seen])[np.asarray(classes)]
-        self.lengths: Rows = np.diff(offsets)
+        self.lengths: Rows = np.asarray(lengths)
 
     def __len__(self) -> int:
         return len(self.classes)
 
     def text(self, row: int) -> str:
-        return self._texts[self._offsets[row] : self._offsets[row + 1]].decode()
+        start = self._offsets[row]
+        return self._texts[start : start + self._lengths[row]].decode()
+
+    def spans(self, row: int) -> tuple[Span, ...]:
+        held = self._texts[self._offsets[row] + self._lengths[row] : self._offsets[row + 1]]
+        return tuple(Span(*span) for span in json.loads(held)) if held else ()
 
     def example(self, row: int) -> Example:
-        return Example(self.text(row), self.labels[self.classes[row]])
+        example = Example(self.text(row), self.labels[self.classes[row]])
+        return example.with_spans(self.spans(row)) if self.slot_names else example
 
     def rows(self) -> Rows:
         return np.arange(len(self))

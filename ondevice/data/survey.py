@@ -15,6 +15,7 @@ from ondevice.data.discretion import named, quoted
 from ondevice.data.examples import Example, show_labels, split_labels, text_key
 from ondevice.data.formats.table import Table, counted_rows, some
 from ondevice.data.labels import SEPARATORS
+from ondevice.data.values import SlotValues, ValueLists, exported_values, lists_of, merged
 from ondevice.projection.cutting import is_cut
 from ondevice.text.printing import printable
 
@@ -56,10 +57,10 @@ class DataSummary:
     cut: int  # texts longer than a model reads
     overlap: dict[str, int]  # for each held-out set, its rows whose text is in the data
     warnings: list[str]
+    slots: dict[str, int]  # each one's spans, largest first
+    values: SlotValues
 
     def __repr__(self) -> str:
-        from tabulate import tabulate
-
         table = [
             (f"{rows:,}", f"{rows / self.rows:.1%}", printable(name))
             for name, rows in self.classes.items()
@@ -67,20 +68,31 @@ class DataSummary:
         if (hidden := len(table) - _MOST_CLASSES_SHOWN) > 1:
             half = _MOST_CLASSES_SHOWN // 2
             table[half:-half] = [("", "", f"... {hidden:,} more")]
-        header, align = ("rows", "share", "class"), ("right", "right") if table else None
-        classes = tabulate(table, header, "plain", colalign=align, disable_numparse=True)
+        classes = _tabulated(table, ("rows", "share", "class"))
         total = (
             f"{self.rows:,} rows of {len(self.classes):,} classes; {self.repeats:,} repeat a text."
         )
         overlap = [f"{name}: {rows:,} rows overlap." for name, rows in self.overlap.items()]
         warnings = [f"Warning: {warning}" for warning in self.warnings]
-        return "\n".join([*map(str, self.sources), total, classes, *overlap, *warnings])
+        counts = [
+            (f"{spans:,}", f"{len(self.values.get(name, ())):,}", printable(name))
+            for name, spans in self.slots.items()
+        ]
+        slots = [_tabulated(counts, ("spans", "values", "slot"))] if counts else []
+        return "\n".join([*map(str, self.sources), total, classes, *slots, *overlap, *warnings])
 
     def log(self) -> None:
         for source in self.sources:
             _log.info("Read %s.", source)
         for warning in self.warnings:
             _log.warning("%s", warning)
+
+
+def _tabulated(table: list[tuple[str, str, str]], header: tuple[str, str, str]) -> str:
+    from tabulate import tabulate
+
+    align = ("right", "right") if table else None
+    return tabulate(table, header, "plain", colalign=align, disable_numparse=True)
 
 
 def _sized(counts: Mapping[str, int]) -> str:
@@ -90,7 +102,13 @@ def _sized(counts: Mapping[str, int]) -> str:
 class Survey:
     """`stream_examples` fills it. Given a model's limits, it counts the texts that will be cut."""
 
-    def __init__(self, max_bytes: int | None = None, max_words: int | None = None) -> None:
+    def __init__(
+        self,
+        max_bytes: int | None = None,
+        max_words: int | None = None,
+        values: SlotValues | None = None,
+    ) -> None:
+        """`values` are those that the user lists beside the data."""
         self._max_bytes, self._max_words = max_bytes or 1 << 62, max_words or 1 << 62
         self.tables: list[Table] = []
         self.out_of_scope: list[str] = []  # a chatbot's fallback phrases
@@ -99,14 +117,36 @@ class Survey:
         self._ids: dict[str, int] = {}
         self._quotes: list[str] = []
         self._cut = 0
+        self.slots: Counter[str] = Counter()  # each one's spans
+        self._given, self._marked_values = values or {}, ValueLists()
+        self._phrases: dict[str, set[str]] = {}  # of each slot, where Rasa's synonyms need them
 
-    def add(self, number: int, text: str, label: str) -> None:
+    def add(self, table: Table, number: int, example: Example) -> None:
+        text, label = example
+        for name, start, end, value in example.spans:
+            self.slots[name] += 1
+            if value:
+                self._marked_values.add(name, value, [text[start:end]], table.at(number))
+            if table.format.startswith("Rasa"):
+                self._phrases.setdefault(name, set()).add(value or text[start:end])
         self._keys.append(text_key(text))
         self._labels.append(self._ids.setdefault(label, len(self._ids)))
         self._numbers.append(number)
         if len(self._quotes) < _QUOTED_ROWS:
             self._quotes.append(text[:_QUOTED_CHARACTERS])
         self._cut += is_cut(text, self._max_bytes, self._max_words)
+
+    @property
+    def values(self) -> SlotValues:
+        """Of the slots that rows mark: the user's lists, the exports', and what the spans say."""
+        given = {
+            name: self._given[kind]
+            for name in self.slots
+            for kind in lists_of(name)
+            if kind in self._given
+        }
+        exported = exported_values(self.tables, self.slots, self._phrases)
+        return merged(given, exported, self._marked_values.values())
 
     def has(self, texts: Iterable[str]) -> list[bool]:
         keys = np.fromiter(map(text_key, texts), np.uint64)
@@ -127,6 +167,7 @@ class Survey:
             if table.replaced
         ]
         warnings += [*self._label_warnings(classes, sizes), *conflict_warnings]
+        warnings += self._slot_warnings()
         if self._cut:
             warnings.append(
                 f"{counted_rows(self._cut)} ({self._cut / len(self._keys):.1%}) will be cut "
@@ -142,9 +183,18 @@ class Survey:
             for t in self.tables
         ]
         rows, largest = len(self._keys), dict(classes.most_common())
-        return DataSummary(
-            sources, rows, largest, rows - len(distinct), conflicts, self._cut, overlap, warnings
-        )
+        counts, slots = (rows - len(distinct), conflicts, self._cut), dict(self.slots.most_common())
+        return DataSummary(sources, rows, largest, *counts, overlap, warnings, slots, self.values)
+
+    def _slot_warnings(self) -> Iterator[str]:
+        if marked := [table.at(table.first_marked) for table in self.tables if table.first_marked]:
+            yield f"The data marks slots, first in {marked[0]}. To read them, add --slots."
+        elif self.tables[0].wanted.slots and not self.slots:
+            yield "No row marks a slot. Write one as in `dim the [kitchen](room) lights`."
+        elif unused := self._given.keys() - {
+            kind for name in self.slots for kind in lists_of(name)
+        }:
+            yield f"No row marks these slots, whose values are left out: {some(sorted(unused))}."
 
     def _conflicts(self) -> tuple[NDArray[np.uint64], int, list[str]]:
         """The distinct keys in order, how many have several labels, and a warning of that."""

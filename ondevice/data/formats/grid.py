@@ -88,6 +88,9 @@ def take_grid(table: Table, cells: Iterable[Cells]) -> None:
         raise table.empty()
     for number, row in sample:
         table.require_narrow(len(row), number)
+    if table.wanted.as_cells:
+        table.rows = ((number, {"cells": row}) for number, row in rows)
+        return
     first, has_header = _find_header(table, sample)
     number, header = sample[first]
     if first:

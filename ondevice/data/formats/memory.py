@@ -13,6 +13,7 @@ from ondevice.data.formats.choosing import take_records
 from ondevice.data.formats.parquet import class_names
 from ondevice.data.formats.table import Table
 from ondevice.data.formats.text_file import DATA_SUFFIXES
+from ondevice.data.spans import annotated
 from ondevice.errors import OndeviceError
 
 _BATCH = 4096
@@ -97,7 +98,9 @@ def _pandas_rows(frame: Any, name: str) -> Iterator[Row]:
 
 def _row(item: Any, number: int, table: Table) -> Row:
     if isinstance(item, Example) and isinstance(item.label, str):
-        return {"text": item.text, "label": item.labels}
+        is_read = type(item) is not Example  # Its brackets are text, as its markup is gone.
+        text = annotated(item.text, item.spans) if is_read else item.text
+        return {"text": text, "label": item.labels}
     if hasattr(item, "_asdict"):
         item = item._asdict()
     if isinstance(item, Mapping):

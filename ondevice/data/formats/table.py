@@ -41,6 +41,10 @@ class Table:
     is_review: bool = False  # whether `review` wrote it, for a user to fill in
     class_names: dict[str, list[str]] = field(default_factory=dict)  # for columns that number them
     has_intents: bool = False  # which may have no utterance, so that there is no row
+    # The export's lists, each value with its synonyms, and the lists that each slot takes.
+    lists: dict[str, list[tuple[str, list[str]]]] = field(default_factory=dict)
+    kinds: dict[str, dict[str, None]] = field(default_factory=dict)
+    first_marked: int | None = None  # the first row with slots, if none were wanted
     notes: list[str] = field(default_factory=list)
     used: int = 0  # rows that became examples
     skipped: int = 0

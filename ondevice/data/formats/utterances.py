@@ -11,6 +11,7 @@ from ondevice.data.columns import is_label_name, is_text_name, last_word
 from ondevice.data.discretion import quoted
 from ondevice.data.examples import FALLBACK
 from ondevice.data.formats.table import Rows, Table
+from ondevice.data.spans import Annotated
 
 # By the last word of a field's name, so that `sampleUtterances` and `userSays` count.
 _EXAMPLES = frozenset(
@@ -31,7 +32,11 @@ _ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()]++\)|\{[^{}]++\}|\[\s*\{[^\[\]]+
 def utterance_text(item: Any) -> str | None:
     """An utterance is a string, an object with its text, or fragments cut at its entities."""
     if isinstance(item, str):
-        return _ENTITY.sub(r"\1", item)
+        if isinstance(item, Annotated) or "]" not in item:
+            return item
+        marked = Annotated(_ENTITY.sub(r"\1", item))
+        marked.markup = item
+        return marked
     if isinstance(item, Mapping):
         texts = [v for k, v in item.items() if isinstance(v, str) and is_text_name(str(k))]
         if isinstance(text := item.get("text", texts[0] if len(texts) == 1 else None), str):

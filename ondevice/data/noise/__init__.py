@@ -14,7 +14,9 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 from ondevice.data import red_noise
+from ondevice.data.examples import Example
 from ondevice.data.noise import courtesies, disguises, everyday
+from ondevice.data.noise.alignment import moved_spans
 from ondevice.data.noise.typos import TypoKind
 from ondevice.data.noise.typos import misspell as misspell
 from ondevice.errors import OndeviceError, missing_extra
@@ -71,6 +73,13 @@ KINDS = {
     )
 }
 DISGUISES = tuple(name for name, kind in KINDS.items() if not kind.default)
+
+
+def with_noise(example: Example, noise: Noise, rate: float, rng: random.Random) -> Example:
+    """The example with noise in its text, and its spans in step. They do not affect the noise."""
+    noisy = Example(noise(example.text, rate, rng), example.label)
+    spans = moved_spans(example.spans, example.text, noisy.text)
+    return noisy.with_spans(spans) if spans else noisy
 
 
 def split_noise(noise: NoiseChoice) -> list[str | Callable[..., str]]:

@@ -16,7 +16,7 @@ def write_table(path, header, rows):
 
 def write_stand_ins(folder, trained):
     with INTENTS.open(encoding="utf-8") as file:
-        header, *rows = csv.reader(file)
+        header, *rows = (cells[:2] for cells in csv.reader(file))
     parts = {"tickets": rows, "train": rows, "dev": rows[1::5], "test": rows[::5]}
     for name, part in parts.items():
         for suffix in ("csv", "tsv"):

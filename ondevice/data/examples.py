@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ondevice.projection import spec
 from ondevice.projection.cutting import folded_words
+from ondevice.text.casing import fold_case
 from ondevice.text.nfc import nfc
 
 NOT_SURE = "not sure"  # in a test set, the label of a text that belongs to no class
@@ -67,6 +68,10 @@ def show_labels(label: str) -> str:
 def is_not_sure(label: str) -> bool:
     """In any case, and with a blank or an underscore."""
     return label.lower().replace("_", " ") == NOT_SURE
+
+
+def phrase_key(phrase: str) -> str:
+    return " ".join(fold_case(phrase).split())
 
 
 def seen_words(text: str) -> list[str]:

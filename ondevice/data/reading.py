@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ondevice.data.cells import Row, as_text, is_phrase, leaves, look_up
 from ondevice.data.columns import Wanted
-from ondevice.data.examples import FALLBACK, Example, Span, split_labels
+from ondevice.data.examples import FALLBACK, Example, Span, phrase_key, split_labels
 from ondevice.data.formats import open_table
 from ondevice.data.formats.delimited import FORMULA
 from ondevice.data.formats.entities import has_slots, read_slots
@@ -20,7 +20,7 @@ from ondevice.data.labels import label_reader, read_label_map, renamed
 from ondevice.data.limits import MOST_CHARACTERS, MOST_CLASSES, MOST_ROWS, too_long, too_many_rows
 from ondevice.data.options import Columns, Data, LabelMap, Reading, column_names, source_name
 from ondevice.data.survey import DataSummary, Survey
-from ondevice.data.values import Values, phrase_key, read_values
+from ondevice.data.values import Values, read_values
 from ondevice.errors import OndeviceError
 from ondevice.files import scratch_errors, scratch_file
 from ondevice.projection import spec
@@ -85,7 +85,7 @@ def _labelled(
             else:
                 spans: Sequence[Span] = ()
                 if wanted.slots:
-                    text, spans = read_slots(row, text, table)
+                    text, spans = read_slots(row, table)
                 elif table.first_marked is None and has_slots(row, text, table):
                     table.first_marked = table.number
                 yield table, (table.number, text, label, spans)

@@ -144,6 +144,13 @@ def split(
                 others.add({"text": text})
             others.write(scratch / f"out-of-scope.{format}")
             _log.info("The fallback phrases are in out-of-scope.%s, for --out-of-scope.", format)
+        if summary.values:
+            lists = stack.enter_context(table_writer(scratch, ("slot", "value", "synonyms")))
+            for slot, listed in summary.values.items():
+                for value, synonyms in listed.items():
+                    lists.add({"slot": slot, "value": value, "synonyms": synonyms})
+            lists.write(scratch / f"slot-values.{format}")
+            _log.info("The slots' values are in slot-values.%s, for --values.", format)
     for part, counts in classes.items():
         if absent := [name for name in summary.classes if name not in counts]:
             _log.warning("No row of these classes falls into %s: %s.", part, some(absent))

@@ -9,16 +9,16 @@ from typing import Any
 from ondevice.data.cells import as_text, leaves
 from ondevice.data.columns import Wanted, bare
 from ondevice.data.discretion import named, quoted
+from ondevice.data.examples import phrase_key
 from ondevice.data.formats import open_table
 from ondevice.data.formats.grid import MOST_TITLE_ROWS
 from ondevice.data.formats.rasa import yaml_nodes
-from ondevice.data.formats.table import Table
+from ondevice.data.formats.table import SHARED_LIST, Table
 from ondevice.data.formats.text_file import YAML_SUFFIXES, suffix_of, whole_file
 from ondevice.data.labels import cell_list, clean_name
 from ondevice.data.limits import MOST_PHRASES
 from ondevice.errors import OndeviceError
 from ondevice.files import PathLike
-from ondevice.text.casing import fold_case
 from ondevice.text.decoding import reading_errors
 
 # For each slot's name, each value's synonyms. A value is not among its own.
@@ -34,10 +34,6 @@ _LAYOUT = (
     "Give a table with the columns slot, value and synonyms, or JSON or YAML such as "
     '{"room": {"kitchen": ["the galley"]}}.'
 )
-
-
-def phrase_key(phrase: str) -> str:
-    return " ".join(fold_case(phrase).split())
 
 
 class ValueLists:
@@ -86,7 +82,7 @@ def lists_of(slot: str) -> list[str]:
 def exported_values(
     tables: Sequence[Table], slots: Iterable[str], marked: Mapping[str, Iterable[str]]
 ) -> SlotValues:
-    """Rasa's synonyms are in the list "", and go to each slot that has one of their phrases."""
+    """Rasa's synonyms name no slot, and go to each slot that has one of their phrases."""
     gathered = ValueLists()
     for slot in slots:
         own = [
@@ -99,7 +95,7 @@ def exported_values(
         shared = [
             (table.name, value, synonyms)
             for table in tables
-            for value, synonyms in table.lists.get("", ())
+            for value, synonyms in table.lists.get(SHARED_LIST, ())
             if not known.isdisjoint(map(phrase_key, [value, *synonyms]))
         ]
         # A lookup table lists synonyms as if they were values.

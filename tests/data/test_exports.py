@@ -13,7 +13,6 @@ EXPORTS = Path(__file__).with_name("exports")
 CASES = json.loads((EXPORTS / "expected.json").read_text("utf-8"))
 REFUSED = (
     "class-folders-of-tables",
-    "conll-intents",
     "hf-arrow-folder",
     "label-first-word",
     "parallel-files",

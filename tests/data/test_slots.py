@@ -8,6 +8,7 @@ from ondevice.data.examples import Example, Span
 from ondevice.data.markup import marked_up, parse_markup
 from ondevice.data.store import ExampleStore
 from ondevice.data.values import merged, read_values
+from ondevice.demonstration import INTENTS
 
 ROOMS = {"room": {"kitchen": ("the galley", "scullery"), "hall": ()}, "power": {"off": ()}}
 
@@ -130,6 +131,13 @@ def test_split_keeps_the_markup(read, tmp_path, format):
 )  # fmt: skip
 def test_lists_of_values(file, name, content):
     assert read_values(file(name, content)) == ROOMS
+
+
+def test_the_demo_has_slots_beside_its_plain_texts(read):
+    assert read(INTENTS, slots=True) == read(INTENTS)
+    summary = summarize(INTENTS, slots=True, values=INTENTS.with_name("values.csv"))
+    assert "the galley" in summary.values["room"]["kitchen"]
+    assert not summary.warnings
 
 
 def test_a_synonym_has_one_meaning(file):

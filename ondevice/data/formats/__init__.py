@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ondevice.data.columns import Wanted, bare, names_in
+from ondevice.data.formats.conll import is_conll, take_conll
 from ondevice.data.formats.delimited import delimited_rows
 from ondevice.data.formats.fasttext import is_fasttext, take_fasttext
 from ondevice.data.formats.folders import take_folder
@@ -15,7 +16,7 @@ from ondevice.data.formats.grid import take_grid
 from ondevice.data.formats.json_records import take_json
 from ondevice.data.formats.memory import take_memory
 from ondevice.data.formats.parquet import ARROW_REMEDY, take_parquet
-from ondevice.data.formats.rasa import rasa_rows, take_rasa
+from ondevice.data.formats.rasa import SECTION, markdown_rows, rasa_rows, take_rasa
 from ondevice.data.formats.table import Table, peek
 from ondevice.data.formats.text_file import (
     YAML_SUFFIXES,
@@ -40,9 +41,6 @@ _UNREAD = {
     b"version https://git-lfs": "only a pointer of Git LFS. Fetch the file with `git lfs pull`",
 }
 _JSON_START = re.compile(r'[ \t]*+(\[?\s*+\{\s*+("|$)|\[\s*+($|\[\s*+"))')
-# Numbered words below their sentence, or words with tags and an empty line after a sentence.
-_TAGGED = r"((\S++[ \t])+(O|[BI]-\S+)\n)"
-_CONLL = re.compile(rf"(#.*\n)+1\t\S+\t.*\n2\t|(?=[\s\S]*\sB-){_TAGGED}+\n{_TAGGED}")
 
 
 def _are_plain_lines(wanted: Wanted, head: list[tuple[int, str]]) -> bool:
@@ -63,9 +61,11 @@ def _take_text(table: Table, pieces: Iterator[str], suffix: str) -> None:
     start, pieces = peek(pieces)
     if suffix in (".json", ".jsonl", ".ndjson") or (start and _JSON_START.match(start[0])):
         return take_json(table, pieces, lines=suffix in (".jsonl", ".ndjson"))
-    if suffix.startswith(".conll") or _CONLL.match("".join(start)):
-        raise OndeviceError(f"{table.name} has one word a line, as in CoNLL. Give one text a row.")
     head, lines = peek(numbered_lines(pieces, table))
+    if suffix.startswith((".conll", ".iob", ".bio")) or is_conll("".join(start)):
+        return take_conll(table, lines)
+    if suffix == ".md" and any(SECTION.match(line) for _, line in head):
+        return take_rasa(table, markdown_rows(lines, table))
     is_table = suffix in (".csv", ".tsv")
     if is_fasttext(head, is_table):
         return take_fasttext(table, head, lines)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Callable
 
 from ondevice.data.cells import MISSING, Row, as_text, leaves, look_up
@@ -24,6 +25,14 @@ def is_label_studio_task(row: Row) -> bool:
     """Another table may have columns of these names, with plain cells in them."""
     annotations = row.get("annotations", row.get("completions", ""))
     return isinstance(row.get("data"), dict) and not isinstance(annotations, str)
+
+
+def label_studio_regions(task: Row, table: Table) -> list[Row]:
+    """The spans of the annotation that gives the label, or else of the first."""
+    chosen = re.match(r"\w+(\[-?\d+\])\.result", table.label[0])
+    results = look_up(task, _results_path(task).replace(".", f"{chosen[1] if chosen else '[0]'}."))
+    values = (result.get("value") for result in leaves(results) if isinstance(result, dict))
+    return [value for value in values if isinstance(value, dict) and value.get("labels")]
 
 
 def annotation_tool(table: Table) -> tuple[list[str], Callable[[Table, Rows], Rows]]:
@@ -76,6 +85,8 @@ def _flat_answer(table: Table) -> list[str]:
 
     def could_be(key: str) -> bool:
         if is_bookkeeping(key) or key in ("agreement", "was_cancelled", *table.wanted.text):
+            return False
+        if key in table.slot_columns:
             return False
         given = [row for row in table.sample if as_text(row.get(key))]
         is_few = len({as_text(row[key]) for row in given}) <= max(len(given) // 2, _FEW_CLASSES)
@@ -163,7 +174,10 @@ def _doccano_rows(table: Table, rows: Rows) -> Rows:
     for number, row in rows:
         value = look_up(row, label)
         if isinstance(value, list) and any(isinstance(item, list) for item in value):
-            raise table.error("the labels mark spans. Export a classification project.")
+            raise table.error(
+                "the labels mark spans, and no text has a class. Export a project of "
+                "classification, or of intent detection and slot filling."
+            )
         if table.wanted.multi_label and not any(map(as_text, leaves(value))):
             table.skip(
                 number, f"{UNREACHED} (doccano does not tell them from examples of no label)"

@@ -9,15 +9,20 @@ from typing import Any
 
 from ondevice.data.cells import Row, as_text, leaves, look_up
 from ondevice.data.columns import bare
+from ondevice.data.discretion import named
 from ondevice.data.examples import FALLBACK
 from ondevice.data.formats.choosing import take_records
 from ondevice.data.formats.table import Rows, Table
 from ondevice.data.formats.text_file import whole_file
 from ondevice.data.formats.utterances import filled, listed
+from ondevice.data.formats.value_lists import add_list
 from ondevice.errors import OndeviceError
 
 _USER_SAYS = re.compile(r"(.+)_usersays_[\w-]+\.json")
-_SLOT = re.compile(r"\{(?:(?P<words>[^{}|]+)\|[^{}]+|(?P<slot>[^{}]+))\}")  # or {some words|slot}
+_ENTRIES = re.compile(r"(.+)_entries_[\w-]+\.json")
+_REFERENCE = re.compile(r"(?<!\w)@\w")
+# {slot}, or {some words|slot}
+_SLOT = re.compile(r"\{(?:(?P<words>[^{}|]+)\|(?P<named>[^{}]+)|(?P<slot>[^{}]+))\}")
 _AZURE_FIELDS = {"text", "intent", "entities", "language", "dataset"}
 
 
@@ -46,14 +51,23 @@ def _amazon(table: Table, model: Row, column: str) -> Iterator[Row]:
     table.has_intents, table.wanted = True, replace(table.wanted, text=(column,))
     kinds = _objects(model.get("types"), model.get("slotTypes"))
     values = {bare(as_text(kind.get("name"))): list(_values(kind)) for kind in kinds}
+    for kind in kinds:
+        if (name := bare(as_text(kind.get("name")))) not in table.lists:
+            add_list(table, name, list(kind.values()))
     for intent in _objects(model.get("intents", [model])):
-        slots = {}
+        slots, types = {}, {}
         for slot in _objects(intent.get("slots")):
-            kind = slot.get("type", slot.get("slotType", slot.get("slotTypeName")))
-            slots[as_text(slot.get("name"))] = values.get(bare(as_text(kind)), [])
-        if any(not slots[name] and f"{{{name}}}" in as_text(intent.get(column)) for name in slots):
-            table.notes.append("left out the placeholders of slots that it lists no values for")
-        yield intent | {column: filled(intent.get(column), _SLOT, slots)}
+            own = bare(as_text(slot.get("type", slot.get("slotType", slot.get("slotTypeName")))))
+            name = as_text(slot.get("name"))
+            slots[name], types[name] = values.get(own, []), own
+        for name in slots:
+            if not slots[name] and f"{{{name}}}" in as_text(intent.get(column)):
+                table.notes.append(
+                    f"the slot {named(name)} is not learned, as its type lists no values. Add some"
+                    if table.wanted.slots
+                    else "left out the placeholders of slots that it lists no values for"
+                )
+        yield intent | {column: filled(intent.get(column), _SLOT, slots, types)}
 
 
 def _lex_v2(table: Table, intent: Any, folder: Path) -> Iterator[Row]:
@@ -119,10 +133,22 @@ def _dialogflow(table: Table, paths: Iterable[Path]) -> Iterator[Row]:
         yield {"name": about.stem} | intent | {"userSays": _load(path, table)}
 
 
+def _dialogflow_lists(table: Table, paths: Iterable[Path]) -> None:
+    """Patterns are no values, nor are the entries of a composite entity, such as `@size:size`."""
+    for path in paths:
+        if entity := _ENTRIES.fullmatch(path.name):
+            about = path.with_name(f"{entity[1]}.json")
+            fields: Row = dict(*_objects([about.exists() and _load(about, table)]))
+            entries = _objects(_load(path, table)) if not fields.get("isRegexp") else []
+            plain = [each for each in entries if not _REFERENCE.search(as_text(each.get("value")))]
+            add_list(table, fields.get("name", entity[1]), plain)
+
+
 def take_agent(table: Table, files: Sequence[Path]) -> bool:
     """Whether these files are an unzipped export of Dialogflow ES or Lex V2."""
     if says := [path for path in files if _USER_SAYS.fullmatch(path.name)]:
         table.format, intents = "Dialogflow", _dialogflow(table, says)
+        _dialogflow_lists(table, files if table.wanted.slots else ())
     elif lex := [path for path in files if path.name == "Intent.json"]:
         each = (_lex_v2(table, _load(path, table), path.parent) for path in lex)
         table.format, intents = "Lex", (intent for found in each for intent in found)

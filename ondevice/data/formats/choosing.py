@@ -9,6 +9,7 @@ from ondevice.data.cells import Row, as_text, look_up, steps_of
 from ondevice.data.columns import HEADINGS, LABELS, REVIEW, TEXTS, bare, is_bookkeeping, last_word
 from ondevice.data.discretion import named, quoted
 from ondevice.data.formats.annotations import annotation_tool
+from ondevice.data.formats.entities import slot_columns
 from ondevice.data.formats.table import Table, peek, some
 from ondevice.data.formats.utterances import spread_intents
 
@@ -114,7 +115,7 @@ def _is_label_of(labels: list[str], texts: list[str]) -> bool:
 def _guess(table: Table, text: list[str], label: list[str]) -> tuple[list[str], list[str]]:
     labelled = table.wanted.labelled
     needed = (not text) + (labelled and not label)
-    spare = _spare(table, text + label, needed)
+    spare = _spare(table, text + label + table.slot_columns, needed)
     found = [(spare, label)] if len(spare) == needed == 1 and not text else []
     if not label and len(spare) == 2 - bool(text):
         pairs = [(text or [a], [b]) for a, b in zip(spare[::-1], spare, strict=True)]
@@ -147,16 +148,17 @@ def choose_columns(table: Table) -> None:
         table.wanted = replace(wanted, text=wanted.otherwise[0], label=wanted.otherwise[1])
     spread_intents(table)
     wanted = table.wanted
+    table.slot_columns = slot_columns(table)
     answer, review = annotation_tool(table)
     text = _all_asked(table, wanted.text, "text")
     label = _all_asked(table, wanted.label or answer, "label") if wanted.labelled else []
     if both := set(text) & set(label):
         raise table.error(f"{some(both)} is both the text and the label. Name two columns.")
-    text = text or _usual_text(table, label)
+    text = text or _usual_text(table, label + table.slot_columns)
     if wanted.labelled and not label:
-        found = _usual(
-            table, ["labels", "label"] if wanted.multi_label else ["label"], LABELS, text
-        )
+        own = ["labels", "label"] if wanted.multi_label else ["label"]
+        found = _usual(table, own, LABELS, text + table.slot_columns)
+        found = found or _usual(table, own, LABELS, text)
         label = table.only(found, "the label", "--label-column")
     is_chosen = text and (label or not wanted.labelled)
     table.text, table.label = (text, label) if is_chosen else _guess(table, text, label)

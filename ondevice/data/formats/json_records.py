@@ -13,10 +13,11 @@ from ondevice.data.formats.annotations import is_label_studio_task
 from ondevice.data.formats.chatbots import azure_rows, exported_intents
 from ondevice.data.formats.choosing import take_records
 from ondevice.data.formats.grid import take_grid
-from ondevice.data.formats.memory import column_rows
+from ondevice.data.formats.memory import column_rows, spacy_row
 from ondevice.data.formats.table import Rows, Table, some
 from ondevice.data.formats.text_file import up_to_limit
 from ondevice.data.formats.utterances import is_intent, is_labelled, name_column
+from ondevice.data.formats.value_lists import take_lists
 from ondevice.data.limits import MOST_CHARACTERS, too_long
 from ondevice.errors import OndeviceError
 
@@ -115,6 +116,7 @@ def _unwrapped(document: Row, table: Table) -> Iterable[Any]:
     """The rows in a file that is one object."""
     values, named = list(document.values()), names_in(list(document), table.wanted)
     lists = dict(_lists(document))
+    take_lists(table, document)
     if table.part in lists:
         part, table.part = table.part, None
         return lists[part]
@@ -158,8 +160,8 @@ def take_json(table: Table, pieces: Iterator[str], lines: bool) -> None:
     head = list(itertools.islice(items, 2))
     if len(head) == 1 and table.unit == "line" and isinstance(head[0][1], dict):
         table.unit, head = "item", list(enumerate(_unwrapped(head[0][1], table), 1))
-    items = itertools.chain(head, items)
-    if head and isinstance(head[0][1], list):
+    items = ((number, spacy_row(item) or item) for number, item in itertools.chain(head, items))
+    if head and isinstance(head[0][1], list) and not spacy_row(head[0][1]):
         rows = ((number, item if isinstance(item, list) else [item]) for number, item in items)
         take_grid(table, ((number, list(map(as_text, cells))) for number, cells in rows))
     else:

@@ -96,11 +96,19 @@ def _pandas_rows(frame: Any, name: str) -> Iterator[Row]:
             yield dict(zip(keys, cells, strict=True))
 
 
+def spacy_row(item: Any) -> Row | None:
+    match item:
+        case (str(text), {"entities": [*_]} | {"cats": {}} as fields):
+            return {"text": text, **fields}
+    return None
+
+
 def _row(item: Any, number: int, table: Table) -> Row:
     if isinstance(item, Example) and isinstance(item.label, str):
         is_read = type(item) is not Example  # Its brackets are text, as its markup is gone.
         text = annotated(item.text, item.spans) if is_read else item.text
         return {"text": text, "label": item.labels}
+    item = spacy_row(item) or item
     if hasattr(item, "_asdict"):
         item = item._asdict()
     if isinstance(item, Mapping):

@@ -1,14 +1,19 @@
-"""Intents in YAML: Rasa's NLU training data, and Home Assistant's tests."""
+"""Rasa's NLU training data in YAML or Markdown, and Home Assistant's tests."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from ondevice.data.formats.table import Rows, Table, peek
-from ondevice.data.formats.text_file import YAML_SUFFIXES, suffix_of, whole_file
+from ondevice.data.formats.table import SHARED_LIST, Rows, Table, peek
+from ondevice.data.formats.text_file import YAML_SUFFIXES, Line, suffix_of, whole, whole_file
 from ondevice.data.formats.utterances import utterance_text
+from ondevice.data.spans import Annotated
 from ondevice.errors import OndeviceError, missing_extra
 
+SECTION = re.compile(r"\s*+##\s*+(intent|synonym|lookup|regex)\s*+:(.*)")
+
+_COMMENT = re.compile(r"<!--.*?(-->|\Z)", re.DOTALL)
 _MOST_NODES = 300_000
 
 
@@ -56,6 +61,33 @@ def _texts(examples: Any, table: Table) -> Iterator[tuple[int, str]]:
         yield item.start_mark.line + 1, node.value if node.id == "scalar" else ""
 
 
+def _add_list(table: Table, kind: str, name: str, phrases: list[str]) -> None:
+    if kind == "synonym":
+        table.lists.setdefault(SHARED_LIST, []).append((name, phrases))
+    else:
+        table.lists.setdefault(name, []).extend((phrase, []) for phrase in phrases)
+
+
+def markdown_rows(lines: Iterable[Line], table: Table) -> Rows:
+    """As Rasa 1 wrote them."""
+    text = whole((f"{line}\n" for _, line in lines), table.name)
+    text, kind, name = _COMMENT.sub(lambda comment: "\n" * comment[0].count("\n"), text), "", ""
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if line.startswith("##"):
+            kind, name = (
+                map(str.strip, head.groups()) if (head := SECTION.match(line)) else ("", "")
+            )
+        elif not line.startswith(("-", "*", "+")):
+            if line and kind == "intent":
+                table.skip(number, "of examples with no dash in front")
+            elif line and kind == "lookup" and table.wanted.slots:
+                table.notes.append("left out the lookup tables that are files of their own")
+        elif kind == "intent":
+            yield number, {"text": utterance_text(line[1:]), "label": name}
+        elif kind in ("synonym", "lookup"):
+            _add_list(table, kind, name, [line[1:]])
+
+
 def rasa_rows(text: str, table: Table) -> Rows:
     documents = (node.value for node in yaml_nodes(text, table) if node.id == "mapping")
     lists = [v for pairs in documents for k, v in pairs if k.value in ("nlu", "tests")]
@@ -64,14 +96,19 @@ def rasa_rows(text: str, table: Table) -> Rows:
         fields, line = _fields(block), block.start_mark.line + 1
         intent, examples = fields.get("intent"), fields.get("examples", fields.get("sentences"))
         intent = intent and _fields(intent).get("name", intent)
-        if not intent or not examples or intent.id != "scalar":
+        kind = next((k for k in ("synonym", "lookup") if k in fields and table.wanted.slots), None)
+        name = fields[kind] if kind else intent
+        if not name or not examples or name.id != "scalar":
             table.count("skipped synonyms and other blocks without an intent in {rows}", line)
         elif examples in read:  # Aliases could multiply a small file without end.
             raise table.error("an alias repeats examples. Write them out.", line)
         else:
             read.add(examples)
-            for number, example in _texts(examples, table):
-                yield number, {"text": utterance_text(example), "label": intent.value}
+            texts = _texts(examples, table)
+            if kind:
+                _add_list(table, kind, name.value, [phrase for _, phrase in texts])
+            for number, example in texts:
+                yield number, {"text": utterance_text(example), "label": name.value}
 
 
 def take_rasa(table: Table, rows: Rows) -> None:
@@ -86,7 +123,10 @@ def rasa_folder_rows(table: Table, paths: Iterable[Path]) -> Rows:
         if suffix_of(path) not in YAML_SUFFIXES:
             table.notes.append(f"skipped the {path.suffix} files, which are not YAML")
             continue
-        own = Table(str(path), table.wanted)
-        yield from rasa_rows(whole_file(path, own), own)
+        own = Table(str(path), table.wanted, lists=table.lists)
+        for number, row in rasa_rows(whole_file(path, own), own):
+            if isinstance(row["text"], Annotated):
+                row["text"].place = own.at(number)
+            yield number, row
         table.skipped += own.skipped
         table.notes += [warning.removesuffix(".") for warning in own.warnings()]

@@ -16,6 +16,8 @@ _log = logging.getLogger(__name__)
 
 Rows = Iterator[tuple[int, Row]]  # each with its number
 
+SHARED_LIST = ""  # the name among `lists` of synonyms that are for any slot
+
 _Item = TypeVar("_Item")
 _MOST_NAMED = 12
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 1000, 2_000_000
@@ -44,6 +46,8 @@ class Table:
     # The export's lists, each value with its synonyms, and the lists that each slot takes.
     lists: dict[str, list[tuple[str, list[str]]]] = field(default_factory=dict)
     kinds: dict[str, dict[str, None]] = field(default_factory=dict)
+    matched: dict[str, str] = field(default_factory=dict)  # phrases that are a slot anywhere
+    slot_columns: list[str] = field(default_factory=list)
     first_marked: int | None = None  # the first row with slots, if none were wanted
     notes: list[str] = field(default_factory=list)
     used: int = 0  # rows that became examples

@@ -9,9 +9,11 @@ from typing import Any
 from ondevice.data.cells import Row, as_text, is_phrase, look_up
 from ondevice.data.columns import is_label_name, is_text_name, last_word
 from ondevice.data.discretion import quoted
-from ondevice.data.examples import FALLBACK
+from ondevice.data.examples import FALLBACK, Example, Span
+from ondevice.data.formats.offsets import has_marks
 from ondevice.data.formats.table import Rows, Table
-from ondevice.data.spans import Annotated
+from ondevice.data.markup import marked_up
+from ondevice.data.spans import Annotated, Marked, annotated, concatenated
 
 # By the last word of a field's name, so that `sampleUtterances` and `userSays` count.
 _EXAMPLES = frozenset(
@@ -27,6 +29,18 @@ _FALLBACK_MARKS = ("fallbackIntent", "isFallback", "is_fallback")  # Dialogflow'
 _DISTINCT_SHARE = 0.8  # of labels among intents, one of which may be listed twice
 # [words](entity), [words]{"entity": ...} and [words][{"entity": ...}, ...]
 _ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()]++\)|\{[^{}]++\}|\[\s*\{[^\[\]]++\])")
+
+
+def _fragment_slot(part: Mapping[str, Any]) -> tuple[str, str]:
+    """Its name and its entity, as Snips or Dialogflow has them. Both are empty between slots."""
+    name, kind = (
+        next((as_text(part[key]) for key in keys if part.get(key)), "").removeprefix("@")
+        for keys in (
+            ("slot_name", "alias", "parameterId"),
+            ("entity", "meta", "entityType", "entity_type"),
+        )
+    )
+    return ("", "") if kind == "sys.ignore" else (name or kind, kind or name)
 
 
 def utterance_text(item: Any) -> str | None:
@@ -47,19 +61,38 @@ def utterance_text(item: Any) -> str | None:
     if all(isinstance(token, str) for token in item):
         return " ".join(item)
     if all(isinstance(part, Mapping) and isinstance(part.get("text"), str) for part in item):
-        return "".join(part["text"] for part in item)
+        named = [(part["text"], *_fragment_slot(part)) for part in item]
+        parts = ((text, [Span(name, 0, len(text))] if name else []) for text, name, _ in named)
+        return annotated(*concatenated(parts), {name: kind for _, name, kind in named if name})
     return None
 
 
-def filled(utterances: Any, marks: re.Pattern[str], slots: Mapping[str, list[str]]) -> list[str]:
+def filled(
+    utterances: Any,
+    marks: re.Pattern[str],
+    slots: Mapping[str, list[str]],
+    kinds: Mapping[str, str] = {},
+) -> list[str]:
     """With a value in each placeholder, or none. The text picks it, so that a split stays put."""
 
     def value(mark: re.Match[str]) -> str:
         values = slots.get(mark["slot"]) or [mark.groupdict().get("words") or ""]
         return values[zlib.crc32(ascii((mark.string, mark.start())).encode()) % len(values)]
 
-    texts = (marks.sub(value, utterance_text(item) or "") for item in listed(utterances))
-    return [" ".join(text.split()) for text in texts]
+    def fill(template: str) -> str:
+        parts: list[Marked] = []
+        at = 0
+        for mark in marks.finditer(template):
+            words, name = " ".join(value(mark).split()), mark["slot"] or mark["named"]
+            spans = [Span(name.strip(), 0, len(words))] if words else []
+            parts += [(template[at : mark.start()], ()), (words, spans)]
+            at = mark.end()
+        text, found = concatenated([*parts, (template[at:], ())])
+        made = annotated(" ".join(text.split()), (), kinds)
+        made.markup = " ".join(marked_up(Example(text, "").with_spans(found)).split())
+        return made
+
+    return [fill(utterance_text(item) or "") for item in listed(utterances)]
 
 
 def listed(value: Any) -> list[Any]:
@@ -129,7 +162,9 @@ def _one_row_each(table: Table, intents: Rows, column: str, label: str | None) -
                     f"path to it, as in {column}.text.",
                     number,
                 )
-            yield number, row | {column: text}
+            fields = item.values() if isinstance(item, Mapping) and table.wanted.labelled else ()
+            marks = next(filter(has_marks, fields), None)
+            yield number, row | ({"entities": marks} if marks else {}) | {column: text}
 
 
 def spread_intents(table: Table) -> None:

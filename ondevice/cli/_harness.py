@@ -31,6 +31,9 @@ def test_set_options(command: Callable[..., Any]) -> Callable[..., Any]:
         type=PATH,
         help="A TSV table, misspelling and correct, for natural noise. [default: codespell's]",
     )(threshold_option(command))
+    command = click.option(
+        "--slots", is_flag=True, help="Read the slots' markup, even if no FILE has slots."
+    )(command)
     return click.option(
         "--data",
         type=PATH,

@@ -21,8 +21,12 @@ from ondevice.text.printing import is_watched
 @click.option("--max-size", metavar="SIZE", help="As in 300kB. [default: a tenth more than before]")
 @click.option("--min-accuracy", metavar="SHARE", help="On clean text, as in 90%.")
 @click.option("--max-drop", metavar="SHARE", help="From clean text to the worst noise, as in 5%.")
+@click.option("--min-slot-f1", metavar="SHARE", help="On clean text, as in 80%.")
+@click.option(
+    "--min-frame-accuracy", metavar="SHARE", help="Of clean texts with class and slots all right."
+)
 @click.option("--must-pass", type=PATH, help="A table of rows to be right and sure, or `not sure`.")
-@click.option("--retire", multiple=True, metavar="LABEL", help="A label removed on purpose.")
+@click.option("--retire", multiple=True, metavar="NAME", help="A label or slot removed on purpose.")
 @click.option("--junit", type=PATH, help="Write JUnit XML to this file.")
 @click.option("--markdown", type=PATH, help="Write a Markdown summary to this file.")
 @click.option(

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +20,7 @@ from ondevice.cli._options import (
 )
 from ondevice.projection.cutting import folding_of, is_cut
 from ondevice.runtime import load_classifier, load_corrector
-from ondevice.runtime.answers import Answering, Prediction
+from ondevice.runtime.answers import Answering, Prediction, Slot
 from ondevice.runtime.choice import Runtime
 from ondevice.text.decoding import UNDECODED
 from ondevice.text.nfc import nfc
@@ -83,6 +83,20 @@ def _weighted(explanation: "Explanation", coloured: bool = False) -> str:
     return " ".join(shown)
 
 
+def _marked(text: str, slots: Sequence[Slot], coloured: bool = False) -> str:
+    """The text with each slot as in [kitchn](room:kitchen)."""
+    pieces, at = [], 0
+    for slot in slots:
+        meaning = slot.name if slot.value is None else f"{slot.name}:{slot.value}"
+        mark = printable(f"[{slot.text}]({meaning})")
+        pieces += [
+            printable(text[at : slot.start]),
+            click.style(mark, "cyan") if coloured else mark,
+        ]
+        at = slot.end
+    return "".join(pieces) + printable(text[at:])
+
+
 class _Answers:
     """The three forms of a batch's answers: lines, JSON and a table's new columns."""
 
@@ -107,6 +121,13 @@ class _Answers:
             for row, text in zip(rows, texts, strict=True):
                 yield row, self._model.explain(text, self._label)
 
+    def _parsed(
+        self, rows: list[Any], texts: list[str]
+    ) -> Iterator[tuple[Any, str, tuple[Slot, ...]]]:
+        if self._model.slot_names:
+            for row, text in zip(rows, texts, strict=True):
+                yield row, text, self._model.parse(text).slots
+
     def lines(self, texts: list[str]) -> list[str]:
         def pair(found: Prediction) -> str:
             label = " ".join(found.label.replace("\t", " ").splitlines())
@@ -119,6 +140,9 @@ class _Answers:
         # Windows Terminal draws colours, where the older console would print their codes.
         has_colours = on_terminal and (os.name != "nt" or "WT_SESSION" in os.environ)
         coloured = has_colours and not os.environ.get("NO_COLOR")
+        for cells, text, slots in self._parsed(lines, texts):
+            if cells:  # A line with no label stays empty.
+                cells.append(_marked(text, slots, coloured))
         for cells, explanation in self._explained(lines, texts):
             cells.append(_weighted(explanation, coloured))
         return list(map("\t".join, lines))
@@ -129,6 +153,8 @@ class _Answers:
             return _fields(ranked[0]) | listed
 
         rows = list(map(fields, self._ranked(texts)))
+        for row, _, slots in self._parsed(rows, texts):
+            row["slots"] = [slot._asdict() for slot in slots]
         for row, explanation in self._explained(rows, texts):
             row["words"] = list(map(dataclasses.asdict, explanation))
         return list(map(json.dumps, rows))
@@ -147,6 +173,8 @@ class _Answers:
             return cells | {"sure": ranked[0].sure}
 
         rows = list(map(row, self._ranked(texts)))
+        for added, text, slots in self._parsed(rows, texts):
+            added["slots"] = _marked(text, slots)
         for added, explanation in self._explained(rows, texts):
             added["words"] = _weighted(explanation)
         return rows
@@ -155,7 +183,7 @@ class _Answers:
 @click.command()
 @click.argument("file", type=PATH)
 @click.argument("texts", metavar="[TEXT]...", nargs=-1)
-@click.option("--json", "as_json", is_flag=True, help="Print label, score and sure as JSON.")
+@click.option("--json", "as_json", is_flag=True, help="Print label, score, sure and slots as JSON.")
 @click.option("--top-k", type=click.IntRange(1), help="Give this many labels, best first.")
 @threshold_option
 @click.option("--explain", is_flag=True, help="Add each word's weight for or against the answer.")
@@ -189,7 +217,8 @@ def command(
 
     Each gets one line: its label and score, and on a terminal "(not sure)" if it is not. A
     multi-label FILE gives every sure label. With --threshold, the line has only labels that reach
-    it, and so may be empty. Put -- before a TEXT that starts with a dash.
+    it, and so may be empty. A FILE with slots adds the text, with them marked. Put -- before a
+    TEXT that starts with a dash.
     """
     if samples != 1 and corrector is None:
         raise click.UsageError("--samples draws from a corrector. Add --corrector english.")

@@ -1,9 +1,21 @@
 """Micro-F1, by which training chooses a model and the harness measures it."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ondevice.data.examples import split_labels
+
+
+def label_matrix(labels: Sequence[str], classes: Iterable[str]) -> NDArray[np.bool_]:
+    """`[rows, classes]`: whether the row has the class. Any other label has no column."""
+    columns = {name: column for column, name in enumerate(classes)}
+    found = np.zeros((len(labels), len(columns)), bool)
+    for row, label in zip(found, labels, strict=True):
+        row[[columns[name] for name in split_labels(label) if name in columns]] = True
+    return found
 
 
 def micro_f1(

@@ -75,6 +75,7 @@ def evaluate(
     label_column: Columns = None,
     label_map: LabelMap = None,
     multi_label: bool = False,
+    slots: bool = False,
     encoding: str | None = None,
     quote_text: bool = True,
     progress: bool = False,
@@ -93,7 +94,9 @@ def evaluate(
     if corrector is not None:
         first = open_corrector(corrector)
         predictors = [each for alone in predictors for each in (alone, chain(first, alone))]
-    reading = Reading(text_column, label_column, renames or None, multi_label, encoding)
+    reading = Reading(
+        text_column, label_column, renames or None, multi_label, encoding, slots=slots
+    )
     with quoting(quote_text):
         rows = read_test_rows(predictors, data, out_of_scope, reading)
     task, examples = rows.task, rows.examples

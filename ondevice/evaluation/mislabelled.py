@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ondevice.data.discretion import short_name
 from ondevice.data.doubt import DOUBTFUL, Values, doubts
 from ondevice.data.examples import Example, text_key
+from ondevice.data.f1 import label_matrix
 from ondevice.data.table_writer import table_format, table_writer
 from ondevice.errors import OndeviceError, missing_extra
 from ondevice.evaluation.predictors import Predictor
@@ -33,14 +33,6 @@ def require_scores(predictor: Predictor, path: PathLike) -> None:
         )
 
 
-def _truths(examples: Sequence[Example], classes: Sequence[str]) -> NDArray[np.bool_]:
-    found = np.zeros((len(examples), len(classes)), bool)
-    columns = {name: place for place, name in enumerate(classes)}
-    for row, example in zip(found, examples, strict=True):
-        row[[columns[name] for name in example.labels if name in columns]] = True
-    return found
-
-
 def _left_out_scores(
     examples: Sequence[Example], classes: Sequence[str], multi_label: bool
 ) -> Values:
@@ -58,7 +50,8 @@ def _left_out_scores(
     for part in np.array_split(np.arange(len(distinct)), 1 + len(distinct) // _ROWS_A_JUDGE):
         own, rows = zip(*(distinct[i] for i in part), strict=True)
         texts = [text[: spec.DEFAULT_MAX_BYTES] for text, _ in rows]
-        head = Head(Letters(texts, spec.Folding.KANA)(texts), _truths(rows, classes), multi_label)
+        truths = label_matrix([label for _, label in rows], classes)
+        head = Head(Letters(texts, spec.Folding.KANA)(texts), truths, multi_label)
         scores |= zip(own, head.probabilities(head.left_out), strict=True)
     return np.array([scores[key] for key in keys])
 
@@ -70,14 +63,14 @@ def write_mislabelled(
 
     A model agrees with the wrong labels that it has learnt, and so cannot judge its own rows.
     """
-    examples, multi_label = rows.examples, rows.multi_label
-    if predictor and predictor.scores:
-        classes = list(predictor.labels or ())
+    examples, multi_label, threshold = rows.examples, rows.multi_label, 0.5
+    if predictor and predictor.scores and predictor.threshold is not None:
+        classes, threshold = list(predictor.labels or ()), predictor.threshold
         scores = np.array([predictor.scores(text) for text, _ in examples])
     else:
         classes = sorted({name for example in examples for name in example.labels})
         scores = _left_out_scores(examples, classes, multi_label)
-    truths, known = _truths(examples, classes), set(classes)
+    truths, known = label_matrix([label for _, label in examples], classes), set(classes)
     is_known = np.array([known.issuperset(example.labels) for example in examples])
     chances = np.ones(len(examples))
     chances[is_known] = doubts(scores[is_known], truths[is_known], multi_label)
@@ -88,7 +81,7 @@ def write_mislabelled(
     with staged_file(path) as scratch, table_writer(scratch.parent, columns) as writer:
         for i in sorted(listed, key=lambda i: -chances[i] * is_known[i]):
             example, (source, _, line), top = examples[i], rows.places[i], scores[i].argmax()
-            said = tuple(classes[each] for each in np.flatnonzero(scores[i] >= 0.5))
+            said = tuple(classes[each] for each in np.flatnonzero(scores[i] >= threshold))
             shown = (example.labels, said) if multi_label else (example.label, classes[top])
             figures = round(float(scores[i, top]), 4), round(chances[i], 4) if is_known[i] else None
             cells = (example.text, *shown, *figures, names[source], line)

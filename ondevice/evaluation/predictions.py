@@ -17,6 +17,7 @@ from tqdm import tqdm
 from ondevice.data.examples import is_not_sure, split_labels
 from ondevice.evaluation.conditions import CLEAN, Condition
 from ondevice.evaluation.predictors import Output, Predictor, remembering
+from ondevice.evaluation.slots import SlotMatches, marks_of
 from ondevice.evaluation.testset import Runs, TestSet
 from ondevice.evaluation.worst_case import worst_texts
 
@@ -31,6 +32,7 @@ class Predictions:
     texts: Runs
     outputs: list[list[Output]]  # [run][row]
     truths: list[str]
+    slots: SlotMatches | None = None  # if the model looks for slots, and the rows have some
 
     @functools.cached_property
     def labels(self) -> Runs:
@@ -105,7 +107,7 @@ class ModelPredictions:
             return False
         noisy, texts, outputs = self.conditions[condition], self.test_set.clean, self.clean.outputs
         moved = [
-            self.predictor.threshold is None or run_outputs[row] != outputs[0][row]
+            self.predictor.threshold is None or _read(run_outputs[row]) != _read(outputs[0][row])
             for run, run_outputs in zip(noisy.texts, noisy.outputs, strict=True)
             for row, text in enumerate(run)
             if text != texts[row]
@@ -117,6 +119,11 @@ class ModelPredictions:
         test_set = dataclasses.replace(self.test_set, texts=texts)
         conditions = {condition: self.conditions[condition] for condition in texts}
         return dataclasses.replace(self, test_set=test_set, conditions=conditions)
+
+
+def _read(output: Output) -> object:
+    """Without the slots' offsets, which even noise that is folded away may move."""
+    return output._replace(slots=None), [(slot.name, slot.score) for slot in output.slots or ()]
 
 
 def matching_words(words: list[str], others: list[str]) -> list[bool]:
@@ -159,7 +166,11 @@ def predict_test_set(
     predict_batch, by_condition = remembering(predictor, {}).predict_batch, {}
     for condition, runs in bar(test_set.texts.items(), desc=predictor.name, unit=" conditions"):
         runs = runs or [[found[condition.level - 1] for found in worst]]
-        by_condition[condition] = Predictions(runs, [*map(predict_batch, runs)], test_set.truths)
+        outputs, slots = list(map(predict_batch, runs)), None
+        if test_set.spans and outputs[0][0].slots is not None:
+            found = [[marks_of(output.slots or ()) for output in run] for run in outputs]
+            slots = SlotMatches(list(map(test_set.slots_in, runs)), found)
+        by_condition[condition] = Predictions(runs, outputs, test_set.truths, slots)
     if predictor.threshold is None:
         return ModelPredictions(predictor, test_set, by_condition, [], [])
     refused = test_set.refusals

@@ -17,6 +17,7 @@ from ondevice.errors import OndeviceError, require_choice
 from ondevice.export.training_texts import trained_share
 from ondevice.projection.cutting import folding_of
 from ondevice.runtime import open_file, resolved
+from ondevice.runtime.answers import Slot
 from ondevice.runtime.choice import RUNTIMES, Runtime
 from ondevice.runtime.classifier import Classifier
 from ondevice.runtime.container import Source, read_model_file
@@ -38,6 +39,7 @@ class Output(NamedTuple):
     top: str = ""
     score: float = 0.0  # the top class's
     sure: bool = False
+    slots: tuple[Slot, ...] | None = None  # None if the model does not look for any
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Predictor:
     task: Task | None = None
     bytes: int | None = None
     labels: tuple[str, ...] | None = None
+    slot_names: tuple[str, ...] | None = None
     trained_noise: frozenset[str] | None = None
     trained_share: Callable[[Sequence[Example]], float | None] = lambda _: 0.0  # of the texts
     teacher: str | None = None  # its name and revision, or NO_TEACHER
@@ -171,10 +174,20 @@ def _from_classifier(
         named = ((renames.get(p.label) or p.label, p) for p in model.predict_batch(texts))
         return [Output(top, top, p.score, p.sure) for top, p in named]
 
-    predict_batch = plain.predict_batch if model.multi_label else top_classes
+    def parse(text: str) -> Output:
+        found = model.parse(text)
+        if model.multi_label:
+            return plain.predict(text)._replace(slots=found.slots)
+        top = renames.get(found.label) or found.label
+        return Output(top, top, found.score, found.sure, found.slots)
+
+    if model.slot_names:
+        plain = replace(plain, predict=parse, predict_batch=lambda texts: list(map(parse, texts)))
+    elif not model.multi_label:
+        plain = replace(plain, predict_batch=top_classes)
     return replace(
         _with_training(plain, model.metadata),
-        predict_batch=predict_batch,
+        slot_names=model.slot_names,
         trained_share=functools.partial(trained_share, model.metadata, model.path),
         limits=(*model.limits, folding_of(model.metadata)[0]),
         runtime=model.runtime,
@@ -196,11 +209,23 @@ def _from_function(
             )
         return str(label)
 
+    def slots_of(result: Any, text: str) -> tuple[Slot, ...] | None:
+        if (slots := getattr(result, "slots", None)) is None:
+            return None
+        try:
+            return tuple(
+                Slot(s.name, text[s.start : s.end], s.start, s.end, 1, None) for s in slots
+            )
+        except (AttributeError, TypeError):
+            raise OndeviceError(
+                f"{name} returned the slots {slots!r:.60}. Give each a name, a start and an end."
+            ) from None
+
     def predict(text: str) -> Output:
         result = function(text)
         is_list = options.multi_label and isinstance(result, list | tuple | Set)
         label = join_labels(map(name_of, result)) if is_list else name_of(result)
-        return Output(renamed(label, renames) if renames else label)
+        return Output(renamed(label, renames) if renames else label, slots=slots_of(result, text))
 
     return Predictor(
         name, predict, lambda texts: list(map(predict, texts)), multi_label=options.multi_label
@@ -283,14 +308,23 @@ def chain(corrector: Predictor, classifier: Predictor) -> Predictor:
     if classifier.task == "corrector":
         raise OndeviceError(f"{classifier.name} is itself a corrector. Leave out --corrector.")
     margin, first, second = classifier.margin, corrector.trained_noise, classifier.trained_noise
+
+    def as_typed(text: str, output: Output) -> Output:
+        """Slots are found in the uncorrected text, as `CorrectedClassifier.parse` does it."""
+        if output.slots is None:
+            return output
+        return output._replace(slots=classifier.predict(text).slots)
+
+    def predict_batch(texts: Sequence[str]) -> list[Output]:
+        corrected = [output.label for output in corrector.predict_batch(texts)]
+        return list(map(as_typed, texts, classifier.predict_batch(corrected)))
+
     return replace(
         classifier,
         name=f"{classifier.name} + corrector",
         task="classifier",
-        predict=lambda text: classifier.predict(corrector.predict(text).label),
-        predict_batch=lambda texts: classifier.predict_batch(
-            [output.label for output in corrector.predict_batch(texts)]
-        ),
+        predict=lambda text: as_typed(text, classifier.predict(corrector.predict(text).label)),
+        predict_batch=predict_batch,
         bytes=classifier.bytes and corrector.bytes and classifier.bytes + corrector.bytes,
         trained_noise=None if second is None else second | (first or frozenset()),
         explain=None,  # It would be of the corrected text.

@@ -30,6 +30,8 @@ class ConditionResult:
     folded: bool | None = None  # whether the model cannot see the noise; 0.3.0 did not record it
     sure_wrong: Spread | None = None  # the number of texts with a sure label that is wrong
     stay_sure: Spread | None = None  # the share of the sure answers on clean text that stay so
+    slot_f1: Spread | None = None  # over all slots, each by its name, start and end
+    frame_accuracy: Spread | None = None  # the share of texts with the class and every slot right
 
     @property
     def headline(self) -> Spread:
@@ -55,6 +57,25 @@ class ClassResult:
     clean_recall: float
     noisy_recall: float | None
     clean_precision: float | None = None  # None if the model never predicted it
+
+
+@dataclass(frozen=True)
+class SlotResult:
+    name: str
+    marked: int  # how often the test set has it
+    clean_precision: float | None  # None if the model never found it
+    clean_recall: float | None  # None if the test set never has it
+    clean_f1: float
+    noisy_f1: float | None
+
+
+@dataclass(frozen=True)
+class SlotMistake:
+    """A clean row whose slots are not all right. Both texts are in markup."""
+
+    row: str
+    truth: str
+    said: str
 
 
 @dataclass(frozen=True)
@@ -116,6 +137,8 @@ class ModelResult:
     trained_share: float = 0.0  # about what share of the test texts it was trained on
     refusals: int = 0  # how many test texts were commands, and were also given as refusals
     refusals_accepted: float | None = None  # the share of those that are sure of the command
+    slots: list[SlotResult] = field(default_factory=list)  # weakest first
+    slot_mistakes: list[SlotMistake] = field(default_factory=list)  # the most confident first
 
 
 @dataclass(frozen=True)

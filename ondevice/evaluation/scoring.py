@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.data.examples import show_labels, split_labels
+from ondevice.data.examples import Example, Span, show_labels, split_labels
 from ondevice.data.f1 import micro_f1
+from ondevice.data.markup import marked_up
 from ondevice.evaluation.conditions import CLEAN, Condition
 from ondevice.evaluation.metrics import calibration_error, class_precisions, label_cells, macro_f1
 from ondevice.evaluation.predictions import (
@@ -29,8 +30,11 @@ from ondevice.evaluation.results import (
     Flip,
     Mistake,
     ModelResult,
+    SlotMistake,
+    SlotResult,
     Spread,
 )
+from ondevice.evaluation.slots import Marks, SlotMatches
 from ondevice.evaluation.testset import TestSet
 
 _MOST_CONFUSIONS = _MOST_FLIPS = 20
@@ -60,6 +64,15 @@ def headline(predictions: Predictions, test_set: TestSet) -> Spread:
     if test_set.multi_label:
         return _spread([micro_f1(*label_cells(test_set.truths, run)) for run in predictions.labels])
     return _accuracy(predictions, test_set)
+
+
+def slot_figures(predictions: Predictions) -> tuple[Spread | None, Spread | None]:
+    """Slot F1 and frame accuracy."""
+    if (slots := predictions.slots) is None:
+        return None, None
+    true, found, hits = slots.counts()
+    frames = predictions.right & slots.all_right()
+    return _share(2 * hits, true + found), _spread(frames.mean(axis=1).tolist())
 
 
 def _tops(outputs: Sequence[Output], truths: Sequence[str]) -> tuple[NDArray[Any], NDArray[Any]]:
@@ -98,6 +111,8 @@ def _condition(condition: Condition, model: ModelPredictions) -> ConditionResult
         return replace(result, fixed=_share(fixed, misspelled), broken=_share(sound - kept, sound))
     macro = _spread([macro_f1(test_set.truths, run) for run in predictions.labels])
     result = replace(result, macro_f1=macro, micro_f1=spread if test_set.multi_label else None)
+    slot_f1, frame_accuracy = slot_figures(predictions)
+    result = replace(result, slot_f1=slot_f1, frame_accuracy=frame_accuracy)
     if predictor.threshold is None:
         return result
     sure, (_, given, hits) = predictions.sure, predictions.label_counts()
@@ -123,6 +138,41 @@ def _classes(test_set: TestSet, clean: Predictions, noisy: list[Predictions]) ->
         )
         results.append(ClassResult(label, len(rows), on_clean, under_noise, precisions.get(label)))
     return sorted(results, key=lambda c: (c.noisy_recall or 0, c.clean_recall, -c.rows))
+
+
+def _slots(clean: SlotMatches, noisy: list[SlotMatches]) -> list[SlotResult]:
+    def ratio(part: int, whole: int) -> float | None:
+        return part / whole if whole else None
+
+    results = []
+    for name in sorted(clean.by_name[0] | clean.by_name[1]):
+        true, found, hits = (counts[name] for counts in clean.by_name)
+        noisy_true, noisy_found, noisy_hits = (
+            sum(each.by_name[i][name] for each in noisy) for i in range(3)
+        )
+        f1 = 2 * hits / (true + found), ratio(2 * noisy_hits, noisy_true + noisy_found)
+        results.append(SlotResult(name, true, ratio(hits, found), ratio(hits, true), *f1))
+    return sorted(results, key=lambda slot: (slot.noisy_f1 or 0, slot.clean_f1, -slot.marked))
+
+
+def _slot_mistakes(model: ModelPredictions, slots: SlotMatches) -> list[SlotMistake]:
+    test_set, outputs = model.test_set, model.clean.outputs[0]
+    true, found = slots.true[0], slots.found[0]
+
+    def confidence(row: int) -> float:
+        """Of its surest slot that is wrong."""
+        wrong = (s for s in outputs[row].slots or () if (s.name, s.start, s.end) not in true[row])
+        return max((slot.score for slot in wrong), default=0)
+
+    def shown(row: int, marks: Marks) -> str:
+        spans = sorted(itertools.starmap(Span, marks), key=lambda span: span.start)
+        return marked_up(Example(test_set.clean[row], "").with_spans(spans))
+
+    rows = sorted(np.flatnonzero(~slots.all_right()[0]).tolist(), key=confidence, reverse=True)
+    return [
+        SlotMistake(test_set.row_names[row], shown(row, true[row]), shown(row, found[row]))
+        for row in rows[:_MOST_MISTAKES]
+    ]
 
 
 def _confusions(clean: Predictions, noisy: list[Predictions]) -> list[Confusion]:
@@ -196,7 +246,7 @@ def score(model: ModelPredictions, quote_text: bool, trained_share: float = 0.0)
     predictor, test_set = model.predictor, model.test_set
     conditions = {c.name: _condition(c, model) for c in model.conditions}
     noisy = [each for c, each in model.conditions.items() if conditions[c.name].is_noisy]
-    has_classes = test_set.task == "classifier"
+    has_classes, slots = test_set.task == "classifier", model.clean.slots
     return ModelResult(
         predictor.name,
         predictor.bytes,
@@ -214,4 +264,6 @@ def score(model: ModelPredictions, quote_text: bool, trained_share: float = 0.0)
         trained_share=trained_share,
         refusals=len(model.obeyed),
         refusals_accepted=fmean(model.obeyed) if model.obeyed else None,
+        slots=_slots(slots, [each.slots for each in noisy if each.slots]) if slots else [],
+        slot_mistakes=_slot_mistakes(model, slots) if slots and quote_text else [],
     )

@@ -8,22 +8,25 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
 
 from ondevice.data.columns import Wanted
-from ondevice.data.examples import Example, split_labels
+from ondevice.data.examples import Example, Span, split_labels
 from ondevice.data.formats import open_table
 from ondevice.data.formats.memory import sources_of
 from ondevice.data.labels import read_label_map, renamed
+from ondevice.data.markup import has_markup
 from ondevice.data.noise import KINDS, load_misspellings
+from ondevice.data.noise.alignment import moved_spans
 from ondevice.data.noise.refusals import refusals
 from ondevice.data.options import Data, Reading, column_names, is_regular, source_name, source_path
 from ondevice.data.reading import Place, read_examples, stream_placed, stream_texts
 from ondevice.errors import OndeviceError
 from ondevice.evaluation.conditions import CLEAN, RECORDED, Condition
 from ondevice.evaluation.predictors import Predictor, Task
+from ondevice.evaluation.slots import Marks, marks_of
 from ondevice.files import PathLike
 
 _log = logging.getLogger(__name__)
@@ -73,10 +76,10 @@ class TestRows:
 
 def _pairs(data: Data, reading: Reading) -> TestRows:
     noisy, clean = column_names(reading.text_column), column_names(reading.label_column)
-    if reading.label_map or reading.multi_label or noisy[1:] or clean[1:]:
+    if reading.label_map or reading.multi_label or reading.slots or noisy[1:] or clean[1:]:
         raise OndeviceError(
             "A corrector is measured on one noisy and one clean column, which have no labels. "
-            "Leave out --label-map and --multi-label, and name each column once."
+            "Leave out --label-map, --multi-label and --slots, and name each column once."
         )
     named = (*noisy, "noisy")[0], (*clean, "clean")[0]
     otherwise = _PAIR if reading.borrowed else None
@@ -107,7 +110,8 @@ def read_rows(data: Data, task: Task | None, reading: Reading) -> TestRows:
     renames, examples, places, unmapped = read_label_map(reading.label_map), [], [], []
     for place, row in stream_placed(data, dataclasses.replace(reading, label_map=None)):
         if (label := renamed(row.label, renames)) or reading.multi_label:
-            examples.append(Example(row.text, label))
+            example = Example(row.text, label)
+            examples.append(example.with_spans(row.spans) if row.spans else example)
             places.append(place)
             unmapped.append(row)
     if not examples:
@@ -135,7 +139,15 @@ def read_test_rows(
         )
     if any(predictor.multi_label for predictor in predictors):
         reading = dataclasses.replace(reading, multi_label=True)
-    return read_rows(data, next(iter(tasks), None), reading).with_off_topic(
+    if slotted := [predictor.name for predictor in predictors if predictor.slot_names]:
+        reading = dataclasses.replace(reading, slots=True)
+    rows = read_rows(data, next(iter(tasks), None), reading)
+    if slotted and not any(row.spans for row in rows.examples):
+        _log.warning("%s marks no slot, so those of %s go untested.", source_name(data), slotted[0])
+    is_plain = rows.task == "classifier" and not reading.slots
+    if is_plain and any(has_markup(row.text) for row in rows.examples):
+        _log.warning("%s has slots' markup, which is read as text. Add --slots.", source_name(data))
+    return rows.with_off_topic(
         read_out_of_scope(out_of_scope, reading),
         lambda label: label not in classes and any(p.means_off_topic(label) for p in predictors),
     )
@@ -162,6 +174,8 @@ class TestSet:
     row_names: list[str]
     out_of_scope: Sequence[str]
     refusals: Sequence[Example]  # each under the label of the command that it refuses
+    spans: Sequence[Sequence[Span]] = ()  # each clean text's, unless no row has any
+    _moved: dict[tuple[int, str], Marks] = field(default_factory=dict, repr=False)
 
     @functools.cached_property
     def classes(self) -> dict[str, list[int]]:
@@ -175,6 +189,22 @@ class TestSet:
     @property
     def clean(self) -> list[str]:
         return self.texts[CLEAN][0]
+
+    @property
+    def slot_names(self) -> set[str]:
+        return {span.name for spans in self.spans for span in spans}
+
+    def slots_in(self, texts: Sequence[str]) -> list[Marks]:
+        """The true slots of a noisy copy. They are kept, since each model asks for them."""
+        for row, text in enumerate(texts):
+            if (row, text) not in self._moved:
+                self._moved[row, text] = marks_of(
+                    moved_spans(self.spans[row], self.clean[row], text)
+                )
+        return [self._moved[key] for key in enumerate(texts)]
+
+    def slots_sha256(self) -> str | None:
+        return digest([sorted(marks_of(spans)) for spans in self.spans]) if self.spans else None
 
     def noise_sha256(self, left_out: Collection[str] = ()) -> str:
         return digest([digest(runs) for c, runs in self.texts.items() if c.name not in left_out])
@@ -198,7 +228,10 @@ def add_noise(
         raise OndeviceError(f"No noise would use {misspellings}. Add `natural` to --noise.")
     listed = load_misspellings(misspellings, encoding) if "natural" in kinds else {}
     # Sorted, so that sorting the file changes neither the noise nor the hash.
-    named = sorted(zip(test_rows.examples, test_rows.names(), strict=True))
+    named = sorted(
+        zip(test_rows.examples, test_rows.names(), strict=True),
+        key=lambda pair: (pair[0], sorted(marks_of(pair[0].spans)), pair[1]),
+    )
     rows, names = [row for row, _ in named], [name for _, name in named]
     if (copies := len(rows) * runs * len(conditions)) > _MANY_TEXTS:
         message = "This makes %s noisy texts in memory. For fewer, use --runs, --noise or a sample."
@@ -212,4 +245,5 @@ def add_noise(
         texts[key] = [condition.apply(texts[CLEAN][0], seed, i, listed) for i in range(count)]
     facts = rows_sha256(rows), test_rows.multi_label, names, test_rows.out_of_scope
     refused = refusals(rows, seed) if task == "classifier" else []
-    return TestSet(task, truths, texts, runs, seed, *facts, refused)
+    spans = [row.spans for row in rows]
+    return TestSet(task, truths, texts, runs, seed, *facts, refused, spans if any(spans) else ())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ondevice.errors import OndeviceError, require_choice
-from ondevice.runtime.answers import Answering
+from ondevice.runtime.answers import Answering, Parse
 from ondevice.runtime.classifier import Classifier
 from ondevice.runtime.corrector import Corrector
 
@@ -56,7 +56,7 @@ class CorrectedClassifier(Answering):
         self.labels, self.multi_label = classifier.labels, classifier.multi_label
         self.threshold, self.limits = classifier.threshold, classifier.limits
         self.runtime, self.metadata = classifier.runtime, classifier.metadata
-        self.path = classifier.path
+        self.path, self.slot_names = classifier.path, classifier.slot_names
         self._classifier, self._corrector, self._samples = classifier, corrector, samples
 
     def scores(self, text: str) -> NDArray[np.float32]:
@@ -68,6 +68,11 @@ class CorrectedClassifier(Answering):
             return np.asarray(1 / (1 + np.exp(-mean)), np.float32)
         odds = np.exp(mean - mean.max())
         return np.asarray(odds / odds.sum(), np.float32)
+
+    def parse(self, text: str) -> Parse:
+        """The slots are those of the text as it was typed, which their offsets point into."""
+        best = self.predict(text)
+        return Parse(best.label, best.score, best.sure, self._classifier.parse(text).slots)
 
     def _logits(self, reading: str) -> NDArray[np.float32]:
         """For a softmax, the logits less a constant, which the softmax takes out again."""

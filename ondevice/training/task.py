@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from ondevice.data.discretion import quoting
 from ondevice.data.examples import Example, split_labels
+from ondevice.data.f1 import label_matrix
 from ondevice.data.options import Data, source_name
 from ondevice.data.reading import stream_examples, stream_texts
 from ondevice.data.store import MOST_SIDE_ROWS, ExampleStore, Rows, sample
@@ -130,10 +131,7 @@ class Task:
 
     def targets(self, labels: Sequence[str]) -> Truths:
         """`[rows, classes]`. A label that training lacks has no column."""
-        targets = np.zeros((len(labels), len(self.classes)), bool)
-        for row, label in zip(targets, labels, strict=True):
-            row[[self.classes[name] for name in split_labels(label) if name in self.classes]] = True
-        return targets
+        return label_matrix(labels, self.classes)
 
     def smoothed(self, truths: Truths) -> Floats:
         """The targets that rows with these labels are trained on."""

@@ -1,11 +1,12 @@
 import csv
+import json
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
 
-from ondevice import OndeviceError, evaluate
+from ondevice import OndeviceError, evaluate, load
 from ondevice.data.reading import read_examples
 from ondevice.demonstration import INTENTS
 
@@ -34,6 +35,16 @@ def test_training_rows_are_judged_out_of_fold(with_metadata, tmp_path, multi_lab
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as file:
         first = [(row["text"].lower(), row["prediction"]) for row in csv.DictReader(file)][:12]
     assert first.count(("zork zorking", "alarm")) == 2
+
+
+def test_a_multi_label_model_predicts_by_its_own_threshold(multi_label_file, two_intents, tmp_path):
+    rows = [(text, labels if i % 9 else ["alarm"]) for i, (text, labels) in enumerate(two_intents)]
+    evaluate(multi_label_file, rows, noise=[], mislabelled=tmp_path / "out.jsonl")
+    listed = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
+    model = load(multi_label_file)
+    sure = [sorted(found.label for found in model.predict_labels(row["text"])) for row in listed]
+    assert [row["prediction"] for row in listed] == sure
+    assert max(map(len, sure)) > 1
 
 
 def test_a_few_training_rows_leave_the_model_as_the_judge(trained, demo_test, tmp_path, caplog):

@@ -1,7 +1,7 @@
 """Where a text's slots lie in an edited copy of it.
 
 The two texts are aligned after the fact, so any edit will do: a kind of noise, a user's function,
-or a spelling corrector. None of them is told of the slots.
+or a search for the worst typos. None of them is told of the slots.
 """
 
 import itertools

@@ -37,6 +37,8 @@ class Baseline:
     teacher: str | None = NO_TEACHER  # None if the figures are a function's
     runtime: str | None = None
     sure_wrong_rows: list[int] | None = None  # on clean text, by their place in sorted order
+    slots: list[str] = field(default_factory=list)  # the names that the models know
+    slots_sha256: str | None = None  # of the test set's, if the figures include them
 
     @property
     def classes(self) -> set[str]:
@@ -83,6 +85,8 @@ class Baseline:
                 f"that {path} was made from ({self.rows:,} rows). If the file is the same, an "
                 "earlier ondevice read it differently."
             )
+        elif self.slots_sha256 not in (None, test_set.slots_sha256()):
+            cause = f"The slots that are marked in {data} have changed since {path} was made."
         elif test_set.noise_sha256(self.left_out) != self.noise_sha256:
             cause = (
                 f"The noise has changed since {path} was made, though the test set has not. It "
@@ -111,9 +115,10 @@ def make_baseline(seeds: Sequence[ModelPredictions], left_out: Sequence[str] = (
     test_set, predictors = seeds[0].test_set, [seed.predictor for seed in seeds]
     first = predictors[0]
     for other in predictors:
-        if set(other.labels or ()) != set(first.labels or ()):
+        pairs = (other.labels, first.labels), (other.slot_names, first.slot_names)
+        if any(set(one or ()) != set(another or ()) for one, another in pairs):
             raise OndeviceError(
-                f"{first.name} and {other.name} have different labels. "
+                f"{first.name} and {other.name} have different labels or slots. "
                 "Make a baseline from models that differ only in their seed."
             )
     wrong = [seed.clean.sure_wrong[0] for seed in seeds if seed.predictor.threshold is not None]
@@ -138,4 +143,6 @@ def make_baseline(seeds: Sequence[ModelPredictions], left_out: Sequence[str] = (
         first.teacher,
         first.runtime,
         np.flatnonzero(np.any(wrong, axis=0)).tolist() if wrong else None,
+        list(first.slot_names or ()),
+        test_set.slots_sha256() if seeds[0].clean.slots else None,
     )

@@ -65,6 +65,8 @@ def check(
     max_size: int | str | None = None,
     min_accuracy: float | str | None = None,
     max_drop: float | str | None = None,
+    min_slot_f1: float | str | None = None,
+    min_frame_accuracy: float | str | None = None,
     must_pass: Data | None = None,
     retire: Collection[str] = (),
     noise: NoiseChoice | None = None,
@@ -75,6 +77,7 @@ def check(
     label_column: Columns = None,
     label_map: LabelMap = None,
     multi_label: bool = False,
+    slots: bool = False,
     encoding: str | None = None,
     quote_text: bool = False,
     progress: bool = False,
@@ -84,10 +87,11 @@ def check(
     With `update` it writes the baseline, from one model or from a list of seeds, provided that
     they meet the budgets. docs/gate.md describes the options.
     """
+    shares = {"min_accuracy": min_accuracy, "max_drop": max_drop}
+    shares |= {"min_slot_f1": min_slot_f1, "min_frame_accuracy": min_frame_accuracy}
     budgets = Budgets(
         None if max_size is None else parse_size(max_size),
-        None if min_accuracy is None else parse_share("min_accuracy", min_accuracy),
-        None if max_drop is None else parse_share("max_drop", max_drop),
+        **{name: parse_share(name, share) for name, share in shares.items() if share is not None},
     )
     renames = read_label_map(label_map, encoding)
     options = PredictorOptions(threshold, renames, multi_label, show_folders=False, runtime=runtime)
@@ -103,7 +107,13 @@ def check(
     is_new = baseline is None or (update and not Path(baseline).exists())
     stored = None if is_new or baseline is None else read_baseline(baseline)
 
-    reading = Reading(text_column, label_column, renames or None, multi_label, encoding)
+    # A candidate that has lost its slots must fail on them, and not read their markup as text.
+    has_slot_budget = bool(budgets.min_slot_f1 or budgets.min_frame_accuracy)
+    slots = slots or has_slot_budget or bool(stored and (stored.slots or stored.slots_sha256))
+    slots = slots or any(predictor.slot_names for predictor in predictors)
+    reading = Reading(
+        text_column, label_column, renames or None, multi_label, encoding, slots=slots
+    )
     with quoting(quote_text):
         # Until it is renewed, a baseline that counted `not sure` as a class goes on doing so.
         classes = stored.classes if stored and not update else ()
@@ -111,6 +121,11 @@ def check(
         if must_pass is not None:  # It is written by hand, and need not have the same columns.
             borrowed = replace(reading, multi_label=rows.multi_label, borrowed=True)
             required = read_rows(must_pass, rows.task, borrowed).examples
+    if has_slot_budget and not any(row.spans for row in rows.examples):
+        raise OndeviceError(
+            f"There is a budget for slots, and {source_name(data)} marks none. Mark them, as in "
+            "[kitchen](room), or leave the budget out."
+        )
     conditions = _conditions(rows, noise, stored, update)
     runs, seed = (stored.runs, stored.seed) if stored else (GATE_RUNS, 0)
     test_set = add_noise(rows, conditions, runs, seed, misspellings, encoding)

@@ -12,6 +12,8 @@ from ondevice.evaluation.conditions import CLEAN, Condition
 from ondevice.evaluation.gate.baseline import Baseline
 from ondevice.evaluation.gate.figures import (
     REJECTED,
+    SLOT_F1,
+    SLOT_FIGURES,
     SURE_MARGINS,
     WRONG,
     Figures,
@@ -44,6 +46,8 @@ def _compare(limits: Mapping[str, Limit], figures: Figures, rows: str = "") -> I
             yield Finding(name, "passed" if limit.allows(value) else "failed", detail)
         elif name in SURE_MARGINS:
             yield Finding(name, "skipped", "the model gave no sure answer, or has no scores")
+        elif name in SLOT_FIGURES:
+            yield Finding(name, "failed", f"the model finds no slots, was {given.value:.2%}")
         else:
             raise OndeviceError(
                 f"The baseline has a figure {name!r}, which its test set does not give. "
@@ -51,16 +55,19 @@ def _compare(limits: Mapping[str, Limit], figures: Figures, rows: str = "") -> I
             )
 
 
-def _labels_kept(
-    candidate: Predictor, former: Collection[str], retired: Collection[str]
+def _names_kept(
+    kind: str,
+    names: Collection[str] | None,
+    former: Collection[str] | None,
+    retired: Collection[str],
 ) -> Iterator[Finding]:
-    if candidate.labels is None or not former:
+    if names is None or not former:
         return
-    vanished = sorted(set(former) - set(candidate.labels) - set(retired))
-    for label in vanished:
-        yield Finding(f"label {label}", "failed", "vanished; if that is meant, give it to --retire")
+    vanished = sorted(set(former) - set(names) - set(retired))
+    for name in vanished:
+        yield Finding(f"{kind} {name}", "failed", "vanished; if that is meant, give it to --retire")
     if not vanished:
-        yield Finding("labels", "passed", "none vanished")
+        yield Finding(f"{kind}s", "passed", "none vanished")
 
 
 def _teacher_notes(candidate: Predictor, former: str | None) -> list[str]:
@@ -72,9 +79,13 @@ def _teacher_notes(candidate: Predictor, former: str | None) -> list[str]:
 def judge_by_baseline(
     candidate: ModelPredictions, stored: Baseline, retired: Collection[str] = ()
 ) -> Verdict:
-    if still_tested := sorted(set(retired) & set(candidate.test_set.classes)):
+    tested = {
+        *candidate.test_set.classes,
+        *candidate.test_set.slot_names.intersection(stored.slots),
+    }
+    if still_tested := sorted(tested.intersection(retired)):
         raise OndeviceError(
-            f"The baseline's figures count the retired label {still_tested[0]!r}. "
+            f"The baseline's figures count the retired name {still_tested[0]!r}. "
             "Use --against with the shipped file, or write a new baseline with --update."
         )
     left_out = [c for c in candidate.conditions if c.name in stored.left_out]
@@ -90,6 +101,8 @@ def judge_by_baseline(
         )
     if WRONG in figures and WRONG not in stored.figures:
         notes.append("The baseline lacks figures of the sure answers. --update adds them.")
+    if SLOT_F1 in figures and SLOT_F1 not in stored.figures:
+        notes.append("The baseline lacks figures of the slots. --update adds them.")
     limits = {n: limit for n, limit in stored.figures.items() if n.split(",")[0] not in repeats}
     # To the baseline's models this noise was clean text. A candidate that sees it must do as well.
     for name in (f"condition {c.name}" for c in left_out if not candidate.cannot_see(c)):
@@ -98,7 +111,8 @@ def judge_by_baseline(
             figures[name] = watched_figures(candidate)[name]
     findings = [
         *_compare(limits, figures),
-        *_labels_kept(candidate.predictor, stored.labels, retired),
+        *_names_kept("label", candidate.predictor.labels, stored.labels, retired),
+        *_names_kept("slot", candidate.predictor.slot_names, stored.slots, retired),
     ]
     newly_wrong, title = [], f"{candidate.predictor.name} against its baseline"
     if stored.sure_wrong_rows is not None:
@@ -114,7 +128,8 @@ def _is_same_model(one: ModelPredictions, other: ModelPredictions) -> bool:
     if one.predictor.threshold is None or one.predictor.threshold != other.predictor.threshold:
         return False
     pairs = zip(one.clean.outputs[0], other.clean.outputs[0], strict=True)
-    return all(a.top == b.top and abs(a.score - b.score) <= _SAME_SCORES for a, b in pairs)
+    is_same = all(a.top == b.top and abs(a.score - b.score) <= _SAME_SCORES for a, b in pairs)
+    return is_same and one.clean.slots == other.clean.slots
 
 
 def judge_against(
@@ -127,11 +142,15 @@ def judge_against(
         raise OndeviceError(
             f"{old.name} has none of the test set's labels. Give the model that is replaced."
         )
-    before, after = (watched_figures(each, shared) for each in (reference, candidate))
+    slots = set(old.slot_names or candidate.test_set.slot_names).difference(retired)  # likewise
+    before, after = (watched_figures(each, shared, slots) for each in (reference, candidate))
+    if not slots:
+        before = {name: figure for name, figure in before.items() if name not in SLOT_FIGURES}
     scope = "" if shared == tested else " on the shared classes"
     findings = [
         *_compare(paired_limits(before, after), after, scope),
-        *_labels_kept(new, old.labels or (), retired),
+        *_names_kept("label", new.labels, old.labels, retired),
+        *_names_kept("slot", new.slot_names, old.slot_names, retired),
     ]
     rows = rows_within(candidate, shared)
     was_right, is_right = reference.clean.right[0, rows], candidate.clean.right[0, rows]
@@ -142,6 +161,9 @@ def judge_against(
         for label in added:
             recall = everything[class_figure_name(label)].value
             notes.append(f"New class {label!r}, left out of the comparison: recall {recall:.1%}.")
+    added = sorted(set(new.slot_names or ()).difference(old.slot_names or (), retired))
+    if added and old.slot_names is not None:
+        notes.append(f"New slots, left out of the comparison: {', '.join(added)}.")
     warnings = []
     if _is_same_model(candidate, reference):
         warnings.append("--against is the very same model, so the comparison shows nothing.")

@@ -17,9 +17,11 @@ from numpy.typing import ArrayLike, NDArray
 from ondevice.data.examples import split_labels
 from ondevice.evaluation.predictions import ModelPredictions
 
-Group = Literal["overall", "condition", "class", "sure"]
+Group = Literal["overall", "condition", "class", "sure", "slots"]
 COVERAGE, PRECISION, REJECTED = "sure coverage", "sure precision", "out-of-scope rejected"
 WRONG, NOISY_WRONG, OBEYED = "sure and wrong", "sure and wrong under noise", "refusals accepted"
+SLOT_F1, FRAMES, _NOISY = "slot F1", "frame accuracy", " under noise"
+SLOT_FIGURES = (SLOT_F1, SLOT_F1 + _NOISY, FRAMES, FRAMES + _NOISY)
 _CEILINGS = (WRONG, NOISY_WRONG, OBEYED)  # The lower these are, the better.
 
 ROUNDING = 1e-6  # A baseline keeps six digits.
@@ -89,6 +91,23 @@ def _of_sure_answers(model: ModelPredictions, counted: set[str]) -> Figures:
     return {name: figure for name, figure in figures.items() if figure.total}
 
 
+def _of_slots(
+    model: ModelPredictions, labels: Collection[str] | None, names: Collection[str] | None
+) -> Figures:
+    """On the rows of the `labels`, and of the slots that have these `names`."""
+    rows, figures = rows_within(model, labels), {}
+    noisy = [each for condition, each in model.conditions.items() if condition.is_random]
+    for suffix, pooled in (("", [model.clean]), (_NOISY, noisy)):
+        counts = [
+            (*p.slots.counts(names), p.right & p.slots.all_right(names)) for p in pooled if p.slots
+        ]
+        if counts:
+            true, found, hits, frames = np.mean(counts, axis=(0, 2))[:, rows]
+            figures[SLOT_F1 + suffix] = Figure("slots", 2 * hits, true + found)
+            figures[FRAMES + suffix] = _mean_of("slots", frames)
+    return {name: figures[name] for name in SLOT_FIGURES if name in figures and figures[name].total}
+
+
 def _of_classifier(model: ModelPredictions, labels: Collection[str] | None) -> Figures:
     """Accuracy or micro-F1 overall and by condition, and each class's recall over the conditions.
 
@@ -127,10 +146,14 @@ def _of_corrector(model: ModelPredictions) -> Figures:
     return {name: figure for name, figure in figures.items() if figure.total}
 
 
-def watched_figures(model: ModelPredictions, labels: Collection[str] | None = None) -> Figures:
+def watched_figures(
+    model: ModelPredictions,
+    labels: Collection[str] | None = None,
+    slot_names: Collection[str] | None = None,
+) -> Figures:
     if model.test_set.task == "corrector":
         return _of_corrector(model)
-    return _of_classifier(model, labels)
+    return _of_classifier(model, labels) | _of_slots(model, labels, slot_names)
 
 
 class Limit(msgspec.Struct, frozen=True, omit_defaults=True):

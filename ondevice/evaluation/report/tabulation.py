@@ -13,9 +13,13 @@ from ondevice.text.printing import printable
 Table = dict[str, list[str]]  # each column's heading and cells
 Form = Literal["simple", "html"]
 
+SLOT_NOTE = (
+    "A slot is right if its name, start and end all match. 'Frame' is the share of texts whose "
+    "class and slots are all right."
+)
 _MOST_LABELS_NAMED = 10
 # The columns that hold no figures.
-_WORDS = ("model", "condition", "noise", "class", "taken for", "runtime", "")
+_WORDS = ("model", "condition", "noise", "class", "slot", "taken for", "runtime", "")
 
 
 def _percent(share: float | None) -> str:
@@ -53,6 +57,8 @@ def condition_table(results: Results, model: ModelResult) -> Table:
             "broken %": _mean(result.broken, several, 2),
             "macro-F1 %": _mean(result.macro_f1, several),
             "exact %": _mean(result.micro_f1 and result.accuracy),
+            "slot F1 %": _mean(result.slot_f1, several),
+            "frame %": _mean(result.frame_accuracy),
             "coverage %": _mean(result.coverage),
             "stay sure %": _mean(result.stay_sure),
             "precision %": _mean(result.precision),
@@ -74,6 +80,17 @@ def class_table(model: ModelResult) -> Table:
         "precision %": [_percent(each.clean_precision) for each in classes],
         "recall %": [_percent(each.clean_recall) for each in classes],
         "recall under noise %": [_percent(each.noisy_recall) for each in classes],
+    }
+
+
+def slot_table(model: ModelResult) -> Table:
+    return {
+        "slot": [each.name for each in model.slots],
+        "marked": [f"{each.marked:,}" for each in model.slots],
+        "precision %": [_percent(each.clean_precision) for each in model.slots],
+        "recall %": [_percent(each.clean_recall) for each in model.slots],
+        "F1 %": [_percent(each.clean_f1) for each in model.slots],
+        "F1 under noise %": [_percent(each.noisy_f1) for each in model.slots],
     }
 
 
@@ -121,6 +138,8 @@ def summary_table(results: Results) -> Table:
         "clean %": list(map(_percent, clean)),
         f"{results.ranking_conditions()[0]} %": list(map(_percent, noisy)),
         "drop": [f"{100 * (a - b):z.1f}" for a, b in zip(clean, noisy, strict=True)],
+        "slot F1 %": [_mean(model.conditions["clean"].slot_f1) for model in models],
+        "frame %": [_mean(model.conditions["clean"].frame_accuracy) for model in models],
         "coverage %": [_mean(model.conditions["clean"].coverage) for model in models],
         "precision %": [_mean(model.conditions["clean"].precision) for model in models],
         "sure wrong": [_mean(m.conditions["clean"].sure_wrong, digits=0, unit=1) for m in models],
@@ -170,6 +189,7 @@ def report_parts(results: Results) -> Iterator[Table | str]:
     for model in results.models:
         yield from (model.name, condition_table(results, model), sure_note(model))
         yield unseen_note(model.unseen_labels)
+        yield from (slot_table(model), SLOT_NOTE) if model.slots else ()
     yield summary_table(results)
     yield method_note(results)
     if results.headline_name != "accuracy":

@@ -15,7 +15,8 @@ from ondevice.data.discretion import named, quoted
 from ondevice.data.examples import Example, show_labels, split_labels, text_key
 from ondevice.data.formats.table import Table, counted_rows, some
 from ondevice.data.labels import SEPARATORS
-from ondevice.data.values import SlotValues, ValueLists, exported_values, lists_of, merged
+from ondevice.data.slot_survey import SlotSurvey
+from ondevice.data.values import SlotValues
 from ondevice.projection.cutting import is_cut
 from ondevice.text.printing import printable
 
@@ -95,6 +96,13 @@ def _tabulated(table: list[tuple[str, str, str]], header: tuple[str, str, str]) 
     return tabulate(table, header, "plain", colalign=align, disable_numparse=True)
 
 
+def _alike(names: Iterable[str]) -> list[str]:
+    spellings = defaultdict(list)
+    for name in names:
+        spellings[_SLIGHT.sub("", unicodedata.normalize("NFKC", name).casefold())].append(name)
+    return [" and ".join(map(named, each)) for each in spellings.values() if each[1:]]
+
+
 def _sized(counts: Mapping[str, int]) -> str:
     return some(counts, lambda name: f"{named(name)} ({counts[name]:,})")
 
@@ -117,18 +125,12 @@ class Survey:
         self._ids: dict[str, int] = {}
         self._quotes: list[str] = []
         self._cut = 0
-        self.slots: Counter[str] = Counter()  # each one's spans
-        self._given, self._marked_values = values or {}, ValueLists()
-        self._phrases: dict[str, set[str]] = {}  # of each slot, where Rasa's synonyms need them
+        self._slots = SlotSurvey(self.tables, values or {})
 
     def add(self, table: Table, number: int, example: Example) -> None:
         text, label = example
-        for name, start, end, value in example.spans:
-            self.slots[name] += 1
-            if value:
-                self._marked_values.add(name, value, [text[start:end]], table.at(number))
-            if table.format.startswith("Rasa"):
-                self._phrases.setdefault(name, set()).add(value or text[start:end])
+        if example.spans:
+            self._slots.add(table, number, example)
         self._keys.append(text_key(text))
         self._labels.append(self._ids.setdefault(label, len(self._ids)))
         self._numbers.append(number)
@@ -137,16 +139,13 @@ class Survey:
         self._cut += is_cut(text, self._max_bytes, self._max_words)
 
     @property
+    def slots(self) -> dict[str, int]:
+        """Each one's spans, largest first."""
+        return dict(self._slots.counts.most_common())
+
+    @property
     def values(self) -> SlotValues:
-        """Of the slots that rows mark: the user's lists, the exports', and what the spans say."""
-        given = {
-            name: self._given[kind]
-            for name in self.slots
-            for kind in lists_of(name)
-            if kind in self._given
-        }
-        exported = exported_values(self.tables, self.slots, self._phrases)
-        return merged(given, exported, self._marked_values.values())
+        return self._slots.values()
 
     def has(self, texts: Iterable[str]) -> list[bool]:
         keys = np.fromiter(map(text_key, texts), np.uint64)
@@ -167,7 +166,9 @@ class Survey:
             if table.replaced
         ]
         warnings += [*self._label_warnings(classes, sizes), *conflict_warnings]
-        warnings += self._slot_warnings()
+        warnings += self._slots.warnings(values := self.values)
+        if alike := _alike(self.slots):
+            warnings.append(f"These slots stay apart: {some(alike, str)}. Spell them alike.")
         if self._cut:
             warnings.append(
                 f"{counted_rows(self._cut)} ({self._cut / len(self._keys):.1%}) will be cut "
@@ -183,18 +184,8 @@ class Survey:
             for t in self.tables
         ]
         rows, largest = len(self._keys), dict(classes.most_common())
-        counts, slots = (rows - len(distinct), conflicts, self._cut), dict(self.slots.most_common())
-        return DataSummary(sources, rows, largest, *counts, overlap, warnings, slots, self.values)
-
-    def _slot_warnings(self) -> Iterator[str]:
-        if marked := [table.at(table.first_marked) for table in self.tables if table.first_marked]:
-            yield f"The data marks slots, first in {marked[0]}. To read them, add --slots."
-        elif self.tables[0].wanted.slots and not self.slots:
-            yield "No row marks a slot. Write one as in `dim the [kitchen](room) lights`."
-        elif unused := self._given.keys() - {
-            kind for name in self.slots for kind in lists_of(name)
-        }:
-            yield f"No row marks these slots, whose values are left out: {some(sorted(unused))}."
+        counts = rows - len(distinct), conflicts, self._cut
+        return DataSummary(sources, rows, largest, *counts, overlap, warnings, self.slots, values)
 
     def _conflicts(self) -> tuple[NDArray[np.uint64], int, list[str]]:
         """The distinct keys in order, how many have several labels, and a warning of that."""
@@ -230,10 +221,7 @@ class Survey:
                 f"Classes with fewer than {TINY_CLASS} rows: {_sized(tiny)}. "
                 "Add examples, or merge them with --label-map."
             )
-        spellings = defaultdict(list)
-        for name in classes:
-            spellings[_SLIGHT.sub("", unicodedata.normalize("NFKC", name).casefold())].append(name)
-        if alike := [" and ".join(map(named, names)) for names in spellings.values() if names[1:]]:
+        if alike := _alike(classes):
             yield (
                 f"Labels that differ only by case or spaces stay apart: {some(alike, str)}. "
                 "Merge them with --label-map."

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from ondevice.data.examples import phrase_key
 from ondevice.data.formats import open_table
 from ondevice.data.formats.grid import MOST_TITLE_ROWS
 from ondevice.data.formats.rasa import yaml_nodes
-from ondevice.data.formats.table import SHARED_LIST, Table
+from ondevice.data.formats.table import Table
 from ondevice.data.formats.text_file import YAML_SUFFIXES, suffix_of, whole_file
 from ondevice.data.labels import cell_list, clean_name
 from ondevice.data.limits import MOST_PHRASES
@@ -30,6 +30,7 @@ _Entry = tuple[str, str, Any, Any]  # a place, a slot, a value and its synonyms
 _SLOT = re.compile(r"(slot|entity)(_name|_type)?|slots|entities")
 _VALUE = re.compile(r"((slot|entity|canonical|reference)_)?values?")
 _SYNONYMS = re.compile(r"(synonyms?|alias|aliases)(_.*|\d+)?")
+_BARS, _COMMA = re.compile("[;|；\n]"), re.compile(r"(?<!\d),|,(?!\d{3}\b)|[，、]")
 _LAYOUT = (
     "Give a table with the columns slot, value and synonyms, or JSON or YAML such as "
     '{"room": {"kitchen": ["the galley"]}}.'
@@ -74,35 +75,11 @@ def merged(*lists: SlotValues) -> SlotValues:
     return gathered.values()
 
 
-def lists_of(slot: str) -> list[str]:
-    """The names of the lists that may be a slot's, best last: `city.origin` takes `city`'s."""
-    return list(dict.fromkeys([slot.rpartition(".")[0] or slot, slot]))
-
-
-def exported_values(
-    tables: Sequence[Table], slots: Iterable[str], marked: Mapping[str, Iterable[str]]
-) -> SlotValues:
-    """Rasa's synonyms name no slot, and go to each slot that has one of their phrases."""
-    gathered = ValueLists()
-    for slot in slots:
-        own = [
-            (table.name, *entry)
-            for table in tables
-            for kind in table.kinds.get(slot) or lists_of(slot)
-            for entry in table.lists.get(kind, ())
-        ]
-        known = set(map(phrase_key, [*marked.get(slot, ()), *(value for _, value, _ in own)]))
-        shared = [
-            (table.name, value, synonyms)
-            for table in tables
-            for value, synonyms in table.lists.get(SHARED_LIST, ())
-            if not known.isdisjoint(map(phrase_key, [value, *synonyms]))
-        ]
-        # A lookup table lists synonyms as if they were values.
-        taken = {phrase_key(phrase) for _, _, synonyms in shared for phrase in synonyms}
-        for place, value, synonyms in shared + [e for e in own if phrase_key(e[1]) not in taken]:
-            gathered.add(slot, value, synonyms, place)
-    return gathered.values()
+def _phrases(cell: Any) -> list[Any]:
+    """A comma separates only where nothing else does, and not in "1,000"."""
+    if not isinstance(cell, str) or cell.lstrip().startswith("["):
+        return list(leaves(cell_list(cell) if isinstance(cell, str) else cell))
+    return (_BARS if _BARS.search(cell) else _COMMA).split(cell)
 
 
 def _columns(names: Iterable[str]) -> tuple[list[int], ...]:
@@ -132,12 +109,17 @@ def _table_entries(table: Table) -> Iterator[_Entry]:
             table.skip(number, "with no value")
         slot = cells[slots].strip() or slot  # A spreadsheet's merged cell is in its first row only.
         lists = [cells[i] for i in synonyms] + spilled
-        yield table.at(number), slot, cells[values], list(map(cell_list, lists))
+        phrases = [phrase for cell in lists for phrase in _phrases(cell)]
+        if bare(header[values]).endswith("values") and not synonyms:
+            for value in _phrases(cells[values]) + phrases:
+                yield table.at(number), slot, value, ()
+        else:
+            yield table.at(number), slot, cells[values], phrases
 
 
 def _document_entries(found: Any, place: str, slot: str | None = None) -> Iterator[_Entry]:
     """Slots, then values, then synonyms: each level may be a mapping, or a list of objects."""
-    for item in leaves(cell_list(found) if isinstance(found, str) else found):
+    for item in _phrases(found):
         if not isinstance(item, Mapping):
             if slot is None:
                 raise OndeviceError(f"{place} is not a list of slots' values. {_LAYOUT}")
@@ -205,7 +187,7 @@ def read_values(source: Values, encoding: str | None = None) -> SlotValues:
         else _entries(source, encoding)
     )
     for place, slot, value, synonyms in entries:
-        phrases = list(leaves(cell_list(synonyms) if isinstance(synonyms, str) else synonyms))
+        phrases = _phrases(synonyms)
         if not slot.strip() or any(isinstance(each, Mapping | list) for each in (value, *phrases)):
             raise OndeviceError(
                 f"{place}: {quoted(as_text(value))} is no value of a slot. {_LAYOUT}"

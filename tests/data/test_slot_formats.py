@@ -102,9 +102,10 @@ UNLISTED = {
     "doccano.jsonl": {"id": 1, "text": TEXT, "cats": ["dim"], "entities": [[11, 17, "room"]],
                       "Comments": []},
     "pandas.csv": table(ROW | {"entities": [(10, 16, "room")]}),
+    "floats.jsonl": ROW | {"entities": [{"start": 10.0, "end": "16", "entity": "room"}]},
     "tags.jsonl": {"tokens": TEXT.split(), "tags": TAGS, "intent": "dim"},
     "tags.csv": table(ROW | {"slots": " ".join(TAGS)}),
-    "beside.csv": table(ROW | {"annotated": MARKED}),
+    "beside.csv": table(ROW | {"annotated": f" {MARKED}"}),
     "xsid.conll": f"# text = {TEXT}\n# intent = dim\n" + "".join(
         f"{n}\t{word}\tdim\t{TAGS[n - 1]}\n" for n, word in enumerate(TEXT.split(), 1)),
     "atis.txt": 2 * ("".join(map("{} {}\n".format, TEXT.split(), TAGS)) + "dim\n\n"),
@@ -151,6 +152,23 @@ def test_roles_and_parts_are_slots_of_their_own(read):
         [{"text": "a big pie to Rome", "intent": "a", "entities": entities}], slots=True
     )
     assert marked_up(example) == "a [big](order.size) pie to [Rome](city.to)"
+
+
+def test_a_composite_entity_gives_way_to_its_parts(export, read):
+    places = [("order", 2, 8), ("size", 2, 4), ("trip", 13, 16), ("city", 13, 16)]
+    entities = [dict(zip(("entity", "startPos", "endPos"), each, strict=True)) for each in places]
+    utterances = [{"text": "a big pie to Rome", "intent": "a", "entities": entities}]
+    app = {"composites": [{"name": "trip"}], "closedLists": [], "utterances": utterances}
+    [example] = read(export("a.json", app), slots=True)
+    assert marked_up(example) == "a [big](size) pie to [Rome](city)"
+
+
+def test_a_lookup_table_may_list_a_synonym(export):
+    blocks = {"intent: go": "[NYC](city:New York)", "lookup: city": "nyc", "lookup: towns": "Ely"}
+    text = "".join(f"- {head}\n  examples: |\n    - {line}\n" for head, line in blocks.items())
+    summary = summarize(export("a.yml", f"nlu:\n{text}"), slots=True)
+    assert summary.values == {"city": {"New York": ("NYC",)}}
+    assert "left out: 'towns'" in summary.warnings[-1]
 
 
 @pytest.mark.parametrize("start", [6, 8])

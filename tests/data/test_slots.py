@@ -94,6 +94,7 @@ def test_the_survey_counts_slots_and_gathers_values():
     assert summary.values == {"room": {"kitchen": ("the galley",)}, "city.to": {"Rome": ()}}
     assert "2 1 room" in " ".join(str(summary).split())
     assert "'colour'" in summary.warnings[-1]
+    assert "'room' and 'Room'" in summarize([*rows, ("[x](Room)", "a")], slots=True).warnings[-1]
     with pytest.raises(OndeviceError, match=r"row 3: .*means both"):
         summarize([*rows, ("[The galley](room:hall)", "a")], slots=True)
 
@@ -131,6 +132,13 @@ def test_split_keeps_the_markup(read, tmp_path, format):
 )  # fmt: skip
 def test_lists_of_values(file, name, content):
     assert read_values(file(name, content)) == ROOMS
+
+
+def test_what_separates_phrases(file):
+    rows = 'slot,value,synonyms\nn,1000,"1,000, a grand"\ncity,Paris TX,"Paris, Texas|PTX"'
+    listed = {"n": {"1000": ("1,000", "a grand")}, "city": {"Paris TX": ("Paris, Texas", "PTX")}}
+    assert read_values(file("a.csv", rows)) == listed
+    assert read_values(file("a.csv", 'slot,values\nn,"a, b",c')) == {"n": dict.fromkeys("abc", ())}
 
 
 def test_the_demo_has_slots_beside_its_plain_texts(read):

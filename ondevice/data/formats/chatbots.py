@@ -51,9 +51,8 @@ def _amazon(table: Table, model: Row, column: str) -> Iterator[Row]:
     table.has_intents, table.wanted = True, replace(table.wanted, text=(column,))
     kinds = _objects(model.get("types"), model.get("slotTypes"))
     values = {bare(as_text(kind.get("name"))): list(_values(kind)) for kind in kinds}
-    for kind in kinds:
-        if (name := bare(as_text(kind.get("name")))) not in table.lists:
-            add_list(table, name, list(kind.values()))
+    for kind in kinds if table.wanted.slots else ():
+        add_list(table, bare(as_text(kind.get("name"))), list(kind.values()))
     for intent in _objects(model.get("intents", [model])):
         slots, types = {}, {}
         for slot in _objects(intent.get("slots")):

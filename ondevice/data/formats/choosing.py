@@ -154,7 +154,7 @@ def choose_columns(table: Table) -> None:
     label = _all_asked(table, wanted.label or answer, "label") if wanted.labelled else []
     if both := set(text) & set(label):
         raise table.error(f"{some(both)} is both the text and the label. Name two columns.")
-    text = text or _usual_text(table, label + table.slot_columns)
+    text = text or _usual_text(table, label)
     if wanted.labelled and not label:
         own = ["labels", "label"] if wanted.multi_label else ["label"]
         found = _usual(table, own, LABELS, text + table.slot_columns)

@@ -30,6 +30,10 @@ def is_conll(start: str) -> bool:
     return bool(_START.match(start))
 
 
+def spell(tokens: Sequence[str], text: str) -> bool:
+    return "".join(tokens) == "".join(text.split())
+
+
 def tagged(text: str, tokens: Sequence[str], tags: Sequence[str]) -> list[Span]:
     """One rule reads BIO, IOB1, BIOES and BILOU: an inner tag that continues nothing begins."""
     if len(tokens) != len(tags) or not all(map(TAG.fullmatch, tags)):
@@ -55,7 +59,8 @@ def _cells(line: str) -> list[str]:
 
 
 def _sentence(table: Table, lines: list[Line]) -> Row:
-    fields, rows = {}, []
+    fields: dict[str, str] = {}
+    rows: list[tuple[int, list[str]]] = []
     for number, line in lines:
         cells = _cells(line)
         if not rows and (field := _FIELD.match(line.strip())):
@@ -66,8 +71,9 @@ def _sentence(table: Table, lines: list[Line]) -> Row:
         fields["intent"] = rows.pop()[1][0]
     if not rows:
         return {}
-    is_numbered = len(rows[0][1]) > 2 and rows[0][1][0] in ("0", "1")
-    is_numbered = is_numbered and all(cells[0].isdigit() for _, cells in rows)
+    is_numbered = len(rows[0][1]) > 2 and any(
+        all(cells[0] == str(n) for n, (_, cells) in enumerate(rows, first)) for first in (0, 1)
+    )
     width, word = len(rows[0][1]), int(is_numbered)
     places = [i for i in range(word + 1, width) if TAG.fullmatch(rows[0][1][i])]
     for number, cells in rows:
@@ -79,7 +85,7 @@ def _sentence(table: Table, lines: list[Line]) -> Row:
             )
     tokens, tags = ([cells[i] for _, cells in rows] for i in (word, places[-1]))
     text = fields.get("text", "")
-    if "".join(text.split()) != "".join("".join(tokens).split()) or any(" " in t for t in tokens):
+    if not spell(tokens, text):
         text = " ".join(tokens)
     row: Row = {"text": annotated(text, tagged(text, tokens, tags))}
     if is_numbered and width == 4 and len({cells[2] for _, cells in rows}) == 1:
@@ -88,7 +94,7 @@ def _sentence(table: Table, lines: list[Line]) -> Row:
 
 
 def _rows(table: Table, lines: Iterable[Line]) -> Rows:
-    is_labelled = not table.wanted.labelled
+    is_labelled, is_empty = not table.wanted.labelled, True
     for is_filled, group in itertools.groupby(lines, lambda line: bool(line[1].strip())):
         block, size = [], 0
         for number, line in group if is_filled else ():
@@ -97,8 +103,10 @@ def _rows(table: Table, lines: Iterable[Line]) -> Rows:
             if not line.startswith("-DOCSTART-"):
                 block.append((number, line))
         if row := _sentence(table, block):
-            is_labelled = is_labelled or bool(row["label"])
+            is_labelled, is_empty = is_labelled or bool(row["label"]), False
             yield block[0][0], row
+    if is_empty:
+        raise table.empty()
     if not is_labelled:
         raise table.error(
             "the texts of this CoNLL file have no class. Put `# intent = NAME` above each, or the "

@@ -8,7 +8,7 @@ from ondevice.data.cells import Row, as_text, leaves, look_up
 from ondevice.data.discretion import named, quoted
 from ondevice.data.examples import Span, phrase_key
 from ondevice.data.formats.annotations import is_label_studio_task, label_studio_regions
-from ondevice.data.formats.conll import TAG, tagged
+from ondevice.data.formats.conll import TAG, spell, tagged
 from ondevice.data.formats.offsets import has_marks, items_of, located, marks_of
 from ondevice.data.formats.table import Table
 from ondevice.data.markup import SlotError, has_markup, parse_markup, plain_text
@@ -48,7 +48,7 @@ def slot_columns(table: Table) -> list[str]:
             return any("O" in each and len(set(each)) > 1 for each in tags)
         marked = [(row, cell) for row, cell in cells if isinstance(cell, str) and has_markup(cell)]
         return any(has_marks(cell) for _, cell in cells[:20]) or any(
-            plain_text(cell) in row.values() for row, cell in marked[:20]
+            plain_text(cell).split() in map(_words, row.values()) for row, cell in marked[:20]
         )
 
     return list(filter(holds_slots, table.columns))
@@ -81,11 +81,12 @@ def _with_field(cell: Any, key: str, row: Row, table: Table, events: set[str]) -
     """The text in `cell`, with the slots that the row's field `key` gives it."""
     text, given, items = _text(cell), row[key], items_of(row[key])
     if _are_tags(items[:1] or as_text(given).split()[:1], key, table):
-        tokens = list(filter(None, _words(cell)))
+        tokens = _words(row.get("tokens"))
+        tokens = tokens if spell(tokens, text) else list(filter(None, _words(cell)))
         return text, tagged(text, tokens, _words(items or given, table.class_names.get(key)))
     if isinstance(given, str) and not items:
         marked = cleaned(*parse_markup(given, lambda: events.add(_UNNAMED)))
-        if marked[0] != cleaned(text, ())[0]:
+        if marked[0].split() != cleaned(text, ())[0].split():
             raise SlotError(
                 f"{named(key)} marks up {quoted(marked[0])}, but the text is {quoted(text)}. "
                 "Make the two alike."
@@ -106,7 +107,7 @@ def _text(cell: Any) -> str:
 def _own_slots(cell: Any, table: Table, events: set[str]) -> Marked:
     if isinstance(cell, Annotated):
         for name, kind in cell.kinds.items():
-            table.kinds.setdefault(name, {})[kind] = None
+            table.kinds.setdefault(name.strip(), {})[kind] = None
         if cell.markup is None:
             return cell, cell.spans
         cell = cell.markup

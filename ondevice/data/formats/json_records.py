@@ -116,7 +116,8 @@ def _unwrapped(document: Row, table: Table) -> Iterable[Any]:
     """The rows in a file that is one object."""
     values, named = list(document.values()), names_in(list(document), table.wanted)
     lists = dict(_lists(document))
-    take_lists(table, document)
+    if table.wanted.slots:
+        take_lists(table, document)
     if table.part in lists:
         part, table.part = table.part, None
         return lists[part]

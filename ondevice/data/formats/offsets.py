@@ -4,6 +4,7 @@ import ast
 import contextlib
 import itertools
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from ondevice.data.markup import SlotError, with_role
 from ondevice.projection.cutting import word_spans
 
 _LONGEST_CELL = 100_000
+_WHOLE = re.compile(r"[0-9]{1,9}(\.0)?")
 _NAMES = ("slot", "slot_name", "slotName", "entity", "entityName", "category", "label", "labels")
 
 
@@ -25,18 +27,24 @@ class Mark(NamedTuple):
 
 def items_of(cell: Any) -> list[Any]:
     """A list of annotations, which a CSV holds as JSON, and spaCy in a group for each key."""
-    if isinstance(cell, str) and cell.startswith(("[{", "[[", "[(", "['", '["')):
+    if isinstance(cell, str) and cell.lstrip().startswith(("[{", "[[", "[(", "['", '["')):
         for parse in (json.loads, ast.literal_eval):  # pandas writes a list as Python does.
             with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError):
-                return items_of(parse(cell[:_LONGEST_CELL]))
+                return items_of(parse(cell[:_LONGEST_CELL].strip()))
     if isinstance(cell, Mapping) and all(isinstance(group, list) for group in cell.values()):
         return list(itertools.chain(*cell.values()))
     cell = cell.tolist() if hasattr(cell, "tolist") else cell
     return list(cell) if isinstance(cell, list | tuple) else []
 
 
+def _whole(value: Any) -> Any:
+    """pandas writes 12 as 12.0, and some tools as text."""
+    is_number = isinstance(value, str | float) and _WHOLE.fullmatch(str(value))
+    return int(float(value)) if is_number else value
+
+
 def _range(item: Mapping[str, Any]) -> tuple[int, int, bool] | None:
-    match item:
+    match {key: _whole(value) for key, value in item.items()}:
         case {"startPos": int(start), "endPos": int(last)}:  # LUIS
             return start, last + 1, True
         case {"startCharIndex": int(start), "endCharIndex": int(last)}:  # its batches
@@ -53,10 +61,10 @@ def _range(item: Mapping[str, Any]) -> tuple[int, int, bool] | None:
 def marks_of(item: Any, parent: str = "") -> list[Mark]:
     """Empty if this is no slot. A nested entity gives its innermost parts, as `order.size`."""
     match item.tolist() if hasattr(item, "tolist") else item:
-        case [int(start), int(end), str(name)]:
-            return [Mark(Span(name, start, end))]
+        case [start, end, str(name)]:
+            return marks_of({"start": start, "end": end, "label": name})
         case Mapping() if found := _range(item):
-            names = next((item[key] for key in _NAMES if item.get(key) is not None), [])
+            names: Any = next((item[key] for key in _NAMES if item.get(key) is not None), [])
         case _:
             return []
     words = item.get("text", item.get("body"))

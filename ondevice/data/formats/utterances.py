@@ -34,7 +34,7 @@ _ENTITY = re.compile(r"\[([^\[\]]++)\](?:\([^()]++\)|\{[^{}]++\}|\[\s*\{[^\[\]]+
 def _fragment_slot(part: Mapping[str, Any]) -> tuple[str, str]:
     """Its name and its entity, as Snips or Dialogflow has them. Both are empty between slots."""
     name, kind = (
-        next((as_text(part[key]) for key in keys if part.get(key)), "").removeprefix("@")
+        next((as_text(part[key]).strip() for key in keys if part.get(key)), "").removeprefix("@")
         for keys in (
             ("slot_name", "alias", "parameterId"),
             ("entity", "meta", "entityType", "entity_type"),
@@ -83,8 +83,11 @@ def filled(
         parts: list[Marked] = []
         at = 0
         for mark in marks.finditer(template):
-            words, name = " ".join(value(mark).split()), mark["slot"] or mark["named"]
-            spans = [Span(name.strip(), 0, len(words))] if words else []
+            words, name = (
+                " ".join(value(mark).split()),
+                mark["slot"] or mark.groupdict().get("named"),
+            )
+            spans = [Span(name.strip(), 0, len(words))] if name and words else []
             parts += [(template[at : mark.start()], ()), (words, spans)]
             at = mark.end()
         text, found = concatenated([*parts, (template[at:], ())])

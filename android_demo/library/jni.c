@@ -219,7 +219,7 @@ METHOD(jbyteArray, correct)
   const bytes keep = copy_of(env, kept);
   made.result.failed = made.text.failed || keep.failed ||
                        ondevice_corrector_keep(state, keep.data, keep.size) != ONDEVICE_OK;
-  const ondevice_correcting options = {caution, put_word, &made};
+  const ondevice_correcting options = {.caution = caution, .each_word = put_word, .context = &made};
   if (!made.result.failed) {
     ondevice_correct(state, made.text.data, made.text.size, &options, NULL, 0);
   }

@@ -4,7 +4,8 @@ import json
 import random
 import sys
 
-from ondevice.text.casing import restore_case
+from ondevice.text.casing import prefers_curly, restore_case, stray_apostrophe
+from ondevice.text.guards import in_placeholders
 
 
 def casings(rng):
@@ -14,6 +15,17 @@ def casings(rng):
         tail = "".join(rng.choices(letters, k=rng.randint(1, 3)))
         spelling = (typed[: rng.randint(0, 3)] + tail).lower()
         yield spelling, typed, restore_case(spelling, typed)
+
+
+def punctuations(rng):
+    """A text with one "dont", and what its surroundings say of that word."""
+    parts = [*"{}[]<>'’‘`aé ", "[[", "]]", " 'a", "a" * 510]
+    for _ in range(1000):
+        before, after = ("".join(rng.choices(parts, k=rng.randint(0, 9))) for _ in range(2))
+        text = f"{before} dont" + rng.choice("'’ ") + after
+        data, start = text.encode(), len(before.encode()) + 1
+        inside = bool(in_placeholders(data)[start])
+        yield text, start, inside, stray_apostrophe(data, start, start + 4), prefers_curly(data)
 
 
 def documents():
@@ -33,6 +45,7 @@ def documents():
 if __name__ == "__main__":
     record = {
         "casings": list(casings(random.Random(0))),
+        "punctuations": list(punctuations(random.Random(0))),
         "documents": documents(),
     }
     json.dump(record, sys.stdout)

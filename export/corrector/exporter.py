@@ -22,7 +22,7 @@ from ondevice.runtime.choice import open_engine
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.corrector import CHUNKS_DECIDED
 from ondevice.runtime.sessions import Outputs, open_session
-from ondevice.text.casing import fold_case
+from ondevice.text.casing import fold_case, stray_apostrophe
 from ondevice.text.guards import CHUNK
 
 _PROBES = (
@@ -43,10 +43,11 @@ def _from_graph(outputs: Outputs, text: bytes) -> list[Decision]:
     return [] if outputs[0].tolist() == [[0, 0]] else decisions
 
 
-def _is_one_window(text: bytes) -> bool:
-    """The engine cuts a longer text into windows, as a file alone does not."""
+def _needs_no_loader(text: bytes) -> bool:
+    """The engine cuts a longer text into windows, and takes in a misplaced apostrophe."""
     is_short = len(text) <= MAX_BYTES and len(split(text)) < MAX_WORDS
-    return is_short and len(CHUNK.findall(text)) <= CHUNKS_DECIDED
+    is_short = is_short and len(CHUNK.findall(text)) <= CHUNKS_DECIDED
+    return is_short and not any(stray_apostrophe(text, w.start, w.end) for w in split(text))
 
 
 def _folded(word: bytes) -> str:
@@ -127,7 +128,7 @@ class CorrectorExporter:
         engine = open_engine(file, "engine", CorrectorEngine) if has_engine else None
         for text, reading in zip(self._texts, readings, strict=True):
             what = _mismatch(_from_graph(session(text), text), reading, bytes)
-            if engine and not what and _is_one_window(text):  # It restores the case.
+            if engine and not what and _needs_no_loader(text):  # It restores the case.
                 what = _mismatch(engine.decisions(text, b"", 0), reading, _folded)
                 what = what and f"{what}, under the engine"
             if what:

@@ -81,9 +81,7 @@ def _guarded(g: Graph, data: Tensor, starts: Tensor) -> Tensor:
     marks = _marks(g, data)
     at = flat(g, g.nonzero(flat(g, g.reduce("sum", marks, 1))))
     marks = g.gather(marks, at)
-    guard, hyphen, opener, closer = (
-        g.reshape(columns(g, marks, role), 1, None) for role in guards.Role
-    )
+    guard, hyphen = (g.reshape(columns(g, marks, role), 1, None) for role in guards.Role)
 
     def across(values: Tensor) -> Tensor:
         return g.reshape(g.gather(values, at), 1, None)
@@ -97,10 +95,20 @@ def _guarded(g: Graph, data: Tensor, starts: Tensor) -> Tensor:
     chunks = g.running_sum((1 - blank) * shifted(g, blank, -1, 1))
     letters = g.running_sum(_among(g, data, guards.WORD_BYTES))
     near = level(chunks, 0) * (guard + hyphen) + level(letters, 1) * hyphen
-    places = g.reshape(g.cast(at, "float32"), 1, None) + 1
-    passed = g.unit(g.cast(starts, "float32") + 1 - places) * places
-    opened, closed = (g.reduce("max", passed * role, 1) for role in (opener, closer))
-    return g.unit(g.reduce("max", near, 1) + g.unit(opened - closed))
+    passed = g.unit(g.cast(starts, "float32") - g.reshape(g.cast(at, "float32"), 1, None))
+    guarded = g.reduce("max", near, 1)
+    for kind in guards.BRACKETS:  # Each of them is a guard too, and so is among the marks.
+        opens, closes = (
+            _among(g, data, bracket) * shifted(g, _among(g, data, after), 1)
+            for bracket, after in kind
+        )
+        depths = g.running_sum(opens - closes)
+        # A word is between a pair if the text is less deep somewhere before it, and after it.
+        own = g.gather(depths, starts)
+        lower = g.unit(own - across(depths))
+        before = g.unit(own) + g.reduce("max", lower * passed, 1)
+        guarded = guarded + before * g.reduce("max", lower * (1 - passed), 1)
+    return g.unit(guarded)
 
 
 def _in_filter(g: Graph, lexicon: Lexicon, letters: Tensor) -> Tensor:

@@ -17,11 +17,16 @@ _LONGEST_LINE = 40_000_000
 
 
 def text_batches(
-    arguments: Sequence[str], encoding: str | None = None, *, may_cut: bool = False
+    arguments: Sequence[str],
+    encoding: str | None = None,
+    *,
+    may_cut: bool = False,
+    keep_cr: bool = False,
 ) -> Iterator[list[str]]:
     """The arguments or, without any, standard input's lines in batches, as soon as they arrive.
 
-    A line too long to hold is refused, or with `may_cut` loses its end.
+    A line too long to hold is refused, or with `may_cut` loses its end. With `keep_cr`, one
+    that ended in CRLF keeps the CR.
     """
     if arguments:
         if files := [text for text in arguments if "." in text and os.path.isfile(text)]:  # noqa: PTH113
@@ -38,7 +43,7 @@ def text_batches(
         for piece in _pieces(encoding):
             whole, newline, rest = piece.rpartition("\n")
             if newline:
-                yield _split(unfinished + whole)
+                yield _split(unfinished + whole, keep_cr)
                 unfinished = ""
             if len(unfinished) <= _LONGEST_LINE:
                 unfinished += rest
@@ -47,7 +52,7 @@ def text_batches(
                     f"A line has more than {_LONGEST_LINE:,} characters. Break it up."
                 )
     if unfinished:
-        yield _split(unfinished)
+        yield _split(unfinished, keep_cr)
 
 
 def _pieces(encoding: str | None) -> Iterator[str]:
@@ -63,8 +68,8 @@ def _pieces(encoding: str | None) -> Iterator[str]:
     yield decoder.decode(b"", final=True)
 
 
-def _split(lines: str) -> list[str]:
-    return [line.removesuffix("\r") for line in lines.split("\n")]
+def _split(lines: str, keep_cr: bool) -> list[str]:
+    return [line if keep_cr else line.removesuffix("\r") for line in lines.split("\n")]
 
 
 def write_lines(lines: Iterable[str]) -> None:

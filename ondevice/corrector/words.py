@@ -63,17 +63,15 @@ def split(text: bytes) -> list[Word]:
 
 def guarded(text: bytes, words: list[Word]) -> list[bool]:
     """Whether the signs of `text/guards.py` protect each word."""
-    marks = guards.marks(text)
+    marks, inside = guards.marks(text), guards.in_placeholders(text)
     chunks = [match.start() for match in guards.CHUNK.finditer(text)]
-    closed = {bisect.bisect(chunks, at) for at, role in marks if role in (Role.GUARD, Role.HYPHEN)}
+    closed = {bisect.bisect(chunks, at) for at, _ in marks}
 
     def is_guarded(start: int) -> bool:
-        before = [(at, role) for at, role in marks if at < start]
-        brackets = [role for _, role in before if role in (Role.OPENER, Role.CLOSER)]
-        gaps = (text[at:start] for at, role in before if role == Role.HYPHEN)
+        gaps = (text[at:start] for at, role in marks if at < start and role == Role.HYPHEN)
         return (
             bisect.bisect(chunks, start) in closed
-            or brackets[-1:] == [Role.OPENER]
+            or inside[start] == 1
             or any(set(gap).isdisjoint(WORD_BYTES) for gap in gaps)
         )
 

@@ -28,7 +28,12 @@ _EACH_WORD = CFUNCTYPE(None, c_void_p, POINTER(_Word))
 
 
 class _Options(ctypes.Structure):
-    _fields_ = (("caution", c_float), ("each_word", _EACH_WORD), ("context", c_void_p))
+    _fields_ = (
+        ("caution", c_float),
+        ("each_word", _EACH_WORD),
+        ("context", c_void_p),
+        ("typing", c_int),
+    )
 
 
 class CorrectorEngine(Opened):
@@ -57,14 +62,17 @@ class CorrectorEngine(Opened):
         finally:
             self._idle.append(state)
 
-    def correct(self, text: bytes, keep: bytes, caution: float) -> bytes:
-        options, size, room = _Options(caution), len(text) * 5 // 4 + 64, 0
+    def correct(self, text: bytes, keep: bytes, caution: float, typing: bool = False) -> bytes:
+        options = _Options(caution, typing=bool(typing))
+        size, room = len(text) * 5 // 4 + 64, 0
         while size > room:
             out = ctypes.create_string_buffer(room := size)
             size = self._run(text, keep, options, out, room)
         return out.raw[:size]
 
-    def decisions(self, text: bytes, keep: bytes, caution: float) -> list[Decision]:
+    def decisions(
+        self, text: bytes, keep: bytes, caution: float, typing: bool = False
+    ) -> list[Decision]:
         found: list[Decision] = []
 
         def note(_: object, pointer: "ctypes._Pointer[_Word]") -> None:
@@ -74,6 +82,6 @@ class CorrectorEngine(Opened):
             found.append((word.start, word.end, bool(word.change), alternatives))
 
         # ctypes drops what a callback raises, and on the main thread that could be a Ctrl-C.
-        options = _Options(caution, _EACH_WORD(note))
+        options = _Options(caution, _EACH_WORD(note), typing=bool(typing))
         in_thread(lambda: self._run(text, keep, options, None, 0)).result()
         return found

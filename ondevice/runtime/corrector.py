@@ -13,8 +13,8 @@ from ondevice.errors import OndeviceError
 from ondevice.runtime.choice import Runtime, open_engine, stock_runtime
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
-from ondevice.text.casing import fold_case, restore_case
-from ondevice.text.guards import CHUNK
+from ondevice.text.casing import fold_case, prefers_curly, restore_case, stray_apostrophe
+from ondevice.text.guards import CHUNK, in_placeholders
 from ondevice.text.nfc import nfc
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # Windows are counted in chunks, the runs between blanks, so that none cuts a link or an address.
 CHUNKS_DECIDED, _CHUNKS_AROUND = 36, 4
 _KEPT_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
+_UNFINISHED = re.compile("(?:'|’)?\\Z".encode())  # what may follow a word, as in "doesn'"
 _LEAST_PROBABILITY = 1e-6
 
 
@@ -48,6 +49,7 @@ class Corrector:
 
     `keep` names words to leave as they are typed, in any case and with or without "'s".
     With a `caution` from 0 to 1, a word is replaced only if the replacement is likelier than that.
+    With `typing`, a word at the very end of the text may be unfinished, and is left alone.
     """
 
     def __init__(self, file: ModelFile, runtime: Runtime = "auto") -> None:
@@ -66,27 +68,29 @@ class Corrector:
     def __reduce__(self) -> tuple[type["Corrector"], tuple[ModelFile, Runtime]]:
         return Corrector, (self._file, self.runtime)
 
-    def correct(self, text: str, keep: Iterable[str] = (), caution: float = 0.0) -> str:
+    def correct(
+        self, text: str, keep: Iterable[str] = (), caution: float = 0.0, *, typing: bool = False
+    ) -> str:
         """The text with its misspelled words replaced, in Unicode NFC and otherwise unchanged."""
         data, kept = _encode(text), _kept(keep)
         _require_caution(caution)
         if self._engine is not None:
-            return _decode(self._engine.correct(data, kept, caution))
+            return _decode(self._engine.correct(data, kept, caution, typing))
         pieces, done = [], 0
-        for start, end, change, alternatives in self._decisions(data, kept, caution):
+        for start, end, change, alternatives in self._decisions(data, kept, caution, typing):
             if change:
                 pieces += [data[done:start], alternatives[0][0]]
                 done = end
         return _decode(b"".join(pieces) + data[done:])
 
     def posterior(
-        self, text: str, keep: Iterable[str] = (), caution: float = 0.0
+        self, text: str, keep: Iterable[str] = (), caution: float = 0.0, *, typing: bool = False
     ) -> list[WordPosterior]:
         """What each word, number and punctuation mark may stand for."""
         data, words, at, done = _encode(text), [], 0, 0
         _require_caution(caution)
         decide = self._decisions if self._engine is None else self._engine.decisions
-        for start, end, change, found in decide(data, _kept(keep), caution):
+        for start, end, change, found in decide(data, _kept(keep), caution, typing):
             at += len(_decode(data[done:start]))
             typed = _decode(data[start:end])
             alternatives = tuple(Alternative(_decode(word), chance) for word, chance in found)
@@ -108,21 +112,26 @@ class Corrector:
             done = word.end
         return ["".join(reading) + text[done:] for reading in readings]
 
-    def _decisions(self, data: bytes, keep: bytes, caution: float) -> Iterator[Decision]:
+    def _decisions(
+        self, data: bytes, keep: bytes, caution: float, typing: bool
+    ) -> Iterator[Decision]:
         """What the engine does in C, around a stock runtime."""
-        done = 0
+        done, inside, is_curly = 0, in_placeholders(data), prefers_curly(data)
         for offset, (spans, candidates, probabilities, change), rows in self._windows(data):
             for row in rows:
                 start, end = (offset + place for place in spans[row].tolist())
                 if start < done:  # The window before has joined it to its own last word.
                     continue
                 typed, done = data[start:end], end
-                if keep and any(_is_kept(word, keep) for word in typed.split(b" ")):
+                is_kept = keep and any(_is_kept(word, keep) for word in typed.split(b" "))
+                if is_kept or inside[start] or (typing and _UNFINISHED.match(data, end)):
                     yield start, end, False, [(typed, 1.0)]
                     continue
                 chances = probabilities[row].tolist()
+                if change[row] and ord("'") in candidates[row, 0]:
+                    end += stray_apostrophe(data, start, end)
                 alternatives = [
-                    (_cased(padded.tobytes(), typed), chance)
+                    (_cased(padded.tobytes(), typed, data[done:end], is_curly), chance)
                     for padded, chance in zip(candidates[row], chances, strict=True)
                     if chance >= _LEAST_PROBABILITY
                 ]
@@ -158,10 +167,14 @@ def _decode(data: bytes) -> str:
     return data.decode("utf-8", "surrogatepass")
 
 
-def _cased(padded: bytes, typed: bytes) -> bytes:
+def _cased(padded: bytes, typed: bytes, stray: bytes, is_curly: bool) -> bytes:
+    """The apostrophe that strayed behind the word stays there, unless the spelling has its own."""
     if (spelling := padded.rstrip(b"\0")) == typed[: len(padded)]:
-        return typed
-    return restore_case(spelling.decode(), _decode(typed)).encode()
+        return typed + stray
+    word = (spelling + b"'" * (bool(stray) and b"'" not in spelling)).decode()
+    if is_curly and b"'" not in typed + stray:
+        word = word.replace("'", "’")
+    return restore_case(word, _decode(typed + stray)).encode()
 
 
 def _require_caution(caution: float) -> None:

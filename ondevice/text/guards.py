@@ -15,8 +15,6 @@ WINDOW, CENTRE = 5, 2  # A pattern sees so many bytes, and marks the one at this
 class Role(enum.IntEnum):
     GUARD = 0  # of its chunk, or on a blank of the chunk before
     HYPHEN = 1  # guards the chunk before it and the word after it
-    OPENER = 2  # guards all words up to the next closer
-    CLOSER = 3
 
 
 def _other_than(*members: bytes) -> bytes:
@@ -52,14 +50,22 @@ _PATTERNS: dict[Role, list[tuple[bytes, ...]]] = {
         (b"\xc2", b"\xad", BLANK_BYTES),  # a soft one
         (b"\x80", b"\x90\x91", BLANK_BYTES),  # U+2010 and U+2011
     ],
-    Role.OPENER: [(_ANY, _ANY, b"{"), (_ANY, b"[", b"["), (_ANY, _ANY, b"<", _LETTER + b"<")],
-    Role.CLOSER: [(_ANY, _ANY, b"}]>")],
 }
 PATTERNS = [
     (role, (*pattern, *[_ANY] * (WINDOW - len(pattern))))
     for role, patterns in _PATTERNS.items()
     for pattern in patterns
 ]
+# What opens a placeholder and what closes it, each as a byte and those that may follow it.
+BRACKETS = [
+    ((b"{", _ANY), (b"}", _ANY)),
+    ((b"[", b"["), (b"]", b"]")),
+    ((b"<", _LETTER + b"<"), (b">", _ANY)),
+]
+LONGEST_PLACEHOLDER = 1024  # bytes. Brackets that are further apart are taken for two strays.
+_BRACKET = re.compile(
+    b"[%s]" % re.escape(b"".join(bracket for kind in BRACKETS for bracket, _ in kind))
+)
 
 
 def marks(text: bytes) -> list[tuple[int, Role]]:
@@ -71,6 +77,22 @@ def marks(text: bytes) -> list[tuple[int, Role]]:
         for role, pattern in PATTERNS
         if all(map(bytes.__contains__, pattern, padded[at : at + WINDOW]))
     ]
+
+
+def in_placeholders(text: bytes) -> bytearray:
+    """1 for each byte between an opener and the closer that pairs with it."""
+    inside = bytearray(len(text))
+    unpaired: list[list[int]] = [[] for _ in BRACKETS]
+    for match in _BRACKET.finditer(text):
+        end, after = match.end(), text[match.end() : match.end() + 1] or b" "
+        for (opener, closer), starts in zip(BRACKETS, unpaired, strict=True):
+            if match[0] == opener[0] and after in opener[1]:
+                starts.append(match.start())
+            elif match[0] == closer[0] and after in closer[1] and starts:
+                size = end - starts.pop()
+                if size <= LONGEST_PLACEHOLDER:
+                    inside[end - size : end] = b"\1" * size
+    return inside
 
 
 def ends_in_hyphen(line: str) -> bool:

@@ -95,6 +95,8 @@ TEXTS = [
     *(_old(text.decode(errors="ignore")) for text in random_texts(30, seed=7)),
 ]
 
+_BRACKETS = [("{ {a}", "}"), ("[[ a]", "]]"), ("<a }", ">")]
+
 # Each is a text, its keep list and its caution.
 CORRECTIONS = [
     *((text[:25_000] if "\0" in text else text[:7000], [], 0.0) for text in TEXTS),
@@ -104,5 +106,6 @@ CORRECTIONS = [
     (_TYPOS, ["siad_teh", "weatehr_"], 0.0),
     *((_TYPOS + "someone is yn a bowlind aley", [], caution) for caution in (0.6, 0.9, 1.0)),
     ("thankyou for comingto the par ty, some thing is wr ong", [], 0.0),
+    *((f"{a} {_TYPOS * n} {b} teh end", [], 0.0) for a, b in _BRACKETS for n in (5, 14)),
     ("u r gr8 b4 " * 3 + "th " * 200, [], 0.0),  # The result is much longer than the text.
 ]

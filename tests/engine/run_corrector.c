@@ -35,7 +35,7 @@ int main(int argc, char **argv) {
   assert(ondevice_correct(state, text, size, NULL, NULL, 0) == size);
   assert(ondevice_corrector_keep(state, NULL, 0) == ONDEVICE_OK);
   assert(ondevice_corrector_keep(state, "Freind\nDAY", 10) == ONDEVICE_OK);
-  const ondevice_correcting options = {0, check, &end};
+  const ondevice_correcting options = {.each_word = check, .context = &end};
   size_t needed = ondevice_correct(state, text, size, &options, few, sizeof few);
   char *out = malloc(needed);
   assert(ondevice_correct(state, text, size, NULL, out, needed) == needed);

@@ -14,7 +14,8 @@ from ondevice.runtime import ENGLISH_CORRECTOR
 
 WORDS = (
     "teh Teh TEH tHe dont DON’T Its to day TO DAY gohome GoHome freind's FREIND’S Cafe Caffé tea "
-    "STRASE Straßee Élann İtz Мирр НЕД a, {bat} bat- @dot 1st 今 é́ internationalisations"
+    "STRASE Straßee Élann İtz Мирр НЕД a, {bat} bat- @dot 1st 今 é́ internationalisations "
+    "dont' its’ 'a ‘to { } [[ ]] <a >"
 )
 KEEP_LISTS = (["DAY", "freind"], [], ["мирр-ÉLANN dont", "", "Teh’s", "caffe"])
 
@@ -40,6 +41,7 @@ def test_the_engine_decides_as_python_does(which, bold):
     changes = set()
     for index, text in enumerate(random_texts(25)):
         options = {"keep": KEEP_LISTS[index % 3], "caution": 0.3 * (index % 2)}
+        options["typing"] = index % 4 == 0
         assert engine.correct(text, **options) == stock.correct(text, **options)
         found, expected = (model.posterior(text, **options) for model in (engine, stock))
         for a, b in zip(found, expected, strict=True):

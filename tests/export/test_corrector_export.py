@@ -26,7 +26,7 @@ from ondevice.runtime.ensembling import CorrectedClassifier
 from ondevice.runtime.sessions import open_session
 
 WORDS = "teh Recieve WROLD dno't a I x café naïev it’s 14th freind responsibilitise dont"
-WORDS += " aswell freind's to day GPUs infor- { } [[ <a > goin' isn t it'sa :x a(b add-on line"
+WORDS += " aswell freind's to day GPUs infor- { } [[ ] <a < > goin' isn t it'sa :x a(b add-on line"
 PARTS = [*WORDS.split(), *".,@/'éßİя今👍\u0301\u200d\u200b\0\n\xad\u2010′´;", *" " * 14]
 
 

@@ -24,20 +24,21 @@ static char *put(char *out, uint32_t code) {
 }
 
 OD_SMALL
-size_t od_restore_case(od_reader spelled, od_reader typed, char *const out) {
-  int count = 0, capitals = 0, has_lower = 0, is_curly = 0;
+size_t od_restore_case(od_reader spelled, od_reader typed, int is_curly, char *const out) {
+  int count = 0, capitals = 0, has_lower = 0, has_curly = 0;
   for (od_reader rest = typed; rest.at < rest.end; count++) {
     const uint32_t code = od_decode(&rest);
     capitals += other_case(od_capitals, code) != 0;
     has_lower |= other_case(od_small_letters, code) != 0;
-    is_curly |= code == CURLY_APOSTROPHE;
+    has_curly |= code == CURLY_APOSTROPHE;
+    is_curly &= code != '\'';
   }
   const int is_shouted = count > 1 && capitals && !has_lower;
   char *next = out;
   for (int is_shared = !is_shouted; spelled.at < spelled.end;) {
     uint32_t code = od_decode(&spelled);
     int is_capital = is_shouted;
-    if (code == '\'' && is_curly) code = CURLY_APOSTROPHE;
+    if (code == '\'' && (has_curly || is_curly)) code = CURLY_APOSTROPHE;
     if (code != ' ' && (is_shared = is_shared && typed.at < typed.end)) {
       const uint32_t own = od_decode(&typed), lower = other_case(od_capitals, own);
       is_shared = (lower ? lower : own) == code;

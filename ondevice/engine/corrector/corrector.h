@@ -44,6 +44,8 @@ enum { PLAIN_MARK, ACCENT_MARK, APOSTROPHE_MARK };
 #define OD_SMALL
 #endif
 
+static inline int od_is_letter(int c) { return (c | 32) >= 'a' && (c | 32) <= 'z'; }
+
 typedef struct {
   uint32_t start;             /* in `letters` */
   uint8_t length, size, mark; /* After its letters come `size - length` bytes of its spelling. */
@@ -125,9 +127,18 @@ void od_letters(const od_vocabulary *vocabulary, int id, spelling *word);
 size_t od_spell(const od_vocabulary *vocabulary, int id, char *out);
 void od_shortlist(ondevice_corrector_state *state, od_typed *word);
 
-/* casing.c. Each byte of `spelled` gives at most four in `out`. */
-size_t od_restore_case(od_reader spelled, od_reader typed, char *out);
+/* casing.c. Each byte of `spelled` gives at most four in `out`. With `is_curly`, so are the
+ * apostrophes, unless the typed word has a straight one. */
+size_t od_restore_case(od_reader spelled, od_reader typed, int is_curly, char *out);
 int od_is_kept(const od_keep_list *list, od_reader word);
+
+/* How far a text has been read for placeholders, and the end of the last one. Zeros at first. */
+typedef struct {
+  size_t read, end;
+} od_placeholders;
+
+/* typed.c. Whether the byte `at` is inside one. Ask about a text's bytes in their order. */
+int od_in_placeholder(od_placeholders *found, const uint8_t *text, size_t size, size_t at);
 
 /* Finds a window's words. Returns 0 if they are too many. */
 int od_read_typed(ondevice_corrector_state *state, const uint8_t *text, int size);

@@ -15,6 +15,9 @@ static od_reader characters(const void *text, size_t size) {
 
 typedef struct {
   const char *text;
+  size_t text_size;
+  int is_curly; /* whether most of its apostrophes are */
+  od_placeholders placeholders;
   size_t copied, decided; /* the ends of what is in `out`, and of the last word */
   ondevice_correcting options;
   char *out;
@@ -27,6 +30,39 @@ static void append(splice *s, const char *bytes, size_t size) {
   }
   s->size += size;
 }
+
+/* ---- Apostrophes, as in ondevice/text/casing.py */
+
+/* The size of the mark at `at` if it is straight or, by its last byte, this curly one. Else 0. */
+static size_t mark_size(const splice *s, size_t at, char straight, char curly) {
+  const char *c = s->text + at;
+  if (at < s->text_size && *c == straight) return 1;
+  return at + 3 <= s->text_size && c[0] == '\xE2' && c[1] == '\x80' && c[2] == curly ? 3 : 0;
+}
+
+static size_t apostrophe_size(const splice *s, size_t at) { return mark_size(s, at, '\'', '\x99'); }
+
+static size_t quote_size(const splice *s, size_t at) {
+  return apostrophe_size(s, at) + mark_size(s, at, '`', '\x98');
+}
+
+OD_SMALL
+static size_t stray_apostrophe(const splice *s, size_t start, size_t end) {
+  enum { LONGEST_QUOTATION = 1024 };
+  const size_t size = apostrophe_size(s, end);
+  if (!size || quote_size(s, end + size)) return 0;
+  for (size_t at = start; at < end; at++) {
+    if (apostrophe_size(s, at)) return 0;
+  }
+  for (size_t at = start; at-- > 0 && start - at <= LONGEST_QUOTATION;) {
+    const size_t quote = quote_size(s, at);
+    if (quote && !od_is_letter(s->text[at + quote])) break;
+    if (quote && (at == 0 || !od_is_letter(s->text[at - 1]))) return 0;
+  }
+  return size;
+}
+
+/* ---- Deciding */
 
 static size_t spell(const od_vocabulary *v, const od_typed *word, int choice, char *out) {
   if (choice < CHOICES - 1) {
@@ -48,7 +84,7 @@ static void decide(ondevice_corrector_state *state, splice *s, size_t offset, od
                    const od_typed *last) {
   ondevice_word found = {.start = offset + (size_t)word->start, .end = offset + (size_t)last->end};
   const char *typed = s->text + found.start, *window = s->text + offset;
-  const size_t size = found.end - found.start;
+  size_t size = found.end - found.start, stray = 0;
   float *chances = word->probabilities;
   if (last != word) {
     memset(chances, 0, sizeof word->probabilities);
@@ -58,7 +94,9 @@ static void decide(ondevice_corrector_state *state, splice *s, size_t offset, od
   }
   s->decided = found.end;
   if (!s->options.each_word && chances[0] >= 0.5f) return;
-  if (is_kept(&state->kept, word, window) || is_kept(&state->kept, last, window)) {
+  if (is_kept(&state->kept, word, window) || is_kept(&state->kept, last, window) ||
+      od_in_placeholder(&s->placeholders, (const uint8_t *)s->text, s->text_size, found.start) ||
+      (s->options.typing && found.end + apostrophe_size(s, found.end) == s->text_size)) {
     memset(chances, 0, sizeof word->probabilities);
     chances[0] = 1;
   }
@@ -70,10 +108,17 @@ static void decide(ondevice_corrector_state *state, splice *s, size_t offset, od
     *alternative = (ondevice_alternative){typed, size, chances[best]};
     if (best > 0) {
       char spelled[2 * LONGEST_SPELLING + 2], *reading = state->readings[found.count];
-      const size_t length = spell(&state->model->vocabulary, word, best, spelled);
+      size_t length = spell(&state->model->vocabulary, word, best, spelled);
+      int has_apostrophe = 0;
+      for (size_t i = 0; i < length; i++) has_apostrophe |= spelled[i] == '\'';
+      if (found.count == 0 && has_apostrophe) {
+        stray = stray_apostrophe(s, found.start, found.end);
+        found.end += stray, size += stray;
+      }
+      if (stray && !has_apostrophe) spelled[length++] = '\'';
       alternative->text = reading;
-      alternative->size =
-          od_restore_case(characters(spelled, length), characters(typed, size), reading);
+      alternative->size = od_restore_case(characters(spelled, length), characters(typed, size),
+                                          s->is_curly, reading);
     }
     if (found.count++ == 0) found.change = best > 0 && chances[best] > s->options.caution;
     chances[best] = 0;
@@ -132,8 +177,11 @@ static size_t backwards(const char *text, size_t at, int count) {
 OD_SMALL
 size_t ondevice_correct(ondevice_corrector_state *state, const char *text, size_t size,
                         const ondevice_correcting *options, char *out, size_t room) {
-  splice s = {.text = text, .out = out, .room = out ? room : 0};
+  splice s = {.text = text, .text_size = size, .out = out, .room = out ? room : 0};
   if (options) s.options = *options;
+  size_t apostrophes[4] = {0}; /* by their size */
+  for (size_t at = 0; at < size; at++) apostrophes[apostrophe_size(&s, at)]++;
+  s.is_curly = apostrophes[3] > apostrophes[1];
   int wanted = CHUNKS_DECIDED, around = CHUNKS_AROUND;
   for (size_t first = skip(text, size, 0, 1); first < size;) {
     int decided = wanted, after = around;

@@ -48,7 +48,7 @@ static void describe(const od_vocabulary *v, const uint8_t *text, const od_word 
 }
 
 static int is_word_byte(int c) {
-  return c >= 0x80 || (c >= '0' && c <= '9') || ((c | 32) >= 'a' && (c | 32) <= 'z');
+  return c >= 0x80 || (c >= '0' && c <= '9') || od_is_letter(c);
 }
 
 /* A bit for each pattern of ondevice/text/guards.py that marks this byte. */
@@ -60,14 +60,40 @@ static uint32_t marks_at(const uint8_t *text, int size, int at) {
   return marks;
 }
 
+/* As in guards.py: 1 if a placeholder that begins with `kind` opens here, and -1 if one closes. */
+static int bracket(const uint8_t *text, size_t size, size_t at, int kind) {
+  const int c = text[at], next = at + 1 < size ? text[at + 1] : ' ';
+  if (kind == '[' && next != c) return 0;
+  if (c == kind) return kind != '<' || next == '<' || od_is_letter(next);
+  return -(c == kind + 2); /* In ASCII, each of the three closers comes two after its opener. */
+}
+
+int od_in_placeholder(od_placeholders *found, const uint8_t *text, size_t size, size_t at) {
+  enum { LONGEST_PLACEHOLDER = 1024 };
+  for (; found->read <= at; found->read++) {
+    const size_t first = found->read;
+    const int kind = text[first];
+    if (kind != '{' && kind != '[' && kind != '<') continue;
+    int depth = bracket(text, size, first, kind);
+    for (size_t i = first + 1; depth && i < size && i < first + LONGEST_PLACEHOLDER; i++) {
+      depth += bracket(text, size, i, kind);
+      if (!depth && i >= found->end) found->end = i + 1;
+    }
+  }
+  return at < found->end;
+}
+
 static void guard(ondevice_corrector_state *state, const uint8_t *text, int size) {
   od_typed *chunk = state->words, *word = chunk, *const after = word + state->count;
   uint32_t in_chunk = 0;
-  for (int at = 0, is_inside = 0, is_hyphenated = 0; at <= size; at++) {
+  od_placeholders placeholders = {0, 0};
+  for (int at = 0, is_hyphenated = 0; at <= size; at++) {
     const uint32_t marks = marks_at(text, size, at);
-    if (word < after && word->start == at) word++->guarded = is_inside || is_hyphenated;
-    if (marks & (OD_OPENER_BITS | OD_CLOSER_BITS)) is_inside = (marks & OD_OPENER_BITS) != 0;
-    in_chunk |= marks & (OD_GUARD_BITS | OD_HYPHEN_BITS);
+    if (word < after && word->start == at) {
+      word++->guarded =
+          is_hyphenated || od_in_placeholder(&placeholders, text, (size_t)size, (size_t)at);
+    }
+    in_chunk |= marks;
     if (at < size && text[at] > ' ') {
       is_hyphenated &= !is_word_byte(text[at]);
       continue;

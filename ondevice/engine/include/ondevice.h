@@ -158,7 +158,9 @@ typedef struct {
   /* Called for each word in order, unless it is NULL. `word` lasts until it returns. */
   void (*each_word)(void *context, const ondevice_word *word);
   void *context;
-  int typing; /* 1 if the text is still being typed, so that a word at its very end is left alone */
+  /* 1 if the text is still being typed. A word is then left alone if nothing follows it, or only
+   * an apostrophe. */
+  int typing;
 } ondevice_correcting;
 
 /* A corrector that release 0.3.0 exported is ONDEVICE_UNSUPPORTED. */

@@ -113,6 +113,20 @@ public final class TextTest {
   }
 
   @Test
+  public void punctuationIsReadAsInPython() throws JSONException {
+    List<JSONArray> texts = Cases.list(RULES.getJSONArray("punctuations"));
+    assertTrue(texts.size() > 500);
+    for (JSONArray python : texts) {
+      String text = python.getString(0);
+      Punctuation punctuation = new Punctuation(text.getBytes(UTF_8));
+      int start = python.getInt(1);
+      assertEquals(text, python.getBoolean(2), punctuation.isInPlaceholder(start));
+      assertEquals(text, python.getInt(3), punctuation.strayApostrophe(start, start + 4));
+      assertEquals(text, python.getBoolean(4), punctuation.isCurly);
+    }
+  }
+
+  @Test
   public void jsonIsWrittenAsInPython() throws JSONException, IOException {
     for (JSONArray pair : Cases.<JSONArray>list(RULES.getJSONArray("documents"))) {
       assertEquals(pair.getString(1), Json.object(Json.members(pair.getString(0))));

@@ -23,6 +23,7 @@ final class Windows {
   private final float caution;
   private final Correction.Builder builder;
   private final ComposedText text;
+  private final Punctuation punctuation;
 
   Windows(StockModel model, KeepList keep, float caution, Correction.Builder builder) {
     this.model = model;
@@ -30,6 +31,7 @@ final class Windows {
     this.caution = caution;
     this.builder = builder;
     text = builder.text;
+    punctuation = new Punctuation(text.bytes());
   }
 
   void readAll() {
@@ -101,18 +103,27 @@ final class Windows {
   /** A spelling is padded with zeros, and the word as typed is cut to the same width. */
   private void decide(int start, int end, boolean change, byte[][] spellings, float[] chances) {
     String typed = text.text(start, end);
-    if (keep.contains(typed)) {
+    if (keep.contains(typed) || punctuation.isInPlaceholder(start)) {
       builder.add(start, end, false, Collections.singletonList(new Alternative(typed, 1)));
       return;
     }
     byte[] asTyped = Arrays.copyOf(text.bytes(start, end), spellings[0].length);
+    boolean gainsApostrophe = change && new String(spellings[0], UTF_8).contains("'");
+    int stray = gainsApostrophe ? punctuation.strayApostrophe(start, end) : 0;
+    typed = text.text(start, end + stray);
     List<Alternative> alternatives = new ArrayList<>();
     for (int rank = 0; rank < chances.length && chances[rank] >= LEAST_PROBABILITY; rank++) {
       String spelling = new String(spellings[rank], UTF_8).replace("\0", "");
+      if (stray > 0 && !spelling.contains("'")) {
+        spelling += "'";
+      }
+      if (punctuation.isCurly && !typed.contains("'")) {
+        spelling = spelling.replace('\'', '’');
+      }
       boolean same = Arrays.equals(spellings[rank], asTyped);
       String shown = same ? typed : Casing.restore(spelling, typed);
       alternatives.add(new Alternative(shown, chances[rank]));
     }
-    builder.add(start, end, change && chances[0] > caution, alternatives);
+    builder.add(start, end + stray, change && chances[0] > caution, alternatives);
   }
 }

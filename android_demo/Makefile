@@ -125,8 +125,8 @@ build/tables/tables.h: $(OPS)/tables.py ../pyproject.toml \
 
 # These libraries only have the right names, and are not shipped.
 build/bionic/%/libc.so: tools/bionic/libc.h tools/bionic/libm.h | $(JARS)/fetched
-	mkdir -p $(@D)
-	for name in pthread stdio stdlib string; do cp $< $(@D)/$$name.h; done
+	mkdir -p $(@D)/sys
+	for name in pthread stdio stdlib string sys/auxv; do cp $< $(@D)/$$name.h; done
 	cp tools/bionic/libm.h $(@D)/math.h
 	for name in libm libc; do \
 		sed -En 's/^[a-z].*[ *](\w+)\(.*\);$$/void \1(void) {}/p; s/^extern .* (\w+);$$/long \1;/p' \

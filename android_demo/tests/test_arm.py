@@ -20,10 +20,11 @@ from ondevice.text.nfc import nfc
 PYTHON = json.loads((CASES / "cases.json").read_text())
 TOLERANCES = PYTHON["tolerances"]
 LONGEST = 200  # characters to explain or correct, which is slow under qemu
-# The Cortex-A9 cannot divide, and has no fused multiply-add.
+# Only the Cortex-A76 has dot products. The A9 cannot divide, and has no fused multiply-add.
+CORES = {"cortex-a53": "arm64-v8a", "cortex-a76": "arm64-v8a", "cortex-a9": "armeabi-v7a"}
 QEMU = {
-    "arm64-v8a": ("qemu-aarch64", "-cpu", "cortex-a53", "-L", "/usr/aarch64-linux-gnu"),
-    "armeabi-v7a": ("qemu-arm", "-cpu", "cortex-a9", "-L", "/usr/arm-linux-gnueabi"),
+    "arm64-v8a": ("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"),
+    "armeabi-v7a": ("qemu-arm", "-L", "/usr/arm-linux-gnueabi"),
 }
 
 
@@ -37,24 +38,26 @@ def take(stream, layout):
     return struct.unpack(layout, stream.read(struct.calcsize(layout)))
 
 
-def emulated(abi, program, folders, calls, *arguments):
+def emulated(core, program, folders, calls, *arguments):
     """The arrays that a program in native/ writes."""
-    path = ":".join(str(BUILD / folder) for folder in folders)
-    command = (*QEMU[abi], "-E", f"LD_LIBRARY_PATH={path}", BUILD / "tests" / abi / program)
+    abi = CORES[core]
+    path = ":".join(str(BUILD / folder / abi) for folder in folders)
+    options = ("-cpu", core, "-E", f"LD_LIBRARY_PATH={path}")
+    command = (*QEMU[abi], *options, BUILD / "tests" / abi / program)
     stream = io.BytesIO(run(*command, *arguments, input=b"".join(calls)))
     while size := stream.read(4):
         yield stream.read(*struct.unpack("<i", size))
 
 
-def on_engine(abi, model, is_corrector, calls):
+def on_engine(core, model, is_corrector, calls):
     opening = b"o" + array((CASES / model["file"]).read_bytes()) + bytes([is_corrector])
-    return emulated(abi, "run_engine", [f"tests/{abi}", f"library/jni/{abi}"], [opening, *calls])
+    return emulated(core, "run_engine", ["tests", "library/jni"], [opening, *calls])
 
 
 def on_tflite(path, texts):
-    folders = ["shim/arm64-v8a", "ops/jni/arm64-v8a", "tflite/runtime/jni/arm64-v8a"]
+    folders = ["shim", "ops/jni", "tflite/runtime/jni"]
     calls = (array(text or b"\0") for text in texts)
-    return emulated("arm64-v8a", "run_tflite", folders, calls, path)
+    return emulated("cortex-a53", "run_tflite", folders, calls, path)
 
 
 def models(kind, chosen):
@@ -72,39 +75,39 @@ def assert_scores(found, case):
     assert scores == pytest.approx(case["scores"], abs=TOLERANCES["score"]), case["text"][:99]
 
 
-@pytest.mark.parametrize("abi", QEMU)
+@pytest.mark.parametrize("core", CORES)
 @models("classifiers", lambda model: model["engine"])
-def test_the_engine_classifies_as_in_python(abi, model):
+def test_the_engine_classifies_as_in_python(core, model):
     calls = [b"t" + array(""), *(b"s" + array(case["nfc"]) for case in model["cases"])]
-    threshold, *results = on_engine(abi, model, False, calls)
+    threshold, *results = on_engine(core, model, False, calls)
     assert struct.unpack("<d", threshold)[0] == pytest.approx(model["threshold"], abs=1e-12)
     for case, found in zip(model["cases"], results, strict=True):
         assert_scores(found, case)
 
 
-@pytest.mark.parametrize("abi", QEMU)
+@pytest.mark.parametrize("core", CORES)
 @models("classifiers", lambda model: model["file"] == "conv-int8-builtin.tflite")
-def test_the_engine_explains_as_in_python(abi, model):
+def test_the_engine_explains_as_in_python(core, model):
     cases = [(c, x) for c in model["cases"] if len(c["nfc"]) < LONGEST for x in c["explanations"]]
     calls = [b"e" + array(case["nfc"]) + bytes([asked["label"]]) for case, asked in cases]
     assert len(calls) > 50
-    for (case, asked), found in zip(cases, on_engine(abi, model, False, calls), strict=True):
+    for (case, asked), found in zip(cases, on_engine(core, model, False, calls), strict=True):
         assert list(struct.iter_unpack("<iif", found)) == [
             (*byte_span(case, word), pytest.approx(word["weight"], abs=TOLERANCES["weight"]))
             for word in asked["words"]
         ], case["text"]
 
 
-@pytest.mark.parametrize("abi", QEMU)
+@pytest.mark.parametrize("core", CORES)
 @models("correctors", lambda model: model["engine"])
-def test_the_engine_corrects_as_in_python(abi, model):
+def test_the_engine_corrects_as_in_python(core, model):
     cases = [case for case in model["cases"] if len(case["nfc"]) < LONGEST]
     calls = [
         b"c" + array(c["nfc"]) + array(nfc("\n".join(c["keep"]))) + struct.pack("<f", c["caution"])
         for c in cases
     ]
     assert len(calls) > 50
-    for case, found in zip(cases, on_engine(abi, model, True, calls), strict=True):
+    for case, found in zip(cases, on_engine(core, model, True, calls), strict=True):
         stream = io.BytesIO(found)
         for word in case["words"]:
             *head, count = take(stream, "<4i")

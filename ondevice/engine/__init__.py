@@ -23,6 +23,10 @@ class _Prediction(ctypes.Structure):
     _fields_ = (("label", c_int), ("score", c_float), ("sure", c_int))
 
 
+class _Weight(ctypes.Structure):
+    _fields_ = (("start", c_size_t), ("end", c_size_t), ("weight", c_float))
+
+
 _FUNCTIONS = {
     "open": (c_int, c_char_p, c_size_t, POINTER(c_void_p), POINTER(c_char_p)),
     "close": (None, c_void_p),
@@ -31,6 +35,7 @@ _FUNCTIONS = {
     "state_free": (None, c_void_p),
     "predict": (_Prediction, c_void_p, c_char_p, c_size_t),
     "predict_batch": (None, c_void_p, c_char_p, c_void_p, c_size_t, c_void_p, c_void_p),
+    "explain": (c_size_t, c_void_p, c_char_p, c_size_t, c_int, c_void_p, c_size_t),
     "corrector_open": (c_int, c_char_p, c_size_t, POINTER(c_void_p), POINTER(c_char_p)),
     "corrector_close": (None, c_void_p),
     "corrector_state_new": (c_void_p, c_void_p),
@@ -115,6 +120,15 @@ class Engine(Opened):
         finally:
             self._idle.append(state)
         return best.label, best.score
+
+    def weights(self, text: bytes, label: int) -> list[float]:
+        """Of each word, for a class."""
+        words, state = (_Weight * len(text))(), self._borrow()
+        try:
+            count = self._c.ondevice_explain(state, text, len(text), label, words, len(words))
+        finally:
+            self._idle.append(state)
+        return [word.weight for word in words[:count]]
 
     def _batch(self, texts: Sequence[bytes], predictions: object, scores: object) -> None:
         sizes = (c_size_t * len(texts))()

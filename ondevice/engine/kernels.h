@@ -1,313 +1,265 @@
-/* The layers' arithmetic, for whichever vectors simd.h gives the file that includes this.
+/* The layers: dense ones that read floats or a projection, and an LSTM.
  *
  * Every sum is taken in one fixed order, so a word's vector has the same bits whether it was
  * computed alone or beside other words. That is what lets a cache leave the scores unchanged.
- * Arrays have room up to a whole number of vectors.
  */
 #ifndef ONDEVICE_KERNELS_H
 #define ONDEVICE_KERNELS_H
 
-#include <math.h>
-
-#include "../ops/simd.h"
-#include "layers.h"
+#include "vectors.h"
 
 enum {
-  LANES = sizeof(od_floats) / sizeof(float),
   SHORT_LANES = sizeof(od_shorts) / sizeof(uint16_t),
   PANEL = OD_PANEL_VECTORS * LANES,
-  TILE_ROWS = 4
+  TILE_PANELS = 4, /* times its rows, at most: so many sums fit the registers */
+  ROWS_A_STEP = 2
 };
 
-OD_INLINE od_floats load(const float *at) {
-  od_floats x;
-  memcpy(&x, at, sizeof x);
-  return x;
-}
+/* ---- Dense layers */
 
-OD_INLINE void save(float *at, od_floats x) { memcpy(at, &x, sizeof x); }
-
-OD_INLINE od_floats splat(float x) { return x - (od_floats){0}; }
-
-OD_INLINE od_floats multiply_add(od_floats a, od_floats b, od_floats c) {
+/* One vector of a panel's line, which starts at the weight `line`. */
+OD_INLINE od_floats widen(const void *integers, size_t line, int vector) {
+  const size_t place = line + (size_t)vector * LANES;
 #if defined(OD_AVX2)
-  return _mm256_fmadd_ps(a, b, c);
-#elif defined(OD_NEON) && defined(__aarch64__)
-  return vfmaq_f32(c, a, b);
+  return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)((const uint16_t *)integers + place)));
 #else
-  return a * b + c;
-#endif
-}
-
-OD_INLINE od_floats maximum(od_floats a, od_floats b) {
-#if defined(OD_AVX2)
-  return _mm256_max_ps(a, b);
-#elif defined(OD_NEON)
-  return vmaxq_f32(a, b);
-#elif defined(OD_WASM)
-  return (od_floats)wasm_f32x4_pmax((v128_t)b, (v128_t)a);
-#elif defined(OD_VECTORS)
-  od_bits first = (od_bits)(a > b);
-  return (od_floats)((first & (od_bits)a) | (~first & (od_bits)b));
-#else
-  return a > b ? a : b;
-#endif
-}
-
-OD_INLINE od_floats square_root(od_floats x) {
-#if defined(OD_AVX2)
-  return _mm256_sqrt_ps(x);
-#elif defined(OD_WASM)
-  return (od_floats)wasm_f32x4_sqrt((v128_t)x);
-#else
-  float lanes[LANES];
-  save(lanes, x);
-  for (int i = 0; i < LANES; i++) lanes[i] = sqrtf(lanes[i]);
-  return load(lanes);
-#endif
-}
-
-OD_INLINE od_floats widen(const int8_t *at) {
-#if defined(OD_AVX2)
-  return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)at)));
-#elif defined(OD_NEON)
-  int32_t four;
-  memcpy(&four, at, sizeof four);
-  return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(four))))));
+  const int8_t *at = (const int8_t *)integers + place;
+#if defined(OD_NEON) /* The line's vectors share one load. */
+  const int8x16_t bytes = vld1q_s8(at - vector * LANES);
+  const int16x8_t shorts = vmovl_s8(vector < 2 ? vget_low_s8(bytes) : vget_high_s8(bytes));
+  return vcvtq_f32_s32(vmovl_s16(vector == 1 ? vget_high_s16(shorts) : vget_low_s16(shorts)));
 #elif defined(OD_WASM)
   v128_t bytes = wasm_v128_load32_zero(at); /* clang 14 would convert extended lanes one by one. */
   bytes = wasm_i8x16_shuffle(bytes, bytes, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3);
   return (od_floats)wasm_f32x4_convert_i32x4(wasm_i32x4_shr(bytes, 24));
 #elif defined(OD_VECTORS)
-  typedef int32_t integers OD_VECTOR;
-  return __builtin_convertvector((integers){at[0], at[1], at[2], at[3]}, od_floats);
+  return OD_CONVERT(((od_integers){at[0], at[1], at[2], at[3]}), od_floats);
 #else
   return *at;
 #endif
+#endif
 }
 
-/* e^x to a few parts in ten million, for x held between -87 and 87. */
-OD_INLINE od_floats exponential(od_floats x) {
-  const float shifter = 12582912; /* Adding 1.5 * 2^23 rounds to a whole number in the low bits. */
-  x = -maximum(-maximum(x, splat(-87)), splat(-87));
-  od_floats shifted = multiply_add(x, splat(1.44269504f), splat(shifter)), n = shifted - shifter;
-  od_floats rest = multiply_add(n, splat(2.12194440e-4f), multiply_add(n, splat(-0.693359375f), x));
-  od_floats series = splat(1.0f / 720), power;
-  static const float terms[] = {1.0f / 120, 1.0f / 24, 1.0f / 6, 0.5f, 1, 1};
-  OD_UNROLL
-  for (int i = 0; i < 6; i++) series = multiply_add(series, rest, splat(terms[i]));
-  od_bits bits;
-  memcpy(&bits, &shifted, sizeof bits);
-  bits = (bits + 127) << 23;
-  memcpy(&power, &bits, sizeof bits);
-  return series * power;
-}
-
-OD_INLINE od_floats sigmoid(od_floats x) { return 1 / (1 + exponential(-x)); }
-
-OD_INLINE od_floats hyperbolic_tangent(od_floats x) { return 2 * sigmoid(2 * x) - 1; }
-
-OD_INLINE float add_lanes(od_floats x) {
-  float lanes[LANES], sum = 0;
-  save(lanes, x);
-  for (int i = 0; i < LANES; i++) sum += lanes[i];
-  return sum;
-}
-
-static inline float total(const float *x, int count) {
-  od_floats sums = splat(0);
-  float rest = 0;
-  for (; count >= LANES; count -= LANES, x += LANES) sums += load(x);
-  for (int i = 0; i < count; i++) rest += x[i];
-  return add_lanes(sums) + rest;
-}
-
-static inline float dot(const float *x, const float *y, int count) {
-  od_floats sums = splat(0);
-  float rest = 0;
-  for (; count >= LANES; count -= LANES, x += LANES, y += LANES) {
-    sums = multiply_add(load(x), load(y), sums);
-  }
-  for (int i = 0; i < count; i++) rest += x[i] * y[i];
-  return add_lanes(sums) + rest;
-}
-
-static inline void relu(float *x, int count) {
-  for (int i = 0; i < count; i += LANES) save(x + i, maximum(load(x + i), splat(0)));
-}
-
-static inline void softmax(float *x, int count) {
-  float largest = x[0];
-  for (int i = 1; i < count; i++) largest = x[i] > largest ? x[i] : largest;
-  for (int i = 0; i < count; i += LANES) save(x + i, exponential(load(x + i) - largest));
-  float sum = total(x, count);
-  for (int i = 0; i < count; i += LANES) save(x + i, load(x + i) / sum);
-}
-
-/* It leaves zeros in the rest of the last vector. */
-static inline void normalize(const od_norm *norm, float *x) {
-  int width = norm->width;
-  float mean = total(x, width) / (float)width;
-  for (int i = 0; i < width; i += LANES) save(x + i, load(x + i) - mean);
-  float inverse = 1 / sqrtf(dot(x, x, width) / (float)width + *norm->epsilon);
-  for (int i = 0; i < width; i += LANES) {
-    save(x + i, multiply_add(load(x + i) * inverse, load(norm->gamma + i), load(norm->beta + i)));
-  }
-}
-
-/* ---- Dense layers */
-
-OD_INLINE void finish(const od_dense *layer, int at, od_floats sums, float *y) {
-  save(y + at, multiply_add(sums, load(layer->scale + at), load(layer->bias + at)));
-}
-
-/* `rows` inputs against `panels` panels, in registers. The first three arguments are constants. */
+/* `rows` inputs against `panels` panels, in registers. The first three arguments are constants.
+ * It reads the `count` inputs that `used` lists, or all of them if that is NULL. */
 OD_INLINE void tile(int is_integer, int rows, int panels, const od_dense *layer, int first,
-                    float *const *x, float *const *y) {
-  od_floats sums[TILE_ROWS][2 * OD_PANEL_VECTORS];
-  const size_t inputs = (size_t)layer->inputs, start = (size_t)first * inputs;
+                    float *const *x, float *const *y, const uint32_t *used, size_t count) {
+  od_floats sums[TILE_PANELS * OD_PANEL_VECTORS];
+  const size_t inputs = (size_t)layer->inputs;
   const int vectors = panels * OD_PANEL_VECTORS;
-  const od_weights weights = layer->weights;
   OD_UNROLL
-  for (int i = 0; i < rows * vectors; i++) sums[i / vectors][i % vectors] = splat(0);
-  for (size_t input = 0; input < inputs; input++) {
+  for (int i = 0; i < rows * vectors; i++) sums[i] = splat(0);
+  for (size_t next = 0; next < (used ? count : inputs); next++) {
+    const size_t input = used ? used[next] : next;
     OD_UNROLL
-    for (int v = 0; v < vectors; v++) {
-      size_t line = (size_t)(v / OD_PANEL_VECTORS) * inputs + input;
-      size_t place = start + line * PANEL + (size_t)(v % OD_PANEL_VECTORS) * LANES;
-      od_floats w = is_integer ? widen(weights.integers + place) : load(weights.floats + place);
+    for (int panel = 0; panel < panels; panel++) {
+      const size_t line = (size_t)(first + panel * PANEL) * inputs + input * PANEL;
+      od_floats w[OD_PANEL_VECTORS]; /* With the sums and one input, these fill 16 registers. */
       OD_UNROLL
-      for (int r = 0; r < rows; r++) sums[r][v] = multiply_add(splat(x[r][input]), w, sums[r][v]);
+      for (int v = 0; v < OD_PANEL_VECTORS; v++) {
+        w[v] = is_integer ? widen(layer->weights, line, v)
+                          : load((const float *)layer->weights + line + v * LANES);
+      }
+      OD_UNROLL
+      for (int i = 0; i < rows * OD_PANEL_VECTORS; i++) {
+        const int r = i / OD_PANEL_VECTORS, v = i % OD_PANEL_VECTORS;
+        od_floats *sum = &sums[r * vectors + panel * OD_PANEL_VECTORS + v];
+        *sum = multiply_add(splat(x[r][input]), w[v], *sum);
+      }
     }
   }
+  const float *scale = layer->scale + first, *bias = layer->bias + first;
   OD_UNROLL
   for (int i = 0; i < rows * vectors; i++) {
-    finish(layer, first + i % vectors * LANES, sums[i / vectors][i % vectors], y[i / vectors]);
+    const int at = i % vectors * LANES;
+    save(y[i / vectors] + first + at, multiply_add(sums[i], load(scale + at), load(bias + at)));
   }
 }
 
-OD_INLINE void tiles(int is_integer, int rows, const od_dense *layer, float *const *x,
-                     float *const *y) {
-  int first = 0;
-  /* One row has too few sums in a panel to keep the multipliers busy. */
-  for (; rows == 1 && first + 2 * PANEL <= layer->outputs; first += 2 * PANEL) {
-    tile(is_integer, 1, 2, layer, first, x, y);
+/* The last tile may overlap the one before it. */
+OD_INLINE void tiles(int is_integer, int rows, int panels, const od_dense *layer, float *const *x,
+                     float *const *y, const uint32_t *used, size_t count) {
+  const int width = panels * PANEL, last = layer->outputs - width;
+  for (int next = 0; next < layer->outputs; next += width) {
+    tile(is_integer, rows, panels, layer, next < last ? next : last, x, y, used, count);
   }
-  for (; first < layer->outputs; first += PANEL) tile(is_integer, rows, 1, layer, first, x, y);
 }
 
 /* Reads each of `x[0]` to `x[count - 1]`, and writes `layer->outputs` floats to its `y`. */
 static inline void dense(const od_dense *layer, int count, float *const *x, float *const *y) {
-  while (count > 0) {
-    int rows = count == 5 || count == 6 ? 3 : count < TILE_ROWS ? count : TILE_ROWS;
-    if (!layer->weights.integers) {
+#ifdef OD_HAS_DOT_PRODUCTS
+  if (layer->packing == OD_FOURS) {
+    od_dense_by_dot_products(layer, count, x, y);
+    return;
+  }
+#endif
+  for (int rows; count > 0; count -= rows, x += rows, y += rows) {
+    const int panels = layer->outputs / PANEL;
+    rows = count == 5 || count == 6 ? 3 : count < TILE_PANELS ? count : TILE_PANELS;
+    if (layer->packing == OD_FLOATS) {
       rows = 1;
-      tiles(0, 1, layer, x, y);
-    } else if (rows == 1) {
-      tiles(1, 1, layer, x, y);
-    } else if (rows == 2) {
-      tiles(1, 2, layer, x, y);
+      if (panels > 1) tiles(0, 1, 2, layer, x, y, NULL, 0);
+      if (panels == 1) tiles(0, 1, 1, layer, x, y, NULL, 0);
+    } else if (rows == 4) {
+      tiles(1, 4, 1, layer, x, y, NULL, 0);
     } else if (rows == 3) {
-      tiles(1, 3, layer, x, y);
+      tiles(1, 3, 1, layer, x, y, NULL, 0);
+    } else if (rows == 2 && panels > 1) { /* Few rows need more panels to keep the CPU busy. */
+      tiles(1, 2, 2, layer, x, y, NULL, 0);
     } else {
-      tiles(1, 4, layer, x, y);
+      rows = 1;
+      if (panels > 3) tiles(1, 1, 4, layer, x, y, NULL, 0);
+      if (panels == 2 || panels == 3) tiles(1, 1, 2, layer, x, y, NULL, 0);
+      if (panels == 1) tiles(1, 1, 1, layer, x, y, NULL, 0);
     }
-    count -= rows, x += rows, y += rows;
   }
 }
 
 /* `dense` for one row that a ReLU has left mostly zeros. `used` is room for `layer->inputs`. */
 static inline void sparse_dense(const od_dense *layer, float *x, uint32_t *used, float *y) {
-  enum { VECTORS = 3 * OD_PANEL_VECTORS };
-  const size_t inputs = (size_t)layer->inputs;
-  int count = 0;
-  if (!layer->weights.integers || layer->outputs < 3 * PANEL) {
+  size_t count = 0;
+  if (layer->packing == OD_FLOATS || layer->packing == OD_FOURS || layer->outputs < 4 * PANEL) {
     dense(layer, 1, &x, &y);
     return;
   }
-  for (uint32_t input = 0; input < inputs; input++) used[count] = input, count += x[input] != 0;
-  for (int next = 0; next < layer->outputs; next += 3 * PANEL) {
-    const int first = next + 3 * PANEL < layer->outputs ? next : layer->outputs - 3 * PANEL;
-    od_floats sums[VECTORS];
-    OD_UNROLL
-    for (int v = 0; v < VECTORS; v++) sums[v] = splat(0);
-    for (int i = 0; i < count; i++) {
-      const int8_t *line = layer->weights.integers + (size_t)first * inputs + used[i] * PANEL;
-      OD_UNROLL
-      for (size_t v = 0; v < VECTORS; v++) {
-        size_t place = v / OD_PANEL_VECTORS * inputs * PANEL + v % OD_PANEL_VECTORS * LANES;
-        sums[v] = multiply_add(splat(x[used[i]]), widen(line + place), sums[v]);
-      }
-    }
-    OD_UNROLL
-    for (int v = 0; v < VECTORS; v++) finish(layer, first + v * LANES, sums[v], y);
+  for (int input = 0; input < layer->inputs; input++) {
+    used[count] = (uint32_t)input;
+    count += x[input] != 0;
   }
+  tiles(1, 1, 4, layer, &x, &y, used, count);
 }
 
-/* Adds the listed rows of pairs to `y`, for `vectors` vectors from the pair `first` on.
+/* ---- Dense layers that read a projection */
+
+/* Lists where the rows of a group's 0 bits start, and returns their count. */
+OD_INLINE int list_zeros(const od_bit_dense *layer, const od_projection *bits, size_t group,
+                         uint16_t *rows) {
+  enum { VECTORS = sizeof(od_eight_shorts) < 16 ? 8 : 1 };
+  const od_eight_shorts step = (od_eight_shorts){0} + (uint16_t)(8 * layer->panel);
+  od_eight_shorts first = {0};
+  uint16_t *next = rows;
+  uint8_t zeros[OD_A_COLUMNS];
+  for (int i = 0; i < OD_A_COLUMNS; i++) {
+    zeros[i] = (uint8_t)~bits->groups[group][i] & layer->used.groups[group][i];
+  }
+  for (const uint8_t *four = zeros; four < zeros + OD_A_COLUMNS; four += 4) {
+    OD_UNROLL
+    for (int i = 0; i < 4; i++, first = (od_eight_shorts)(first + step)) {
+      const size_t byte = four[i];
+      for (int v = 0; v < VECTORS; v++) {
+        od_eight_shorts starts;
+        memcpy(&starts, layer->starts[byte] + v, sizeof starts);
+        starts = (od_eight_shorts)(starts + first);
+        memcpy(next + v, &starts, sizeof starts);
+      }
+      next += layer->counts[byte];
+    }
+  }
+  for (int i = 0; i < ROWS_A_STEP; i++) next[i] = (uint16_t)(OD_GROUP_BITS * layer->panel);
+  return (int)(next - rows);
+}
+
+/* Adds the listed rows of a panel of `blocks` blocks, which is a constant, to `y`.
  *
- * Whole pairs are added up modulo 2^16, and their high bytes apart. The low bytes' sum is then the
- * difference. A group has at most 256 rows, so neither of the two overflows. */
-OD_INLINE void add_pairs(int vectors, const uint16_t *group, size_t half, size_t first,
-                         const uint8_t *rows, int count, float *y) {
-  od_shorts whole[4], high[4];
+ * Pairs of weights are added up modulo 2^16, and their high bytes apart. The low bytes' sum is then
+ * the difference. A group has 256 rows, so neither of the two overflows. */
+OD_INLINE void add_pairs(int blocks, const uint16_t *panel, const uint16_t *rows, int count,
+                         float *y) {
+  enum { PAIRS = OD_BLOCK / 2, MOST = OD_PANEL_BLOCKS * PAIRS };
+  const int vectors = blocks * PAIRS / SHORT_LANES;
+  od_shorts whole[MOST / SHORT_LANES], high[MOST / SHORT_LANES];
   OD_UNROLL
   for (int v = 0; v < vectors; v++) whole[v] = high[v] = (od_shorts){0};
-  for (int i = 0; i < count; i++) {
-    const uint16_t *row = group + rows[i] * half + first;
+  for (const uint16_t *next = rows; next < rows + count; next += ROWS_A_STEP) {
     OD_UNROLL
-    for (int v = 0; v < vectors; v++) {
-      od_shorts pairs;
-      memcpy(&pairs, row + v * SHORT_LANES, sizeof pairs);
-      whole[v] = (od_shorts)(whole[v] + pairs);
-      high[v] = (od_shorts)(high[v] + (pairs >> 8));
+    for (int i = 0; i < ROWS_A_STEP; i++) {
+      const uint8_t *row = (const uint8_t *)panel + next[i];
+      OD_UNROLL
+      for (int v = 0; v < vectors; v++) {
+        od_shorts pairs;
+        memcpy(&pairs, row + (size_t)v * sizeof pairs, sizeof pairs);
+        whole[v] = (od_shorts)(whole[v] + pairs);
+        high[v] = (od_shorts)(high[v] + (pairs >> 8));
+      }
     }
   }
-  uint16_t sums[2][4 * SHORT_LANES];
+  int16_t sums[2][MOST];
   OD_UNROLL
   for (int v = 0; v < vectors; v++) {
-    od_shorts low = (od_shorts)(whole[v] - (high[v] << 8));
-    memcpy(sums[0] + v * SHORT_LANES, &low, sizeof low);
-    memcpy(sums[1] + v * SHORT_LANES, &high[v], sizeof low);
+    const uint16_t added = (uint16_t)(128 * count);
+    const od_shorts sides[] = {(od_shorts)(whole[v] - (high[v] << 8) - added),
+                               (od_shorts)(high[v] - added)};
+    memcpy(sums[0] + v * SHORT_LANES, &sides[0], sizeof *sides);
+    memcpy(sums[1] + v * SHORT_LANES, &sides[1], sizeof *sides);
   }
-  for (size_t side = 0; side < 2; side++) {
-    float *to = y + side * half + first;
-    for (int i = 0; i < vectors * SHORT_LANES; i++) to[i] += (float)(sums[side][i] - 128 * count);
+  for (int block = 0; block < blocks; block++, y += OD_BLOCK) {
+    for (int i = 0; i < PAIRS; i++) y[i] += sums[0][block * PAIRS + i];
+    for (int i = 0; i < PAIRS; i++) y[PAIRS + i] += sums[1][block * PAIRS + i];
   }
 }
 
-/* Writes `layer->stride` floats. With integer weights the sums are exact. */
-static inline void bit_dense(const od_bit_dense *layer, const od_projection *bits, float *y) {
-  const size_t stride = (size_t)layer->stride, half = stride / 2;
-  memset(y, 0, stride * sizeof *y);
-  for (size_t group = 0; group < OD_GROUPS; group++) {
-    uint8_t rows[8 * OD_A_COLUMNS + 8];
-    int count = 0;
-    for (uint64_t i = 0; i < OD_A_COLUMNS; i++) {
-      unsigned byte = bits->groups[group][i] & layer->used.groups[group][i];
-      uint64_t places;
-      memcpy(&places, layer->places[byte], sizeof places);
-      places += i * 0x0808080808080808u;
-      memcpy(rows + count, &places, sizeof places);
-      count += layer->counts[byte];
-    }
-    const size_t first_row = group * 8 * OD_A_COLUMNS;
-    for (int i = 0; layer->floats && i < count; i++) {
-      const float *row = layer->floats + (first_row + rows[i]) * stride;
-      for (size_t j = 0; j < stride; j += LANES) save(y + j, load(y + j) + load(row + j));
-    }
-    for (size_t first = 0; layer->pairs && first < half;) {
-      const uint16_t *pairs = layer->pairs + first_row * half;
-      size_t left = (half - first) / SHORT_LANES, vectors = left < 4 ? left : 4;
-      if (vectors == 1) add_pairs(1, pairs, half, first, rows, count, y);
-      if (vectors == 2) add_pairs(2, pairs, half, first, rows, count, y);
-      if (vectors == 3) add_pairs(3, pairs, half, first, rows, count, y);
-      if (vectors == 4) add_pairs(4, pairs, half, first, rows, count, y);
-      first += vectors * SHORT_LANES;
+static inline void add_group(const od_bit_dense *layer, const od_projection *bits, size_t group,
+                             float *y) {
+  uint16_t rows[OD_GROUP_BITS + 8];
+  const int count = list_zeros(layer, bits, group, rows);
+  for (int first = 0; first < layer->stride; first += layer->panel, y += layer->panel) {
+    const size_t start = od_panel_start(layer, group, first);
+    const int columns = layer->stride - first < layer->panel ? layer->stride - first : layer->panel;
+    if (layer->floats) {
+      for (int i = 0; i < count; i++) {
+        const float *row = layer->floats + start + rows[i];
+        for (int j = 0; j < columns; j += LANES) save(y + j, load(y + j) + load(row + j));
+      }
+    } else if (columns == OD_BLOCK) {
+      add_pairs(1, layer->pairs + start / 2, rows, count, y);
+    } else if (columns == 2 * OD_BLOCK) {
+      add_pairs(2, layer->pairs + start / 2, rows, count, y);
+    } else {
+      add_pairs(3, layer->pairs + start / 2, rows, count, y);
     }
   }
-  for (size_t i = 0; i < stride; i += LANES) {
-    save(y + i, multiply_add(load(y + i), load(layer->scale + i), load(layer->bias + i)));
+}
+
+/* Reads each of `bits[0]` to `bits[count - 1]`, and writes `layer->stride` floats to its `y`. With
+ * integer weights the sums are exact. All take a group in turn, while it is in the first cache. */
+static inline void bit_dense(const od_bit_dense *layer, int count, const od_projection *bits,
+                             float *const *y) {
+  for (int k = 0; k < count; k++) memset(y[k], 0, (size_t)layer->stride * sizeof **y);
+  for (size_t group = 0; group < layer->groups; group++) {
+    for (int k = 0; k < count; k++) add_group(layer, bits + k, group, y[k]);
+  }
+  for (int k = 0; k < count; k++) {
+    for (int i = 0; i < layer->stride; i += LANES) {
+      save(y[k] + i, multiply_add(load(y[k] + i), load(layer->scale + i), load(layer->bias + i)));
+    }
+  }
+}
+
+/* ---- LSTM */
+
+/* One direction, whose gates are input, forget, cell and output. For each of `steps` steps it reads
+ * the input's share of the gates and writes `recurrent->inputs` floats, and then moves on by the
+ * two strides, which are negative to go backwards. Each of `work` has room for the gates. */
+static inline void lstm(const od_dense *recurrent, int steps, const float *given,
+                        ptrdiff_t given_stride, float *out, ptrdiff_t out_stride,
+                        float *const work[3]) {
+  const int units = recurrent->inputs;
+  float *output = work[0], *cell = work[1], *gates = work[2];
+  for (int i = 0; i < units; i += LANES) save(cell + i, splat(0));
+  for (int step = 0; step < steps; step++) {
+    const float *share = given + step * given_stride;
+    if (step > 0) dense(recurrent, 1, &output, &gates);
+    for (int i = 0; i < 4 * units; i += LANES) {
+      save(gates + i, step > 0 ? load(gates + i) + load(share + i) : load(share + i));
+    }
+    for (int i = 0; i < units; i += LANES) {
+      od_floats added = sigmoid(load(gates + i)) * hyperbolic_tangent(load(gates + 2 * units + i));
+      save(cell + i, multiply_add(sigmoid(load(gates + units + i)), load(cell + i), added));
+    }
+    for (int i = 0; i < units; i += LANES) {
+      save(output + i, sigmoid(load(gates + 3 * units + i)) * hyperbolic_tangent(load(cell + i)));
+    }
+    memcpy(out + step * out_stride, output, (size_t)units * sizeof *output);
   }
 }
 

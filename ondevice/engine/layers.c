@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { WIDEST_PAIRS = 32 /* columns in the widest vector of pairs */ };
+#include "../ops/cpu.h"
 
 typedef struct {
   char text[2 * OD_NAME_SIZE];
@@ -16,19 +16,34 @@ static role joined(const char *name, const char *ending) {
   return result;
 }
 
-static float *row_buffer(od_index *index, od_stored matrix) {
-  return od_keep(index, (size_t)matrix.columns, sizeof(float));
+static od_packing choose_packing(od_stored matrix, int lanes, int inputs) {
+  if (!matrix.is_integer) return OD_FLOATS;
+  if (lanes == OD_MOST_LANES) return OD_HALVES;
+  return inputs <= OD_MOST_DOT_INPUTS && od_runs_dot_products() ? OD_FOURS : OD_BYTES;
 }
 
-static od_weights new_weights(od_index *index, int is_integer, int rows, int columns) {
-  void *memory = od_keep(index, (size_t)rows, (size_t)columns * (is_integer ? 1 : sizeof(float)));
-  return is_integer ? (od_weights){memory, NULL} : (od_weights){NULL, memory};
+/* For a whole number of up to 11 bits, which loses nothing. */
+static uint16_t to_half(float x) {
+  uint32_t bits;
+  memcpy(&bits, &x, sizeof bits);
+  return (uint16_t)(x == 0 ? 0 : (bits >> 16 & 0x8000) | ((bits >> 13 & 0x3FFFF) - (112 << 10)));
 }
 
-static void store(od_weights weights, size_t place, const float *values, int count) {
-  if (weights.floats) memcpy(weights.floats + place, values, (size_t)count * sizeof *values);
-  for (int i = 0; weights.integers && i < count; i++) {
-    weights.integers[place + (size_t)i] = (int8_t)values[i];
+/* One input's weights for `lanes` outputs, from `output` on. */
+static void store(od_dense *layer, int lanes, int input, int output, const float *values) {
+  const size_t depth = layer->packing == OD_FOURS ? 4 : 1, panel = OD_PANEL_VECTORS * (size_t)lanes;
+  const size_t inputs = (size_t)od_round_up(layer->inputs, (int)depth);
+  const size_t column = (size_t)output % panel, within = (size_t)input % depth;
+  size_t at = ((size_t)output - column) * inputs + ((size_t)input - within) * panel;
+  at += column * depth + within;
+  for (int i = 0; i < lanes; i++, at += depth) {
+    if (layer->packing == OD_FLOATS) {
+      ((float *)layer->weights)[at] = values[i];
+    } else if (layer->packing == OD_HALVES) {
+      ((uint16_t *)layer->weights)[at] = to_half(values[i]);
+    } else {
+      ((int8_t *)layer->weights)[at] = (int8_t)values[i];
+    }
   }
 }
 
@@ -55,9 +70,12 @@ od_dense od_read_parts(od_index *index, int lanes, const od_part *parts, int cou
                        int stored_rows) {
   od_stored first = od_matrix(index, parts[0].name, stored_rows, 0);
   int panel = OD_PANEL_VECTORS * lanes, stride = od_round_up(first.columns, lanes);
-  od_dense layer = {inputs,       first.columns, stride, od_round_up(count * stride, panel),
-                    {NULL, NULL}, NULL,          NULL};
-  layer.weights = new_weights(index, first.is_integer, inputs, layer.outputs);
+  od_dense layer = {.inputs = inputs, .columns = first.columns, .part_stride = stride};
+  layer.outputs = od_round_up(count * stride, panel);
+  layer.packing = choose_packing(first, lanes, inputs);
+  const size_t size = layer.packing == OD_FLOATS ? 4 : layer.packing == OD_HALVES ? 2 : 1;
+  /* The spare rows fill the last four, and let NEON load 16 bytes at the last line's 12. */
+  layer.weights = od_keep(index, (size_t)inputs + 3, (size_t)layer.outputs * size);
   layer.scale = od_keep(index, (size_t)layer.outputs, sizeof(float));
   layer.bias = od_keep(index, (size_t)layer.outputs, sizeof(float));
   float *row = od_keep(index, (size_t)stride, sizeof *row);
@@ -71,9 +89,7 @@ od_dense od_read_parts(od_index *index, int lanes, const od_part *parts, int cou
     for (int input = 0; input < inputs; input++) {
       od_read_row(index, matrix, parts[part].first_row + input, row);
       for (int column = 0; column < stride; column += lanes) {
-        int output = part * stride + column;
-        size_t line = (size_t)(output / panel) * (size_t)inputs + (size_t)input;
-        store(layer.weights, line * (size_t)panel + (size_t)(output % panel), row + column, lanes);
+        store(&layer, lanes, input, part * stride + column, row + column);
       }
     }
   }
@@ -86,34 +102,73 @@ od_dense od_read_dense(od_index *index, int lanes, const char *name, int inputs,
   return layer;
 }
 
+static void store_bits_row(od_bit_dense *layer, int bit, const float *row) {
+  const int byte = bit % OD_A_COLUMNS, shift = bit / OD_A_COLUMNS % 8, half = OD_BLOCK / 2;
+  const size_t group = (size_t)(bit / OD_GROUP_BITS);
+  layer->used.groups[group][byte] |= (uint8_t)(1 << shift);
+  for (int column = 0; column < layer->stride; column += OD_BLOCK, row += OD_BLOCK) {
+    const int within = column % layer->panel;
+    const size_t place = od_panel_start(layer, group, column - within) +
+                         (size_t)((8 * byte + shift) * layer->panel + within);
+    if (layer->floats) memcpy(layer->floats + place, row, OD_BLOCK * sizeof *row);
+    for (int i = 0; layer->pairs && i < half; i++) {
+      layer->pairs[place / 2 + (size_t)i] = (uint16_t)(row[i] + 128 + 256 * (row[i + half] + 128));
+    }
+  }
+}
+
 void od_read_bit_dense(od_index *index, const char *name, od_bit_dense *layer) {
   od_stored matrix = od_matrix(index, name, 0, 0);
-  od_require(index, matrix.rows <= OD_MAX_BITS);
-  size_t stride = (size_t)od_round_up(matrix.columns, WIDEST_PAIRS), half = stride / 2;
+  if (!od_require(index, matrix.rows <= OD_MAX_BITS)) return;
+  const int stride = od_round_up(matrix.columns, OD_BLOCK), widest = OD_PANEL_BLOCKS * OD_BLOCK;
   layer->columns = matrix.columns;
-  layer->stride = (int)stride;
-  if (matrix.is_integer) layer->pairs = od_keep(index, OD_MAX_BITS, half * sizeof(uint16_t));
-  if (!matrix.is_integer) layer->floats = od_keep(index, OD_MAX_BITS, stride * sizeof(float));
-  layer->scale = od_keep(index, stride, sizeof(float));
-  layer->bias = od_keep(index, stride, sizeof(float));
-  float *row = od_keep(index, stride, sizeof *row);
+  layer->stride = stride;
+  layer->panel = stride < widest ? stride : widest;
+  layer->groups = (size_t)od_round_up(matrix.rows, OD_GROUP_BITS) / OD_GROUP_BITS;
+  const size_t size = od_panel_start(layer, 0, od_round_up(stride, layer->panel));
+  if (matrix.is_integer) layer->pairs = od_keep(index, size / 2, sizeof *layer->pairs);
+  if (!matrix.is_integer) layer->floats = od_keep(index, size, sizeof *layer->floats);
+  layer->scale = od_keep(index, (size_t)stride, sizeof(float));
+  layer->bias = od_keep(index, (size_t)stride, sizeof(float));
+  double *totals = od_keep(index, (size_t)stride, sizeof *totals);
+  float *row = od_keep(index, (size_t)stride, sizeof *row);
   if (!row) return;
   read_scale(index, matrix, layer->scale);
   read_bias(index, name, matrix.columns, layer->bias);
   for (int bit = 0; bit < matrix.rows; bit++) {
-    int group = bit / (8 * OD_A_COLUMNS), byte = bit % OD_A_COLUMNS, shift = bit / OD_A_COLUMNS % 8;
-    size_t place = (size_t)((group * OD_A_COLUMNS + byte) * 8 + shift);
-    layer->used.groups[group][byte] |= (uint8_t)(1 << shift);
-    od_read_row(index, matrix, bit, layer->floats ? layer->floats + place * stride : row);
-    for (size_t i = 0; layer->pairs && i < half; i++) {
-      layer->pairs[place * half + i] = (uint16_t)(row[i] + 128 + 256 * (row[i + half] + 128));
-    }
+    od_read_row(index, matrix, bit, row);
+    store_bits_row(layer, bit, row);
+    for (int i = 0; i < stride; i++) totals[i] += row[i];
+  }
+  for (int i = 0; i < stride; i++) {
+    layer->bias[i] = (float)(layer->bias[i] + totals[i] * layer->scale[i]);
+    layer->scale[i] = -layer->scale[i];
   }
   for (int byte = 0; byte < 256; byte++) {
-    for (uint8_t shift = 0; shift < 8; shift++) {
-      if (byte >> shift & 1) layer->places[byte][layer->counts[byte]++] = shift;
+    for (int shift = 0; shift < 8; shift++) {
+      uint16_t start = (uint16_t)(shift * layer->panel);
+      if (byte >> shift & 1) layer->starts[byte][layer->counts[byte]++] = start;
     }
   }
+}
+
+od_rows od_read_rows(od_index *index, const char *name, int rows, int columns) {
+  const od_stored stored = od_matrix(index, name, rows, columns);
+  const size_t width = (size_t)stored.columns;
+  od_rows matrix = {stored.rows, stored.columns, NULL, NULL, NULL};
+  if (stored.is_integer) matrix.integers = od_keep(index, (size_t)stored.rows, width);
+  else matrix.floats = od_keep(index, (size_t)stored.rows, width * sizeof(float));
+  matrix.scale = od_keep(index, width, sizeof(float));
+  float *row = od_keep(index, width, sizeof *row);
+  if (!row) return matrix;
+  read_scale(index, stored, matrix.scale);
+  for (size_t i = 0; i < (size_t)stored.rows; i++) {
+    od_read_row(index, stored, (int)i, matrix.floats ? matrix.floats + i * width : row);
+    for (size_t j = 0; matrix.integers && j < width; j++) {
+      matrix.integers[i * width + j] = (int8_t)row[j];
+    }
+  }
+  return matrix;
 }
 
 od_norm od_read_norm(od_index *index, const char *name, int width) {
@@ -142,26 +197,17 @@ uint8_t *od_read_bytes(od_index *index, const char *name, int rows, int columns,
 }
 
 od_gram_table od_read_gram_table(od_index *index, int classes) {
-  od_stored matrix = od_matrix(index, "table", 0, 0);
-  od_gram_table table = {matrix.rows, matrix.columns, 0, NULL, NULL, {NULL, NULL}, NULL, NULL};
-  od_require(index, table.slots <= OD_MAX_SLOTS);
+  od_gram_table table = {.weights = od_read_rows(index, "table", 0, 0)};
+  const int slots = table.weights.rows, columns = table.weights.columns;
+  od_require(index, slots <= OD_MAX_SLOTS);
   table.opening = od_setting(index, "opening");
-  table.keys = od_read_bytes(index, "table.keys", 1, table.slots, 256);
+  table.keys = od_read_bytes(index, "table.keys", 1, slots, 256);
   if (od_has(index, "table.owners")) {
     int limit = classes < 256 ? classes : 256;
-    table.owners = od_read_bytes(index, "table.owners", table.slots, table.columns, limit);
+    table.owners = od_read_bytes(index, "table.owners", slots, columns, limit);
   } else {
-    od_require(index, table.columns == classes || (table.columns == 1 && classes == 2));
+    od_require(index, columns == classes || (columns == 1 && classes == 2));
   }
   table.bias = od_vector(index, "table.bias", classes);
-  table.weights = new_weights(index, matrix.is_integer, table.slots, table.columns);
-  table.scale = row_buffer(index, matrix);
-  float *row = row_buffer(index, matrix);
-  if (!row) return table;
-  read_scale(index, matrix, table.scale);
-  for (int slot = 0; slot < table.slots; slot++) {
-    od_read_row(index, matrix, slot, row);
-    store(table.weights, (size_t)slot * (size_t)table.columns, row, table.columns);
-  }
   return table;
 }

@@ -2,40 +2,74 @@
 #ifndef ONDEVICE_LAYERS_H
 #define ONDEVICE_LAYERS_H
 
+#include "../ops/simd.h"
 #include "../ops/simhash.h"
 #include "index.h"
 
 enum {
-  OD_MOST_LANES = 8,   /* floats in the widest vector */
-  OD_PANEL_VECTORS = 3 /* side by side in a dense layer's panel */
+  OD_MOST_LANES = 8,    /* floats in the widest vector */
+  OD_PANEL_VECTORS = 3, /* side by side in a dense layer's panel */
+  OD_BLOCK = 32,        /* bytes in the widest vector */
+  OD_PANEL_BLOCKS = 3,  /* side by side in the panel of a layer that reads a projection */
+  OD_MOST_DOT_INPUTS = 1024,
+  OD_GROUP_BITS = 8 * OD_A_COLUMNS
 };
 
-/* Quantized weights stay one byte each, so that a whole model fits the CPU's second cache. */
+/* A matrix of which single rows are looked up. */
 typedef struct {
+  int rows, columns;
   int8_t *integers; /* NULL if the file has floats */
   float *floats;
-} od_weights;
+  float *scale; /* of each column */
+} od_rows;
+
+static inline float od_weight(const od_rows *matrix, size_t row, size_t column) {
+  const size_t at = row * (size_t)matrix->columns + column;
+  return matrix->scale[column] * (matrix->integers ? matrix->integers[at] : matrix->floats[at]);
+}
+
+/* How a dense layer holds its weights. Quantized ones stay small, so that a whole model fits the
+ * CPU's second cache. */
+typedef enum {
+  OD_FLOATS,
+  OD_BYTES,
+  OD_HALVES, /* for AVX2, which widens a float16 in one instruction and a byte in two */
+  OD_FOURS   /* for Arm's dot products: bytes, with a column's weights for four inputs together */
+} od_packing;
 
 /* `(x @ weights) * scale + bias`. Several matrices that read one input are its parts. */
 typedef struct {
   int inputs, columns; /* of each part */
   int part_stride;     /* the columns, rounded up to whole vectors */
   int outputs;         /* of all parts, rounded up to whole panels */
-  od_weights weights;  /* [panels][inputs][a panel's columns] */
+  od_packing packing;
+  void *weights; /* [panels][inputs][a panel's columns] */
   float *scale, *bias;
 } od_dense;
 
-/* A dense layer that reads a projection, and so adds up the rows of the bits that are 1. */
+void od_dense_by_dot_products(const od_dense *layer, int count, float *const *x, float *const *y);
+
+/* A dense layer that reads a projection. It adds up the rows of the bits that are 0, which are the
+ * fewer because a tie gives 1, and its scale and bias turn that into the sum for the others. */
 typedef struct {
-  int columns, stride;
-  /* A row for each bit of an od_projection, in the order of its bytes. Integers are stored plus
-   * 128, two to a number: column c in the low byte, and column c + stride / 2 in the high one. */
+  int columns, stride; /* The stride is the columns, rounded up to whole blocks. */
+  int panel;           /* the columns of a panel, which are up to OD_PANEL_BLOCKS blocks */
+  size_t groups;       /* of the projection's, as many as it reads */
+  /* [panels][groups][a row for each bit in the order of the bytes, and one of zeros][panel].
+   * Integers are stored plus 128, two to a number: the first half of a block in the low bytes. */
   uint16_t *pairs;
-  float *floats;
+  float *floats; /* NULL if the file has integers */
   float *scale, *bias;
   od_projection used;
-  uint8_t places[256][8], counts[256]; /* of the bits that are 1 in each value of a byte */
+  /* For each value of a byte: where the rows of its 1 bits start, and how many they are. */
+  uint16_t starts[256][8];
+  uint8_t counts[256];
 } od_bit_dense;
+
+/* In weights, for the panel whose first column is `first`. */
+static inline size_t od_panel_start(const od_bit_dense *layer, size_t group, int first) {
+  return ((size_t)first * layer->groups + group * (size_t)layer->panel) * (OD_GROUP_BITS + 1);
+}
 
 typedef struct {
   int width;
@@ -43,10 +77,10 @@ typedef struct {
 } od_norm;
 
 typedef struct {
-  int slots, columns, opening;
+  od_rows weights; /* a row for each slot */
+  int opening;
   uint8_t *keys, *owners; /* `owners` is NULL unless the table is sparse. */
-  od_weights weights;     /* [slots][columns] */
-  float *scale, *bias;
+  float *bias;
 } od_gram_table;
 
 /* Some rows of a stored matrix, as one part of a dense layer. */
@@ -63,6 +97,7 @@ od_dense od_read_dense(od_index *index, int lanes, const char *name, int inputs,
 od_dense od_read_parts(od_index *index, int lanes, const od_part *parts, int count, int inputs,
                        int stored_rows);
 void od_read_bit_dense(od_index *index, const char *name, od_bit_dense *layer);
+od_rows od_read_rows(od_index *index, const char *name, int rows, int columns); /* no bias */
 od_norm od_read_norm(od_index *index, const char *name, int width);
 od_gram_table od_read_gram_table(od_index *index, int classes);
 

@@ -68,7 +68,12 @@ static void read_classifier(od_index *index, void *opened) {
   int width = readers[network](index, model);
   model->logits = od_read_dense(index, model->kernels->lanes, "logits", width, model->classes);
   if (od_has(index, "scope")) {
-    model->scope = od_read_dense(index, model->kernels->lanes, "scope", width, 1);
+    const od_rows column = od_read_rows(index, "scope", width, 1);
+    model->scope_bias = od_vector(index, "scope.bias", 1);
+    model->scope = od_keep(index, (size_t)width, sizeof *model->scope);
+    for (size_t i = 0; model->scope && i < (size_t)width; i++) {
+      model->scope[i] = od_weight(&column, i, 0);
+    }
   }
   if (od_has(index, "table")) model->table = od_read_gram_table(index, model->classes);
 }

@@ -14,6 +14,12 @@ typedef enum { OD_CONV, OD_SGNN, OD_PROSEQO, OD_NETWORKS } od_network;
 typedef struct {
   int lanes;
   void (*score)(ondevice_state *state, od_reader text);
+  /* Its steps, for explanations. */
+  int (*next_vectors)(ondevice_state *state, od_reader *text, float *vectors[OD_CHUNK]);
+  void (*pool_word)(const ondevice_model *model, const float *before, const float *word,
+                    const float *after, int place, float *pooled);
+  float *(*end_pooling)(const ondevice_model *model, float *pooled);
+  void (*classify)(ondevice_state *state, float *encoded, const float *from_table);
   /* For the corrector, which is compiled once. */
   void (*dense)(const od_dense *layer, int count, float *const *x, float *const *y);
   void (*distances)(const uint8_t *traits, int blocks, const uint8_t *typed, uint8_t *nearest,
@@ -45,7 +51,7 @@ struct ondevice_model {
   od_dense recurrent[2]; /* ProSeqo */
   float *query;
   od_dense logits;
-  od_dense scope; /* It has no columns if the model has no gate. */
+  float *scope, *scope_bias; /* NULL if the model has no gate */
   od_gram_table table; /* It has no slots if the model has none. */
 };
 
@@ -56,11 +62,12 @@ struct ondevice_state {
   /* A word's vector is `first`'s output, normalized, and then `second`'s. */
   size_t vector_size;
   float *spare_vectors; /* [OD_CHUNK], for words that the cache has no room for */
-  float *work[4];       /* each with room for any layer's output */
+  float *no_word;       /* a vector of zeros, which pads a text */
+  float *work[4];       /* each with room for a word's vector, or any layer's output */
   float *gates, *steps, *attention; /* ProSeqo: a row for each word */
   uint32_t *used_inputs;            /* SGNN */
-  od_matcher *matcher;
-  float *scores;
+  od_matcher *matcher;              /* NULL without a gram table */
+  float *table_logits, *scores;
   char *text; /* [max_bytes], for a text without one of its words */
 };
 

@@ -1,13 +1,14 @@
 /* From a text's words to its scores, as the networks of ondevice/models compute them. */
 #include "corrector/distances.h"
 #include "kernels.h"
-#include "model.h"
+#include "pooling.h"
 
 /* Points to the vectors of up to OD_CHUNK more words, and returns their count. */
 static int next_vectors(ondevice_state *state, od_reader *text, float *vectors[OD_CHUNK]) {
   const ondevice_model *model = state->model;
   float *inputs[OD_CHUNK], *outputs[OD_CHUNK];
   int count = 0, new_words = 0, is_known;
+  od_projection bits[OD_CHUNK];
   od_word word;
   state->cache.now++;
   for (; count < OD_CHUNK && od_next_word(text, &word); count++) {
@@ -15,103 +16,79 @@ static int next_vectors(ondevice_state *state, od_reader *text, float *vectors[O
     if (!vector) vector = state->spare_vectors + (size_t)count * state->vector_size;
     vectors[count] = vector;
     if (is_known) continue;
-    od_projection bits;
-    OD_KERNEL(od_project_word)(&word, &bits);
-    bit_dense(&model->first, &bits, vector);
-    normalize(&model->word_norm, vector);
-    if (model->network == OD_PROSEQO) relu(vector, model->first.columns);
+    OD_KERNEL(od_project_word)(&word, &bits[new_words]);
     inputs[new_words] = vector;
     outputs[new_words++] = vector + model->first.stride;
+  }
+  bit_dense(&model->first, new_words, bits, inputs);
+  for (int k = 0; k < new_words; k++) {
+    normalize(&model->word_norm, inputs[k]);
+    if (model->network == OD_PROSEQO) relu(inputs[k], model->first.columns);
   }
   dense(&model->second, new_words, inputs, outputs);
   return count;
 }
 
-static float place_weight(const ondevice_model *model, int place) {
-  return place < model->places ? 1 + model->place_weights[place] : 1;
+/* Takes a word, and the filters' answers with it in their middle, into `pooled`. */
+static void pool_word(const ondevice_model *model, const float *before, const float *word,
+                      const float *after, int place, float *pooled) {
+  const int first = model->first.stride, stride = model->second.part_stride;
+  const int by_length = model->places > 0;
+  const float weight = place < model->places ? 1 + model->place_weights[place] : 1;
+  const float *taps[] = {before + first, word + first + stride, after + first + 2 * stride};
+  for (int i = 0; i < stride; i += LANES) {
+    od_floats x = maximum(load(taps[0] + i) + load(taps[1] + i) + load(taps[2] + i), splat(0));
+    save(pooled + i, pool(load(pooled + i), x, weight, by_length));
+  }
+  pooled += stride;
+  for (int i = 0; i < model->first.columns; i += LANES) {
+    save(pooled + i, pool(load(pooled + i), load(word + i), weight, by_length));
+  }
 }
 
-/* Takes one more word into a maximum, or into the square of a Euclidean length. */
-OD_INLINE od_floats pool(od_floats pooled, od_floats x, float weight, int by_length) {
-  return by_length ? multiply_add(x * weight, x, pooled) : maximum(pooled, x);
-}
-
-/* A word's filters wait in `current` for the tap of the word after it. */
-static float *convolve(ondevice_state *state, od_reader text) {
-  const ondevice_model *model = state->model;
+/* Turns what was pooled into the text's vector, in place. */
+static float *end_pooling(const ondevice_model *model, float *pooled) {
   const int width = model->first.columns, filters = model->second.columns;
-  const int stride = model->second.part_stride, by_length = model->places > 0;
-  const od_floats zero = splat(0), lowest = splat(-1e30f);
-  float *current = state->work[0], *next = state->work[1];
-  float *pooled = state->work[2], *pooled_words = state->work[3], *vectors[OD_CHUNK];
-  for (int i = 0; i < filters; i += LANES) {
-    save(current + i, lowest), save(next + i, zero), save(pooled + i, zero);
-  }
-  for (int i = 0; i < width; i += LANES) save(pooled_words + i, by_length ? zero : lowest);
-
-  float weight = 0; /* of the word before */
-  for (int place = 0, count; (count = next_vectors(state, &text, vectors)) > 0;) {
-    for (int k = 0; k < count; k++) {
-      const float *word = vectors[k], *taps = word + model->first.stride;
-      for (int i = 0; i < filters; i += LANES) {
-        od_floats answer = maximum(load(current + i) + load(taps + 2 * stride + i), zero);
-        save(pooled + i, pool(load(pooled + i), answer, weight, by_length));
-        save(current + i, load(next + i) + load(taps + stride + i));
-        save(next + i, load(taps + i));
-      }
-      weight = place_weight(model, place++);
-      for (int i = 0; i < width; i += LANES) {
-        save(pooled_words + i, pool(load(pooled_words + i), load(word + i), weight, by_length));
-      }
-    }
-  }
-  for (int i = 0; i < filters; i += LANES) {
-    save(pooled + i, pool(load(pooled + i), maximum(load(current + i), zero), weight, by_length));
-  }
-  for (int i = 0; i < width; i += LANES) save(pooled + filters + i, load(pooled_words + i));
-  for (int i = 0; by_length && i < filters + width; i += LANES) {
+  memmove(pooled + filters, pooled + model->second.part_stride, (size_t)width * sizeof *pooled);
+  for (int i = 0; model->places > 0 && i < filters + width; i += LANES) {
     save(pooled + i, square_root(load(pooled + i) + *model->pooling_floor));
   }
   normalize(&model->text_norm, pooled);
   return pooled;
 }
 
+/* A word is pooled once the one after it is known. */
+static float *convolve(ondevice_state *state, od_reader text) {
+  const ondevice_model *model = state->model;
+  const size_t size = state->vector_size * sizeof(float);
+  const float *before = state->no_word, *word = state->no_word;
+  float *pooled = state->work[2], *vectors[OD_CHUNK];
+  int place = -1;
+  start_pooling(model, pooled);
+  for (int count = OD_CHUNK; count == OD_CHUNK;) {
+    count = next_vectors(state, &text, vectors);
+    for (int k = 0; k < count; k++, place++) {
+      if (place >= 0) pool_word(model, before, word, vectors[k], place, pooled);
+      before = word, word = vectors[k];
+    }
+    if (count == OD_CHUNK) { /* The next chunk may take these two's places. */
+      before = memcpy(state->work[0], before, size);
+      word = memcpy(state->work[1], word, size);
+    }
+  }
+  pool_word(model, before, word, state->no_word, place, pooled);
+  return end_pooling(model, pooled);
+}
+
 static float *sgnn(ondevice_state *state, od_reader text) {
   const ondevice_model *model = state->model;
   od_projection bits;
   OD_KERNEL(od_project_text)(text, &bits);
-  bit_dense(&model->first, &bits, state->work[0]);
+  bit_dense(&model->first, 1, &bits, state->work);
   relu(state->work[0], model->first.columns);
   sparse_dense(&model->second, state->work[0], state->used_inputs, state->work[1]);
   relu(state->work[1], model->second.columns);
   return state->work[1];
-}
-
-/* One direction, into its half of `state->steps`. The gates are input, forget, cell and output. */
-static void lstm(ondevice_state *state, int words, int is_backward) {
-  const ondevice_model *model = state->model;
-  const od_dense *recurrent = &model->recurrent[is_backward];
-  const int units = recurrent->inputs;
-  float *output = state->work[0], *cell = state->work[1], *gates = state->work[2];
-  for (int i = 0; i < units; i += LANES) save(cell + i, splat(0));
-  for (int step = 0; step < words; step++) {
-    size_t word = (size_t)(is_backward ? words - 1 - step : step);
-    const float *given = state->gates + word * (size_t)model->second.outputs;
-    given += is_backward * model->second.part_stride;
-    if (step > 0) dense(recurrent, 1, &output, &gates);
-    for (int i = 0; i < 4 * units; i += LANES) {
-      save(gates + i, step > 0 ? load(gates + i) + load(given + i) : load(given + i));
-    }
-    for (int i = 0; i < units; i += LANES) {
-      od_floats added = sigmoid(load(gates + i)) * hyperbolic_tangent(load(gates + 2 * units + i));
-      save(cell + i, multiply_add(sigmoid(load(gates + units + i)), load(cell + i), added));
-    }
-    for (int i = 0; i < units; i += LANES) {
-      save(output + i, sigmoid(load(gates + 3 * units + i)) * hyperbolic_tangent(load(cell + i)));
-    }
-    size_t size = (size_t)units;
-    memcpy(state->steps + (2 * word + (size_t)is_backward) * size, output, size * sizeof *output);
-  }
 }
 
 static float *proseqo(ondevice_state *state, od_reader text) {
@@ -126,8 +103,10 @@ static float *proseqo(ondevice_state *state, od_reader text) {
       memcpy(gates, vectors[k] + model->first.stride, row * sizeof *gates);
     }
   }
-  lstm(state, words, 0);
-  lstm(state, words, 1);
+  const ptrdiff_t last = words - 1, stride = (ptrdiff_t)row;
+  lstm(&model->recurrent[0], words, state->gates, stride, state->steps, width, state->work);
+  lstm(&model->recurrent[1], words, state->gates + last * stride + model->second.part_stride,
+       -stride, state->steps + last * width + width / 2, -width, state->work);
   for (int k = 0; k < words; k++) {
     state->attention[k] = dot(state->steps + (size_t)k * (size_t)width, model->query, width);
   }
@@ -143,67 +122,45 @@ static float *proseqo(ondevice_state *state, od_reader text) {
   return pooled;
 }
 
-static void add_slot(const od_gram_table *table, uint32_t slot, float *sums) {
-  size_t first = (size_t)slot * (size_t)table->columns;
-  for (size_t i = 0; i < (size_t)table->columns; i++) {
-    const od_weights weights = table->weights;
-    float weight = weights.integers ? weights.integers[first + i] : weights.floats[first + i];
-    sums[table->owners ? table->owners[first + i] : i] += weight * table->scale[i];
-  }
-}
-
-static void add_gram_table(ondevice_state *state, od_reader text, float *logits) {
+/* The gram table's logits for a text. */
+static float *look_up_grams(ondevice_state *state, od_reader text) {
   const od_gram_table *table = &state->model->table;
   const int classes = state->model->classes;
-  float *sums = state->work[0];
+  float *sums = state->table_logits;
   od_gram_context context = {0, {0}};
   od_word word;
   int slots = 1, in_opening = table->opening > 0;
   memset(sums, 0, (size_t)classes * sizeof *sums);
-  od_start_matching(state->matcher, table->keys, (uint32_t)table->slots);
-  add_slot(table, 0, sums);
+  od_start_matching(state->matcher, table->keys, (uint32_t)table->weights.rows);
+  add_slot(table, 0, 1, sums);
   for (int has_word = 1; has_word;) {
-    uint32_t found[OD_WORD_HASHES + 1];
-    int32_t hashes[OD_WORD_HASHES];
+    uint32_t found[OD_WORD_HASHES];
     has_word = od_next_word(&text, &word);
-    int count = has_word ? od_hash_word(&context, word, hashes) : 0, matches = 0;
+    const int count = has_word ? find_slots(state->matcher, &context, &word, found) : 0;
     for (int i = 0; i < count; i++) {
-      found[matches] = od_match(state->matcher, hashes[i]);
-      matches += found[matches] > 0;
+      const int is_new = od_is_new(state->matcher, found[i]);
+      add_slot(table, found[i], (float)is_new, sums);
+      slots += is_new;
     }
-    for (int i = 0; i < matches; i++) add_slot(table, found[i], sums);
-    slots += matches;
     if (in_opening && (!has_word || text.words_read == table->opening)) {
       for (int i = 0; i < classes; i++) sums[i] *= 2;
       slots *= 2;
       in_opening = 0;
     }
   }
-  if (!table->owners && table->columns < classes) { /* The second class's weight serves both. */
-    sums[1] = sums[0];
-    sums[0] = -sums[1];
-  }
-  float root = sqrtf((float)slots);
-  for (int i = 0; i < classes; i++) logits[i] += sums[i] / root + table->bias[i];
+  return table_logits(state->model, sums, slots);
 }
 
-static void score(ondevice_state *state, od_reader text) {
+/* `from_table` is NULL if the model has no gram table. */
+static void classify(ondevice_state *state, float *encoded, const float *from_table) {
   const ondevice_model *model = state->model;
-  float *scores = state->scores, *encoded;
-  if (model->network == OD_CONV) {
-    encoded = convolve(state, text);
-  } else {
-    encoded = model->network == OD_SGNN ? sgnn(state, text) : proseqo(state, text);
-  }
+  float *scores = state->scores, in_scope = 1;
   dense(&model->logits, 1, &encoded, &scores);
-  float in_scope = 1;
-  if (model->scope.columns) {
-    float *logit = state->work[0];
-    dense(&model->scope, 1, &encoded, &logit);
-    save(logit, sigmoid(load(logit)));
-    in_scope = *logit;
+  for (int i = 0; from_table && i < model->classes; i++) scores[i] += from_table[i];
+  if (model->scope) {
+    const float logit = dot(encoded, model->scope, model->logits.inputs) + *model->scope_bias;
+    in_scope = 1 / (1 + expf(-logit));
   }
-  if (model->table.slots) add_gram_table(state, text, scores);
   if (model->is_multi_label) {
     for (int i = 0; i < model->classes; i += LANES) save(scores + i, sigmoid(load(scores + i)));
   } else {
@@ -215,4 +172,13 @@ static void score(ondevice_state *state, od_reader text) {
   }
 }
 
-const od_instruction_set OD_KERNEL(od_networks) = {LANES, score, dense, od_distances};
+static void score(ondevice_state *state, od_reader text) {
+  const od_network network = state->model->network;
+  float *encoded = network == OD_CONV   ? convolve(state, text)
+                   : network == OD_SGNN ? sgnn(state, text)
+                                        : proseqo(state, text);
+  classify(state, encoded, state->matcher ? look_up_grams(state, text) : NULL);
+}
+
+const od_instruction_set OD_KERNEL(od_networks) = {
+    LANES, score, next_vectors, pool_word, end_pooling, classify, dense, od_distances};

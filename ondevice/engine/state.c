@@ -10,7 +10,7 @@ static int larger(int a, int b) { return a > b ? a : b; }
 ondevice_state *ondevice_state_new(const ondevice_model *model, size_t cache_bytes) {
   ondevice_state state = {.model = model};
   od_arena *memory = &state.memory;
-  const int widest = larger(larger(model->first.stride, model->second.outputs),
+  const int widest = larger(model->first.stride + model->second.outputs,
                             larger(model->logits.inputs, model->logits.outputs));
   for (int i = 0; i < 4; i++) state.work[i] = floats(memory, 1, (size_t)widest);
   state.scores = floats(memory, 1, (size_t)model->logits.outputs);
@@ -20,6 +20,7 @@ ondevice_state *ondevice_state_new(const ondevice_model *model, size_t cache_byt
   } else {
     state.vector_size = (size_t)(model->first.stride + model->second.outputs);
     state.spare_vectors = floats(memory, OD_CHUNK, state.vector_size);
+    state.no_word = floats(memory, 1, state.vector_size);
     state.cache = od_new_cache(memory, cache_bytes, state.vector_size);
   }
   if (model->network == OD_PROSEQO) {
@@ -28,7 +29,10 @@ ondevice_state *ondevice_state_new(const ondevice_model *model, size_t cache_byt
     state.steps = floats(memory, words, (size_t)model->logits.inputs);
     state.attention = floats(memory, 1, words);
   }
-  if (model->table.slots) state.matcher = od_allocate(memory, 1, sizeof *state.matcher);
+  if (model->table.weights.rows) {
+    state.matcher = od_allocate(memory, 1, sizeof *state.matcher);
+    state.table_logits = floats(memory, 1, (size_t)model->classes);
+  }
 
   ondevice_state *made = od_allocate(memory, 1, sizeof state);
   if (made) *made = state;

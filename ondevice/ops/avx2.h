@@ -5,11 +5,11 @@
 #ifdef OD_HAS_AVX2
 #include <immintrin.h>
 #ifdef __clang__
-#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx2,fma,f16c"))), apply_to = function)
 #include OD_SOURCE
 #pragma clang attribute pop
 #else
-#pragma GCC target("avx2,fma")
+#pragma GCC target("avx2,fma,f16c")
 #include OD_SOURCE
 #endif
 #endif

@@ -47,6 +47,7 @@ static inline int od_hash_word(od_gram_context *context, od_word word, int32_t *
 typedef struct {
   const uint8_t *keys;
   uint32_t size, offset;
+  uint32_t inverse, shift; /* which divide a number below 2^27 by the size, exactly */
   uint32_t seen[OD_MAX_SLOTS / 32];
 } od_matcher;
 
@@ -57,17 +58,25 @@ static inline void od_start_matching(od_matcher *matcher, const uint8_t *keys, u
   matcher->size = size;
   /* A multiple of both moduli makes a hash positive and leaves its remainders alone. */
   matcher->offset = ((1u << 24) / both + 1) * both;
+  for (matcher->shift = 27; 1u << (matcher->shift - 27) < size;) matcher->shift++;
+  matcher->inverse = (uint32_t)((double)((uint64_t)1 << matcher->shift) / size) + 1;
   memset(matcher->seen, 0, (size + 31) / 32 * sizeof *matcher->seen);
   matcher->seen[0] = 1;
 }
 
-/* The slot that a hash matches, or 0 if it matches none that is new. */
-static inline uint32_t od_match(od_matcher *matcher, int32_t hash) {
-  uint32_t positive = (uint32_t)hash + matcher->offset, slot = positive % matcher->size;
-  uint32_t *seen = &matcher->seen[slot / 32];
-  uint32_t is_new = (matcher->keys[slot] == positive % OD_KEY_MODULUS) & ~*seen >> slot % 32;
-  *seen |= is_new << slot % 32;
-  return slot * is_new;
+/* Writes a hash's slot, and returns whether that has its key. */
+static inline int od_matches(const od_matcher *matcher, int32_t hash, uint32_t *slot) {
+  const uint32_t positive = (uint32_t)hash + matcher->offset;
+  const uint32_t quotient = (uint32_t)((uint64_t)positive * matcher->inverse >> matcher->shift);
+  *slot = positive - quotient * matcher->size;
+  return matcher->keys[*slot] == positive % OD_KEY_MODULUS;
+}
+
+/* Whether a slot is seen for the first time. */
+static inline int od_is_new(od_matcher *matcher, uint32_t slot) {
+  const uint32_t before = matcher->seen[slot / 32];
+  matcher->seen[slot / 32] = before | 1u << slot % 32;
+  return ~before >> slot % 32 & 1;
 }
 
 #endif

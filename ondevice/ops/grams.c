@@ -24,9 +24,10 @@ static int match(const od_tensor *keys, const int32_t *hashes, int64_t length, i
   int count = 1;
   od_start_matching(&matcher, keys->data, (uint32_t)keys->dims[0]);
   for (int64_t i = 0; i < length; i++) {
-    uint32_t slot = od_match(&matcher, hashes[i]);
-    if (slot && slots) slots[count] = (int32_t)slot;
-    count += slot > 0;
+    uint32_t slot;
+    if (!od_matches(&matcher, hashes[i], &slot) || !od_is_new(&matcher, slot)) continue;
+    if (slots) slots[count] = (int32_t)slot;
+    count++;
   }
   return count;
 }

@@ -43,6 +43,12 @@
 #define OD_HAS_AVX2
 #endif
 
+/* Arm's dot products, where the system says whether it has them or the compiler's target does. */
+#if defined(OD_NEON) && defined(__AARCH64EL__) && \
+    (defined(__linux__) || defined(__ARM_FEATURE_DOTPROD))
+#define OD_HAS_DOT_PRODUCTS
+#endif
+
 /* Keeps apart the two compilations of one kernel. */
 #ifdef OD_AVX2
 #define OD_KERNEL(name) name##_avx2
@@ -51,7 +57,20 @@
 #endif
 
 typedef float od_floats OD_VECTOR;
+typedef int32_t od_integers OD_VECTOR;
 typedef uint32_t od_bits OD_VECTOR;
 typedef uint16_t od_shorts OD_VECTOR;
+#ifdef OD_VECTORS
+typedef uint16_t od_eight_shorts __attribute__((vector_size(16)));
+#else
+typedef uint16_t od_eight_shorts;
+#endif
+
+/* Converts each lane, as a cast does a number. */
+#ifdef OD_VECTORS
+#define OD_CONVERT(x, type) __builtin_convertvector(x, type)
+#else
+#define OD_CONVERT(x, type) ((type)(x))
+#endif
 
 #endif

@@ -10,6 +10,7 @@
 
 enum {
   PARTS = OD_A_COLUMNS / sizeof(od_bits), /* vectors in a group */
+  LANES = sizeof(od_floats) / sizeof(float),
   STEP = 8,                               /* features added at a time */
   WORD_FEATURES = OD_GRAMS * OD_WORD_LENGTH + 1,
   BUFFERED = 1000, /* features, which are those of a sentence or two */
@@ -23,34 +24,51 @@ typedef char a_texts_count_fits[WORD_FEATURES * OD_MAX_WORDS / 2 < 1 << (TEXT_PL
 
 typedef struct {
   int count;
-  uint16_t a[BUFFERED + STEP], b[BUFFERED + STEP]; /* rows of A and of B */
+  int32_t a[BUFFERED + STEP], b[BUFFERED + STEP]; /* rows of A and of B */
 } features;
 
-OD_INLINE void add_feature(features *found, int32_t hash) {
-  /* A multiple of both row counts makes the hash positive and leaves its remainders alone. */
-  uint32_t positive = (uint32_t)(hash + OD_A_ROWS * OD_B_ROWS * 128);
-  found->a[found->count] = (uint16_t)(positive % OD_A_ROWS);
-  found->b[found->count++] = (uint16_t)(positive % OD_B_ROWS);
+/* A hash and the multiples of `rows` beside it are below 2^24, and so exact as floats. Whatever
+ * the rounding, `nearest` is less than 1 from the true quotient. */
+OD_INLINE void write_remainders(int32_t *to, od_floats hashes, int rows) {
+  const float shift = 1 << 16; /* Converting rounds towards zero, so no quotient may be negative. */
+  const od_integers nearest = OD_CONVERT(hashes * (1 / (float)rows) + (shift + 0.5f), od_integers);
+  const od_floats multiple = (OD_CONVERT(nearest, od_floats) - shift) * (float)rows;
+  od_integers rest = OD_CONVERT(hashes - multiple, od_integers);
+  rest += rest >> 31 & rows;
+  memcpy(to, &rest, sizeof rest);
 }
 
+/* Adds the first `count` of a vector of hashes. */
+OD_INLINE void add_features(features *found, od_floats hashes, int count) {
+  write_remainders(found->a + found->count, hashes, OD_A_ROWS);
+  write_remainders(found->b + found->count, hashes, OD_B_ROWS);
+  found->count += count < LANES ? count : LANES;
+}
+
+/* Each lane hashes the n-grams that start at one symbol. */
 static void add_grams(features *found, const od_word *word) {
-  const int32_t *symbols = word->padded + 1;
-  for (int letter = 0; letter < word->length; letter++) {
+  const int length = word->length;
+  for (int first = 0; first < length; first += LANES) {
+    od_floats symbols[4];
+    OD_UNROLL
+    for (int i = 0; i < 4; i++) {
+      od_integers loaded;
+      memcpy(&loaded, word->padded + first + i, sizeof loaded);
+      symbols[i] = OD_CONVERT(loaded, od_floats);
+    }
     OD_UNROLL
     for (int gram = 0; gram < OD_GRAMS; gram++) {
-      int size = od_gram_sizes[gram];
-      const int32_t *first = symbols + letter - (size > 1);
-      if (size == 4 && letter == 0) { /* A word has one 4-gram too few and one 2-gram over. */
-        add_feature(found, od_grams[1][0] * symbols[word->length - 1]);
-        continue;
-      }
-      if (size == 4) first--;
-      int32_t hash = 0;
+      const int size = od_gram_sizes[gram], start = size == 1; /* A lone letter is never the 0. */
+      od_floats hashes = (float)od_grams[gram][0] * symbols[start];
       OD_UNROLL
-      for (int i = 0; i < 4; i++) hash += i < size ? od_grams[gram][i] * first[i] : 0;
-      add_feature(found, hash);
+      for (int i = 1; i < 4; i++) {
+        if (i < size) hashes += (float)od_grams[gram][i] * symbols[i];
+      }
+      add_features(found, hashes, length - first - (size == 4));
     }
   }
+  /* A word has one 4-gram fewer than letters, and one 2-gram more. */
+  add_features(found, (od_floats){(float)(od_grams[1][0] * word->padded[length])}, length > 0);
 }
 
 /* Fills the last step with the tables' last rows, which have no negative sign. */
@@ -144,7 +162,8 @@ static int read_features(od_reader *text, int32_t *before, features *found) {
   while (found->count + WORD_FEATURES <= BUFFERED) {
     if (!od_next_word(text, &word)) return 0;
     add_grams(found, &word);
-    add_feature(found, *before + od_dot(od_pair_second, word.padded + 1, OD_WORD_LENGTH));
+    const int32_t pair = *before + od_dot(od_pair_second, word.padded + 1, OD_WORD_LENGTH);
+    add_features(found, (od_floats){(float)pair}, 1);
     *before = od_dot(od_pair_first, word.padded + 1, OD_WORD_LENGTH);
   }
   return 1;

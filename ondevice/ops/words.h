@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
   int32_t length;
-  int32_t padded[OD_WORD_LENGTH + 2]; /* a 0, the word's symbols, and zeros to the end */
+  int32_t padded[OD_WORD_LENGTH + 3]; /* a 0, the word's symbols, and zeros to the end */
 } od_word;
 
 /* Whether these settings, which come from a file, are in range. */

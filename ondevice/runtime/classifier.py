@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ondevice.engine import Engine
 from ondevice.errors import OndeviceError
@@ -12,6 +12,9 @@ from ondevice.runtime.choice import Runtime, open_engine, stock_runtime
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
 from ondevice.text.nfc import nfc
+
+if TYPE_CHECKING:
+    from ondevice.runtime.explanation import Explanation
 
 
 class _StockRuntime:
@@ -83,6 +86,13 @@ class Classifier(Answering):
     def scores(self, text: str) -> Scores:
         row: Scores = self._score_rows([text])[0][0]
         return row
+
+    def explain(self, text: str, label: str | None = None) -> Explanation:
+        from ondevice.runtime.explanation import explain
+
+        if not isinstance(engine := self._model, Engine):
+            return explain(self, text, label)
+        return explain(self, text, label, lambda read, i: engine.weights(self._encoded(read), i))
 
     def _score_rows(self, texts: Sequence[str]) -> list[Scores]:
         import numpy as np

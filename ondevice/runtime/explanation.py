@@ -3,7 +3,7 @@
 import html
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -78,11 +78,11 @@ class Explanation(Sequence[WordWeight]):
         return f'<p class="tex2jax_ignore mathjax_ignore">{self.html()} &rarr; <b>{answer}</b></p>'
 
 
-def _read_spans(model: Scorer, text: str) -> list[tuple[int, int]]:
-    """The words that start within the model's limits."""
+def _read(model: Scorer, text: str) -> tuple[str, list[tuple[int, int]]]:
+    """What the model reads, so that nothing else can move up into a gap, and its words' spans."""
     max_bytes, max_words = model.limits
     folding, unmask = folding_of(model.metadata)
-    spans, done, size = [], 0, 0
+    spans, done, size, room = [], 0, 0, 0
     for start, end in itertools.islice(
         word_spans(text[: 2 * max_bytes], folding, unmask), max_words
     ):
@@ -90,8 +90,9 @@ def _read_spans(model: Scorer, text: str) -> list[tuple[int, int]]:
         if size >= max_bytes:
             break
         spans.append((start, end))
-        done = start
-    return spans
+        done, room = start, max_bytes - size
+    last = nfc(text[done : spans[-1][1]] if spans else "").encode(errors="ignore")
+    return text[:done] + last[:room].decode(errors="ignore"), spans
 
 
 def _log_odds(scores: NDArray[np.float32], index: int, multi_label: bool) -> list[float]:
@@ -101,20 +102,33 @@ def _log_odds(scores: NDArray[np.float32], index: int, multi_label: bool) -> lis
     return [math.log(max(a, _TINY) / max(b, _TINY)) for a, b in zip(own, rest, strict=True)]
 
 
-def explain(model: Scorer, text: str, label: str | None) -> Explanation:
+def _weights(model: Scorer, read: str, spans: list[tuple[int, int]], index: int) -> list[float]:
+    without = [f"{read[:start]} {read[end:]}" for start, end in spans[:-1]]
+    without += [read[:start] for start, _ in spans[-1:]]
+    whole, *others = _log_odds(model.scores_batch([read, *without]), index, model.multi_label)
+    return [whole - other for other in others]
+
+
+def explain(
+    model: Scorer,
+    text: str,
+    label: str | None,
+    weigh: Callable[[str, int], list[float]] | None = None,
+) -> Explanation:
+    """`weigh` is the engine's faster way from a text and a class to its words' weights."""
     scores = model.scores(text)
     if label is not None and label not in model.labels:
         raise OndeviceError(
             f"The model has no label {label!r}. Use one of: {', '.join(model.labels)[:500]}."
         )
     index = int(scores.argmax()) if label is None else model.labels.index(label)
-    spans = _read_spans(model, text)
-    read = text[: spans[-1][1]] if spans else ""  # No unread word may move up into the gap.
-    without = [f"{read[:start]} {read[end:]}" for start, end in spans]
-    whole, *others = _log_odds(model.scores_batch([read, *without]), index, model.multi_label)
+    read, spans = _read(model, text)
+    weights = weigh(read, index) if weigh else []
+    if len(weights) != len(spans):  # as when the limit falls inside the last word's first letter
+        weights = _weights(model, read, spans, index)
     words = tuple(
-        WordWeight(text[start:end], start, end, whole - other)
-        for (start, end), other in zip(spans, others, strict=True)
+        WordWeight(text[start:end], start, end, weight)
+        for (start, end), weight in zip(spans, weights, strict=True)
     )
     score = scores.item(index)
     return Explanation(text, model.labels[index], score, score >= model.threshold, words)

@@ -34,8 +34,9 @@ int main(int argc, char **argv) {
       const float *scores = ondevice_scores(cached, texts + ++at, size);
       assert(memcmp(scores, ondevice_scores(plain, texts + at, size), classes * sizeof *scores) == 0);
       for (size_t i = 0; i < classes; i++) printf("%.8g ", (double)scores[i]);
-      ondevice_weight words[2];
-      if (ondevice_explain(plain, texts + at, size, 0, words, 2)) assert(words[0].end <= size);
+      ondevice_weight words[8];
+      size_t room = size < 40 ? 8 : 2;
+      if (ondevice_explain(plain, texts + at, size, 0, words, room)) assert(words[0].end <= size);
     }
     puts("");
     ondevice_close(model);

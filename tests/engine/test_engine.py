@@ -15,12 +15,15 @@ from samples import GOLDEN_TEXTS, SENTENCES, random_texts
 
 import ondevice
 from ondevice.engine import Engine, Refusal, library
+from ondevice.runtime import explanation
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 from ondevice.text.nfc import nfc
 
 TEXTS = [*map(str.encode, SENTENCES), *GOLDEN_TEXTS, *random_texts(20, seed=1), b"so long " * 700]
 SANITIZED = ["-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+# One program must run on both, and only the second has dot products.
+ARM_CORES = [["qemu-aarch64", "-cpu", core] for core in ("cortex-a53", "cortex-a76")]
 FOREIGN, DAMAGED, UNSUPPORTED = 1, 2, 3
 
 
@@ -45,22 +48,27 @@ def test_every_shape_format_and_quantization_scores_as_in_its_stock_runtime(expe
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("compiler", "flags", "emulator"),
+    ("compiler", "flags", "emulators"),
     [
-        pytest.param("cc", SANITIZED, [], id="AVX2 if the machine has it, sanitized"),
-        pytest.param("clang", ["-DOD_PORTABLE", *SANITIZED], [], id="16-byte vectors, sanitized"),
-        pytest.param("cc", ["-DOD_PLAIN", "-O1"], [], id="plain C"),
-        pytest.param("aarch64-linux-gnu-gcc", ["-O2", "-static"], ["qemu-aarch64"], id="NEON"),
+        pytest.param("cc", SANITIZED, [[]], id="AVX2 if the machine has it, sanitized"),
+        pytest.param("clang", ["-DOD_PORTABLE", *SANITIZED], [[]], id="16-byte vectors, sanitized"),
+        pytest.param("cc", ["-DOD_PLAIN", "-O1"], [[]], id="plain C"),
+        pytest.param("aarch64-linux-gnu-gcc", ["-O2", "-static"], ARM_CORES, id="NEON"),
     ],
 )
-def test_every_instruction_set_scores_alike(compiler, flags, emulator, expected, tmp_path):
+def test_every_instruction_set_scores_alike(compiler, flags, emulators, expected, tmp_path):
     program = compile_engine(compiler, flags, Path(__file__).with_name("run_engine.c"), tmp_path)
     (tmp_path / "texts").write_bytes(b"".join(b"%d:%s" % (len(text), text) for text in TEXTS))
-    files = list(expected)[:: 3 if emulator else 1]
-    lines = subprocess.check_output([*emulator, program, tmp_path / "texts", *files], text=True)
-    for path, line in zip(files, lines.splitlines(), strict=True):
-        found = np.array(line.split(), float)
-        np.testing.assert_allclose(found, expected[path].ravel(), atol=1e-4, err_msg=path.name)
+    printed = set()
+    for emulator in emulators:
+        files = [path for path in expected if not emulator or path.match("*-int8.tflite")]
+        files += list(expected)[1::18] if emulator else []
+        lines = subprocess.check_output([*emulator, program, tmp_path / "texts", *files], text=True)
+        for path, line in zip(files, lines.splitlines(), strict=True):
+            found = np.array(line.split(), float)
+            np.testing.assert_allclose(found, expected[path].ravel(), atol=1e-4, err_msg=path.name)
+        printed.add(lines)
+    assert len(printed) == len(emulators)  # Each took its own path, with its own last digits.
 
 
 @pytest.mark.parametrize("model", ["conv", "proseqo"])
@@ -100,26 +108,27 @@ class Weight(ctypes.Structure):
     _fields_ = (("start", ctypes.c_size_t), ("end", ctypes.c_size_t), ("weight", ctypes.c_float))
 
 
-def test_explanations_in_c_are_pythons(expected):
+def test_explanations_in_c_are_those_from_a_prediction_for_each_word(expected):
     odd = ["", " \0 ", "f.r.e.e  m o n e y freeee ﬁx", "q\u0301\u200b x\u200b, 👩\u200d💻 今天 ㍿a"]
     texts = [*SENTENCES[:5], *odd, "sö löng, " * 5 + "unbrokenword " * 30, "é" * 3000]
+    texts += [" ".join(SENTENCES[:3] * 2), "a " * 9 + " " * 4070 + "cutinside", "a" * 4094 + " é"]
     texts += [nfc(text.decode(errors="ignore"))[:25] for text in TEXTS]
     explain = library().ondevice_explain
-    explain.restype, size = ctypes.c_size_t, ctypes.c_size_t
     for path in list(expected)[::6]:
         model = ondevice.load(path, runtime="engine")
         state, words = model._model._borrow(), (Weight * 200)()
         for text, data in zip(texts, map(str.encode, texts), strict=True):
-            count = explain(state, data, size(len(data)), 1, words, size(len(words)))
-            assert count == explain(state, data, size(len(data)), 1, None, size(0))
-            wanted = model.explain(text, model.labels[1])
+            count = explain(state, data, len(data), 1, words, len(words))
+            assert count == explain(state, data, len(data), 1, None, 0)
+            wanted = explanation.explain(model, text, model.labels[1])
             found = [
                 (data[: w.start].decode(), data[w.start : w.end].decode()) for w in words[:count]
             ]
             assert found == [(text[: word.start], word.text) for word in wanted], path.name
-            weights = [word.weight for word in wanted]
-            assert [word.weight for word in words[:count]] == pytest.approx(weights, abs=1e-4)
-        assert explain(state, b"a b", size(3), len(model.labels), words, size(3)) == 0
+            weights = pytest.approx([word.weight for word in wanted], abs=1e-4)
+            assert [word.weight for word in words[:count]] == weights, (path.name, text)
+            assert [word.weight for word in model.explain(text, model.labels[1])] == weights
+        assert explain(state, b"a b", 3, len(model.labels), words, 3) == 0
 
 
 class Opened:

@@ -11,8 +11,10 @@ typedef struct {
   int32_t opaque[sizeof(void *) == 8 ? 10 : 1];
 } pthread_mutex_t;
 #define PTHREAD_MUTEX_INITIALIZER {{0}}
+#define AT_HWCAP 16
 
 int abs(int);
+unsigned long getauxval(unsigned long);
 double strtod(const char *, char **);
 void *malloc(size_t);
 void *calloc(size_t, size_t);

@@ -74,7 +74,8 @@ struct ondevice_corrector {
 
   int vector_count;
   uint8_t *codes, *scales;
-  od_dense table, recall, mix, refine, expect;
+  od_rows table;
+  od_dense recall, mix, refine, expect;
 
   int trigram_base;
   uint8_t *replacements, *trigrams[3];

@@ -27,7 +27,8 @@ static void read_corrector(od_index *index, void *opened) {
   model->vector_count = od_matrix(index, "scales", 1, 0).columns - 1;
   model->scales = od_read_bytes(index, "scales", 1, model->vector_count + 1, 256);
   model->codes = od_read_bytes(index, "codes", 1, (model->vector_count + 1) * VECTOR / 2, 256);
-  model->table = od_read_dense(index, lanes, "table", BYTE_ROWS + COMMON_WORDS, EMBEDDING);
+  model->table = od_read_rows(index, "table", BYTE_ROWS + COMMON_WORDS, EMBEDDING);
+  od_vector(index, "table.bias", EMBEDDING); /* which is zeros */
   model->recall = od_read_dense(index, lanes, "recall", VECTOR, EMBEDDING);
   model->mix = od_read_dense(index, lanes, "mix", (NEIGHBOURS + 1) * EMBEDDING, 256);
   model->refine = od_read_dense(index, lanes, "refine", 256, 128);

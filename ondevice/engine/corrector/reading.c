@@ -24,17 +24,11 @@ float od_fit(const ondevice_corrector *model, int id, const float *expected) {
 static int table_row(int id) { return id < COMMON_WORDS ? id + BYTE_ROWS : RARE_ROW; }
 
 static void embed(const od_state *state, int id, int row, float *embedding) {
-  const od_dense *table = &state->model->table;
-  const int panel = OD_PANEL_VECTORS * state->model->kernels->lanes;
   float vector[VECTOR];
   word_vector(state->model, id, vector);
   dense(state, &state->model->recall, vector, embedding);
-  for (int first = 0; first < EMBEDDING; first += panel) {
-    const int start = first * table->inputs + row * panel - first;
-    for (int i = first; i < smaller(first + panel, EMBEDDING); i++) {
-      const od_weights w = table->weights;
-      embedding[i] += table->scale[i] * (w.integers ? w.integers[start + i] : w.floats[start + i]);
-    }
+  for (size_t i = 0; i < EMBEDDING; i++) {
+    embedding[i] += od_weight(&state->model->table, (size_t)row, i);
   }
 }
 

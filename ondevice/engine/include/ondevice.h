@@ -101,9 +101,10 @@ ONDEVICE_API const float *ondevice_scores(ondevice_state *state, const char *tex
 ONDEVICE_API ondevice_prediction ondevice_predict(ondevice_state *state, const char *text,
                                                   size_t size);
 
-/* Weighs each word that the model reads, for the class `label`, at the cost of a prediction each.
- * Returns the number of words, or 0 if there is no such class, and writes at most `room` of them.
- * With no room, `words` may be NULL. It overwrites the state's scores. */
+/* Weighs each word that the model reads, for the class `label`. Returns the number of words, or 0
+ * if there is no such class, and writes at most `room` of them. With no room, `words` may be NULL.
+ * It overwrites the state's scores. The default network borrows about 3 kB a word, and takes time
+ * in proportion to the words. The others, and it without that memory, predict once for each. */
 ONDEVICE_API size_t ondevice_explain(ondevice_state *state, const char *text, size_t size, int label,
                                      ondevice_weight *words, size_t room);
 

@@ -30,7 +30,9 @@ class SlotMatches:
 
         def count(true: Marks, found: Marks) -> list[int]:
             groups = true, found, true & found
-            return [sum(names is None or name in names for name, _, _ in each) for each in groups]
+            if names is None:
+                return list(map(len, groups))
+            return [sum(name in names for name, _, _ in each) for each in groups]
 
         runs = [list(map(count, *run)) for run in zip(self.true, self.found, strict=True)]
         return np.array(runs).transpose(2, 0, 1)

@@ -5,10 +5,13 @@ or a search for the worst typos. None of them is told of the slots.
 """
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from ondevice.data.examples import Span
+
+_PIECE = re.compile(r"\w+|\W")
 
 
 def _distances(text: str, other: str, ends: Collection[int]) -> dict[int, list[int]]:
@@ -52,6 +55,18 @@ def _find_whole(text: str, edited: str) -> int:
     return at
 
 
+def _word_edges(text: str, edited: str) -> dict[int, int]:
+    """Where each word's edges went, if words have only a typo each. Most noisy texts end here."""
+    old, new = _PIECE.findall(text), _PIECE.findall(edited)
+    if len(old) != len(new):
+        return {}
+    for a, b in zip(old, new, strict=True):
+        if a != b and (abs(len(a) - len(b)) > 1 or (a[0] != b[0] and a[-1] != b[-1])):
+            return {}
+    before, after = (itertools.accumulate(map(len, each), initial=0) for each in (old, new))
+    return dict(zip(before, after, strict=True))
+
+
 def moved_spans(spans: Sequence[Span], text: str, edited: str) -> list[Span]:
     """The `spans` of `text`, in `edited`. One that was wholly deleted is left out.
 
@@ -63,6 +78,8 @@ def moved_spans(spans: Sequence[Span], text: str, edited: str) -> list[Span]:
     if (found := _find_whole(text, edited)) >= 0:
         return [Span(name, start + found, end + found, value) for name, start, end, value in spans]
     edges = {edge for span in spans for edge in (span.start, span.end)}
+    if edges <= (went := _word_edges(text, edited)).keys():
+        return [Span(name, went[start], went[end], value) for name, start, end, value in spans]
     before = _distances(text, edited, edges)
     after = _distances(text[::-1], edited[::-1], {len(text) - edge for edge in edges})
     costs = {at: [*map(int.__add__, before[at], after[len(text) - at][::-1])] for at in edges}

@@ -42,28 +42,23 @@ OD_INLINE void tile(int is_integer, int rows, int panels, const od_dense *layer,
   for (int i = 0; i < rows * vectors; i++) sums[i] = splat(0);
   for (size_t next = 0; next < (used ? count : inputs); next++) {
     const size_t input = used ? used[next] : next;
+    od_floats w[OD_PANEL_VECTORS]; /* With the sums and one input, these fill 16 registers. */
     OD_UNROLL
-    for (int panel = 0; panel < panels; panel++) {
+    for (int i = 0; i < rows * vectors; i++) { /* Nested loops make clang spill the sums. */
+      const int v = i % OD_PANEL_VECTORS, row = i / OD_PANEL_VECTORS % rows;
+      const int panel = i / OD_PANEL_VECTORS / rows;
       const size_t line = (size_t)(first + panel * PANEL) * inputs + input * PANEL;
-      od_floats w[OD_PANEL_VECTORS]; /* With the sums and one input, these fill 16 registers. */
-      OD_UNROLL
-      for (int v = 0; v < OD_PANEL_VECTORS; v++) {
-        w[v] = is_integer ? widen(layer->weights, line, v)
-                          : load((const float *)layer->weights + line + v * LANES);
-      }
-      OD_UNROLL
-      for (int i = 0; i < rows * OD_PANEL_VECTORS; i++) {
-        const int r = i / OD_PANEL_VECTORS, v = i % OD_PANEL_VECTORS;
-        od_floats *sum = &sums[r * vectors + panel * OD_PANEL_VECTORS + v];
-        *sum = multiply_add(splat(x[r][input]), w[v], *sum);
-      }
+      if (row == 0 && is_integer) w[v] = widen(layer->weights, line, v);
+      if (row == 0 && !is_integer) w[v] = load((const float *)layer->weights + line + v * LANES);
+      sums[i] = multiply_add(splat(x[row][input]), w[v], sums[i]);
     }
   }
   const float *scale = layer->scale + first, *bias = layer->bias + first;
   OD_UNROLL
   for (int i = 0; i < rows * vectors; i++) {
-    const int at = i % vectors * LANES;
-    save(y[i / vectors] + first + at, multiply_add(sums[i], load(scale + at), load(bias + at)));
+    const int row = i / OD_PANEL_VECTORS % rows;
+    const int at = i / OD_PANEL_VECTORS / rows * PANEL + i % OD_PANEL_VECTORS * LANES;
+    save(y[row] + first + at, multiply_add(sums[i], load(scale + at), load(bias + at)));
   }
 }
 

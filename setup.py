@@ -5,6 +5,7 @@ extensions, and for the platform that ONDEVICE_PLATFORM names. Then zig does, wh
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -12,7 +13,10 @@ from pathlib import Path
 
 from setuptools import Extension, find_namespace_packages, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.command.build_py import build_py
 from setuptools.errors import CompileError
+
+sys.path.insert(0, str(Path(__file__).parent))  # What is imported from there needs no package.
 
 OPS, ENGINE = Path("ondevice/ops"), Path("ondevice/engine")
 KERNELS = sorted(path for path in OPS.glob("*.c") if not path.stem.endswith("_adapter"))
@@ -43,9 +47,22 @@ if ASKED and ASKED not in ZIG_TARGETS:
 ZIG_TARGET = ZIG_TARGETS.get(ASKED or sysconfig.get_platform().replace("win-", "win_"))
 
 
+class BuildPackage(build_py):
+    """Adds the bindings' sources, for `ondevice bundle`."""
+
+    def run(self) -> None:
+        from ondevice.bundling.sources import COPIES, sources
+
+        super().run()
+        folder = Path(self.build_lib, "ondevice", "bundling", COPIES)
+        shutil.rmtree(folder, ignore_errors=True)
+        for name, content in sources().items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content)
+
+
 class BuildLibraries(build_ext):
     def run(self) -> None:
-        sys.path.insert(0, str(Path(__file__).parent))
         from ondevice.ops.tables import header
 
         Path(self.build_temp).mkdir(parents=True, exist_ok=True)
@@ -92,7 +109,9 @@ def library(name: str, sources: list[Path], flags: list[str], libraries: list[st
     )
 
 
-options = {"bdist_wheel": {"py_limited_api": "cp311"}}  # One wheel serves every Python.
+# One wheel serves every Python but the free-threaded ones, for which pip accepts no such tag.
+IS_FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
+options = {"bdist_wheel": {} if IS_FREE_THREADED else {"py_limited_api": "cp311"}}
 if ASKED:
     options["bdist_wheel"]["plat_name"] = ASKED
     options["build"] = {"build_base": f"build/wheels/{ASKED}"}
@@ -103,7 +122,7 @@ setup(
         *(f"ondevice.{name}" for name in find_namespace_packages(include=["export", "export.*"])),
     ],
     setup_requires=["ziglang==0.17.1"] if ZIG_TARGET else [],
-    cmdclass={"build_ext": BuildLibraries},
+    cmdclass={"build_py": BuildPackage, "build_ext": BuildLibraries},
     options=options,
     ext_modules=[
         library("ondevice.engine._engine", ENGINE_SOURCES, FOR_ENGINE, ["m"]),

@@ -8,6 +8,7 @@ from ondevice.errors import OndeviceError as OndeviceError
 
 if TYPE_CHECKING:
     from ondevice.active_learning.reviewing import review as review
+    from ondevice.bundling.bundling import bundle as bundle
     from ondevice.data.reading import summarize as summarize
     from ondevice.data.splitting import split as split
     from ondevice.distillation.distilling import distill as distill
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 # Imported on first use: prediction must start fast, and the build imports this without NumPy.
 _HOMES = {
     "Projection": "models.projection",
+    "bundle": "bundling.bundling",
     "check": "evaluation.gate.checking",
     "distill": "distillation.distilling",
     "evaluate": "evaluation.evaluating",
@@ -51,7 +53,7 @@ def __dir__() -> list[str]:
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         with contextlib.suppress(ModuleNotFoundError):  # A copy that pip did not install has none.
-            return importlib.import_module("importlib.metadata").version(__name__)
+            return importlib.import_module("ondevice.version").version()
     if name not in _HOMES:
         raise AttributeError(f"module 'ondevice' has no attribute {name!r}")
     if name in _NEED_KERAS:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+DISTRIBUTION = "ondevice-text"  # On PyPI, "ondevice" is another project.
+
 
 class OndeviceError(ValueError):
     """Bad input or usage. The message names the cause and the remedy."""
@@ -14,7 +16,7 @@ class ExportMismatchError(OndeviceError):
 def missing_extra(task: str, package: str, extra: str) -> OndeviceError:
     return OndeviceError(
         f"{task} needs {package}, which is not installed. "
-        f'In a clone of ondevice, run: pip install -e ".[{extra}]"'
+        f'Run: pip install "{DISTRIBUTION}[{extra}]"'
     )
 
 

@@ -126,9 +126,9 @@ def test_the_base_install_works_without_a_compiler(variants, tmp_path, monkeypat
     assert predict("builtin", "onnx")[1].startswith("weather\t")
     for (code, message), remedy in [
         (predict("custom", "onnx"), "install gcc or clang"),
-        (predict("builtin", "tflite"), 'pip install -e ".[tflite]"'),
-        (run("demo"), 'pip install -e ".[train]"'),
-        (run("export", "model.keras", "--out", "a.onnx"), 'pip install -e ".[train]"'),
+        (predict("builtin", "tflite"), 'pip install "ondevice-text[tflite]"'),
+        (run("demo"), 'pip install "ondevice-text[train]"'),
+        (run("export", "model.keras", "--out", "a.onnx"), 'pip install "ondevice-text[train]"'),
     ]:
         assert code == 2
         assert remedy in message

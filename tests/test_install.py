@@ -71,11 +71,10 @@ def test_the_wheel_and_the_sdist_have_the_whole_package(source, built):
     tracked = run("git", "ls-files", "ondevice", "export", cwd=source).stdout.split()
     assert {*tracked, "Makefile", "tests/conftest.py"} <= in_sdist
     for name in tracked:
-        if not name.endswith((".c", ".h")):
-            assert "ondevice/" + name.removeprefix("ondevice/") in names
+        assert "ondevice/" + name.removeprefix("ondevice/") in names
     assert sum(name.endswith(".so") for name in names) == 4
     assert {"LICENSE", "NOTICE"} <= {Path(name).name for name in names}
-    assert {name.split("/")[0].split("-")[0] for name in names} == {"ondevice"}
+    assert {name.split("/")[0].split("-")[0] for name in names} == {"ondevice", "ondevice_text"}
 
 
 @pytest.mark.parametrize(

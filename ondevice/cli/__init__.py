@@ -11,7 +11,8 @@ from typing import Any
 
 import click
 
-from ondevice.errors import ExportMismatchError, OndeviceError
+import ondevice
+from ondevice.errors import DISTRIBUTION, ExportMismatchError, OndeviceError
 from ondevice.operating_system import held_error
 
 
@@ -65,6 +66,12 @@ class _ToStandardError(logging.Handler):
         print(prefix + record.getMessage(), file=sys.stderr)
 
 
+def _show_version(context: click.Context, _option: click.Parameter, is_asked: bool) -> None:
+    if is_asked:
+        click.echo(f"{DISTRIBUTION}, version {ondevice.__version__}")
+        context.exit()
+
+
 @click.group(
     cls=_Commands,
     # By name alone, which is all that click needs to list them and to suggest one for a typo.
@@ -75,7 +82,14 @@ class _ToStandardError(logging.Handler):
         "max_content_width": 100,
     },
 )
-@click.version_option(package_name="ondevice")
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and exit.",
+)
 def main() -> None:
     """Tiny text classifiers that shrug off typos.
 

@@ -68,7 +68,7 @@ class Student(keras.Model):
     ) -> None:
         super().__init__(**kwargs)
         if version != VERSION:
-            raise OndeviceError(f"The corrector has version {version!r}. Upgrade ondevice.")
+            raise OndeviceError(f"The corrector has version {version!r}. Upgrade ondevice-text.")
         self.alphabet, self.spellings, self.data_hash = alphabet, spellings, data_hash
         self.caution, self.teacher_positions = tuple(caution), teacher_positions
         size, kinds = len(spellings.split()), len(alphabet) + 2

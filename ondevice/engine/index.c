@@ -33,7 +33,7 @@ static int require_json(od_index *index, int holds) {
 
 int od_require_known(od_index *index, int holds) {
   return check(index, holds, ONDEVICE_UNSUPPORTED,
-               "A later release wrote the file. Upgrade ondevice, or use the file's stock runtime.");
+               "A later release wrote the file. Upgrade ondevice-text, or use its stock runtime.");
 }
 
 void *od_keep(od_index *index, size_t count, size_t size) {

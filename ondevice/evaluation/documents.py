@@ -39,5 +39,5 @@ def read_document(path: PathLike, kind: str, shape: type[_Document], remedy: str
         raise OndeviceError(f"{path} is not a valid {kind}: {error}. {remedy}") from None
     raise OndeviceError(
         f"{path} has format version {version}, and this ondevice reads up to {_VERSION}. "
-        "Upgrade ondevice."
+        "Upgrade ondevice-text."
     )

@@ -27,7 +27,7 @@ def op_library() -> Any:
         return library
     _log.warning(
         "ondevice has no compiled op for this TensorFlow, so Keras gets the same bits more slowly. "
-        "For speed, install one of its wheels, or reinstall it with gcc or clang."
+        "For speed, install a wheel, or reinstall ondevice-text with gcc or clang."
     )
     return None
 

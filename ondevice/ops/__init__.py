@@ -19,6 +19,6 @@ def library_path(runtime: Literal["tensorflow", "tflite", "onnxruntime"]) -> str
         raise OndeviceError(
             "ondevice was installed without a C compiler, so it has no custom op, which "
             "`--ops custom` files need. Install one of its wheels, or install gcc or clang and "
-            "then reinstall ondevice."
+            "then reinstall ondevice-text."
         )
     return found.origin

@@ -6,10 +6,11 @@
 #include <immintrin.h>
 #ifdef __clang__
 #pragma clang attribute push(__attribute__((target("avx2,fma,f16c"))), apply_to = function)
-#include OD_SOURCE
-#pragma clang attribute pop
 #else
 #pragma GCC target("avx2,fma,f16c")
+#endif
 #include OD_SOURCE
+#ifdef __clang__
+#pragma clang attribute pop
 #endif
 #endif

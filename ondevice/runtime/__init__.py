@@ -41,7 +41,7 @@ def open_file(file: ModelFile, runtime: Runtime) -> Classifier | Corrector:
 
         return Corrector(file, runtime)
     raise OndeviceError(
-        f"{file.path} holds a model of the unknown kind {kind!r}. Upgrade ondevice."
+        f"{file.path} holds a model of the unknown kind {kind!r}. Upgrade ondevice-text."
     )
 
 

@@ -43,7 +43,7 @@ def require_known_version(version: object, source: object) -> None:
     if version > FORMAT_VERSION:
         raise OndeviceError(
             f"{source} has format version {version}, and this ondevice reads up to "
-            f"{FORMAT_VERSION}. Upgrade ondevice."
+            f"{FORMAT_VERSION}. Upgrade ondevice-text."
         )
 
 

@@ -31,7 +31,7 @@ def output(*command):
 
 
 def wheel(platform):
-    (path,) = ROOT.glob(f"dist/ondevice-*-cp311-abi3-{platform}.whl")
+    (path,) = ROOT.glob(f"dist/ondevice_text-*-cp311-abi3-{platform}.whl")
     return zipfile.ZipFile(path)
 
 
@@ -60,7 +60,7 @@ def test_a_wheel_has_its_tag_the_package_and_no_other_platforms_code(platform):
         (facts,) = (archive.read(name).decode() for name in names if name.endswith("/WHEEL"))
     assert re.findall(r"Tag: (\S+)", facts) == [f"cp311-abi3-{platform}"]
     assert "Root-Is-Purelib: false" in facts
-    wanted = (name.removeprefix("ondevice/") for name in tracked if name[-2:] not in (".c", ".h"))
+    wanted = (name.removeprefix("ondevice/") for name in tracked)
     assert {f"ondevice/{name}" for name in wanted} <= names
     assert sum(name.endswith((".so", ".pyd", ".lib", ".pdb")) for name in names) == len(EXPORTS)
 

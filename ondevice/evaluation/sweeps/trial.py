@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import importlib.metadata
 import shutil
 import tempfile
 import threading
@@ -31,6 +30,7 @@ from ondevice.runtime.choice import Runtime
 from ondevice.training.pipeline import train
 from ondevice.training.settings import TrainingSettings
 from ondevice.training.sizing import BudgetError
+from ondevice.version import version
 
 KERAS = "model.keras"
 _TOO_LARGE = "smallest.txt"  # in place of all the files, if no model of this kind fits the budget
@@ -61,7 +61,7 @@ class Plan:
     @functools.cached_property
     def data_key(self) -> str:
         multi_label = self.test_sets["dev"].multi_label
-        return digest([self.train, self.dev, multi_label, importlib.metadata.version("ondevice")])
+        return digest([self.train, self.dev, multi_label, version()])
 
     @functools.cached_property
     def test_set_keys(self) -> dict[str, str]:

@@ -4,23 +4,26 @@ python -m benchmarks.classifiers.speed DATA_FOLDER --work FOLDER
 """
 
 import compileall
+import itertools
 import os
 import random
 import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import click
 import numpy as np
 
 import ondevice.engine
-from benchmarks.common import data_argument, print_table, split_file, trained_folder, work_option
+from benchmarks.common import data_argument, print_table, split_file, trained_folder
 from benchmarks.peers import classifiers as peers
 from ondevice.data.noise import misspell
 from ondevice.data.reading import read_examples
@@ -30,6 +33,14 @@ Job = tuple[Callable[[], Callable[[Any], object]], Sequence[Any]]  # an opener, 
 
 MODELS = [(name, "conv") for name in ("atis", "clinc150", "mrda")]
 MODELS += [("atis", "sgnn"), ("atis", "proseqo")]
+
+# Only the models are kept, and every figure is measured anew, so they can outlast a change of code.
+models_option = click.option(
+    "--work",
+    type=click.Path(path_type=Path),
+    default="build/benchmarks/speed",
+    help="Keeps the models. Empty it when the default networks' sizes change.",
+)
 
 # Both sides are timed from before their import, in a new process.
 _LOAD = """
@@ -103,28 +114,41 @@ def time_calls(jobs: Mapping[Any, Job], rounds: int) -> dict[Any, np.ndarray]:
 def report_latency(pairs: Sequence[Pair], rounds: int) -> None:
     rows = []
     for pair in pairs:
-        rng = random.Random(0)
-        noisy = [misspell(text, 0.5, rng) for text in pair.texts]
+        texts, rng = pair.texts, random.Random(0)
+        noisy = [misspell(text, 0.5, rng) for text in texts]
         ours, theirs = partial(opened, pair.ours), partial(peers.load_fasttext, pair.fasttext)
         jobs: dict[str, Job] = {
-            "fastText": (theirs, pair.texts),
-            "clean": (ours, pair.texts),
+            "fastText": (theirs, texts),
+            "no cache": (partial(opened_without_cache, pair.ours), texts),
+            "clean": (ours, texts),
             "fastText, typos": (theirs, noisy),
             "typos": (ours, noisy),
-            "no cache": (partial(opened_without_cache, pair.ours), pair.texts),
         }
         times = time_calls(jobs, rounds)
         median = {name: float(np.median(found)) for name, found in times.items()}
-        shown = [
-            f"{median[side]:.1f} / {np.percentile(times[side], 99):.0f}"
-            for side in ("fastText", "clean")
-        ]
-        clean, uncached = (median[job] / median["fastText"] for job in ("clean", "no cache"))
-        rows.append(
-            [pair.name, *shown, clean, median["typos"] / median["fastText, typos"], uncached]
-        )
-    header = ["fastText µs", "engine µs", "x fastText", "with typos", "without the cache"]
-    print_table(["median / p99", *header], rows)
+        against = {"no cache": "fastText", "typos": "fastText, typos", "clean": "fastText"}
+        cells = (f"{median[a]:.1f} ({median[a] / median[b]:.2f})" for a, b in against.items())
+        slowest = [f"{np.percentile(times[job], 99):.0f}" for job in ("fastText", "no cache")]
+        rows.append([pair.name, f"{median['fastText']:.1f}", *cells, " / ".join(slowest)])
+    header = ["fastText", "no word cache", "new typos", "clean", "p99: fastText / no cache"]
+    print_table(["median µs (x fastText)", *header], rows)
+
+
+def report_idle(pairs: Sequence[Pair], rounds: int) -> None:
+    """As after a pause: other work has pushed the model, and Python, out of the CPU's caches."""
+    other_work, rows = np.zeros(1 << 27, np.uint8), []
+    for pair in pairs:
+        sides = peers.load_fasttext(pair.fasttext), opened_without_cache(pair.ours)
+        times = []
+        for text in pair.texts[:: len(pair.texts) // (8 * rounds)]:
+            for predict in sides:
+                other_work += 1
+                start = time.perf_counter()
+                predict(text)
+                times.append((time.perf_counter() - start) * 1e6)
+        theirs, ours = (float(np.median(times[side::2])) for side in (0, 1))
+        rows.append([pair.name, round(theirs), round(ours), ours / theirs])
+    print_table(["median µs after a pause", "fastText", "engine", "x fastText"], rows)
 
 
 def report_others(pair: Pair, rounds: int) -> None:
@@ -145,13 +169,14 @@ def report_batches(pairs: Sequence[Pair], rounds: int) -> None:
         return partial(lambda predict, texts: list(map(predict, texts)), opened(path))
 
     rows = []
-    for pair in pairs:
+    for pair, count in itertools.product(pairs, (500, None)):
+        texts = random.Random(0).sample(pair.texts, count or len(pair.texts))
         jobs: dict[str, Job] = {
-            "predict": (partial(one_by_one, pair.ours), [pair.texts]),
-            "batch": (lambda p=pair: load_classifier(p.ours).predict_batch, [pair.texts]),
+            "predict": (partial(one_by_one, pair.ours), [texts]),
+            "batch": (lambda p=pair: load_classifier(p.ours).predict_batch, [texts]),
         }
-        single, batch = (found[0] / len(pair.texts) for found in time_calls(jobs, rounds).values())
-        rows.append([pair.name, len(pair.texts), single, batch, batch / single])
+        single, batch = (found[0] / len(texts) for found in time_calls(jobs, rounds).values())
+        rows.append([pair.name, len(texts), single, batch, batch / single])
     header = ["texts", "predict µs", f"predict_batch µs, {os.cpu_count()} cores", "ratio"]
     print_table(["mean for a text", *header], rows)
 
@@ -165,11 +190,15 @@ def report_lengths(pairs: Sequence[Pair], rounds: int) -> None:
             "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=3)) for _ in range(words)
         )
 
-    texts = {count: [text(count) for _ in range(8192 // count)] for count in counts}
+    texts = {count: [text(count) for _ in range(2048 // count)] for count in counts}
     rows = []
     for pair in pairs:
-        times = time_calls({n: (partial(opened, pair.ours), texts[n]) for n in counts}, rounds)
-        rows.append([pair.name, *(float(np.median(times[n])) / n for n in counts)])
+        openers = {"predict": partial(opened, pair.ours)}
+        if pair.name.endswith("conv"):  # The others predict once for each word.
+            openers["explain"] = lambda p=pair: load_classifier(p.ours).explain
+        for name, opener in openers.items():
+            times = time_calls({n: (opener, texts[n]) for n in counts}, rounds)
+            rows.append([f"{pair.name}: {name}", *(float(np.median(times[n])) / n for n in counts)])
     print_table(["µs a new word", *(f"{count} words" for count in counts)], rows)
 
 
@@ -210,23 +239,55 @@ def report_size() -> None:
         print_table(["the library, stripped", "kB"], [["x86-64", library.stat().st_size // 1000]])
 
 
-_REPORTS = ("latency", "others", "batches", "lengths", "loading", "size")
+def report_wheel(pairs: Sequence[Pair], rounds: int, wheel: Path | None) -> None:
+    """The wheel's library, which zig built, beside the one that is installed here."""
+    if not wheel:
+        return
+
+    def opened_with(library: str, path: Path, opener: Callable[[Path], Any]) -> Any:
+        with mock.patch("ondevice.engine.library_path", return_value=library):
+            ondevice.engine.library.cache_clear()
+            try:
+                return opener(path)
+            finally:
+                ondevice.engine.library.cache_clear()
+
+    rows = []
+    with zipfile.ZipFile(wheel) as archive, tempfile.TemporaryDirectory() as folder:
+        (name,) = (name for name in archive.namelist() if "/_engine." in name)
+        libraries = str(ondevice.engine.library_path()), archive.extract(name, folder)
+        for pair in pairs:
+            rows.append([pair.name])
+            for opener in (opened_without_cache, opened):
+                jobs: dict[str, Job] = {
+                    each: (partial(opened_with, each, pair.ours, opener), pair.texts[:1000])
+                    for each in libraries
+                }
+                here, there = map(np.median, time_calls(jobs, rounds).values())
+                rows[-1].append(f"{there:.1f} ({there / here:.2f})")
+    print_table(["the wheel, median µs (x installed)", "no word cache", "clean"], rows)
+
+
+_REPORTS = ("latency", "idle", "others", "batches", "lengths", "loading", "size", "wheel")
 
 
 @click.command(help=__doc__)
 @data_argument
-@work_option
+@models_option
 @click.option("--rounds", default=8, help="Passes over the test texts.")
 @click.option("--only", type=click.Choice(_REPORTS), multiple=True, default=_REPORTS)
-def main(data: Path, work: Path, rounds: int, only: tuple[str, ...]) -> None:
+@click.option("--wheel", type=click.Path(exists=True, path_type=Path), help="One to time too.")
+def main(data: Path, work: Path, rounds: int, only: tuple[str, ...], wheel: Path | None) -> None:
     pairs = [prepare(data, work, *model) for model in MODELS]
     reports = {
         "latency": partial(report_latency, pairs, rounds),
+        "idle": partial(report_idle, pairs[:3], rounds),
         "others": partial(report_others, pairs[0], rounds),
         "batches": partial(report_batches, pairs[:2], rounds),
         "lengths": partial(report_lengths, [pairs[0], *pairs[2:]], rounds),
         "loading": partial(report_loading, pairs[:2], rounds),
         "size": report_size,
+        "wheel": partial(report_wheel, pairs[:3], rounds, wheel),
     }
     for name in only:
         reports[name]()

@@ -33,7 +33,6 @@ _FUNCTIONS = {
     "label_count": (c_int, c_void_p),
     "state_new": (c_void_p, c_void_p, c_size_t),
     "state_free": (None, c_void_p),
-    "predict": (_Prediction, c_void_p, c_char_p, c_size_t),
     "predict_batch": (None, c_void_p, c_char_p, c_void_p, c_size_t, c_void_p, c_void_p),
     "explain": (c_size_t, c_void_p, c_char_p, c_size_t, c_int, c_void_p, c_size_t),
     "corrector_open": (c_int, c_char_p, c_size_t, POINTER(c_void_p), POINTER(c_char_p)),
@@ -63,7 +62,12 @@ def library() -> ctypes.CDLL:
     for name, (result, *arguments) in _FUNCTIONS.items():
         function = getattr(opened, f"ondevice_{name}")
         function.restype, function.argtypes = result, arguments
+    # Checking its arguments would take a tenth of a prediction, so `top` gives them their types.
+    opened.ondevice_predict.restype = _Prediction
     return opened
+
+
+_as_size = functools.cache(c_size_t)  # of a text, which its model's limit has cut
 
 
 class Opened(abc.ABC):
@@ -116,7 +120,7 @@ class Engine(Opened):
         """The likeliest class and its score."""
         state = self._borrow()
         try:
-            best = self._predict(state, text, len(text))
+            best = self._predict(state, text, _as_size(len(text)))
         finally:
             self._idle.append(state)
         return best.label, best.score

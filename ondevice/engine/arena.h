@@ -7,6 +7,13 @@
 
 #define OD_NO_MEMORY "There is not enough memory for the model. Free some, or use a smaller model."
 
+/* What runs seldom, or takes little of the time, is compiled for size. */
+#ifdef __GNUC__
+#define OD_SMALL __attribute__((cold))
+#else
+#define OD_SMALL
+#endif
+
 enum { OD_ALIGNMENT = 64, OD_LARGEST_BLOCK = 1 << 30 };
 
 typedef struct {
@@ -15,6 +22,7 @@ typedef struct {
 } od_arena;
 
 /* Zeroed and aligned. Once it has returned NULL it always does, so only the last needs a check. */
+OD_SMALL
 static inline void *od_allocate(od_arena *arena, size_t count, size_t size) {
   void **block = NULL;
   if (!arena->failed && (size == 0 || count <= OD_LARGEST_BLOCK / size)) {

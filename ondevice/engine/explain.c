@@ -61,7 +61,7 @@ static void count_slots(const conv_text *text, tally *to, int first, int end, in
       to->counts[found[i]] += (uint32_t)change;
       if (before && to->counts[found[i]]) continue;
       to->slots += change;
-      add_slot(&text->state->model->table, found[i], (float)change, to->sums);
+      add_slots(&text->state->model->table, &found[i], 1, (float)change, to->sums);
     }
   }
 }
@@ -95,13 +95,14 @@ static const float *table_logits_without(conv_text *text, int gone) {
 }
 
 /* Returns 0 if there is no memory, or if the reader has another number of words. */
+OD_SMALL
 static int read_conv_text(conv_text *text, od_reader reader, od_arena *memory) {
   ondevice_state *state = text->state;
   const ondevice_model *model = state->model;
   const size_t count = (size_t)text->count, size = pooled_size(model);
   for (int i = 0; i < 2; i++) {
     text->tallies[i].counts = od_allocate(memory, (size_t)model->table.weights.rows, 4);
-    text->tallies[i].sums = od_allocate(memory, (size_t)model->classes, sizeof(float));
+    text->tallies[i].sums = od_allocate(memory, (size_t)model->classes + LANES, sizeof(float));
   }
   text->words = od_allocate(memory, count + 1, sizeof *text->words);
   text->vectors = od_allocate(memory, count, state->vector_size * sizeof(float));
@@ -126,7 +127,7 @@ static int read_conv_text(conv_text *text, od_reader reader, od_arena *memory) {
     tally *made = &text->tallies[i];
     made->length = i ? model->table.opening : text->count;
     made->counts[0] = 1, made->slots = 1;
-    add_slot(&model->table, 0, 1, made->sums);
+    add_slots(&model->table, (uint32_t[]){0}, 1, 1, made->sums);
     count_slots(text, made, 0, made->length, -1, 1);
   }
   return 1;

@@ -22,21 +22,12 @@ OD_INLINE od_floats widen(const void *integers, size_t line, int vector) {
   const size_t place = line + (size_t)vector * LANES;
 #if defined(OD_AVX2)
   return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)((const uint16_t *)integers + place)));
-#else
-  const int8_t *at = (const int8_t *)integers + place;
-#if defined(OD_NEON) /* The line's vectors share one load. */
-  const int8x16_t bytes = vld1q_s8(at - vector * LANES);
+#elif defined(OD_NEON) /* The line's vectors share one load. */
+  const int8x16_t bytes = vld1q_s8((const int8_t *)integers + place - vector * LANES);
   const int16x8_t shorts = vmovl_s8(vector < 2 ? vget_low_s8(bytes) : vget_high_s8(bytes));
   return vcvtq_f32_s32(vmovl_s16(vector == 1 ? vget_high_s16(shorts) : vget_low_s16(shorts)));
-#elif defined(OD_WASM)
-  v128_t bytes = wasm_v128_load32_zero(at); /* clang 14 would convert extended lanes one by one. */
-  bytes = wasm_i8x16_shuffle(bytes, bytes, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3);
-  return (od_floats)wasm_f32x4_convert_i32x4(wasm_i32x4_shr(bytes, 24));
-#elif defined(OD_VECTORS)
-  return OD_CONVERT(((od_integers){at[0], at[1], at[2], at[3]}), od_floats);
 #else
-  return *at;
-#endif
+  return load_bytes((const int8_t *)integers + place);
 #endif
 }
 
@@ -51,28 +42,23 @@ OD_INLINE void tile(int is_integer, int rows, int panels, const od_dense *layer,
   for (int i = 0; i < rows * vectors; i++) sums[i] = splat(0);
   for (size_t next = 0; next < (used ? count : inputs); next++) {
     const size_t input = used ? used[next] : next;
+    od_floats w[OD_PANEL_VECTORS]; /* With the sums and one input, these fill 16 registers. */
     OD_UNROLL
-    for (int panel = 0; panel < panels; panel++) {
+    for (int i = 0; i < rows * vectors; i++) { /* Nested loops make clang spill the sums. */
+      const int v = i % OD_PANEL_VECTORS, row = i / OD_PANEL_VECTORS % rows;
+      const int panel = i / OD_PANEL_VECTORS / rows;
       const size_t line = (size_t)(first + panel * PANEL) * inputs + input * PANEL;
-      od_floats w[OD_PANEL_VECTORS]; /* With the sums and one input, these fill 16 registers. */
-      OD_UNROLL
-      for (int v = 0; v < OD_PANEL_VECTORS; v++) {
-        w[v] = is_integer ? widen(layer->weights, line, v)
-                          : load((const float *)layer->weights + line + v * LANES);
-      }
-      OD_UNROLL
-      for (int i = 0; i < rows * OD_PANEL_VECTORS; i++) {
-        const int r = i / OD_PANEL_VECTORS, v = i % OD_PANEL_VECTORS;
-        od_floats *sum = &sums[r * vectors + panel * OD_PANEL_VECTORS + v];
-        *sum = multiply_add(splat(x[r][input]), w[v], *sum);
-      }
+      if (row == 0 && is_integer) w[v] = widen(layer->weights, line, v);
+      if (row == 0 && !is_integer) w[v] = load((const float *)layer->weights + line + v * LANES);
+      sums[i] = multiply_add(splat(x[row][input]), w[v], sums[i]);
     }
   }
   const float *scale = layer->scale + first, *bias = layer->bias + first;
   OD_UNROLL
   for (int i = 0; i < rows * vectors; i++) {
-    const int at = i % vectors * LANES;
-    save(y[i / vectors] + first + at, multiply_add(sums[i], load(scale + at), load(bias + at)));
+    const int row = i / OD_PANEL_VECTORS % rows;
+    const int at = i / OD_PANEL_VECTORS / rows * PANEL + i % OD_PANEL_VECTORS * LANES;
+    save(y[row] + first + at, multiply_add(sums[i], load(scale + at), load(bias + at)));
   }
 }
 

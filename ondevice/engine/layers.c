@@ -156,9 +156,10 @@ od_rows od_read_rows(od_index *index, const char *name, int rows, int columns) {
   const od_stored stored = od_matrix(index, name, rows, columns);
   const size_t width = (size_t)stored.columns;
   od_rows matrix = {stored.rows, stored.columns, NULL, NULL, NULL};
-  if (stored.is_integer) matrix.integers = od_keep(index, (size_t)stored.rows, width);
-  else matrix.floats = od_keep(index, (size_t)stored.rows, width * sizeof(float));
-  matrix.scale = od_keep(index, width, sizeof(float));
+  const size_t height = (size_t)stored.rows + OD_MOST_LANES; /* A vector may pass the last row. */
+  if (stored.is_integer) matrix.integers = od_keep(index, height, width);
+  if (!stored.is_integer) matrix.floats = od_keep(index, height, width * sizeof(float));
+  matrix.scale = od_keep(index, width + OD_MOST_LANES, sizeof(float));
   float *row = od_keep(index, width, sizeof *row);
   if (!row) return matrix;
   read_scale(index, stored, matrix.scale);
@@ -171,6 +172,7 @@ od_rows od_read_rows(od_index *index, const char *name, int rows, int columns) {
   return matrix;
 }
 
+OD_SMALL
 od_norm od_read_norm(od_index *index, const char *name, int width) {
   role gamma = joined(name, ".gamma"), beta = joined(name, ".beta");
   role epsilon = joined(name, ".epsilon");
@@ -196,6 +198,7 @@ uint8_t *od_read_bytes(od_index *index, const char *name, int rows, int columns,
   return bytes;
 }
 
+OD_SMALL
 od_gram_table od_read_gram_table(od_index *index, int classes) {
   od_gram_table table = {.weights = od_read_rows(index, "table", 0, 0)};
   const int slots = table.weights.rows, columns = table.weights.columns;

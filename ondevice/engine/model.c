@@ -48,6 +48,7 @@ static int read_proseqo(od_index *index, ondevice_model *model) {
   return 2 * units;
 }
 
+OD_SMALL
 static void read_classifier(od_index *index, void *opened) {
   static int (*const readers[OD_NETWORKS])(od_index *, ondevice_model *) = {read_conv, read_sgnn,
                                                                             read_proseqo};

@@ -132,16 +132,18 @@ static float *look_up_grams(ondevice_state *state, od_reader text) {
   int slots = 1, in_opening = table->opening > 0;
   memset(sums, 0, (size_t)classes * sizeof *sums);
   od_start_matching(state->matcher, table->keys, (uint32_t)table->weights.rows);
-  add_slot(table, 0, 1, sums);
+  add_slots(table, (uint32_t[]){0}, 1, 1, sums);
   for (int has_word = 1; has_word;) {
     uint32_t found[OD_WORD_HASHES];
     has_word = od_next_word(&text, &word);
     const int count = has_word ? find_slots(state->matcher, &context, &word, found) : 0;
+    int fresh = 0;
     for (int i = 0; i < count; i++) {
-      const int is_new = od_is_new(state->matcher, found[i]);
-      add_slot(table, found[i], (float)is_new, sums);
-      slots += is_new;
+      found[fresh] = found[i];
+      fresh += od_is_new(state->matcher, found[i]);
     }
+    add_slots(table, found, fresh, 1, sums);
+    slots += fresh;
     if (in_opening && (!has_word || text.words_read == table->opening)) {
       for (int i = 0; i < classes; i++) sums[i] *= 2;
       slots *= 2;

@@ -31,11 +31,24 @@ static inline int find_slots(const od_matcher *matcher, od_gram_context *context
   return found;
 }
 
-static inline void add_slot(const od_gram_table *table, uint32_t slot, float times, float *sums) {
-  const size_t columns = (size_t)table->weights.columns;
-  for (size_t i = 0; i < columns; i++) {
-    const size_t owner = table->owners ? table->owners[slot * columns + i] : i;
-    sums[owner] += times * od_weight(&table->weights, slot, i);
+/* Adds these slots' weights, `times` times. */
+static inline void add_slots(const od_gram_table *table, const uint32_t *slots, int count,
+                             float times, float *sums) {
+  const od_rows *weights = &table->weights;
+  const size_t columns = (size_t)weights->columns;
+  const int by_vectors = weights->integers && !table->owners;
+  for (size_t first = 0; by_vectors && first < columns; first += LANES) {
+    od_floats sum = splat(0);
+    for (int i = 0; i < count; i++) {
+      sum += load_bytes(weights->integers + slots[i] * columns + first);
+    }
+    save(sums + first, multiply_add(sum * times, load(weights->scale + first), load(sums + first)));
+  }
+  for (int i = 0; !by_vectors && i < count; i++) {
+    for (size_t column = 0; column < columns; column++) {
+      const size_t owner = table->owners ? table->owners[slots[i] * columns + column] : column;
+      sums[owner] += times * od_weight(weights, slots[i], column);
+    }
   }
 }
 

@@ -7,6 +7,7 @@ static float *floats(od_arena *memory, size_t rows, size_t columns) {
 
 static int larger(int a, int b) { return a > b ? a : b; }
 
+OD_SMALL
 ondevice_state *ondevice_state_new(const ondevice_model *model, size_t cache_bytes) {
   ondevice_state state = {.model = model};
   od_arena *memory = &state.memory;

@@ -58,6 +58,22 @@ OD_INLINE od_floats square_root(od_floats x) {
 #endif
 }
 
+OD_INLINE od_floats load_bytes(const int8_t *at) {
+#if defined(OD_AVX2)
+  return _mm256_cvtepi32_ps(_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)at)));
+#elif defined(OD_NEON)
+  return vcvtq_f32_s32(vmovl_s16(vget_low_s16(vmovl_s8(vld1_s8(at)))));
+#elif defined(OD_WASM)
+  v128_t bytes = wasm_v128_load32_zero(at); /* clang 14 would convert extended lanes one by one. */
+  bytes = wasm_i8x16_shuffle(bytes, bytes, 0, 0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3);
+  return (od_floats)wasm_f32x4_convert_i32x4(wasm_i32x4_shr(bytes, 24));
+#elif defined(OD_VECTORS)
+  return OD_CONVERT(((od_integers){at[0], at[1], at[2], at[3]}), od_floats);
+#else
+  return *at;
+#endif
+}
+
 /* e^x to a few parts in ten million, for x held between -87 and 87. */
 OD_INLINE od_floats exponential(od_floats x) {
   const float shifter = 12582912; /* Adding 1.5 * 2^23 rounds to a whole number in the low bits. */

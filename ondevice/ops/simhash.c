@@ -24,24 +24,24 @@ typedef char a_texts_count_fits[WORD_FEATURES * OD_MAX_WORDS / 2 < 1 << (TEXT_PL
 
 typedef struct {
   int count;
-  int32_t a[BUFFERED + STEP], b[BUFFERED + STEP]; /* rows of A and of B */
+  uint32_t a[BUFFERED + STEP], b[BUFFERED + STEP]; /* where their rows of A and of B start */
 } features;
 
 /* A hash and the multiples of `rows` beside it are below 2^24, and so exact as floats. Whatever
  * the rounding, `nearest` is less than 1 from the true quotient. */
-OD_INLINE void write_remainders(int32_t *to, od_floats hashes, int rows) {
+OD_INLINE void write_rows(uint32_t *to, od_floats hashes, int rows, int row_size) {
   const float shift = 1 << 16; /* Converting rounds towards zero, so no quotient may be negative. */
   const od_integers nearest = OD_CONVERT(hashes * (1 / (float)rows) + (shift + 0.5f), od_integers);
   const od_floats multiple = (OD_CONVERT(nearest, od_floats) - shift) * (float)rows;
   od_integers rest = OD_CONVERT(hashes - multiple, od_integers);
-  rest += rest >> 31 & rows;
+  rest = (rest + (rest >> 31 & rows)) * row_size;
   memcpy(to, &rest, sizeof rest);
 }
 
 /* Adds the first `count` of a vector of hashes. */
 OD_INLINE void add_features(features *found, od_floats hashes, int count) {
-  write_remainders(found->a + found->count, hashes, OD_A_ROWS);
-  write_remainders(found->b + found->count, hashes, OD_B_ROWS);
+  write_rows(found->a + found->count, hashes, OD_A_ROWS, sizeof *od_a);
+  write_rows(found->b + found->count, hashes, OD_B_ROWS, sizeof *od_b);
   found->count += count < LANES ? count : LANES;
 }
 
@@ -74,8 +74,8 @@ static void add_grams(features *found, const od_word *word) {
 /* Fills the last step with the tables' last rows, which have no negative sign. */
 OD_INLINE void pad(features *found) {
   for (int i = 0; i < STEP; i++) {
-    found->a[found->count + i] = OD_A_ROWS;
-    found->b[found->count + i] = OD_B_ROWS;
+    found->a[found->count + i] = OD_A_ROWS * sizeof *od_a;
+    found->b[found->count + i] = OD_B_ROWS * sizeof *od_b;
   }
 }
 
@@ -108,13 +108,14 @@ OD_INLINE od_bits in_every_byte(uint8_t byte) {
 
 /* Counts the negative signs of the features in one vector of the projection. */
 OD_INLINE void count(od_bits *digits, int planes, const features *found, int vector) {
+  const uint8_t *a = (const uint8_t *)od_a + (size_t)(vector % PARTS) * sizeof(od_bits);
+  const uint8_t *b = (const uint8_t *)od_b + vector / PARTS;
   for (int first = 0; first < found->count; first += STEP) {
     od_bits signs[STEP];
     OD_UNROLL
     for (int i = 0; i < STEP; i++) {
-      const uint8_t *a = od_a[found->a[first + i]] + (size_t)(vector % PARTS) * sizeof(od_bits);
-      memcpy(&signs[i], a, sizeof(od_bits));
-      signs[i] ^= in_every_byte(od_b[found->b[first + i]][vector / PARTS]);
+      memcpy(&signs[i], a + found->a[first + i], sizeof(od_bits));
+      signs[i] ^= in_every_byte(b[found->b[first + i]]);
     }
     add_three(&digits[0], &signs[0], signs[1]);
     add_three(&digits[0], &signs[2], signs[3]);

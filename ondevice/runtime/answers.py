@@ -6,7 +6,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 from ondevice.errors import OndeviceError
 from ondevice.runtime.metadata import Metadata
@@ -41,8 +41,10 @@ class Parse(Prediction):
     slots: tuple[Slot, ...]  # in the text's order
 
 
-# A frozen dataclass's own constructor would take a tenth of a prediction's time.
-_set_label, _set_score, _set_sure = (vars(Prediction)[n].__set__ for n in Prediction.__slots__)
+class _Unfrozen:
+    """Filled in, and then made a `Prediction`, whose constructor takes three times as long."""
+
+    __slots__ = Prediction.__slots__
 
 
 def as_batch(texts: Iterable[str]) -> list[str]:
@@ -94,10 +96,10 @@ class Answering(ABC):
         return np.array(rows, np.float32).reshape(len(rows), len(self.labels))
 
     def _prediction(self, index: int, score: float) -> Prediction:
-        prediction = object.__new__(Prediction)
-        _set_label(prediction, self.labels[index])
-        _set_score(prediction, score)
-        _set_sure(prediction, score >= self.threshold)
+        made: Any = _Unfrozen()
+        made.label, made.score, made.sure = self.labels[index], score, score >= self.threshold
+        made.__class__ = Prediction
+        prediction: Prediction = made
         return prediction
 
     def predict(self, text: str) -> Prediction:

@@ -12,7 +12,8 @@ from ondevice.threads import in_thread
 Result = TypeVar("Result")
 
 _CHUNKS_PER_CORE = 16
-_LARGEST_CHUNK = 256  # texts; a core that would get fewer is not worth its thread
+_SMALLEST_CHUNK, _LARGEST_CHUNK = 32, 256  # texts
+_WORTH_A_THREAD = 200
 
 
 def _usable_cores() -> int:
@@ -22,10 +23,10 @@ def _usable_cores() -> int:
 def spread(
     function: Callable[[Sequence[str]], list[Result]], texts: Sequence[str], cores: int | None
 ) -> list[Result]:
-    cores = min(cores or _usable_cores(), len(texts) // _LARGEST_CHUNK)
+    cores = min(cores or _usable_cores(), len(texts) // _WORTH_A_THREAD)
     if cores <= 1:
         return function(texts) if texts else []
-    size = min(max(len(texts) // (cores * _CHUNKS_PER_CORE), 32), _LARGEST_CHUNK)
+    size = min(max(len(texts) // (cores * _CHUNKS_PER_CORE), _SMALLEST_CHUNK), _LARGEST_CHUNK)
     chunks = [texts[first : first + size] for first in range(0, len(texts), size)]
     done: list[list[Result]] = [[] for _ in chunks]
     turns = iter(range(len(chunks)))

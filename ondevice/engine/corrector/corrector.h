@@ -37,13 +37,6 @@ enum { PLAIN_MARK, ACCENT_MARK, APOSTROPHE_MARK };
 
 #define RULED_OUT (-1e4f)
 
-/* What runs seldom, or takes little of the time, is compiled for size. */
-#ifdef __GNUC__
-#define OD_SMALL __attribute__((cold))
-#else
-#define OD_SMALL
-#endif
-
 static inline int od_is_letter(int c) { return (c | 32) >= 'a' && (c | 32) <= 'z'; }
 
 typedef struct {

@@ -25,8 +25,9 @@ from ondevice.evaluation.predictors import (
     open_corrector,
     open_predictors,
 )
+from ondevice.evaluation.report.findings import report_parts
 from ondevice.evaluation.report.page import as_html
-from ondevice.evaluation.report.tabulation import overlap_note, render_all, report_parts
+from ondevice.evaluation.report.tabulation import overlap_note, render_all
 from ondevice.evaluation.results import Results
 from ondevice.evaluation.scoring import score
 from ondevice.evaluation.testset import add_noise, read_test_rows
@@ -39,13 +40,13 @@ _MOSTLY_LEARNT = 0.5  # Of fewer rows, the model is a better judge than one fitt
 
 
 class Evaluation(Results):
-    """Returned by `ondevice.evaluate`. `print` shows it as a table."""
+    """Returned by `ondevice.evaluate`. `print` shows its main findings."""
 
     def __repr__(self) -> str:
         return render_all(report_parts(self))
 
     def _repr_html_(self) -> str:
-        return render_all(report_parts(self), "html")
+        return render_all(report_parts(self, whole=True), "html")
 
     def write_json(self, path: PathLike) -> None:
         write_document(path, "evaluation", self)

@@ -95,6 +95,7 @@ class Flip:
     noisy: str
     truth: str
     said: str
+    sure: bool | None = None  # of the wrong answer; None without scores, and until 0.4.0
 
 
 @dataclass(frozen=True)

@@ -211,7 +211,10 @@ def _flips(model: ModelPredictions) -> list[Flip]:
 
         for row in sorted(np.flatnonzero(flipped).tolist(), key=damage):
             labels = show_labels(test_set.truths[row]), show_labels(predicted[row])
-            yield Flip(condition.name, test_set.clean[row], texts[row], *labels)
+            sure = (
+                None if model.predictor.threshold is None else bool(predictions.sure_wrong[0, row])
+            )
+            yield Flip(condition.name, test_set.clean[row], texts[row], *labels, sure)
 
     mildest_first = sorted(model.conditions, key=lambda condition: condition.level)
     chosen: dict[str, Flip] = {}

@@ -87,8 +87,7 @@ def test_one_run_shows_no_deviation_and_one_model_no_empty_column():
     one, two = (str(evaluate(by_keyword, PETS, noise="all-20", runs=runs)) for runs in (1, 2))
     assert "±" in two
     assert "±" not in one
-    header, rule = one.split("\n\n")[-2].splitlines()[:2]
-    assert len(header) == len(rule)
+    assert "coverage" not in one
 
 
 def test_macro_f1_equals_scikit_learns():
@@ -180,7 +179,7 @@ def test_the_command_writes_json_that_reads_back(cli, trained, demo_test, tmp_pa
     out = tmp_path / "report.json"
     done = cli("evaluate", trained.tflite, "--data", demo_test, "--runs", 1, "--json", out)
     assert done.exit_code == 0
-    assert "natural-50" in done.stdout
+    assert "natural-50" in Evaluation.read_json(out).models[0].conditions
     assert str(Evaluation.read_json(out)) == done.stdout.rstrip("\n")
     assert json.loads(out.read_text())["models"][0]["flips"]
 
@@ -283,7 +282,7 @@ def test_noise_functions_take_a_text_and_maybe_a_rate_and_a_generator():
 
 def test_a_notebook_shows_tables_of_escaped_text():
     html = evaluate({"<b>": by_keyword}, [("a", "<i>")], noise="all-20")._repr_html_()
-    assert html.count("<table>") == 2
+    assert html.count("<table>") == 1
     assert "&lt;b&gt;" in html
     assert "<b>" not in html
 

@@ -149,7 +149,7 @@ def test_sure_and_wrong_stay_sure_and_refusals_equal_plain_loops(trained, demo_t
     for shown in (str(report), (tmp_path / "page.html").read_text("utf-8")):
         assert f"{len(answers)} refused commands, {obeyed:.1%}" in shown
         assert f"{100 * np.mean(stay):.1f}" in shown
-        assert "sure wrong" in shown
+        assert f"({sure_wrong} wrong)" in shown
     assert "refused" not in str(evaluate(model, [("is it cold", "weather")], noise=[]))
 
 

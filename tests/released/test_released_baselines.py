@@ -56,7 +56,7 @@ def test_a_report_opens_whole_and_a_newer_one_is_refused(release, tmp_path):
 
     path, again = release / "baselines" / "report.json", tmp_path / "report.json"
     stored, report = json.loads(path.read_bytes()), Evaluation.read_json(path)
-    assert "folded away" in str(report)
+    assert "folded away" in report._repr_html_()
     report.write_json(again)
     assert holds(json.loads(again.read_bytes()), stored)
     again.write_text(json.dumps(stored | {"format_version": 99}))

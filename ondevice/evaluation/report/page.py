@@ -5,7 +5,7 @@ import importlib.resources
 from typing import TYPE_CHECKING
 
 from ondevice.evaluation.predictions import matching_words
-from ondevice.evaluation.report import require_drawing, tabulation
+from ondevice.evaluation.report import findings, glossary, require_drawing, tabulation
 from ondevice.evaluation.results import Results
 
 if TYPE_CHECKING:
@@ -31,11 +31,17 @@ def as_html(results: Results) -> str:
         drawn = (results.front() or drawn)[-_MOST_LINES:]
 
     def picture(figure: "Figure | None") -> str:
-        return base64.b64encode(plots.as_svg(figure)).decode() if figure else ""
+        if figure is None:
+            return ""
+        return "data:image/svg+xml;base64," + base64.b64encode(plots.as_svg(figure)).decode()
 
+    frontiers = (plots.frontier_plot(results, narrow) for narrow in (False, True))
     pictures = {
-        "noise": picture(plots.noise_plot(drawn)),
-        "frontier": picture(plots.frontier_plot(results)) if len(results.models) > 1 else "",
+        "noise": {kind: picture(figure) for kind, figure in plots.noise_plots(drawn).items()},
+        "lines": {model.name: plots.colour(number) for number, model in enumerate(drawn)},
+        "frontier": [picture(each) for each in frontiers if each]
+        if len(results.models) > 1
+        else [],
         "thresholds": {model.name: picture(plots.threshold_plot(model)) for model in drawn},
     }
     source = importlib.resources.files("ondevice.evaluation.report").joinpath("page.html")
@@ -43,5 +49,10 @@ def as_html(results: Results) -> str:
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     return environment.from_string(source.read_text("utf-8")).render(
-        results=results, pictures=pictures, tabulation=tabulation, marked=_marked
+        results=results,
+        pictures=pictures,
+        findings=findings,
+        glossary=glossary,
+        tabulation=tabulation,
+        marked=_marked,
     )

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator, NullFormatter, StrMethodFormatter
 
-from ondevice.data.noise import KINDS
+from ondevice.evaluation.report.glossary import level_unit
 from ondevice.evaluation.results import ModelResult, Results
 
-_PANELS_ACROSS = 4
+# In inches. At these widths a phone shows the letters at about their true size.
+_PANEL, _NARROW = (2.1, 1.6), 4.2
 _LONGEST_NAME = 60
 _STYLE = {
     "svg.fonttype": "none",  # The reader's fonts cover more scripts than ours.
@@ -41,37 +43,37 @@ def as_svg(figure: Figure) -> bytes:
     return out.getvalue()
 
 
-def noise_plot(models: Sequence[ModelResult]) -> Figure | None:
-    """A panel for each kind of noise that changed any text, and a line for each model."""
-    kinds = [*dict.fromkeys(c.kind for c in models[0].conditions.values() if c.level and c.changed)]
-    if not kinds:
-        return None
-    across = min(len(kinds), _PANELS_ACROSS + (len(kinds) in (5, 9, 10)))
-    down = math.ceil(len(kinds) / across)
-    figure = Figure((10, 2.1 * down + 0.3 + 0.12 * len(models)), layout="constrained")
-    first, measure = None, "micro-F1" if models[0].conditions["clean"].micro_f1 else "accuracy"
-    for i, kind in enumerate(kinds):
-        # The search goes far lower than random noise, and would flatten the other panels.
-        axes = figure.add_subplot(down, across, i + 1, sharey=None if kind == "worst" else first)
-        first = first or (None if kind == "worst" else axes)
-        lines, trained = [], set()
-        for model in models:
+def colour(number: int) -> str:
+    """Of the model with this number in `noise_plots`."""
+    return to_hex(f"C{number}")
+
+
+def noise_plots(models: Sequence[ModelResult]) -> dict[str, Figure]:
+    """A small plot for each kind of noise that changed any text, with a line for each model."""
+    kinds = dict.fromkeys(c.kind for c in models[0].conditions.values() if c.level and c.changed)
+    figures, shared = {}, []
+    for kind in kinds:
+        figures[kind] = figure = Figure(_PANEL)
+        axes = figure.add_axes((0.21, 0.26, 0.73, 0.7))
+        for number, model in enumerate(models):
             shown = [c for c in model.conditions.values() if c.kind in ("clean", kind)]
             shown.sort(key=lambda c: c.level)
             levels, means = [c.level for c in shown], [100 * c.headline.mean for c in shown]
             errors = [100 * c.headline.deviation for c in shown]
             style = "o--" if shown[-1].trained_on else "o-"
-            lines.append(axes.errorbar(levels, means, errors, fmt=style, markersize=3.5).lines[0])
-            trained.add(bool(shown[-1].trained_on))
-        axes.set_title(kind + " (trained on)" * all(trained), fontsize=10)
+            axes.errorbar(levels, means, errors, fmt=style, markersize=3.5, color=colour(number))
         axes.set_xticks(levels)
-        unit = "% of texts" if kind in KINDS and KINDS[kind].surrounds else "% of words"
-        axes.set_xlabel("typos" if kind == "worst" else unit, fontsize=8, color="0.4")
-        axes.set_ylabel(f"{measure}, %" if i % across == 0 else "")
+        axes.set_xlabel(level_unit(kind), color="0.35", labelpad=1)
+        axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.ticklabel_format(axis="y", useOffset=False)
         _tidy(axes)
-    if len(models) > 1:
-        figure.legend(lines, [*map(_name, models)], loc="outside lower center", ncols=2)
-    return figure
+        # The search goes far lower than random noise, and would flatten the other plots.
+        if kind != "worst":
+            shared.append(axes)
+    limits = [limit for axes in shared for limit in axes.get_ylim()]
+    for axes in shared:
+        axes.set_ylim(max(min(limits), -2), min(max(limits), 100.9))
+    return figures
 
 
 def draw_front(
@@ -94,12 +96,14 @@ def draw_front(
     _tidy(axes)
 
 
-def frontier_plot(results: Results) -> Figure | None:
+def frontier_plot(results: Results, narrow: bool = False) -> Figure | None:
     """Every model is numbered, smallest first, and named in the legend."""
     if not (front := results.front()):
         return None
     sized = sorted((model for model in results.models if model.bytes), key=lambda m: m.bytes or 0)
-    figure = Figure((10, max(3.0 + (len(sized) > 2), 0.22 * len(sized) + 1)), layout="constrained")
+    legend = 0.22 * len(sized)
+    size = (_NARROW, 3.2 + legend) if narrow else (10, max(3.0 + (len(sized) > 2), legend + 1))
+    figure = Figure(size, layout="constrained")
     axes = figure.add_subplot()
     draw_front(axes, results, front, "C0", "o")
     marks, names = [], []
@@ -113,14 +117,18 @@ def frontier_plot(results: Results) -> Figure | None:
     low, high = axes.get_xlim()
     axes.set_xlim(low / 1.5, high * 1.5)
     axes.margins(y=0.15)
-    figure.legend(marks, names, loc="outside right upper", frameon=False)
+    if narrow:
+        axes.tick_params(axis="x", labelrotation=90)
+        figure.legend(marks, names, loc="outside lower left", frameon=False, fontsize=8.5)
+    else:
+        figure.legend(marks, names, loc="outside right upper", frameon=False)
     return figure
 
 
 def threshold_plot(model: ModelResult) -> Figure | None:
     if model.threshold is None or not (points := model.threshold_curve):
         return None
-    figure = Figure((10, 2.6), layout="constrained")
+    figure = Figure((_NARROW, 3), layout="constrained")
     axes = figure.add_subplot()
     curves: dict[str, Sequence[float | None]] = {
         "coverage": [point.coverage for point in points],
@@ -135,5 +143,5 @@ def threshold_plot(model: ModelResult) -> Figure | None:
     axes.axvline(model.threshold, color="0.4", linestyle=":", label=label)
     axes.set(xlim=(0, 1), ylim=(-2, 102), xlabel="threshold", ylabel="% on clean text")
     _tidy(axes)
-    figure.legend(loc="outside right upper", frameon=False)
+    figure.legend(loc="outside lower center", ncols=2, frameon=False)
     return figure

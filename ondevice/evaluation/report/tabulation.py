@@ -1,25 +1,25 @@
 """Results as tables, for the terminal, a notebook and the page."""
 
 import html
-from collections.abc import Iterable, Iterator
+import textwrap
+from collections.abc import Iterable
 from typing import Literal
 
 from tabulate import tabulate
 
 from ondevice.data.options import show_size
+from ondevice.evaluation.report import glossary
 from ondevice.evaluation.results import ConditionResult, ModelResult, Results, Spread
 from ondevice.text.printing import printable
 
 Table = dict[str, list[str]]  # each column's heading and cells
 Form = Literal["simple", "html"]
 
-SLOT_NOTE = (
-    "A slot is right if its name, start and end all match. 'Frame' is the share of texts whose "
-    "class and slots are all right."
-)
 _MOST_LABELS_NAMED = 10
+_FEWEST_CONFUSED = 0.5  # rows of an average noisy copy
+_HEADING_WIDTH = 9
 # The columns that hold no figures.
-_WORDS = ("model", "condition", "noise", "class", "slot", "taken for", "runtime", "")
+WORD_COLUMNS = ("model", "condition", "noise", "class", "slot", "taken for", "runtime", "")
 
 
 def _percent(share: float | None) -> str:
@@ -45,7 +45,7 @@ def _remark(result: ConditionResult) -> str:
     return {True: "trained on", False: "unseen", None: ""}[result.trained_on]
 
 
-def condition_table(results: Results, model: ModelResult) -> Table:
+def condition_table(results: Results, conditions: dict[str, ConditionResult]) -> Table:
     several = results.runs > 1
     headline = "words right" if results.task == "corrector" else results.headline_name
 
@@ -53,6 +53,7 @@ def condition_table(results: Results, model: ModelResult) -> Table:
         return {
             "condition": name,
             f"{headline} %": _mean(result.headline, several),
+            "points lost": f"{100 * result.drop:z.1f}",
             "fixed %": _mean(result.fixed, several),
             "broken %": _mean(result.broken, several, 2),
             "macro-F1 %": _mean(result.macro_f1, several),
@@ -64,11 +65,10 @@ def condition_table(results: Results, model: ModelResult) -> Table:
             "precision %": _mean(result.precision),
             "sure wrong": _mean(result.sure_wrong, digits=int(several), unit=1),
             "ECE %": _mean(result.calibration_error),
-            "drop": f"{100 * result.drop:z.1f}",
             "noise": _remark(result),
         }
 
-    rows = [row(*pair) for pair in model.conditions.items()]
+    rows = [row(*pair) for pair in conditions.items()]
     return {heading: [each[heading] for each in rows] for heading in rows[0]}
 
 
@@ -95,27 +95,15 @@ def slot_table(model: ModelResult) -> Table:
 
 
 def confusion_table(model: ModelResult) -> Table:
+    """Without the pairs that only a rare stroke of noise confuses."""
+    pairs = [p for p in model.confusions if p.clean_rows or p.noisy_rows >= _FEWEST_CONFUSED]
+    has_noise = any(condition.is_noisy for condition in model.conditions.values())
     return {
-        "class": [pair.truth for pair in model.confusions],
-        "taken for": [pair.said for pair in model.confusions],
-        "clean rows": [f"{pair.clean_rows:,}" for pair in model.confusions],
-        "noisy rows": [f"{pair.noisy_rows:,.1f}" for pair in model.confusions],
+        "class": [pair.truth for pair in pairs],
+        "taken for": [pair.said for pair in pairs],
+        "clean rows": [f"{pair.clean_rows:,}" for pair in pairs],
+        "mean rows under noise": [f"{pair.noisy_rows:,.1f}" * has_noise for pair in pairs],
     }
-
-
-def sure_note(model: ModelResult) -> str:
-    if model.threshold is None:
-        return ""
-    note = (
-        f"An answer is sure from a score of {model.threshold:.3g}. 'Sure wrong' counts those that "
-        "are wrong, and 'stay sure' is the share of those on clean text that the noise leaves as "
-        "they are. ECE is the expected calibration error."
-    )
-    if (accepted := model.out_of_scope_accepted) is not None:
-        note += f" It accepts {accepted:.1%} of the out-of-scope texts as sure."
-    if (obeyed := model.refusals_accepted) is not None:
-        note += f" Of {model.refusals:,} refused commands, {obeyed:.1%} are sure of the command."
-    return note
 
 
 def overlap_note(name: str, trained_share: float | None) -> str:
@@ -137,7 +125,7 @@ def summary_table(results: Results) -> Table:
         "model": [model.name for model in models],
         "clean %": list(map(_percent, clean)),
         f"{results.ranking_conditions()[0]} %": list(map(_percent, noisy)),
-        "drop": [f"{100 * (a - b):z.1f}" for a, b in zip(clean, noisy, strict=True)],
+        "points lost": [f"{100 * (a - b):z.1f}" for a, b in zip(clean, noisy, strict=True)],
         "slot F1 %": [_mean(model.conditions["clean"].slot_f1) for model in models],
         "frame %": [_mean(model.conditions["clean"].frame_accuracy) for model in models],
         "coverage %": [_mean(model.conditions["clean"].coverage) for model in models],
@@ -162,11 +150,27 @@ def unseen_note(rows_by_label: dict[str, int]) -> str:
     )
 
 
+def filled(table: Table) -> Table:
+    """Without its empty columns, and with cells that are safe to print."""
+    return {name: list(map(printable, cells)) for name, cells in table.items() if any(cells)}
+
+
+def terms_in(*tables: Table) -> dict[str, str]:
+    """The meanings of their headings and remarks."""
+    shown = list(map(filled, tables))
+    remarks = (
+        cell for t in shown for name in ("condition", "noise", "") for cell in t.get(name, ())
+    )
+    return glossary.explained([*(name for table in shown for name in table), *remarks])
+
+
 def render(table: Table, form: Form = "simple") -> str:
-    """Without its empty columns. In HTML, tabulate escapes the cells."""
-    shown = {name: list(map(printable, cells)) for name, cells in table.items() if any(cells)}
-    align = ["left" if name in _WORDS else "right" for name in shown]
-    return tabulate(shown, "keys", form, disable_numparse=True, colalign=align)
+    """In HTML, tabulate escapes the cells. A terminal gets narrow headings."""
+    shown = filled(table)
+    align = ["left" if name in WORD_COLUMNS else "right" for name in shown]
+    narrow = [textwrap.fill(name, _HEADING_WIDTH, break_on_hyphens=False) for name in shown]
+    headings = list(shown) if form == "html" else narrow
+    return tabulate(shown, headings, form, disable_numparse=True, colalign=align)
 
 
 def method_note(results: Results) -> str:
@@ -175,22 +179,13 @@ def method_note(results: Results) -> str:
     return f"{results.rows:,} rows; mean ± deviation over {results.runs} runs of noise."
 
 
-def render_all(parts: Iterable[Table | str], form: Form = "simple") -> str:
-    """Tables and paragraphs, for a terminal or a notebook."""
+def render_all(parts: Iterable[Table | list[str] | str], form: Form = "simple") -> str:
+    """Tables, lists of lines and paragraphs, for a terminal or a notebook."""
 
-    def paragraph(text: str) -> str:
-        return f"<p>{html.escape(text)}</p>" if form == "html" else printable(text)
+    def paragraph(part: list[str] | str) -> str:
+        lines = [part] if isinstance(part, str) else part
+        if form == "html":
+            return f"<p>{'<br>'.join(map(html.escape, lines))}</p>"
+        return "\n".join(map(printable, lines))
 
-    shown = (render(p, form) if isinstance(p, dict) else paragraph(p) for p in parts if p)
-    return "\n\n".join(shown)
-
-
-def report_parts(results: Results) -> Iterator[Table | str]:
-    for model in results.models:
-        yield from (model.name, condition_table(results, model), sure_note(model))
-        yield unseen_note(model.unseen_labels)
-        yield from (slot_table(model), SLOT_NOTE) if model.slots else ()
-    yield summary_table(results)
-    yield method_note(results)
-    if results.headline_name != "accuracy":
-        yield f"The summary and the drops are in {results.headline_name}."
+    return "\n\n".join(render(p, form) if isinstance(p, dict) else paragraph(p) for p in parts if p)

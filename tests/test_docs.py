@@ -127,6 +127,20 @@ def test_the_examples_run(page, stand_ins, cli, tmp_path, monkeypatch):
     run_page(page, cli)
 
 
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda p: p.stem)
+def test_links_lead_to_a_file_and_its_heading(page):
+    tokens = (
+        each for t in MarkdownIt().parse(page.read_text("utf-8")) for each in t.children or ()
+    )
+    links = (token.attrGet("href") or token.attrGet("src") for token in tokens)
+    for link in (link for link in links if link and ":" not in link):
+        name, _, anchor = link.partition("#")
+        assert (target := page.parent / (name or page.name)).exists(), link
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link
+
+
 @pytest.mark.parametrize(
     "example",
     [

@@ -1,6 +1,6 @@
 """What a hardened model leaves out of a text, to undo "f.r.e.e", "f r e e" and "freeee".
 
-Like the rest of the projection, this is a frozen specification: see docs/projection.md.
+Like the rest of the projection, this is a frozen specification.
 """
 
 from collections.abc import Callable, Sequence

@@ -1,6 +1,6 @@
 """The figures that the gate watches, and how far each may worsen by chance.
 
-docs/gate.md gives the reasoning, and benchmarks/gate/ the rates of alarm that result.
+docs/methods.md gives the reasoning, and benchmarks/gate/ the rates of alarm that result.
 """
 
 import math

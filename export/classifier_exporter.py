@@ -14,11 +14,13 @@ from ondevice.errors import OndeviceError
 from ondevice.export.engine_contents import engine_contents
 from ondevice.export.graph.writing import new_graph, write_graph
 from ondevice.export.lowering import Lowering
+from ondevice.export.tagging import slot_outputs
 from ondevice.export.training_texts import shipped_record, weights_mark
 from ondevice.export.variants import SUFFIXES, Ops, Quantize
 from ondevice.export.verification import Verifier
 from ondevice.models.networks import Labels
 from ondevice.models.projection import Projection
+from ondevice.models.tagger import tagger_of
 from ondevice.runtime.metadata import Metadata
 
 _log = logging.getLogger(__name__)
@@ -57,9 +59,13 @@ def _describe(model: keras.Model, labels: Sequence[str] | None) -> Metadata:
             f"{len(set(names))} of them different. Give one distinct label for each score."
         )
     dense = _layers_of_type(model, keras.layers.Dense)
+    slots = {}
+    if tagger := tagger_of(model):
+        slots = {"slots": list(tagger.names), "slot_values": list(map(list, tagger.values))}
     return {
         "kind": "classifier",
         "labels": names,
+        **slots,
         "multi_label": stored.multi_label if stored else False,
         "threshold": stored.threshold if stored else NEVER_SURE,
         "max_bytes": max(settings.max_bytes for settings in projections),
@@ -77,8 +83,10 @@ def _write(
 ) -> Lowering:
     graph = new_graph(path)
     lowering = Lowering(graph, quantize, ops)
-    scores = lowering.model(model, graph.input("text", "uint8", (1, None)))
-    graph.outputs["scores"] = lowering.floats(scores)
+    text = graph.input("text", "uint8", (1, None))
+    graph.outputs["scores"] = scores = lowering.floats(lowering.model(model, text))
+    if tagger := tagger_of(model):
+        graph.outputs |= slot_outputs(lowering, tagger, text, scores)
     write_graph(
         graph,
         path,

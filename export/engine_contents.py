@@ -6,13 +6,14 @@ import keras
 import numpy as np
 from keras import layers
 
-from ondevice.export.graph.index import EngineContents
+from ondevice.export.graph.index import EngineContents, strings_checksum
 from ondevice.export.graph.quantization import Array, Matrix
 from ondevice.export.lowering import Lowering
 from ondevice.models.encoders import POOLING_FLOOR, AttentionPooling, BiLSTM, ConvEncoder
 from ondevice.models.gram_table import GramTable
 from ondevice.models.networks import Gate, Labels
 from ondevice.models.projection import Projection
+from ondevice.models.tagger import CAPITALS, LOWEST_SCORE, tagger_of
 
 # The layers between the projection and the logits, in the order of the engine's numbers for them.
 _NETWORKS = {
@@ -43,7 +44,8 @@ def _is_as_trained(model: keras.Model, network: list[Any], rest: list[Any]) -> b
 
 def engine_contents(model: keras.Model, lowering: Lowering) -> EngineContents | None:
     """None unless `ondevice.train` built the model. `lowering` has already rounded it."""
-    every = [x for x in model.layers if not isinstance(x, layers.InputLayer | layers.Dropout)]
+    tagger, idle = tagger_of(model), layers.InputLayer | layers.Dropout
+    every = [x for x in model.layers if not isinstance(x, idle) and x is not tagger]
     scope = next((x for x in every if x.name == "scope" and type(x) is layers.Dense), None)
     every = [layer for layer in every if layer is not scope]
     table = next((x for x in every if type(x) is GramTable), None)
@@ -58,13 +60,18 @@ def engine_contents(model: keras.Model, lowering: Lowering) -> EngineContents | 
 
     def dense(name: str, layer: Any) -> None:
         kernel, bias = lowering.matrix(layer.kernel), np.array(layer.bias)
-        if name == "first":
+        if name.endswith("first"):
             kernel, bias = kernel.for_bits(bias)
         weights.update({name: kernel, f"{name}.bias": bias})
 
     def norm(name: str, layer: Any) -> None:
         for part in ("gamma", "beta", "epsilon"):
             weights[f"{name}.{part}"] = _floats(getattr(layer, part))
+
+    def bilstm(prefix: str, layer: Any) -> None:
+        for name in ("forward", "backward"):
+            dense(prefix + name, cell := getattr(layer, f"{name}_cell"))
+            weights[f"{prefix}{name}_state"] = lowering.matrix(cell.recurrent_kernel)
 
     if model.name == "conv":
         dense("first", encoder[0].narrow)
@@ -80,9 +87,7 @@ def engine_contents(model: keras.Model, lowering: Lowering) -> EngineContents | 
     else:
         dense("first", encoder[0])
         norm("word_norm", encoder[1])
-        for name in ("forward", "backward"):
-            dense(name, cell := getattr(encoder[3], f"{name}_cell"))
-            weights[f"{name}_state"] = lowering.matrix(cell.recurrent_kernel)
+        bilstm("", encoder[3])
         weights["query"] = _floats(encoder[4].query)
     dense("logits", logits)
     if scope is not None:
@@ -103,4 +108,15 @@ def engine_contents(model: keras.Model, lowering: Lowering) -> EngineContents | 
         weights["table.keys"] = np.array(table.keys).astype(np.uint8)
         if table.owners is not None:
             weights["table.owners"] = np.array(table.owners).astype(np.uint8)
+    if tagger:
+        dense("tag_first", tagger.narrow)
+        norm("tag_norm", tagger.norm)
+        dense("tag_filters", tagger.filters)
+        bilstm("tag_", tagger.bilstm)
+        dense("tag_logits", tagger.tags)
+        weights["tag_cues"] = lowering.matrix(tagger.word_cues.kernel)
+        weights["tag_classes"] = lowering.matrix(tagger.class_cues.kernel)
+        weights["tag_capitals"] = CAPITALS
+        weights["tag_lowest"] = _floats(LOWEST_SCORE)
+        settings["tag_strings"] = strings_checksum([tagger.names, *tagger.values])
     return EngineContents(settings, weights)

@@ -21,6 +21,7 @@ class TextReader:
     def __init__(self, g: Graph, ops: Ops) -> None:
         self._g, self._ops = g, ops
         self._words: dict[tuple[Tensor, int, int, int, bool], Words] = {}
+        self._bits: dict[tuple[Tensor, ProjectionSettings], Tensor] = {}
 
     def words(self, text: Tensor, settings: ProjectionSettings) -> Words:
         key = (text, settings.max_bytes, settings.max_words, settings.folding, settings.unmask)
@@ -39,6 +40,14 @@ class TextReader:
 
     def bits(self, text: Tensor, settings: ProjectionSettings) -> Tensor:
         """Bits of 0 and 1 for uint8 `[1, n]`: `[words, K]`, or `[1, K]` for the whole text."""
+        key = text, dataclasses.replace(settings, bits=1)
+        if key not in self._bits or (self._bits[key].shape[1] or 0) < settings.bits:
+            self._bits[key] = self._project(text, settings)
+        if (bits := self._bits[key]).shape[1] == settings.bits:
+            return bits
+        return self._g.slice(bits, 0, settings.bits, axis=1)  # Fewer bits are the first of more.
+
+    def _project(self, text: Tensor, settings: ProjectionSettings) -> Tensor:
         g = self._g
         if self._ops == "builtin":
             return _project_words(g, self.words(text, settings), settings)

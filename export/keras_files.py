@@ -67,7 +67,8 @@ def load_keras(path: PathLike) -> "keras.Model":
     """Opens a `.keras` file that may hold layers of ondevice. It runs no code from the file."""
     import keras
 
-    import ondevice.models.networks  # noqa: F401  Importing the layers registers them with Keras.
+    import ondevice.models.networks  # Importing the layers registers them with Keras.
+    import ondevice.models.tagger  # noqa: F401
     from ondevice.corrector.first_format import FirstStudent
     from ondevice.models.gram_table import GramTable
 

@@ -22,9 +22,11 @@ from ondevice.models.encoders import POOLING_FLOOR, AttentionPooling, BiLSTM, Co
 from ondevice.models.gram_table import GramTable
 from ondevice.models.networks import Gate, Labels
 from ondevice.models.projection import Projection
+from ondevice.models.tagger import Tagger
 
 _UNCHANGED = (
     Labels,
+    Tagger,
     layers.Identity,
     layers.Dropout,
     layers.SpatialDropout1D,
@@ -88,16 +90,16 @@ class Lowering:
     def __init__(self, graph: Graph, quantize: Quantize, ops: Ops) -> None:
         self.g = graph
         self.quantize = quantize
-        self._reader = TextReader(graph, ops)
+        self.reader = TextReader(graph, ops)
         # What each rounded variable is worth in the file, by the variable's `id`.
         self.rounded: dict[int, Array] = {}
         self._matrices: dict[int, Matrix] = {}
         self._handlers: dict[type, Callable[..., Value]] = {
-            Projection: lambda layer, text: Bits(self._reader.bits(text, layer.settings)),
+            Projection: lambda layer, text: Bits(self.reader.bits(text, layer.settings)),
             GramTable: self._gram_table,
             ConvEncoder: self._conv_encoder,
             Gate: self._gate,
-            layers.Dense: self._dense,
+            layers.Dense: self.dense,
             layers.Conv1D: self._convolution,
             layers.Activation: lambda layer, x: self._activate(layer.activation, x),
             layers.ReLU: self._relu,
@@ -106,7 +108,7 @@ class Lowering:
             layers.BatchNormalization: self._batch_norm,
             layers.LSTM: lambda layer, x: self._lstm([layer], x),
             layers.Bidirectional: self._bidirectional,
-            BiLSTM: lambda layer, x: self._cells([layer.forward_cell, layer.backward_cell], x),
+            BiLSTM: lambda layer, x: self.lstm_cells([layer.forward_cell, layer.backward_cell], x),
             AttentionPooling: self._attention,
             layers.GlobalAveragePooling1D: self._pool,
             layers.GlobalMaxPooling1D: self._pool,
@@ -152,7 +154,7 @@ class Lowering:
         self.g.part = layer.name
         with _naming(layer):
             if type(layer) not in self._handlers:
-                known = sorted(kind.__name__ for kind in (*self._handlers, *_UNCHANGED[1:]))
+                known = sorted(kind.__name__ for kind in (*self._handlers, *_UNCHANGED[2:]))
                 raise _Unsupported(f"replace it with layers of these types: {', '.join(known)}")
             if not isinstance(layer, layers.Dense | ConvEncoder):
                 inputs = tuple(map(self.floats, inputs))
@@ -168,7 +170,7 @@ class Lowering:
             raise _Unsupported("use the activation relu, tanh, sigmoid, silu or softmax")
         return self.g.apply(name, x)
 
-    def _dense(self, layer: Any, x: Value) -> Tensor:
+    def dense(self, layer: Any, x: Value) -> Tensor:
         _require(layer, lora_enabled=False, quantization_mode=None)
         kernel, bias = self.matrix(layer.kernel), _array(layer.bias, 0, layer.kernel.shape[-1])
         if isinstance(x, Bits):
@@ -183,12 +185,12 @@ class Lowering:
             if layer.padding == "valid":
                 raise _Unsupported("use padding='same', or a short text would have no output")
             x = self.g.windows(x, reach, reach if layer.padding == "causal" else reach // 2, gap)
-        return self._dense(layer, x)
+        return self.dense(layer, x)
 
     def _conv_encoder(self, layer: Any, x: Value) -> Tensor:
         g = self.g
-        words = self._normalize(layer.norm, self._dense(layer.narrow, x))
-        answers = self._dense(layer.filters, g.windows(words, reach=2, before=1))
+        words = self.normalize(layer.norm, self.dense(layer.narrow, x))
+        answers = self.dense(layer.filters, g.windows(words, reach=2, before=1))
         both = g.concat([answers, words], axis=1)
         if not layer.places:
             return g.reduce("max", both, 0)
@@ -204,7 +206,7 @@ class Lowering:
 
     def _gram_table(self, layer: Any, text: Tensor) -> Tensor:
         g = self.g
-        slots = self._reader.slots(text, layer.settings, np.array(layer.keys))
+        slots = self.reader.slots(text, layer.settings, np.array(layer.keys))
         weights = g.gather(g.weights(self.matrix(layer.kernel)), slots)
         if layer.owners is None:
             sums = g.reduce("sum", weights, 0)
@@ -227,9 +229,9 @@ class Lowering:
     def _layer_norm(self, layer: Any, x: Tensor) -> Tensor:
         _require_last_axis(layer)
         _require(layer, rms_scaling=False)
-        return self._normalize(layer, x)
+        return self.normalize(layer, x)
 
-    def _normalize(self, layer: Any, x: Tensor) -> Tensor:
+    def normalize(self, layer: Any, x: Tensor) -> Tensor:
         width = x.shape[1] or 0
         gamma, beta = _array(layer.gamma, 1, width), _array(layer.beta, 0, width)
         return self.g.layer_norm(x, gamma, beta, layer.epsilon)
@@ -241,7 +243,7 @@ class Lowering:
         shift: Array = _array(layer.beta, 0, len(mean)) - mean * scale
         return x * np.asarray(scale) + shift
 
-    def _cells(self, cells: Sequence[Any], x: Tensor) -> Tensor:
+    def lstm_cells(self, cells: Sequence[Any], x: Tensor) -> Tensor:
         directions = []
         for cell in cells:
             activations = keras.activations
@@ -255,7 +257,7 @@ class Lowering:
         if any(type(d) is not layers.LSTM or d.units != forward.units for d in directions):
             raise _Unsupported("both directions must be LSTMs of one size")
         _require(forward, go_backwards=False, return_state=False, stateful=False)
-        steps = self._cells([direction.cell for direction in directions], x)
+        steps = self.lstm_cells([direction.cell for direction in directions], x)
         if forward.return_sequences:
             return steps
         last, first = self.g.slice(steps, -1, None), self.g.slice(steps, 0, 1)

@@ -35,6 +35,10 @@ class Words:
     symbols: Tensor  # float32 [T, 16], zero after each word's end
     lengths: Tensor  # [T] of the graph's index type, at most 16
     spans: Tensor  # int32 [T, 2], byte offsets; meaningless for the empty word
+    # For a tagger, as `read_words` of ondevice/models/tagger.py has them:
+    whole_spans: Tensor  # with any marks that end a word
+    initials: Tensor  # int32 [T, 1], the first code point, or a larger number from 0x800 on
+    bytes_before: Tensor  # int32 [T, 1]
 
 
 def _byte_tables() -> tuple[Array, Array]:
@@ -163,4 +167,18 @@ def read_words(g: Graph, text: Tensor, settings: ProjectionSettings) -> Words:
     widths = np.searchsorted([0xC0, 0xE0, 0xF0], range(256), side="right") + 1
     past = g.lookup(widths, g.gather(leads, ends)) * [0, 1]
     spans = g.cast(g.gather(g.reshape(at, None), ends), "int32") + (past - 1)
-    return Words(g.gather(symbols, letters), lengths, spans)
+
+    starts, firsts = g.slice(spans, 0, 1, axis=1), g.slice(ends, 0, 1, axis=1)
+    next_kept = g.gather(g.reshape(at, None), g.gather(kept, g.reshape(last, None, 1) + 1))
+    stops = g.maximum(g.cast(next_kept, "int32") - 1, g.slice(spans, 1, 2, axis=1))
+    closing = g.gather(data, g.maximum(stops + np.arange(-1, 2), 0))
+    straight = g.equal(g.slice(closing, 2, 3, axis=1), g.constant(ord("'"), "int32"))
+    curly = g.reduce("sum", g.equal(closing, g.constant([*"’".encode()], "int32")), 1) // 3
+    return Words(
+        g.gather(symbols, letters),
+        lengths,
+        spans,
+        whole_spans=g.concat([starts, stops - straight - curly * 3], axis=1),
+        initials=g.maximum(g.gather(keys, firsts) - _INVALID_KEYS, 0),
+        bytes_before=g.gather(data, starts + 1),
+    )

@@ -14,6 +14,7 @@ from ondevice.engine import library_path
 from ondevice.errors import ExportMismatchError
 from ondevice.export.graph.quantization import Array
 from ondevice.export.variants import Quantize
+from ondevice.models.tagger import Tagged, decode, padded_cues, read_words, tagger_of
 from ondevice.runtime.choice import Runtime, stock_runtime
 from ondevice.runtime.classifier import Classifier
 from ondevice.runtime.container import read_model_file
@@ -53,7 +54,7 @@ class Verifier:
         clean = [nfc(text) for text in (*_PROBES, *texts)]
         noisy = [misspell(text, 0.6, rng) for text in clean]
         self._texts = [nfc(text.encode(errors="ignore").decode()) for text in clean + noisy]
-        self._variables = model.variables
+        self._variables, self._tagger = model.variables, tagger_of(model)
 
         def run(text: tf.Tensor, values: list[tf.Tensor]) -> tf.Tensor:
             with keras.StatelessScope(list(zip(self._variables, values, strict=True))):
@@ -72,14 +73,44 @@ class Verifier:
         with tf.device("CPU"):  # A GPU may multiply in TensorFloat-32, which is far coarser.
             return np.concatenate([self._run(tf.constant(text), values) for text in self._texts])
 
+    def _keras_slots(self, rounded: Mapping[int, Array], scores: Array) -> list[list[Tagged]]:
+        if (tagger := self._tagger) is None:
+            return []
+        read = [read_words(text, tagger.settings) for text in self._texts]
+        values = [(v, rounded.get(id(v), v)) for v in tagger.variables]
+        with tf.device("CPU"), keras.StatelessScope(values):
+            logits = np.array(tagger.logits(tf.constant(self._texts), padded_cues(read), scores))
+        return [decode(rows, words.spans) for rows, words in zip(logits, read, strict=True)]
+
+    def _check_slots(self, model: Classifier, expected: Sequence[Sequence[Tagged]]) -> None:
+        """One text may differ, since runtimes can round a near tie between tags either way."""
+
+        def differs(text: str, wanted: Sequence[Tagged]) -> bool:
+            found = model.parse(text).slots
+            return len(found) != len(wanted) or any(
+                (a.name, a.start, a.end) != (model.slot_names[b.name], b.start, b.end)
+                or not abs(a.score - b.score) <= TOLERANCE
+                for a, b in zip(found, wanted, strict=True)
+            )
+
+        wrong = {text for text, x in zip(self._texts, expected, strict=False) if differs(text, x)}
+        if len(wrong) > 1:
+            raise ExportMismatchError(
+                f"{Path(model.path).name} finds other slots than the Keras model in "
+                f"{min(wrong)[:80]!r}, under the runtime {model.runtime}, so it was not written. "
+                "Report this as a bug."
+            )
+
     def check(self, path: Path, rounded: Mapping[int, Array], quantize: Quantize) -> None:
         """The file must equal Keras with the same rounded weights, and stay near Keras without."""
         file, expected = read_model_file(path), self._keras_scores(rounded)
         runtimes: list[Runtime] = [stock_runtime(file)]
         if "engine" in file.metadata and library_path():
             runtimes.append("engine")
+        slots = self._keras_slots(rounded, expected)
         for runtime in runtimes:
-            scores = Classifier(file, runtime).scores_batch(self._texts, cores=1)
+            model = Classifier(file, runtime)
+            scores = model.scores_batch(self._texts, cores=1)
             errors = np.abs(scores - expected).max(axis=1)
             if not errors.max() <= TOLERANCE:
                 raise ExportMismatchError(
@@ -88,6 +119,7 @@ class Verifier:
                     "was not written. Check the model for infinite or huge weights; if it has "
                     "none, report this as a bug."
                 )
+            self._check_slots(model, slots)
         # Independent scores may add up to more than one label's worth.
         worth = np.maximum(scores.sum(axis=1, keepdims=True), 1)
         require_little_moved((scores - self.unrounded_scores) / worth, path, quantize)

@@ -15,8 +15,9 @@ from ondevice.corrector.student import Student
 from ondevice.export import classifier_exporter
 from ondevice.export.corrector.exporter import CorrectorExporter
 from ondevice.export.variants import QUANTIZATIONS
-from ondevice.models.architecture import Architecture, TableShape
+from ondevice.models.architecture import Architecture, TableShape, TaggerShape
 from ondevice.models.networks import Labels, build_classifier
+from ondevice.models.tagger import Tagger, with_tagger
 from ondevice.ops import tables
 from ondevice.projection import reference, spec
 from ondevice.projection.config import ProjectionSettings
@@ -45,6 +46,10 @@ SHAPES = [
     ("proseqo", ProjectionSettings(257, max_words=50), 33, 0, None, 9, True),
 ]
 _TINY = 6  # of the shapes
+TAGGERS = {1: TaggerShape(33, 3, 5, 2), 3: TaggerShape(20, 9, 7, 5), 4: TaggerShape(40, 4, 9, 3)}
+TAGGERS[6] = TaggerShape()  # by the number of the shape that has it
+SLOT_NAMES = ['a "é\0😀\\', "b", "c"]
+_PHRASES = [[word] for word in " ".join(SENTENCES[:5]).split()] + [["morning", "please", "alarm"]]
 
 
 def compile_engine(compiler, flags, main, folder):
@@ -56,10 +61,13 @@ def compile_engine(compiler, flags, main, folder):
     return folder / "main"
 
 
-def _random_model(shape, rng):
+def _random_model(shape, rng, tagger=None):
     *architecture, classes, multi_label = shape
     names = [f'{i} "é\0😀\\' for i in range(classes)]
     model = build_classifier(Architecture(*architecture), Labels(names, None, {}, multi_label, 0.4))
+    if tagger:
+        values = [[name, *phrases] for name in SLOT_NAMES[:2] for phrases in _PHRASES]
+        model = with_tagger(model, Tagger(SLOT_NAMES, values, tagger, architecture[1]))
     for weight in model.weights:
         if weight.name == "owners":
             weight.assign(rng.integers(classes, size=weight.shape))
@@ -71,15 +79,17 @@ def _random_model(shape, rng):
         else:
             spread = weight.shape[0] ** -0.5 if len(weight.shape) > 1 else 0.5
             weight.assign(rng.normal(0, spread, weight.shape))
+    if tagger:  # Only a tagger with strong opinions finds any slot.
+        kernel = model.get_layer("tagger").tags.kernel
+        kernel.assign(20 * kernel)
     return model
 
 
 def random_files(folder, tiny=False):
     """In both formats and every quantization. They are not verified, which would take seconds."""
-    rng = np.random.default_rng(0)
     flavours = itertools.cycle(["custom"] * 4 + ["custom" if tiny else "builtin"])
     for number, shape in enumerate(SHAPES[: _TINY if tiny else None]):
-        model = _random_model(shape, rng)
+        model = _random_model(shape, np.random.default_rng(number), TAGGERS.get(number))
         metadata = classifier_exporter._describe(model, None)
         for quantize, suffix in itertools.product(QUANTIZATIONS, ("tflite", "onnx")):
             path = folder / f"{number}-{quantize}.{suffix}"

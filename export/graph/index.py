@@ -114,9 +114,18 @@ def _span(block: Sequence[Any]) -> slice:
     return slice(first // 2, (first + elements * _HALVES[kind] + 1) // 2)
 
 
+def _encoded_list(strings: Sequence[str]) -> bytes:
+    return b"".join([_encoded(len(strings)), *map(_encoded, strings)])
+
+
+def strings_checksum(lists: Sequence[Sequence[str]]) -> int:
+    """As a setting, so that an engine that knows no slots can tell that the file is sound."""
+    return zlib.crc32(b"".join(map(_encoded_list, lists))) >> 1
+
+
 def engine_checksum(content: bytes, labels: Sequence[str], index: Sequence[Sequence[Any]]) -> str:
     """Of the values themselves, so that it does not depend on how their JSON is written."""
-    covered = [_encoded(len(labels)), *map(_encoded, labels)]
+    covered = [_encoded_list(labels)]
     for record in index:
         covered += map(_encoded, record)
         if isinstance(record[1], str):

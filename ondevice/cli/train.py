@@ -8,14 +8,15 @@ from typing import Any
 
 import click
 
-from ondevice.cli._options import PATH, ops_option, reading_options, teacher_option
+from ondevice.cli._options import PATH, ops_option, reading_options, slots_option, teacher_option
 from ondevice.cli.export import describe, quantize_option
 from ondevice.data.noise import KINDS
 from ondevice.data.reading import summarize
 from ondevice.training.pipeline import describe_plan, train
 from ondevice.training.settings import ClassWeights, TrainingSettings
 
-_SUMMARIZED = ("dev", "text_column", "label_column", "label_map", "multi_label", "encoding")
+_SUMMARIZED = ["dev", "text_column", "label_column", "label_map", "multi_label", "encoding"]
+_SUMMARIZED += ["slots", "values", "max_bytes", "max_words"]
 
 
 def _plain_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -52,6 +53,7 @@ def _class_weights(_context: object, _option: object, given: tuple[str, ...]) ->
 @click.option("--out", type=PATH, help="The folder for the three model files.  [required]")
 @click.option("--from", "start", type=PATH, help="Go on from this model.keras, with its settings.")
 @reading_options
+@slots_option
 @click.option("--dry-run", is_flag=True, help="Print a summary of the data and the plan, and stop.")
 @click.option(
     "--class-weight",
@@ -79,7 +81,7 @@ def command(data: tuple[Path, ...], out: Path | None, dry_run: bool, **options: 
     a folder with a folder for each class. A later file's label replaces an earlier one's.
     """
     if dry_run:
-        wanted = {name: options[name] for name in (*_SUMMARIZED, "max_bytes", "max_words")}
+        wanted = {name: options[name] for name in _SUMMARIZED}
         click.echo(summarize(data, **wanted))
         if importlib.util.find_spec("tensorflow"):
             click.echo(describe_plan(data, TrainingSettings(**options)))

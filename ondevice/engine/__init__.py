@@ -4,7 +4,8 @@ import abc
 import ctypes
 import functools
 import importlib.util
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterable, Sequence
 from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_size_t, c_void_p
 
 DEFAULT_CACHE_BYTES = 1_000_000
@@ -27,6 +28,14 @@ class _Weight(ctypes.Structure):
     _fields_ = (("start", c_size_t), ("end", c_size_t), ("weight", c_float))
 
 
+# An `ondevice_prediction` with room to spare, and then each `ondevice_slot`.
+_PARSE, _SLOT = struct.Struct("ifi0N"), struct.Struct("NNiif0N")
+_USUAL_SLOTS = 16
+_UsualParse = ctypes.c_char * (_PARSE.size + _USUAL_SLOTS * _SLOT.size)
+
+# Its start and end in bytes, the index of its name, that of its value or -1, and its score.
+FoundSlot = tuple[int, int, int, int, float]
+
 _FUNCTIONS = {
     "open": (c_int, c_char_p, c_size_t, POINTER(c_void_p), POINTER(c_char_p)),
     "close": (None, c_void_p),
@@ -34,6 +43,7 @@ _FUNCTIONS = {
     "state_new": (c_void_p, c_void_p, c_size_t),
     "state_free": (None, c_void_p),
     "predict_batch": (None, c_void_p, c_char_p, c_void_p, c_size_t, c_void_p, c_void_p),
+    "parse": (c_size_t, c_void_p, c_char_p, c_size_t, c_void_p, c_void_p, c_size_t),
     "explain": (c_size_t, c_void_p, c_char_p, c_size_t, c_int, c_void_p, c_size_t),
     "corrector_open": (c_int, c_char_p, c_size_t, POINTER(c_void_p), POINTER(c_char_p)),
     "corrector_close": (None, c_void_p),
@@ -124,6 +134,22 @@ class Engine(Opened):
         finally:
             self._idle.append(state)
         return best.label, best.score
+
+    def parse(self, text: bytes) -> tuple[int, float, Iterable[FoundSlot]]:
+        """The same, and the slots."""
+        state, room, out = self._borrow(), _USUAL_SLOTS, _UsualParse()
+        try:
+            while True:
+                at = ctypes.addressof(out)
+                count = self._c.ondevice_parse(state, text, len(text), at, at + _PARSE.size, room)
+                end = _PARSE.size + count * _SLOT.size
+                if count <= room:
+                    break
+                room, out = count, ctypes.create_string_buffer(end)
+        finally:
+            self._idle.append(state)
+        label, score, _ = _PARSE.unpack_from(out)
+        return label, score, _SLOT.iter_unpack(out.raw[_PARSE.size : end])
 
     def weights(self, text: bytes, label: int) -> list[float]:
         """Of each word, for a class."""

@@ -107,24 +107,49 @@ static size_t count_items(od_json json) {
   return count;
 }
 
-static void read_labels(od_index *index, od_json json, crc32 *crc) {
+static od_strings read_strings(od_index *index, od_json json, crc32 *crc) {
   od_json after = json;
   od_json_skip(&after);
   size_t count = count_items(json), room = (size_t)(after.at - json.at);
   require_json(index, count > 0 && count <= OD_LONGEST_SIDE);
-  index->labels = od_keep(index, count, sizeof *index->labels);
-  char *text = od_keep(index, room, 1); /* No string is longer than its JSON. */
-  if (!text) return;
-  index->label_count = (int)add_number(crc, (uint32_t)count);
+  /* No string is longer than its JSON. */
+  od_strings strings = {od_keep(index, 1, count * sizeof(od_label) + room), 0};
+  if (!strings.items) return strings;
+  char *text = (char *)(strings.items + add_number(crc, (uint32_t)count));
   for (size_t read = 0; od_json_next(&json, '[', &read);) {
     size_t size = od_json_string(&json, text, room);
     if (json.failed) break;
     add_text(crc, text, size);
-    index->labels[read - 1] = (od_label){text, size};
+    strings.items[strings.count++] = (od_label){text, size};
     text += size + 1;
     room -= size + 1;
   }
   require_json(index, !json.failed);
+  return strings;
+}
+
+const char *od_string(od_strings strings, int index, size_t *size) {
+  od_label found = index >= 0 && index < strings.count ? strings.items[index] : (od_label){0, 0};
+  if (size) *size = found.size;
+  return found.text;
+}
+
+static void read_slot_lists(od_index *index, od_json names, od_json rows, crc32 *crc) {
+  const size_t count = rows.at ? count_items(rows) : 0;
+  if (!require_json(index, count <= OD_LONGEST_SIDE)) return;
+  od_strings *lists = index->slot_lists = od_keep(index, 1 + count, sizeof *lists);
+  if (!lists) return;
+  lists[0] = read_strings(index, names, crc);
+  for (size_t read = 0; read < count && od_json_next(&rows, '[', &read); od_json_skip(&rows)) {
+    lists[read] = read_strings(index, rows, crc);
+  }
+  index->slot_list_count = 1 + count;
+  index->slot_checksum = (int32_t)(~crc->value >> 1);
+}
+
+void od_require_strings(od_index *index, int32_t checksum) {
+  check(index, index->slot_checksum < 0 || index->slot_checksum == checksum, ONDEVICE_DAMAGED,
+        DAMAGED("its slots' names or values have changed since it was exported"));
 }
 
 static void read_name(od_json *json, char name[OD_NAME_SIZE], crc32 *crc) {
@@ -187,7 +212,10 @@ static void read_records(od_index *index, od_json json, crc32 *crc) {
 
 static void verify(od_index *index, od_json json, const crc32 *crc) {
   char stated[8], found[8];
-  if (od_json_peek(&json) == 'n') return; /* null, by which a user turns the check off */
+  if (od_json_peek(&json) == 'n') { /* null, by which a user turns the checks off */
+    index->slot_checksum = -1;
+    return;
+  }
   for (int i = 0; i < 8; i++) found[i] = "0123456789abcdef"[~crc->value >> (28 - 4 * i) & 15];
   check(index, od_json_string(&json, stated, 8) == 8 && memcmp(stated, found, 8) == 0,
         ONDEVICE_DAMAGED,
@@ -197,9 +225,9 @@ static void verify(od_index *index, od_json json, const crc32 *crc) {
 }
 
 static void read_index(od_index *index, od_kind kind) {
-  enum { VERSION, LABELS, THRESHOLD, ENGINE, CHECKSUM, KEYS };
+  enum { VERSION, LABELS, THRESHOLD, ENGINE, CHECKSUM, SLOTS, SLOT_VALUES, KEYS };
   static const char keys[KEYS][16] = {"format_version", "labels", "threshold", "engine",
-                                      "engine_crc32"};
+                                      "engine_crc32", "slots", "slot_values"};
   od_json values[KEYS] = {{NULL, NULL, 0}};
   if (!check(index, index->size <= LARGEST_FILE, ONDEVICE_FOREIGN,
              "The file holds more than 256 MB, the limit for a model. Check which file it is.")) {
@@ -240,7 +268,9 @@ static void read_index(od_index *index, od_kind kind) {
           ONDEVICE_DAMAGED,
           "The file is damaged: it has no valid threshold. Set it to a score from 0 to 1, or to 2 "
           "for a model that is never sure.");
-    read_labels(index, values[LABELS], &crc);
+    if (values[SLOTS].at) read_slot_lists(index, values[SLOTS], values[SLOT_VALUES], &crc);
+    crc.value = 0xFFFFFFFF; /* Those have a checksum of their own. */
+    index->labels = read_strings(index, values[LABELS], &crc);
   } else {
     add_number(&crc, 0);
   }

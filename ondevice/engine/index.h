@@ -23,6 +23,14 @@ typedef struct {
   size_t size;
 } od_label;
 
+typedef struct {
+  od_label *items;
+  int count;
+} od_strings;
+
+/* NULL if there is no such. `size` may be NULL. */
+const char *od_string(od_strings strings, int index, size_t *size);
+
 /* The first failure stays in `status`. After it the functions below do nothing, and return 0. */
 typedef struct {
   const uint8_t *file;
@@ -30,8 +38,10 @@ typedef struct {
   od_arena *kept, scratch; /* the model's memory, and what is freed once it is open */
   od_record *records;
   size_t record_count;
-  od_label *labels;
-  int label_count;
+  od_strings labels;
+  od_strings *slot_lists; /* the metadata's `slots`, and then each row of its `slot_values` */
+  size_t slot_list_count;
+  int32_t slot_checksum; /* of those, or -1 if the user has turned the checks off */
   double threshold;
   ondevice_status status;
   const char *message;
@@ -55,6 +65,9 @@ int od_require(od_index *index, int holds);
 
 /* The same with ONDEVICE_UNSUPPORTED, for what a later release may write. */
 int od_require_known(od_index *index, int holds);
+
+/* Fails unless the slots' lists have this checksum. */
+void od_require_strings(od_index *index, int32_t checksum);
 
 /* Memory that the model keeps. */
 void *od_keep(od_index *index, size_t count, size_t size);

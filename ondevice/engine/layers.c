@@ -102,6 +102,26 @@ od_dense od_read_dense(od_index *index, int lanes, const char *name, int inputs,
   return layer;
 }
 
+od_dense od_read_taps(od_index *index, int lanes, const char *name, int width) {
+  const od_part taps[] = {{name, 0, 0}, {name, width, 1}, {name, 2 * width, 0}};
+  return od_read_parts(index, lanes, taps, 3, width, 3 * width);
+}
+
+od_dense od_read_bilstm(od_index *index, int lanes, const char *prefix, int inputs,
+                        od_dense recurrent[2]) {
+  const role names[] = {joined(prefix, "forward"), joined(prefix, "backward")};
+  const od_part parts[] = {{names[0].text, 0, 1}, {names[1].text, 0, 1}};
+  const od_dense gates = od_read_parts(index, lanes, parts, 2, inputs, inputs);
+  const int units = gates.columns / 4;
+  od_require(index, gates.columns == 4 * units);
+  for (int i = 0; i < 2; i++) {
+    const role name = joined(names[i].text, "_state");
+    recurrent[i] = od_read_parts(index, lanes, &(od_part){name.text, 0, 0}, 1, units, units);
+    od_require(index, recurrent[i].columns == 4 * units);
+  }
+  return gates;
+}
+
 static void store_bits_row(od_bit_dense *layer, int bit, const float *row) {
   const int byte = bit % OD_A_COLUMNS, shift = bit / OD_A_COLUMNS % 8, half = OD_BLOCK / 2;
   const size_t group = (size_t)(bit / OD_GROUP_BITS);

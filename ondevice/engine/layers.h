@@ -96,6 +96,10 @@ static inline int od_round_up(int count, int unit) { return (count + unit - 1) /
 od_dense od_read_dense(od_index *index, int lanes, const char *name, int inputs, int columns);
 od_dense od_read_parts(od_index *index, int lanes, const od_part *parts, int count, int inputs,
                        int stored_rows);
+od_dense od_read_taps(od_index *index, int lanes, const char *name, int width); /* three parts */
+/* Returns the input's share of both directions' gates, from PREFIXforward and PREFIXbackward. */
+od_dense od_read_bilstm(od_index *index, int lanes, const char *prefix, int inputs,
+                        od_dense recurrent[2]);
 void od_read_bit_dense(od_index *index, const char *name, od_bit_dense *layer);
 od_rows od_read_rows(od_index *index, const char *name, int rows, int columns); /* no bias */
 od_norm od_read_norm(od_index *index, const char *name, int width);

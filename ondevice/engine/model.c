@@ -15,9 +15,8 @@ const od_instruction_set *od_fastest_kernels(void) { return &od_networks; }
 
 static int read_conv(od_index *index, ondevice_model *model) {
   const int width = model->first.columns;
-  const od_part taps[] = {{"filters", 0, 0}, {"filters", width, 1}, {"filters", 2 * width, 0}};
   model->word_norm = od_read_norm(index, "word_norm", width);
-  model->second = od_read_parts(index, model->kernels->lanes, taps, 3, width, 3 * width);
+  model->second = od_read_taps(index, model->kernels->lanes, "filters", width);
   if (od_has(index, "places")) {
     model->places = od_matrix(index, "places", 1, 0).columns;
     model->place_weights = od_vector(index, "places", model->places);
@@ -33,17 +32,10 @@ static int read_sgnn(od_index *index, ondevice_model *model) {
 }
 
 static int read_proseqo(od_index *index, ondevice_model *model) {
-  const int width = model->first.columns, lanes = model->kernels->lanes;
-  const od_part inputs[] = {{"forward", 0, 1}, {"backward", 0, 1}};
-  const od_part recurrent[] = {{"forward_state", 0, 0}, {"backward_state", 0, 0}};
+  const int width = model->first.columns;
   model->word_norm = od_read_norm(index, "word_norm", width);
-  model->second = od_read_parts(index, lanes, inputs, 2, width, width);
-  int units = model->second.columns / 4;
-  od_require(index, model->second.columns == 4 * units);
-  for (int i = 0; i < 2; i++) {
-    model->recurrent[i] = od_read_parts(index, lanes, &recurrent[i], 1, units, units);
-    od_require(index, model->recurrent[i].columns == 4 * units);
-  }
+  model->second = od_read_bilstm(index, model->kernels->lanes, "", width, model->recurrent);
+  const int units = model->recurrent[0].inputs;
   model->query = od_vector(index, "query", 2 * units);
   return 2 * units;
 }
@@ -55,7 +47,7 @@ static void read_classifier(od_index *index, void *opened) {
   ondevice_model *model = opened;
   model->kernels = od_fastest_kernels();
   model->labels = index->labels;
-  model->classes = index->label_count;
+  model->classes = index->labels.count;
   model->threshold = index->threshold;
   model->is_multi_label = od_setting(index, "multi_label") != 0;
   model->reading.max_bytes = od_setting(index, "max_bytes");
@@ -77,6 +69,7 @@ static void read_classifier(od_index *index, void *opened) {
     }
   }
   if (od_has(index, "table")) model->table = od_read_gram_table(index, model->classes);
+  if (index->slot_list_count) od_read_tagger(index, model);
 }
 
 ondevice_status ondevice_open(const void *file, size_t size, ondevice_model **model,
@@ -95,9 +88,7 @@ const char *ondevice_version(void) { return OD_VERSION; }
 int ondevice_label_count(const ondevice_model *model) { return model->classes; }
 
 const char *ondevice_label(const ondevice_model *model, int index, size_t *size) {
-  od_label label = index >= 0 && index < model->classes ? model->labels[index] : (od_label){0, 0};
-  if (size) *size = label.size;
-  return label.text;
+  return od_string(model->labels, index, size);
 }
 
 double ondevice_threshold(const ondevice_model *model) { return model->threshold; }

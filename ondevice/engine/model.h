@@ -3,8 +3,7 @@
 #define ONDEVICE_MODEL_H
 
 #include "../ops/gram_hashes.h"
-#include "cache.h"
-#include "layers.h"
+#include "slots.h"
 
 enum { OD_CHUNK = 16 /* words whose vectors are computed together */ };
 
@@ -14,7 +13,8 @@ typedef enum { OD_CONV, OD_SGNN, OD_PROSEQO, OD_NETWORKS } od_network;
 typedef struct {
   int lanes;
   void (*score)(ondevice_state *state, od_reader text);
-  /* Its steps, for explanations. */
+  int (*tag)(ondevice_state *state, od_reader text); /* after `score` */
+  /* The steps of `score`, for explanations. */
   int (*next_vectors)(ondevice_state *state, od_reader *text, float *vectors[OD_CHUNK]);
   void (*pool_word)(const ondevice_model *model, const float *before, const float *word,
                     const float *after, int place, float *pooled);
@@ -33,7 +33,7 @@ const od_instruction_set *od_fastest_kernels(void);
 struct ondevice_model {
   od_arena memory;
   const od_instruction_set *kernels;
-  od_label *labels;
+  od_strings labels;
   int classes, is_multi_label;
   double threshold;
   od_reading reading;
@@ -53,6 +53,7 @@ struct ondevice_model {
   od_dense logits;
   float *scope, *scope_bias; /* NULL if the model has no gate */
   od_gram_table table; /* It has no slots if the model has none. */
+  od_tagger tagger;
 };
 
 struct ondevice_state {
@@ -69,6 +70,7 @@ struct ondevice_state {
   od_matcher *matcher;              /* NULL without a gram table */
   float *table_logits, *scores;
   char *text; /* [max_bytes], for a text without one of its words */
+  od_tagging tagging;
 };
 
 #endif

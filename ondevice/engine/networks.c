@@ -2,6 +2,7 @@
 #include "corrector/distances.h"
 #include "kernels.h"
 #include "pooling.h"
+#include "tagging.h"
 
 /* Points to the vectors of up to OD_CHUNK more words, and returns their count. */
 static int next_vectors(ondevice_state *state, od_reader *text, float *vectors[OD_CHUNK]) {
@@ -183,4 +184,4 @@ static void score(ondevice_state *state, od_reader text) {
 }
 
 const od_instruction_set OD_KERNEL(od_networks) = {
-    LANES, score, next_vectors, pool_word, end_pooling, classify, dense, od_distances};
+    LANES, score, tag, next_vectors, pool_word, end_pooling, classify, dense, od_distances};

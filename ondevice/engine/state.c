@@ -8,6 +8,23 @@ static float *floats(od_arena *memory, size_t rows, size_t columns) {
 static int larger(int a, int b) { return a > b ? a : b; }
 
 OD_SMALL
+static od_tagging new_tagging(od_arena *memory, const ondevice_model *model, size_t cache_bytes) {
+  const od_tagger *tagger = &model->tagger;
+  const size_t words = (size_t)model->reading.max_words, taps = (size_t)tagger->taps.outputs;
+  const int widest = larger(tagger->classes.outputs, tagger->recurrent[0].outputs);
+  od_tagging state = {.cache = od_new_cache(memory, cache_bytes, taps)};
+  state.narrowed = floats(memory, OD_CHUNK, (size_t)tagger->first.stride);
+  state.spare_taps = floats(memory, OD_CHUNK, taps);
+  for (int i = 0; i < 3; i++) state.work[i] = floats(memory, 1, (size_t)widest);
+  state.answers = floats(memory, words + 2, (size_t)tagger->taps.part_stride);
+  state.gates = floats(memory, words, (size_t)tagger->gates.outputs);
+  state.states = floats(memory, words, od_state_width(tagger));
+  state.logits = floats(memory, words, (size_t)tagger->logits.outputs);
+  state.spans = od_allocate(memory, words, sizeof *state.spans);
+  return state;
+}
+
+OD_SMALL
 ondevice_state *ondevice_state_new(const ondevice_model *model, size_t cache_bytes) {
   ondevice_state state = {.model = model};
   od_arena *memory = &state.memory;
@@ -34,6 +51,7 @@ ondevice_state *ondevice_state_new(const ondevice_model *model, size_t cache_byt
     state.matcher = od_allocate(memory, 1, sizeof *state.matcher);
     state.table_logits = floats(memory, 1, (size_t)model->classes);
   }
+  if (model->tagger.names.count) state.tagging = new_tagging(memory, model, cache_bytes);
 
   ondevice_state *made = od_allocate(memory, 1, sizeof state);
   if (made) *made = state;

@@ -20,6 +20,14 @@ class TableShape:
 
 
 @dataclass(frozen=True)
+class TaggerShape:
+    bits: int = 480
+    width: int = 64
+    filters: int = 96
+    units: int = 32  # of each direction of its LSTM
+
+
+@dataclass(frozen=True)
 class Architecture:
     model: ModelName
     projection: ProjectionSettings
@@ -27,3 +35,4 @@ class Architecture:
     filters: int = 0  # Only `conv` has these three.
     table: TableShape | None = None
     places: int = 0  # as in `ConvEncoder`
+    tagger: TaggerShape | None = None  # which is trained apart from the classifier

@@ -102,6 +102,19 @@ static od_folded next_folded(od_reader *reader) {
   return (od_folded){OD_DROPPED, 0, 0};
 }
 
+int od_fold(const char *text, size_t size, int folding, uint32_t *symbols, int room) {
+  const uint8_t *const bytes = (const uint8_t *)text;
+  od_reader reader = {.at = bytes, .end = bytes + size, .folding = folding};
+  int count = 0;
+  for (od_folded last = {OD_SPACE, 0, 0}, next; (next = next_folded(&reader)).kind; last = next) {
+    if (next.kind == OD_SPACE) continue;
+    if (count == room) return 0;
+    symbols[count++] = next.symbol | (od_joins[last.kind][next.kind] ? 0u : OD_STARTS_WORD) |
+                       (next.kind == OD_LETTER ? OD_IS_LETTER : 0u);
+  }
+  return count;
+}
+
 static int is_same_letter(od_folded a, od_folded b) {
   return a.kind == OD_LETTER && b.kind == OD_LETTER && a.symbol == b.symbol;
 }

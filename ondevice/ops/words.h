@@ -44,6 +44,12 @@ int od_next_word(od_reader *reader, od_word *word);
 /* Moves `word_end` past what is left out after the last word, such as marks and repeats. */
 void od_end_word(od_reader *reader);
 
+enum { OD_STARTS_WORD = 1 << 16, OD_IS_LETTER = 1 << 17 };
+
+/* Writes all the symbols of a text's words, however long, each with those two flags. Returns their
+ * number, or 0 if they are more than `room`. */
+int od_fold(const char *text, size_t size, int folding, uint32_t *symbols, int room);
+
 /* Reads one code point. A byte that starts no valid sequence reads as OD_CHARACTERS_END. */
 uint32_t od_decode(od_reader *reader);
 

@@ -47,6 +47,10 @@ class _Unfrozen:
     __slots__ = Prediction.__slots__
 
 
+class _UnfrozenParse(_Unfrozen):
+    __slots__ = ("slots",)
+
+
 def as_batch(texts: Iterable[str]) -> list[str]:
     if isinstance(texts, str | bytes):
         raise OndeviceError("A batch is a list of texts. For one text, use predict or scores.")
@@ -102,14 +106,20 @@ class Answering(ABC):
         prediction: Prediction = made
         return prediction
 
+    def _parse(self, index: int, score: float, slots: tuple[Slot, ...]) -> Parse:
+        made: Any = _UnfrozenParse()
+        made.label, made.score, made.sure = self.labels[index], score, score >= self.threshold
+        made.slots, made.__class__ = slots, Parse
+        parse: Parse = made
+        return parse
+
     def predict(self, text: str) -> Prediction:
         """The top class, sure or not."""
         return self.rank(text, 1)[0]
 
+    @abstractmethod
     def parse(self, text: str) -> Parse:
         """The top class, with the slots in the text. A model without slots finds none."""
-        best = self.predict(text)
-        return Parse(best.label, best.score, best.sure, ())
 
     def predict_batch(self, texts: Iterable[str]) -> list[Prediction]:
         return list(map(self.predict, as_batch(texts)))

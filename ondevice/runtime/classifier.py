@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from ondevice.engine import Engine
+from ondevice.engine import Engine, FoundSlot
 from ondevice.errors import OndeviceError
-from ondevice.runtime.answers import Answering, Prediction, Scores, as_batch
+from ondevice.runtime.answers import Answering, Parse, Prediction, Scores, Slot, as_batch
 from ondevice.runtime.choice import Runtime, open_engine, stock_runtime
 from ondevice.runtime.container import ModelFile
 from ondevice.runtime.metadata import damaged
-from ondevice.text.nfc import nfc
+from ondevice.text.nfc import nfc, places_in
 
 if TYPE_CHECKING:
     from ondevice.runtime.explanation import Explanation
@@ -23,13 +24,31 @@ class _StockRuntime:
     def __init__(self, file: ModelFile) -> None:
         from ondevice.runtime.sessions import open_session
 
-        self._session = open_session(file)
+        self._session, self._file = open_session(file), file
         self.classes = self._session(b"")[0].size
 
     def top(self, text: bytes) -> tuple[int, float]:
         scores = self._session(text)[0]
         best = int(scores.argmax())
         return best, scores.item(best)
+
+    @functools.cached_property
+    def _find_value(self) -> Callable[[str, str], int]:
+        from ondevice.projection.cutting import folding_of
+        from ondevice.runtime.slot_values import ValueFinder
+
+        metadata = self._file.metadata
+        return ValueFinder(metadata.get("slot_values", ()), folding_of(metadata)[0])
+
+    def parse(self, text: bytes) -> tuple[int, float, Iterable[FoundSlot]]:
+        scores, *outputs = self._session(text)
+        best, names, slots = int(scores.argmax()), self._file.metadata.get("slots", ()), []
+        for (start, end), name, score in zip(*(x[:-1].tolist() for x in outputs), strict=True):
+            if not 0 <= name < len(names):
+                raise damaged(self._file.path, "it has not one name for each slot")
+            value = self._find_value(names[name], text[start:end].decode(errors="ignore"))
+            slots.append((start, end, name, value, score))
+        return best, scores.item(best), slots
 
     def tops(self, texts: Sequence[bytes]) -> list[tuple[int, float]]:
         return list(map(self.top, texts))
@@ -51,6 +70,8 @@ class Classifier(Answering):
         self.metadata, self.path = file.metadata, file.path
         self.threshold = file.metadata["threshold"]
         self.multi_label = file.metadata.get("multi_label") is True
+        self.slot_names = tuple(file.metadata.get("slots", ()))
+        self._values = (*(row[1] for row in file.metadata.get("slot_values", ())), None)
         self._max_bytes: int = file.metadata["max_bytes"]
         self.limits = self._max_bytes, file.metadata.get("max_words") or self._max_bytes
         engine = open_engine(file, runtime, Engine)
@@ -82,6 +103,19 @@ class Classifier(Answering):
         """The top class, sure or not."""
         index, score = self._model.top(self._encoded(text))
         return self._prediction(index, score)
+
+    def parse(self, text: str) -> Parse:
+        """The top class, with the slots in the text. A model without slots finds none."""
+        index, score, found = self._model.parse(encoded := self._encoded(text))
+        if not text.isascii():
+            place = places_in(text, encoded)
+            found = [(place(start), place(end), *rest) for start, end, *rest in found]  # type: ignore[misc]
+        names, values, new = self.slot_names, self._values, tuple.__new__
+        slots = [
+            new(Slot, (names[name], text[start:end], start, end, chance, values[value]))
+            for start, end, name, value, chance in found
+        ]
+        return self._parse(index, score, tuple(slots))
 
     def scores(self, text: str) -> Scores:
         row: Scores = self._score_rows([text])[0][0]

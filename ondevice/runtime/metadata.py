@@ -23,9 +23,15 @@ def _is_text(value: object) -> bool:
     return isinstance(value, str) and value.encode(errors="ignore").decode() == value
 
 
+def _are_texts(value: object, fewest: int = 0) -> bool:
+    return isinstance(value, list) and len(value) >= fewest and all(map(_is_text, value))
+
+
 # What the code computes with. A checksum finds accidents, but anyone can write a matching one.
 _IS_VALID: dict[str, Callable[[Any], bool]] = {
-    "labels": lambda labels: isinstance(labels, list) and all(map(_is_text, labels)),
+    "labels": _are_texts,
+    "slots": _are_texts,
+    "slot_values": lambda rows: isinstance(rows, list) and all(_are_texts(x, 2) for x in rows),
     "max_bytes": lambda limit: _is_size(limit) and limit > 0,
     "max_words": lambda limit: _is_size(limit) and limit > 0,
     "bytes_by_part": lambda parts: isinstance(parts, dict) and all(map(_is_size, parts.values())),

@@ -20,7 +20,7 @@ Outputs = list[NDArray[Any]]
 Session = Callable[[bytes], Outputs]
 
 _SMALLEST_BUFFER = 256
-_OUTPUTS_OF_KIND = {"classifier": 1, "corrector": 4}
+_OUTPUTS_OF_KIND = {"classifier": 1, "classifier with slots": 4, "corrector": 4}
 
 _litert_has_started = False
 
@@ -40,8 +40,9 @@ def open_session(file: ModelFile) -> Session:
 
 
 def _require_outputs(file: ModelFile, count: int) -> None:
-    if count != _OUTPUTS_OF_KIND.get(str(file.metadata.get("kind")), count):
-        raise damaged(file.path, f"its outputs are not those of a {file.metadata['kind']}")
+    kind = f"{file.metadata.get('kind')}{' with slots' * bool(file.metadata.get('slots'))}"
+    if count != _OUTPUTS_OF_KIND.get(kind, count):
+        raise damaged(file.path, f"its outputs are not those of a {kind}")
 
 
 def _failed(file: ModelFile, error: Exception) -> OndeviceError:

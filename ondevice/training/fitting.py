@@ -63,17 +63,19 @@ class _Muon(keras.optimizers.Muon):
         return tf.matmul(x, product, transpose_b=True) if is_tall else product @ x
 
 
-def _optimizer(model: str, decays: bool) -> keras.Optimizer:
-    if model != "conv":
-        return keras.optimizers.AdamW(weight_decay=0.05 * decays)
-    return _Muon(
-        weight_decay=0.15 * decays,
-        adam_weight_decay=0.15 * decays,
-        adam_beta_2=0.99,
-        ns_steps=4,
-        name="muon",
-        exclude_layers=["logits", "scope", "hints"],
-    )
+def new_optimizer(model: str, decays: bool) -> keras.Optimizer:
+    optimizer = keras.optimizers.AdamW(weight_decay=0.05 * decays)
+    if model == "conv":
+        optimizer = _Muon(
+            weight_decay=0.15 * decays,
+            adam_weight_decay=0.15 * decays,
+            adam_beta_2=0.99,
+            ns_steps=4,
+            name="muon",
+            exclude_layers=["logits", "scope", "hints", "cues"],
+        )
+    optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+    return optimizer
 
 
 def _hint_loss(guesses: tf.Tensor, hints: tf.Tensor, classes: int) -> tf.Tensor:
@@ -120,8 +122,7 @@ class Step:
 
             self._read = read
         self.score = scorer(model, "logits")
-        self._optimizer = _optimizer(task.settings.model, decays=not is_update)
-        self._optimizer.exclude_from_weight_decay(var_names=["bias", "gamma", "beta"])
+        self._optimizer = new_optimizer(task.settings.model, decays=not is_update)
         self._optimizer.build(self.network.trainable_variables)
         if task.multi_label and not is_update:  # Most answers are no, which takes epochs to learn.
             odds = (task.sizes + 1) / (len(task.rows) - task.sizes + 1)

@@ -5,6 +5,7 @@ import math
 import random
 from collections import Counter
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -80,7 +81,8 @@ class Inventor:
         idle = itertools.compress(self.words, telling <= np.quantile(telling, _IDLE_WORDS))
         self._idle = [word for word in idle if word not in rewording.function_words]
 
-    def _like_words(self) -> dict[str, list[str]]:
+    @cached_property
+    def like_words(self) -> dict[str, list[str]]:
         """For each content word of the rows, the likest of the others and of the vocabulary."""
         teacher, words = self._teacher, self._rewording.content_words[: len(english_words())]
         if not teacher.encoder or not words:
@@ -98,7 +100,7 @@ class Inventor:
         plan, rows = self._plan, _components(self._teacher.vectors)
         frames = [[frame for each in row for frame in each.frames] for row in plan.wordings]
         frames += [[]] * len(self._teacher.names)
-        likes = _likest(rows, rows, _LIKE_ROWS), self._like_words()
+        likes = _likest(rows, rows, _LIKE_ROWS), self.like_words
         return self._rewording.variants(count, *likes, frames)
 
     def near_misses(self, count: int, words: Sequence[str] = ()) -> Sourced:

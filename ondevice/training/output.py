@@ -36,6 +36,7 @@ class TrainingResult:
     multi_label: bool
     threshold: float
     sizes: tuple[int, int]  # of the TFLite and the ONNX file, in bytes
+    slots: tuple[str, ...] = ()
 
     def _repr_html_(self) -> str:
         figure = "dev micro-F1" if self.multi_label else "dev accuracy"
@@ -43,6 +44,7 @@ class TrainingResult:
             "name": self.name,
             "rows": f"{self.rows:,}",
             "classes": len(self.labels),
+            "slots": len(self.slots) or None,
             "epochs": self.epochs,
             figure: None if self.dev_accuracy is None else f"{self.dev_accuracy:.1%}",
             "threshold": f"{self.threshold:.3f}",

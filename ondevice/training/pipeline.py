@@ -111,7 +111,9 @@ def _plan(task: Task, start: "Start | None") -> tuple["Plan", "Labels", "Update 
         update = None
     if update:
         _log.info("%s", describe_changes(update, task))
-        plan = make_update_plan(task, update.architecture, update.changed)
+        plan = make_update_plan(
+            task, update.architecture, update.changed, bool(update.start.tagger)
+        )
     else:
         plan = make_plan(task, labels)
     labels.training_record |= {
@@ -141,7 +143,8 @@ def _digest(*things: object) -> str:
 def _checkpoints(plan: "Plan", update: "Update | None", out: Path) -> Path:
     """A folder that only a run with the same data and plan uses."""
     task, settings = plan.task, plan.task.settings
-    data = task.store.sha256, task.dev, task.out_of_scope, task.unlabelled, task.weights.tolist()
+    data = [task.store.sha256, task.dev, task.out_of_scope, task.unlabelled, task.weights.tolist()]
+    data += (task.values,) * settings.slots
     kinds = list(map(_noise_identity, settings.noise))
     run = str(plan), repr(plan.architecture), repr(plan.languages), settings.seed, task.multi_label
     return out / f"checkpoint-{_digest(data, kinds, run, update and update.start.digest)}"
@@ -153,10 +156,12 @@ def _fit_and_write(
     import keras
 
     from ondevice.models.networks import build_classifier
+    from ondevice.models.tagger import with_tagger
     from ondevice.training.advice import report_doubts
     from ondevice.training.lessons import Lessons
     from ondevice.training.progress import progress
     from ondevice.training.start import record_for_updates
+    from ondevice.training.tagging.fitting import fit_tagger
     from ondevice.training.teaching import Teacher
     from ondevice.training.trainer import Trainer
     from ondevice.training.updating import Updater
@@ -184,14 +189,16 @@ def _fit_and_write(
             labels.training_record[figure] = round(accuracy, 4)
         learned = trainer.learned if is_done else None
         labels.training_record["for_updates"] = record_for_updates(task, learned)
-        write_model(model, task, folder)
+        write_model(with_tagger(model, tagger), task, folder)
         return accuracy
 
     has_trainer = False
     try:
-        with progress(plan, bool(encoder)) as (on_read, on_learned):
+        with progress(plan, bool(encoder)) as (on_read, on_tagged, on_learned):
             lessons = Lessons(plan, teacher, on_read)
             trainer = Updater(update, plan, lessons) if update else Trainer(model, plan, lessons)
+            # Only now, so that the classifier draws the same random numbers as without slots.
+            tagger = fit_tagger(plan, lessons, update, checkpoints, on_tagged)
             has_trainer = True
             trainer.fit(checkpoints / _digest(taught_by), on_learned)
     except KeyboardInterrupt:
@@ -221,6 +228,7 @@ def _fit_and_write(
         tflite=tflite,
         onnx=onnx,
         labels=tuple(task.classes),
+        slots=task.store.slot_names,
         epochs=trainer.epochs,
         dev_accuracy=accuracy,
         name=task.settings.name,

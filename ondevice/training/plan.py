@@ -52,6 +52,7 @@ _UPDATE_TEXTS = {"old answers": 180, "rows as given": 6, "variants": 64, "words"
 _UPDATE_TEXTS |= {"near misses": 6, "small talk": 4, "nonsense": 2, "refusals": 5, "requests": 3}
 _UPDATE_TEXTS |= {"unlabelled": 24, "out of scope": 8}
 _UPDATE_TAUGHT = 2000  # of the other rows
+TAGGER_BATCH, _FEWEST_TAGGER_STEPS, _MOST_TAGGER_STEPS = 32, 2500, 8000
 _DROPPED_WORDS = 0.04  # where no variants do that, under the eye of a teacher
 _ENDING = re.compile(r"(?<!\W)\W+$")
 
@@ -73,6 +74,7 @@ class Plan:
     dropped_words: float  # of the rows
     endings: tuple[str, ...]  # that say nothing of a text's class
     padding: float  # as in `Padding`
+    tagger_steps: int  # of `TAGGER_BATCH` rows
     changed: Rows | None = None  # in an update, the rows that the old model has yet to learn
 
     @property
@@ -131,6 +133,10 @@ class Plan:
             "endings": f"added{counted}" if self.padding else "none",
             "wordings": ", ".join(each.name for each in self.languages) or "none for this language",
         }
+        if network.tagger:
+            lines["slots"] = (
+                f"a tagger of width {network.tagger.width}, {self.tagger_steps:,} steps"
+            )
         return "\n".join(["Plan", *(f"  {name:<14}{line}" for name, line in lines.items())])
 
 
@@ -228,6 +234,13 @@ def _steps(task: Task) -> tuple[int, int, float]:
     return task.settings.epochs or round(min(epochs, most)), batch_size, rate
 
 
+def _tagger_steps(task: Task) -> int:
+    """Variants are fresh at every step, so few rows need nearly as many steps as thousands do."""
+    if epochs := task.settings.epochs:
+        return epochs * math.ceil(len(task.store) / TAGGER_BATCH)
+    return min(_FEWEST_TAGGER_STEPS + len(task.store) // 2, _MOST_TAGGER_STEPS)
+
+
 def _shares(task: Task, epochs: int, commands: float) -> dict[str, float]:
     """`commands` is the share of the rows that can be refused."""
     read = epochs * len(task.rows) * min(max(task.words_read, 8), 32) * sum(_TEACHING.values())
@@ -273,6 +286,7 @@ def _planned(task: Task, architecture: Architecture, taught_rows: Rows) -> Plan:
         dropped_words=_DROPPED_WORDS * (settings.augment and "variants" not in shares),
         endings=idle_endings(task, examples[:: math.ceil(len(examples) / 2000)]),
         padding=float(settings.augment),
+        tagger_steps=_tagger_steps(task) if architecture.tagger else 0,
     )
 
 
@@ -289,7 +303,9 @@ def make_plan(task: Task, labels: Labels) -> Plan:
     return replace(_planned(task, choose_architecture(task, labels), taught_rows), folds=folds)
 
 
-def make_update_plan(task: Task, architecture: Architecture, changed: Rows) -> Plan:
+def make_update_plan(
+    task: Task, architecture: Architecture, changed: Rows, has_tagger: bool = False
+) -> Plan:
     """A short run on the `changed` rows. No row is held out, since the old model has seen them."""
     taught_rows = np.union1d(_sampled_rows(task)[:_UPDATE_TAUGHT], changed[:_TAUGHT_ROWS])
     fresh, rows = _planned(task, architecture, taught_rows), max(len(changed), 1)
@@ -301,6 +317,7 @@ def make_update_plan(task: Task, architecture: Architecture, changed: Rows) -> P
         changed=changed,
         epochs=task.settings.epochs or math.ceil(steps / batches),
         batch_size=size,
+        tagger_steps=math.ceil(fresh.tagger_steps * (_UPDATE_RATE if has_tagger else 1)),
         learning_rate=_UPDATE_RATE * fresh.learning_rate,
         shares={kind: count / size for kind, count in _UPDATE_TEXTS.items() if kind in kinds},
     )

@@ -10,13 +10,12 @@ from tqdm import tqdm
 from ondevice.training.plan import Plan
 
 _READING = 12  # In the time that the teacher reads a text, a model learns from so many.
+_TAGGING = 300  # The same for a step of the tagger.
 
 
 @contextlib.contextmanager
-def progress(
-    plan: Plan, has_encoder: bool
-) -> Iterator[tuple[Callable[[int], object], Callable[[float], object]]]:
-    """Gives what to tell of texts that the teacher has read, and what to tell of learned rows."""
+def progress(plan: Plan, has_encoder: bool) -> Iterator[tuple[Callable[[float], object], ...]]:
+    """Gives what to tell of texts that the teacher has read, of a tagger's steps, and of rows."""
     rows, reading = (
         len(plan.rows),
         (_READING if has_encoder else 1) / (1 + sum(plan.shares.values())),
@@ -25,6 +24,7 @@ def progress(
     if plan.changed is None:
         read = sum(map(plan.count, plan.shares.keys() - {"words", "nonsense", "unlabelled"}))
         total += round(reading * (read + len(plan.task.unlabelled)))
+    total += round(plan.tagger_steps * (tagging := _TAGGING / (1 + sum(plan.shares.values()))))
     seconds = 1 if sys.stderr and sys.stderr.isatty() else 10  # A log keeps every frame.
     lock = threading.Lock()
     with tqdm(
@@ -39,5 +39,9 @@ def progress(
             with lock:
                 bar.update(min(count, total - bar.n))  # The closing epochs read a few more.
 
-        yield lambda texts: advance(reading * texts * (plan.changed is None)), advance
+        yield (
+            lambda texts: advance(reading * texts * (plan.changed is None)),
+            lambda steps: advance(tagging * steps),
+            advance,
+        )
         advance(total)  # It may have stopped early.

@@ -12,6 +12,7 @@ from typing import Any, Literal, TypeVar
 from ondevice.data.noise import KINDS, NoiseKind, split_noise
 from ondevice.data.noise.custom import custom_kind
 from ondevice.data.options import Columns, Data, LabelMap, Reading, parse_size
+from ondevice.data.values import Values
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.export.variants import OPS, QUANTIZATIONS, Ops, Quantize, require_sureness
 from ondevice.files import PathLike
@@ -69,6 +70,8 @@ class TrainingSettings(ModelOptions):
     dev: Data | None = _option(None, "Data to stop and calibrate on. [default: a part of DATA]")
     out_of_scope: Data | None = _option(None, "Texts of no class, on which not to be sure.")
     unlabelled: Data | None = _option(None, "Texts such as the app's logs, for the teacher.")
+    slots: bool = False
+    values: Values = _option(None, "A file of the slots' values, with their synonyms.")
     text_column: Columns = None
     label_column: Columns = None
     label_map: LabelMap = None
@@ -100,6 +103,8 @@ class TrainingSettings(ModelOptions):
             raise OndeviceError(
                 f"name is {name!r:.40}. Use one line, {_LONGEST_NAME} characters at most."
             )
+        if self.values is not None and not self.slots and self.start is None:
+            raise OndeviceError("Values belong to slots. Give --slots as well, or leave them out.")
         self.noise = tuple(split_noise(self.noise))
         self.noise_kinds()
         self.projection()
@@ -130,7 +135,7 @@ class TrainingSettings(ModelOptions):
 
     def reading(self) -> Reading:
         columns = self.text_column, self.label_column
-        return Reading(*columns, self.label_map, self.multi_label, self.encoding)
+        return Reading(*columns, self.label_map, self.multi_label, self.encoding, slots=self.slots)
 
     def noise_kinds(self) -> list[NoiseKind]:
         for kind in self.noise:

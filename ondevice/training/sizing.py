@@ -3,19 +3,19 @@
 import functools
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import TYPE_CHECKING
 
 from ondevice.errors import OndeviceError
-from ondevice.models.architecture import Architecture, TableShape
+from ondevice.models.architecture import Architecture, TableShape, TaggerShape
 from ondevice.projection import spec
-from ondevice.training.settings import TrainingSettings
 from ondevice.training.task import Task
 
 if TYPE_CHECKING:
     from ondevice.models.networks import Labels
 
 _DEFAULT_SIZE = 300_000  # bytes, in int8 and with stock operators
+_WITH_TAGGER = 400_000  # bytes, and any listed values
 _WIDTHS = {"conv": 96, "sgnn": 256, "proseqo": 64}
 _WEIGHTS = 216_000  # of `conv` at that width
 _SCALES = (0.02, 4.0)  # the least and most weights under a budget, as multiples of the default's
@@ -61,7 +61,13 @@ class _Designer:
         self._has_table &= self._classes <= spec.MAX_OWNERS
 
     def design(self, scale: float) -> Architecture:
-        """With `scale` times the weights. It has no table if there is too little room for one."""
+        """With `scale` times the weights."""
+        side = math.sqrt(min(scale, 1)) if self._settings.max_size else 1
+        tagger = TaggerShape(*(8 * math.ceil(side * size / 8) for size in astuple(TaggerShape())))
+        return replace(self._classifier(scale), tagger=tagger if self._settings.slots else None)
+
+    def _classifier(self, scale: float) -> Architecture:
+        """It has no table if there is too little room for one."""
         settings, usual = self._settings, _WIDTHS[self._settings.model]
         projection, side = self._projection, math.sqrt(scale)
         # The first layer has a weight for each bit and unit, so both shrink alike.
@@ -121,11 +127,17 @@ def _largest_scale(excess: Callable[[float], int], least: float, most: float) ->
     return least
 
 
-def _file_size(architecture: Architecture, settings: TrainingSettings, labels: "Labels") -> int:
+def file_size(architecture: Architecture, task: Task, labels: "Labels") -> int:
+    """Of the larger export. Without a budget it is that of the default variant."""
     from ondevice.export.classifier_exporter import untrained_size
     from ondevice.models.networks import build_classifier
+    from ondevice.models.tagger import with_tagger
+    from ondevice.training.tagging.listing import new_tagger
 
+    settings = task.settings
     model = build_classifier(architecture, type(labels).from_config(labels.get_config()))
+    listing = task if settings.max_size else replace(task, values={})
+    model = with_tagger(model, new_tagger(architecture, listing))
     quantize, ops = (settings.quantize, settings.ops) if settings.max_size else ("int8", "builtin")
     return untrained_size(model, quantize, ops) + _LATER_METADATA
 
@@ -133,10 +145,13 @@ def _file_size(architecture: Architecture, settings: TrainingSettings, labels: "
 def choose_architecture(task: Task, labels: "Labels") -> Architecture:
     """`labels` must hold its record already, since that counts towards the files' size."""
     settings, designer, budget = task.settings, _Designer(task), task.settings.budget
-    size = functools.cache(lambda architecture: _file_size(architecture, settings, labels))
+    size = functools.cache(lambda architecture: file_size(architecture, task, labels))
 
     def excess(scale: float) -> int:
-        return size(designer.design(scale)) - (budget or _DEFAULT_SIZE)
+        design = designer.design(scale)
+        if budget:
+            return size(design) - budget
+        return max(size(replace(design, tagger=None)) - _DEFAULT_SIZE, size(design) - _WITH_TAGGER)
 
     if not budget:
         is_default = (settings.model, settings.width, settings.bits) == ("conv", None, None)

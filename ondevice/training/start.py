@@ -21,9 +21,10 @@ from ondevice.data.store import ExampleStore, Rows
 from ondevice.errors import OndeviceError
 from ondevice.export.keras_files import load_keras
 from ondevice.files import PathLike
-from ondevice.models.architecture import MODELS, Architecture, TableShape
+from ondevice.models.architecture import MODELS, Architecture, TableShape, TaggerShape
 from ondevice.models.gram_table import GramTable
 from ondevice.models.networks import Labels, build_classifier
+from ondevice.models.tagger import TAGS, Tagger, tagger_of
 from ondevice.projection import spec
 from ondevice.training.settings import TrainingSettings
 from ondevice.training.task import Floats, Task, Truths
@@ -61,7 +62,12 @@ def record_for_updates(task: Task, learned: Rows | None) -> dict[str, Any]:
         options["class_weights"] = {str(k): float(x) for k, x in settings.class_weights.items()}
     files = {"wordings": settings.wordings, "teacher": Path(settings.teacher).is_dir()}
     files |= {key: getattr(settings, key) is not None for key in ("out_of_scope", "unlabelled")}
-    found = {"options": options, "files": [name for name, is_given in files.items() if is_given]}
+    found: dict[str, Any] = {
+        "options": options,
+        "files": [name for name, is_given in files.items() if is_given],
+    }
+    if task.given_values:
+        found["values"] = task.given_values
     if learned is not None and len(learned) <= _MOST_KEYS:
         keys = np.unique(_row_keys(task.store)[learned])
         found["rows"] = base64.b64encode(keys.tobytes()).decode()
@@ -103,6 +109,7 @@ class Start:
             raise OndeviceError(
                 f"{self.path} is not a classifier that `train` made. Give the model.keras of one."
             ) from None
+        self.tagger = tagger_of(self._model)
         self.digest = hashlib.sha256(self.path.read_bytes()).hexdigest()
         self._record = self.labels.training_record.get("for_updates", {})
         self.options = {k: x for k, x in self._record.get("options", {}).items() if k in _RECORDED}
@@ -125,6 +132,9 @@ class Start:
                 )
         own = [x for x in kinds if x not in {*_USUAL_NOISE, *DISGUISES * reading.unmask}]
         kept = fixed | {"augment": "drop" in kinds, "noise": tuple(x for x in own if x in KINDS)}
+        kept |= {"slots": True, "values": self._record.get("values")} if self.tagger else {}
+        if given.values is not None and not (given.slots or self.tagger):
+            raise OndeviceError(f"{self.path} has no slots for these values. Give --slots as well.")
         kept |= {"negatives": False} if record.get("negatives") is False else {}
         if not self._record and (record.get("teacher") or {}).get("name") == encoder.MULTILINGUAL:
             kept["teacher"] = encoder.MULTILINGUAL
@@ -181,7 +191,10 @@ class Start:
 
     def architecture_for(self, task: Task) -> Architecture | None:
         """None if its gram table cannot serve so many classes."""
-        network, classes = self._architecture, len(task.classes)
+        tagger = (
+            self.tagger.shape if self.tagger else TaggerShape() if task.settings.slots else None
+        )
+        network, classes = dataclasses.replace(self._architecture, tagger=tagger), len(task.classes)
         if not (table := network.table) or table.sparse:
             return None if table and classes > spec.MAX_OWNERS else network
         if table.columns < len(self.labels.labels):  # One column serves two classes.
@@ -220,6 +233,22 @@ class Start:
         before, now = (0 if labels.multi_label else 1 / len(each) for each in (old, sources))
         labels.threshold = max(now + (1 - now) * (self.labels.threshold - before) / (1 - before), 0)
         return model
+
+    def carry_over_tagger(self, tagger: Tagger, successors: Rows) -> None:
+        """A new class or slot keeps its fresh weights."""
+        if (old := self.tagger) is None:
+            return
+        for ours, theirs in zip(tagger.weights, old.weights, strict=True):
+            new, known = np.array(ours), np.array(theirs)
+            if ours is tagger.class_cues.kernel:
+                new[successors[successors >= 0]] = known[successors >= 0]
+            elif ours is tagger.tags.kernel or ours is tagger.tags.bias:
+                columns = [*TAGS, *tagger.names], [*TAGS, *old.names]
+                for name in set(columns[0]).intersection(columns[1]):
+                    new[..., columns[0].index(name)] = known[..., columns[1].index(name)]
+            else:
+                new = known
+            ours.assign(new)
 
     def answers(
         self, texts: Sequence[str], successors: Rows, classes: int

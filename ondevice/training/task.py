@@ -1,27 +1,30 @@
 """What a classifier is to learn: its classes, each one's weight, its rows and its other texts."""
 
 import contextlib
+import itertools
 import math
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ondevice.data.discretion import quoting
+from ondevice.data.discretion import named, quoted, quoting
 from ondevice.data.examples import Example, split_labels
 from ondevice.data.f1 import label_matrix
 from ondevice.data.options import Data, source_name
 from ondevice.data.reading import stream_examples, stream_texts
 from ondevice.data.store import MOST_SIDE_ROWS, ExampleStore, Rows, sample
 from ondevice.data.survey import Survey
+from ondevice.data.values import SlotValues, read_values
 from ondevice.errors import OndeviceError
 from ondevice.projection.cutting import folded_words
 from ondevice.projection.marks import choose_folding
 from ondevice.projection.spec import Folding
+from ondevice.runtime.slot_values import LONGEST_PHRASE
 from ondevice.text.nfc import nfc
 from ondevice.text.printing import is_watched
 from ondevice.training.settings import TrainingSettings
@@ -44,6 +47,8 @@ class Task:
     out_of_scope: Sequence[str] = ()
     unlabelled: Sequence[str] = ()
     place: Callable[[int], str] = str  # a row's file and line
+    values: SlotValues = field(default_factory=dict)  # from the data and the settings
+    given_values: SlotValues = field(default_factory=dict)  # from the settings alone
 
     @property
     def multi_label(self) -> bool:
@@ -119,6 +124,12 @@ class Task:
         counts = Counter(word for row in rows for word in folded_words(self.text(row)))
         return np.array(sorted(counts.values(), reverse=True) or [1])
 
+    @cached_property
+    def marked_sample(self) -> list[Example]:
+        """Rows with their spans. Large data is sampled."""
+        rows = self.store.rows()[:: math.ceil(self.store.lengths.sum() / _SAMPLED_BYTES)]
+        return list(map(self.store.example, rows))
+
     def text(self, row: int) -> str:
         """No less of it than the model reads."""
         return self.store.text(row)[: self.settings.max_bytes]
@@ -167,12 +178,31 @@ def _known(dev: Sequence[Example], labels: Mapping[str, int]) -> list[Example]:
     return known
 
 
+def _require_slots(task: Task) -> None:
+    if not task.store.slot_names:
+        raise OndeviceError(
+            "No example has a slot. Mark them as in `dim the [kitchen](room) lights`, or leave "
+            f"out {'--from, whose model has slots' if task.settings.start else '--slots'}."
+        )
+    for name, listed in task.values.items():
+        for phrase in itertools.chain(listed, *listed.values()):
+            if sum(map(len, folded_words(phrase))) > LONGEST_PHRASE:
+                raise OndeviceError(
+                    f"The slot {named(name)} lists {quoted(phrase)}, which has over "
+                    f"{LONGEST_PHRASE} letters. Shorten it, or leave it out."
+                )
+
+
 @contextlib.contextmanager
 def open_task(data: Data, settings: TrainingSettings, is_quiet: bool = False) -> Iterator[Task]:
     """Reads all of a training's files. The task has every row to train on."""
-    reading, survey = settings.reading(), Survey(settings.max_bytes, settings.max_words)
+    reading, values = settings.reading(), read_values(settings.values, settings.encoding)
+    survey = Survey(settings.max_bytes, settings.max_words, values)
     with ExampleStore(stream_examples(data, reading, survey)) as store:
         task = Task(store, settings, store.rows(), place=survey.places())
+        task = replace(task, values=survey.values, given_values=values)
+        if settings.slots:
+            _require_slots(task)
         if not task.classes:
             raise OndeviceError("No example has a label. Check the label column.")
         if len(task.classes) < 2 and not settings.multi_label:

@@ -13,14 +13,14 @@ import numpy as np
 from ondevice.data.f1 import micro_f1
 from ondevice.data.formats.table import counted_rows, some
 from ondevice.data.store import Rows
-from ondevice.export.classifier_exporter import untrained_size
 from ondevice.models.architecture import Architecture
-from ondevice.models.networks import Labels, build_classifier
+from ondevice.models.networks import Labels
 from ondevice.projection.spec import Folding
 from ondevice.training.checkpoint import Checkpoint
 from ondevice.training.fitting import Fitting, Step
 from ondevice.training.lessons import Lessons, Pool
 from ondevice.training.plan import Plan
+from ondevice.training.sizing import file_size
 from ondevice.training.start import Start, are_right_and_sure
 from ondevice.training.task import Task
 from ondevice.training.validation import DevSet, Scorer, predicted, scorer
@@ -31,7 +31,7 @@ _MOST_MISSED = 0.05  # of the rows, where those are the only sign of which chang
 _REHEARSED = 16_000  # texts
 _ROUNDS = 3  # the most, each with more weight on the rows that are not yet right and sure
 _MARGIN = 0.03  # over the threshold, since rounding the weights moves a score a little
-_RECORD_BYTES = 500
+_LEEWAY = 300  # bytes of the margin in `file_size`, which a longer record may take up
 _BATCH = 5000
 
 
@@ -63,11 +63,8 @@ def prepare_update(start: Start, task: Task, labels: Labels) -> Update | str:
         return "its gram table has no room for these classes"
     if task.folding >= Folding.KANA > network.projection.folding:
         return "the rows have kana, which it cannot read well"
-    if settings.max_size:
-        blank = build_classifier(network, Labels.from_config(labels.get_config()))
-        size = untrained_size(blank, settings.quantize, settings.ops) + _RECORD_BYTES
-        if size > settings.budget:
-            return "with these classes it would be over max_size"
+    if settings.max_size and file_size(network, task, labels) > settings.budget + _LEEWAY:
+        return "with these classes it would be over max_size"
     successors = start.successors(task)
     model = start.carried_over(network, labels, successors)
     update = Update(start, network, successors, model, scorer(model, "labels"), task.rows)

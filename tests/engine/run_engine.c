@@ -1,5 +1,6 @@
 /* Usage: run_engine TEXTS MODEL...
- * TEXTS has each text after its size and a colon. Prints each model's scores for each text. */
+ * TEXTS has each text after its size and a colon. Prints each model's scores for each text, and
+ * its first three slots. */
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,6 +35,14 @@ int main(int argc, char **argv) {
       const float *scores = ondevice_scores(cached, texts + ++at, size);
       assert(memcmp(scores, ondevice_scores(plain, texts + at, size), classes * sizeof *scores) == 0);
       for (size_t i = 0; i < classes; i++) printf("%.8g ", (double)scores[i]);
+      ondevice_slot slots[2][3];
+      size_t count = ondevice_parse(cached, texts + at, size, NULL, slots[0], 3);
+      assert(count == ondevice_parse(plain, texts + at, size, NULL, slots[1], 3));
+      for (size_t i = 0; i < count && i < 3; i++) {
+        const ondevice_slot slot = slots[0][i];
+        assert(slot.score == slots[1][i].score);
+        printf("%zu %zu %d %d %.8g ", slot.start, slot.end, slot.name, slot.value, (double)slot.score);
+      }
       ondevice_weight words[8];
       size_t room = size < 40 ? 8 : 2;
       if (ondevice_explain(plain, texts + at, size, 0, words, room)) assert(words[0].end <= size);

@@ -10,12 +10,13 @@ import keras
 import numpy as np
 import onnx
 import pytest
-from engine_builds import ENGINE, compile_engine, random_files, without_engine_checksum
+from engine_builds import ENGINE, TAGGERS, compile_engine, random_files, without_engine_checksum
 from samples import GOLDEN_TEXTS, SENTENCES, random_texts
 
 import ondevice
 from ondevice.engine import Engine, Refusal, library
 from ondevice.runtime import explanation
+from ondevice.runtime.classifier import _StockRuntime
 from ondevice.runtime.container import read_model_file
 from ondevice.runtime.sessions import open_session
 from ondevice.text.nfc import nfc
@@ -46,6 +47,29 @@ def test_every_shape_format_and_quantization_scores_as_in_its_stock_runtime(expe
     assert np.median([np.ptp(scores, axis=0).max() for scores in expected.values()]) > 0.1
 
 
+def test_every_tagger_finds_the_slots_of_its_stock_runtime(expected):
+    texts = [*TEXTS, *random_texts(40, seed=2), "'Émile’ Жук 7:45 ДОМ किताबें ".encode() * 3]
+    for number in TAGGERS:
+        found = []
+        for path in (path for path in expected if path.name.startswith(f"{number}-")):
+            file = read_model_file(path)
+            for model in (Engine(file.content), _StockRuntime(file)):
+                found.append(
+                    [(i, *x) for i, text in enumerate(texts) for x in model.parse(text)[2]]
+                )
+            np.testing.assert_allclose(found[-2], found[-1], atol=1e-4, err_msg=path.name)
+        assert len(found[0]) > 10
+
+
+@pytest.mark.parametrize("changes", [{"slots": ["x", "y", "z"]}, {"slot_values": [["b", "x"]]}])
+def test_changed_slots_need_the_checksums_turned_off(changes, expected):
+    path = next(path for path in expected if path.name == "1-int8.onnx")
+    assert "names or values have changed" in Opened(rewritten(path, **changes)).message
+    assert Opened(rewritten(path, **changes, engine_crc32=None)).status == 0
+    for broken in ({"slots": ["x"]}, {"slot_values": [["b"]]}, {"slot_values": [3]}):
+        assert Opened(rewritten(path, **broken, engine_crc32=None)).status == DAMAGED
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("compiler", "flags", "emulators"),
@@ -66,7 +90,15 @@ def test_every_instruction_set_scores_alike(compiler, flags, emulators, expected
         lines = subprocess.check_output([*emulator, program, tmp_path / "texts", *files], text=True)
         for path, line in zip(files, lines.splitlines(), strict=True):
             found = np.array(line.split(), float)
-            np.testing.assert_allclose(found, expected[path].ravel(), atol=1e-4, err_msg=path.name)
+            slots = (
+                list(parse(text)[2])[:3]
+                for parse in [Engine(path.read_bytes()).parse]
+                for text in TEXTS
+            )
+            wanted = np.hstack(
+                [[*x, *np.ravel(y)] for x, y in zip(expected[path], slots, strict=True)]
+            )
+            np.testing.assert_allclose(found, wanted, atol=1e-4, err_msg=path.name)
         printed.add(lines)
     assert len(printed) == len(emulators)  # Each took its own path, with its own last digits.
 

@@ -47,8 +47,11 @@ class _Unfrozen:
     __slots__ = Prediction.__slots__
 
 
-class _UnfrozenParse(_Unfrozen):
+class _UnfrozenParse(Prediction):
+    """The same for a `Parse`, whose base it must share."""
+
     __slots__ = ("slots",)
+    __init__, __setattr__, __delattr__ = object.__init__, object.__setattr__, object.__delattr__
 
 
 def as_batch(texts: Iterable[str]) -> list[str]:

@@ -30,6 +30,7 @@ JAVAC := javac $(BRIEF:%=-J%) -encoding UTF-8 -proc:none -Xlint:all,-classfile,-
 JARS := build/jars/build
 ANDROID := $(JARS)/org.robolectric.android-all.jar
 ONNXRUNTIME := $(JARS)/com.microsoft.onnxruntime.onnxruntime.jar
+JSPECIFY := $(JARS)/org.jspecify.jspecify.jar
 TFLITE := build/tflite/api/classes.jar build/tflite/runtime/classes.jar
 
 space := $() $()
@@ -86,8 +87,8 @@ assets: $(if $(filter file,$(origin MODEL)),build/demo/model.tflite)
 build/library/classes.jar: $(call sources,library/src/main/java) build/tflite/unpacked
 	$(call fresh,$(@D)/classes)
 	$(JAVAC) --release 8 -d $(@D)/classes $(filter-out %-info.java,$(filter %.java,$^)) \
-		-cp $(call joined,$(ANDROID) $(TFLITE) $(ONNXRUNTIME))
-	javac -nowarn --release 8 -d $(@D)/classes $(filter %-info.java,$^) -cp $(JARS)/org.jspecify.jspecify.jar
+		-cp $(call joined,$(ANDROID) $(TFLITE) $(ONNXRUNTIME) $(JSPECIFY))
+	javac -nowarn --release 8 -d $(@D)/classes $(filter %-info.java,$^) -cp $(JSPECIFY)
 	rm -f $@ && cd $(@D)/classes && zip -qrX ../classes.jar .
 
 $(AAR): build/library/classes.jar $(ENGINE_LIBRARIES) library/consumer-rules.pro gradle.properties library/src/main/AndroidManifest.xml

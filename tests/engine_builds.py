@@ -61,13 +61,13 @@ def compile_engine(compiler, flags, main, folder):
     return folder / "main"
 
 
-def _random_model(shape, rng, tagger=None):
+def _random_model(shape, rng, tagger=None, slot_names=SLOT_NAMES):
     *architecture, classes, multi_label = shape
     names = [f'{i} "é\0😀\\' for i in range(classes)]
     model = build_classifier(Architecture(*architecture), Labels(names, None, {}, multi_label, 0.4))
     if tagger:
-        values = [[name, *phrases] for name in SLOT_NAMES[:2] for phrases in _PHRASES]
-        model = with_tagger(model, Tagger(SLOT_NAMES, values, tagger, architecture[1]))
+        values = [[name, *phrases] for name in slot_names[:2] for phrases in _PHRASES]
+        model = with_tagger(model, Tagger(slot_names, values, tagger, architecture[1]))
     for weight in model.weights:
         if weight.name == "owners":
             weight.assign(rng.integers(classes, size=weight.shape))

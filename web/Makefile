@@ -20,7 +20,8 @@ endif
 SOURCES := src/glue.c $(addprefix $(ENGINE)/,$(shell cat $(ENGINE)/sources.txt))
 HEADERS := $(wildcard $(ENGINE)/*.h $(ENGINE)/*/*.h $(ROOT)/ondevice/ops/*.h)
 EXPORTS := malloc free $(addprefix ondevice_,open label_count label threshold is_multi_label \
-	max_bytes scores explain corrector_open corrector_state_new corrector_keep)
+	max_bytes scores explain slot_count slot_name slot_value parse \
+	corrector_open corrector_state_new corrector_keep)
 
 .PHONY: dist lint test benchmark
 .DELETE_ON_ERROR:

@@ -137,14 +137,14 @@ METHOD(void, free)(JNIEnv *env, jclass type, jlong handle) {
 
 /* ---- Classifiers */
 
-/* A string for each class. */
-METHOD(jbyteArray, labels)(JNIEnv *env, jclass type, jlong handle) {
+/* A string for each class, or for each slot's name. */
+METHOD(jbyteArray, names)(JNIEnv *env, jclass type, jlong handle, jboolean of_slots) {
   const ondevice_model *classifier = model_of(handle)->classifier;
   bytes result = {0};
-  for (int i = 0; i < ondevice_label_count(classifier); i++) {
+  for (int i = 0; i < (of_slots ? ondevice_slot_count : ondevice_label_count)(classifier); i++) {
     size_t size;
-    const char *label = ondevice_label(classifier, i, &size);
-    put_string(&result, label, size);
+    const char *name = (of_slots ? ondevice_slot_name : ondevice_label)(classifier, i, &size);
+    put_string(&result, name, size);
   }
   return to_java(env, result);
 }
@@ -167,6 +167,36 @@ METHOD(jbyteArray, scores)(JNIEnv *env, jclass type, jlong handle, jbyteArray gi
   bytes text = copy_of(env, given), result = {.failed = text.failed};
   const size_t classes = (size_t)ondevice_label_count(self->classifier);
   put(&result, ondevice_scores(self->state, text.data, text.size), classes * sizeof(float));
+  free(text.data);
+  return to_java(env, result);
+}
+
+/* The top class and its score. Then each slot's start, end, name and score, whether it has a value,
+ * and if so the value's string. */
+METHOD(jbyteArray, parse)(JNIEnv *env, jclass type, jlong handle, jbyteArray given) {
+  const model *self = model_of(handle);
+  bytes text = copy_of(env, given);
+  ondevice_prediction best;
+  ondevice_slot few[16], *slots = few;
+  const size_t room = sizeof few / sizeof *few;
+  const size_t count = ondevice_parse(self->state, text.data, text.size, &best, few, room);
+  if (count > room && (slots = calloc(count, sizeof *slots))) {
+    ondevice_parse(self->state, text.data, text.size, NULL, slots, count);
+  }
+  bytes result = {.failed = text.failed || !slots};
+  put_number(&result, (size_t)best.label);
+  put(&result, &best.score, sizeof(float));
+  for (size_t i = 0; slots && i < count; i++) {
+    size_t size;
+    const char *value = ondevice_slot_value(self->classifier, slots[i].value, &size);
+    put_number(&result, slots[i].start);
+    put_number(&result, slots[i].end);
+    put_number(&result, (size_t)slots[i].name);
+    put(&result, &slots[i].score, sizeof(float));
+    put_number(&result, value != NULL);
+    if (value) put_string(&result, value, size);
+  }
+  if (slots != few) free(slots);
   free(text.data);
   return to_java(env, result);
 }
@@ -213,13 +243,15 @@ static void put_word(void *context, const ondevice_word *word) {
 /* Each word's start, end, change and count, then each alternative's string and probability. The
  * word as typed is the empty string, since Java cannot decode half a surrogate pair. */
 METHOD(jbyteArray, correct)
-(JNIEnv *env, jclass type, jlong handle, jbyteArray given, jbyteArray kept, jfloat caution) {
+(JNIEnv *env, jclass type, jlong handle, jbyteArray given, jbyteArray kept, jfloat caution,
+ jboolean typing) {
   ondevice_corrector_state *state = model_of(handle)->corrector_state;
   correction made = {.text = copy_of(env, given)};
   const bytes keep = copy_of(env, kept);
   made.result.failed = made.text.failed || keep.failed ||
                        ondevice_corrector_keep(state, keep.data, keep.size) != ONDEVICE_OK;
-  const ondevice_correcting options = {.caution = caution, .each_word = put_word, .context = &made};
+  const ondevice_correcting options = {
+      .caution = caution, .each_word = put_word, .context = &made, .typing = typing};
   if (!made.result.failed) {
     ondevice_correct(state, made.text.data, made.text.size, &options, NULL, 0);
   }

@@ -99,11 +99,32 @@ def test_the_engine_explains_as_in_python(core, model):
 
 
 @pytest.mark.parametrize("core", CORES)
+@models("classifiers", lambda model: model["slots"])
+def test_the_engine_parses_as_in_python(core, model):
+    cases = [c for c in model["cases"] if c["text"] == c["nfc"] and len(c["nfc"]) < LONGEST]
+    calls = [b"p" + array(case["nfc"]) for case in cases]
+    assert len(calls) > 50
+    for case, found in zip(cases, on_engine(core, model, False, calls), strict=True):
+        stream = io.BytesIO(found)
+        assert take(stream, "<if")[0] == case["label"]
+        for slot in case["slots"]:
+            start, end, name, score, has_value = take(stream, "<3ifi")
+            value = stream.read(*take(stream, "<i")).decode() if has_value else None
+            assert (start, end) == byte_span(case, slot), slot
+            assert (model["slots"][name], value) == (slot["name"], slot["value"])
+            assert score == pytest.approx(slot["score"], abs=TOLERANCES["slot"])
+        assert stream.read() == b""
+
+
+@pytest.mark.parametrize("core", CORES)
 @models("correctors", lambda model: model["engine"])
 def test_the_engine_corrects_as_in_python(core, model):
     cases = [case for case in model["cases"] if len(case["nfc"]) < LONGEST]
     calls = [
-        b"c" + array(c["nfc"]) + array(nfc("\n".join(c["keep"]))) + struct.pack("<f", c["caution"])
+        b"c"
+        + array(c["nfc"])
+        + array(nfc("\n".join(c["keep"])))
+        + struct.pack("<f?", c["caution"], c["typing"])
         for c in cases
     ]
     assert len(calls) > 50

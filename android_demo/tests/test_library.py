@@ -135,6 +135,7 @@ def test_the_manuals_kotlin_compiles_and_null_does_not(aar, tmp_path):
         f"fun manual(context: android.content.Context, box: android.widget.EditText) {{\n{code}}}\n"
     )
     (tmp_path / "Null.kt").write_text("fun f(c: ondevice.android.Classifier) = c.classify(null)\n")
+    (tmp_path / "Value.kt").write_text("fun g(s: ondevice.android.Slot) = s.value.length\n")
     classpath = joined(
         aar / "classes.jar", ANDROID, TOOLS / "org.jetbrains.kotlin.kotlin-stdlib.jar"
     )
@@ -153,4 +154,5 @@ def test_the_manuals_kotlin_compiles_and_null_does_not(aar, tmp_path):
         capture_output=True,
         text=True,
     )
-    assert re.findall(r"(\w+\.kt):\S+ error", done.stderr) == ["Null.kt"], done.stderr
+    refused = re.findall(r"(\w+\.kt):\S+ error", done.stderr)
+    assert sorted(refused) == ["Null.kt", "Value.kt"], done.stderr

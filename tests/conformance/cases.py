@@ -6,10 +6,10 @@ from pathlib import Path
 
 from samples import GOLDEN_TEXTS, SENTENCES, random_texts
 
-from ondevice.models.architecture import TableShape
+from ondevice.models.architecture import TableShape, TaggerShape
 from ondevice.projection.config import ProjectionSettings
 
-TOLERANCES = {"score": 1e-4, "weight": 2e-3, "probability": 2e-3}
+TOLERANCES = {"score": 1e-4, "slot": 2e-3, "weight": 2e-3, "probability": 2e-3}
 
 LABELS = [
     "IŞIK 💡",
@@ -58,6 +58,8 @@ NETWORKS = {
         ["none-builtin.onnx"],
     ),
 }
+TAGGERS = {"multi": TaggerShape(33, 3, 5, 2), "proseqo": TaggerShape(40, 8, 9, 5)}
+SLOT_NAMES = [LABELS[4], LABELS[3], LABELS[0]]  # The last has no listed values.
 RELEASED = ["conv-int8-builtin.tflite", "conv-int8-builtin.onnx", "corrector-int8-builtin.onnx"]
 
 _TYPOS = "I siad teh WEATEHR iss nice, dosn't it? Istanbull fie naïvee cafe\u0301 THIGNS. "
@@ -80,12 +82,14 @@ ODD_TEXTS = [
     "\udc4d\ud83d",
     "오늘 날씨 Việt a quetsion at the café, plese",
     unicodedata.normalize("NFD", "오늘 날씨 Việt a quetsion at the café, plese"),
+    unicodedata.normalize("NFD", "Việt é 오늘 à " * 12),
     "<b>bold</b> &amp; </script> teh end",
     "e\u0301" * 3000 + " play some jazz",
     "\0" * 20_000 + " play some jazz",
     "a" + "😀" * 1100 + " play some jazz",
     "so long " * 9000,
     _TYPOS * 12,
+    " ".join(SENTENCES * 2),
     "a,b," * 40 + " teh end " + "x" * 1100 + " of teh lnie " + "!" * 70 + " thnaks",
     "internationalisations" * 3 + " " + "supercalifragilistic " * 60 + "freind",
 ]
@@ -97,7 +101,7 @@ TEXTS = [
 
 _BRACKETS = [("{ {a}", "}"), ("[[ a]", "]]"), ("<a }", ">")]
 
-# Each is a text, its keep list and its caution.
+# Each is a text, its keep list, its caution, and maybe whether it is still being typed.
 CORRECTIONS = [
     *((text[:25_000] if "\0" in text else text[:7000], [], 0.0) for text in TEXTS),
     *((case["text"], case.get("keep", []), 0.0) for case in _GOLDEN),
@@ -108,4 +112,9 @@ CORRECTIONS = [
     ("thankyou for comingto the par ty, some thing is wr ong", [], 0.0),
     *((f"{a} {_TYPOS * n} {b} teh end", [], 0.0) for a, b in _BRACKETS for n in (5, 14)),
     ("u r gr8 b4 " * 3 + "th " * 200, [], 0.0),  # The result is much longer than the text.
+    *(
+        (f"my freind lost his pasword{end}", [], 0.0, True)
+        for end in ("", "'", "’", "''", " ", "\n")
+    ),
+    (_TYPOS * 12 + "it dosn", [], 0.0, True),
 ]

@@ -1,8 +1,9 @@
 """Writes small models, and Python's answers to the cases: `record.py FOLDER [MORE_MODELS...]`.
 
 FOLDER/cases.json holds `tolerances`, `classifiers`, `correctors` and the files to be `refused`.
-A model whose `engine` is false runs only in a stock runtime. Labels are given as indices. Each
-`start` and `end` counts the code points of `nfc`, which is the case's text in Unicode NFC.
+A model whose `engine` is false runs only in a stock runtime. Labels are given as indices. A
+word's `start` and `end` count the code points of `nfc`, which is the case's `text` in Unicode NFC,
+and a slot's count those of `text`.
 """
 
 import dataclasses
@@ -25,9 +26,11 @@ import released_files  # noqa: E402
 
 import ondevice  # noqa: E402
 from ondevice.export import classifier_exporter  # noqa: E402
+from ondevice.models.tagger import LOWEST_SCORE, padded_cues, read_words, tagger_of  # noqa: E402
 from ondevice.text.nfc import nfc  # noqa: E402
 
 FOREIGN, DAMAGED, UNSUPPORTED = 1, 2, 3
+FEW_SLOTS = 16  # for which Java and Swift have room at first
 MOST_EXPLAINED = 1000  # characters, as the time grows with the square
 
 
@@ -37,15 +40,30 @@ def draft_scores(model, metadata):
         return ondevice.load(Path(work, "draft.onnx")).scores_batch(cases.TEXTS)
 
 
+def balance_tags(tagger, classes):
+    """Every tag and every name then wins some words, even far into a text."""
+    for cell in (tagger.bilstm.forward_cell, tagger.bilstm.backward_cell):
+        cell.bias.assign_sub(np.repeat([0, 5, 0, 0], tagger.shape.units))  # It soon forgets.
+    words = [read_words(text, tagger.settings) for text in cases.SENTENCES]
+    scores = np.full((len(words), classes), 1 / classes, np.float32)
+    logits = tagger.logits(np.array(cases.SENTENCES, object), padded_cues(words), scores).numpy()
+    real = np.concatenate([row[: len(x.spans)] for row, x in zip(logits, words, strict=True)])
+    scale = 3 / real.std(axis=0)
+    tagger.tags.kernel.assign(tagger.tags.kernel * scale)
+    tagger.tags.bias.assign((tagger.tags.bias - real.mean(axis=0)) * scale)
+
+
 def write_classifiers(folder):
     """Their weights are random, but every class wins some texts, and about half are sure."""
     rng = np.random.default_rng(0)
     for name, (shape, files) in cases.NETWORKS.items():
-        model = engine_builds._random_model(shape, rng)
+        model = engine_builds._random_model(shape, rng, cases.TAGGERS.get(name), cases.SLOT_NAMES)
         metadata = classifier_exporter._describe(model, cases.LABELS[: shape[-2]])
         scores = draft_scores(model, metadata)
         logits = np.log(scores / (1 - scores) if metadata["multi_label"] else scores)
         model.get_layer("logits").bias.assign_sub(logits.mean(axis=0))
+        if tagger := tagger_of(model):
+            balance_tags(tagger, shape[-2])
         tops = draft_scores(model, metadata).max(axis=1)
         metadata["threshold"] = round(float(np.median(tops)), 2)
         for file in files:
@@ -81,8 +99,13 @@ def write_refused(folder):
     yield {"file": f"0.3.0-{cases.RELEASED[0]}", "status": UNSUPPORTED}
 
 
-def is_close_call(model, scores):
-    """Rounding could then change the label, or whether it is sure."""
+def is_close_call(model, text):
+    """Rounding could then change the label, whether it is sure, or whether a slot is given."""
+    if any(
+        slot.score < LOWEST_SCORE + cases.TOLERANCES["slot"] / 5 for slot in model.parse(text).slots
+    ):
+        return True
+    scores = model.scores(text)
     deciding = np.sort(np.append(scores, model.threshold))[::-1]
     count = max(np.count_nonzero(scores >= model.threshold), 1)
     return np.abs(np.diff(deciding[: count + 2])).min() < cases.TOLERANCES["score"] / 5
@@ -108,18 +131,20 @@ def classified(model, text):
         "label": label,
         "sure": top.sure,
         "sure_labels": [model.labels.index(found.label) for found in model.predict_labels(text)],
+        "slots": [slot._asdict() for slot in model.parse(text).slots],
         "explanations": list(explanations(model, nfc(text), label)),
     }
 
 
-def corrected(model, text, keep, caution):
+def corrected(model, text, keep, caution, typing=False):
     return {
         "text": text,
         "nfc": nfc(text),
         "keep": keep,
         "caution": caution,
-        "corrected": model.correct(text, keep, caution),
-        "words": list(map(dataclasses.asdict, model.posterior(text, keep, caution))),
+        "typing": typing,
+        "corrected": model.correct(text, keep, caution, typing=typing),
+        "words": list(map(dataclasses.asdict, model.posterior(text, keep, caution, typing=typing))),
     }
 
 
@@ -130,7 +155,8 @@ def answers(path):
     if facts["kind"] == "corrector":
         return "correctors", record | {"cases": [corrected(model, *c) for c in cases.CORRECTIONS]}
     record |= {key: getattr(model, key) for key in ("labels", "threshold", "multi_label")}
-    texts = [text for text in cases.TEXTS if not is_close_call(model, model.scores(text))]
+    record["slots"] = model.slot_names
+    texts = [text for text in cases.TEXTS if not is_close_call(model, text)]
     assert len(texts) > 0.9 * len(cases.TEXTS), f"{path.name} has too many close calls"
     return "classifiers", record | {"cases": [classified(model, text) for text in texts]}
 
@@ -152,6 +178,10 @@ def main(folder, *more):
         if model["file"].split("-")[0] in cases.NETWORKS:
             assert model["engine"], f"the engine does not run {model['file']}"
             assert {case["sure"] for case in model["cases"]} == {True, False}, model["file"]
+    parsed = [case for model in record["classifiers"] for case in model["cases"] if case["slots"]]
+    assert {slot["value"] is None for case in parsed for slot in case["slots"]} == {True, False}
+    assert any(case["text"] != case["nfc"] and len(case["slots"]) > 3 for case in parsed)
+    assert any(len(case["slots"]) > FEW_SLOTS for case in parsed)
     (folder / "cases.json").write_text(json.dumps(record), "ascii")
 
 

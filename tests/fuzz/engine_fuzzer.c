@@ -29,12 +29,29 @@ static void correct(const uint8_t *data, size_t size) {
   if (ondevice_corrector_open(data, size, &model, NULL) != ONDEVICE_OK) return;
   if (!has_opened++) puts("corrector"), fflush(stdout);
   ondevice_corrector_state *state = ondevice_corrector_state_new(model);
+  const ondevice_correcting typing = {.typing = 1};
   char out[40];
   if (state) ondevice_corrector_keep(state, (const char *)data, size < 100 ? size : 100);
-  if (state) ondevice_correct(state, text, sizeof text - 1, NULL, out, sizeof out);
+  if (state) ondevice_correct(state, text, sizeof text - 1, &typing, out, sizeof out);
   if (state) ondevice_correct(state, (const char *)data, size < 300 ? size : 300, NULL, NULL, 0);
   ondevice_corrector_state_free(state);
   ondevice_corrector_close(model);
+}
+
+/* The slots lie in the text, in order, and have names and values that the model can give. */
+static void parse(const ondevice_model *model, ondevice_state *state, const char *text, size_t size) {
+  static int has_found[2];
+  ondevice_slot slots[3];
+  const size_t count = ondevice_parse(state, text, size, NULL, slots, 3);
+  assert(count == ondevice_parse(state, text, size, NULL, NULL, 0));
+  for (size_t i = 0, done = 0, length; i < count && i < 3; done = slots[i++].end) {
+    assert(done <= slots[i].start && slots[i].start < slots[i].end && slots[i].end <= size);
+    const char *name = ondevice_slot_name(model, slots[i].name, &length);
+    assert(name && name[length] == 0);
+    const char *value = ondevice_slot_value(model, slots[i].value, &length);
+    assert(value ? value[length] == 0 : slots[i].value == -1);
+    if (!has_found[!value]) puts(value ? "value" : "slot"), fflush(stdout), has_found[!value] = 1;
+  }
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -56,6 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     assert(label && label[label_size] == 0);
     ondevice_weight words[2];
     ondevice_explain(state, texts[i], length, best.label, words, 2);
+    parse(model, state, texts[i], length);
   }
   ondevice_state_free(state);
   ondevice_close(model);

@@ -111,7 +111,7 @@ def test_the_engine(tmp_path):
     for path in random_files(corpus, tiny=True):
         path.write_bytes(without_engine_checksum(path.read_bytes()))
     said = fuzz([fuzzer, f"-dict={HERE / 'engine.dict'}"], corpus, runs=20_000, longest=30_000)
-    assert set(said.split()) == {"ok", "foreign", "damaged", "unsupported"}
+    assert set(said.split()) == {"ok", "foreign", "damaged", "unsupported", "slot", "value"}
     (corpus := tmp_path / "correctors").mkdir()
     path = random_corrector(corpus / "corrector.onnx")
     path.write_bytes(without_engine_checksum(path.read_bytes()))

@@ -10,6 +10,7 @@ import {
   showAnswer,
   showBars,
   showCorrections,
+  showSlots,
   showWeights,
 } from "./views.js";
 
@@ -39,6 +40,7 @@ function listen(model: Classifier, corrector: Corrector | undefined, examples: s
   const [box, slider] = [byId<HTMLTextAreaElement>("text"), byId<HTMLInputElement>("typos")];
   let seed = 0;
   let chosen: string | undefined;
+  let typing = false; // An example is finished, and so is a text that is being given typos.
 
   function update(): void {
     const typed = box.value.normalize();
@@ -46,7 +48,8 @@ function listen(model: Classifier, corrector: Corrector | undefined, examples: s
     byId("rate").textContent = `${slider.value}%`;
     slider.setAttribute("aria-valuetext", `${slider.value}% of the words`);
     byId<HTMLButtonElement>("shuffle").disabled = !slider.valueAsNumber;
-    if (corrector) showCorrections(text, corrector.posterior(text));
+    if (corrector) showCorrections(text, corrector.posterior(text, { typing }));
+    if (model.slotNames.length) showSlots(text, model.parse(text).slots);
     if (!text.trim()) {
       showAnswer();
       showBars(model.labels.slice(0, BARS).map((label) => ({ label })));
@@ -62,17 +65,20 @@ function listen(model: Classifier, corrector: Corrector | undefined, examples: s
   }
 
   function type(text: string): void {
-    [box.value, chosen] = [text, undefined];
+    [box.value, chosen, typing] = [text, undefined, false];
     update();
   }
 
   box.oninput = () => {
-    chosen = undefined;
+    [chosen, typing] = [undefined, box.selectionEnd === box.value.length];
     update();
   };
-  slider.oninput = update;
+  slider.oninput = () => {
+    typing = false;
+    update();
+  };
   byId("shuffle").onclick = () => {
-    seed++;
+    [seed, typing] = [seed + 1, false];
     update();
   };
   byId("bars").onclick = ({ target }) => {
@@ -84,6 +90,7 @@ function listen(model: Classifier, corrector: Corrector | undefined, examples: s
     button.onclick = () => type(example);
     byId("examples").append(button);
   }
+  byId("slots").hidden = !model.slotNames.length;
   byId("spelling").hidden = !corrector;
   type(examples[0] ?? "");
   document.querySelector("main")!.hidden = false;

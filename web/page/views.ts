@@ -1,5 +1,5 @@
 /** Draws the answers. Text enters the page only as text nodes, never as markup. */
-import type { Classifier, Explanation, Prediction, WordPosterior } from "../src/index.js";
+import type { Classifier, Explanation, Prediction, Slot, WordPosterior } from "../src/index.js";
 
 export function byId<T extends HTMLElement>(id: string): T {
   return document.getElementById(id) as T;
@@ -65,6 +65,20 @@ export function showWeights(explanation?: Explanation): void {
     return word;
   });
   byId("weights").replaceChildren(...words);
+}
+
+export function showSlots(text: string, slots: Slot[]): void {
+  const pieces: (Node | string)[] = [];
+  let done = 0;
+  for (const { name, value, score, start, end } of slots) {
+    const meaning = element("small", "", value === null ? name : `${name} = ${value}`);
+    const mark = element("mark", "", element("bdi", "", text.slice(start, end)), meaning);
+    mark.title = percent(score);
+    pieces.push(text.slice(done, start), mark);
+    done = end;
+  }
+  const rest = text.trim() ? text.slice(done) : waiting("Slots are marked here.");
+  byId("parsed").replaceChildren(...pieces, rest);
 }
 
 export function showCorrections(text: string, words: WordPosterior[]): void {

@@ -1,6 +1,6 @@
 import { allocated, type Engine } from "./engine.js";
 import { OndeviceError } from "./errors.js";
-import { nfc, type Span, spansOf } from "./text.js";
+import { nfc, type Span, spansOf, typedSpansOf } from "./text.js";
 
 export interface Prediction {
   label: string;
@@ -21,16 +21,33 @@ export interface Explanation extends Prediction {
   words: WordWeight[];
 }
 
-const WEIGHT_BYTES = 12;
+/** Its `text`, `start` and `end` are of the very string that was parsed. */
+export interface Slot extends Span {
+  name: string;
+  /** The probability that its name, start and end are all right. */
+  score: number;
+  /** The listed value that it means, if any. */
+  value: string | null;
+}
+
+export interface Parse extends Prediction {
+  /** In the text's order. */
+  slots: Slot[];
+}
+
+const [WEIGHT_BYTES, PREDICTION_BYTES, SLOT_BYTES] = [12, 12, 20];
 
 /** Opened by `load`. It needs no closing. */
 export class Classifier {
   readonly labels: readonly string[];
+  /** None, unless the model was trained with `--slots`. */
+  readonly slotNames: readonly string[];
   /** The score from which an answer is sure. */
   readonly threshold: number;
   /** Whether a text may have several labels. */
   readonly multiLabel: boolean;
   readonly #engine: Engine;
+  readonly #model: number;
   readonly #state: number;
   /** Enough of a text for all that the model reads: two characters a byte, of two units each. */
   readonly #units: number;
@@ -39,14 +56,14 @@ export class Classifier {
   /** @internal */
   constructor(engine: Engine, model: number) {
     const { c } = engine;
-    const size = engine.output.reserve(4);
-    const labels = Array.from({ length: c.ondevice_label_count(model) }, (_, index) =>
-      engine.read(c.ondevice_label(model, index, size), engine.integer(size)),
-    );
-    this.labels = Object.freeze(labels);
+    const names = (namer: typeof c.ondevice_label, length: number) =>
+      Object.freeze(Array.from({ length }, (_, index) => engine.name(namer, model, index)));
+    this.labels = names(c.ondevice_label, c.ondevice_label_count(model));
+    this.slotNames = names(c.ondevice_slot_name, c.ondevice_slot_count(model));
     this.threshold = c.ondevice_threshold(model);
     this.multiLabel = c.ondevice_is_multi_label(model) !== 0;
     this.#engine = engine;
+    this.#model = model;
     this.#units = 4 * c.ondevice_max_bytes(model);
     this.#state = allocated(c.default_state(model));
   }
@@ -55,6 +72,35 @@ export class Classifier {
   predict(text: string): Prediction {
     const scores = this.#run(text);
     return this.#prediction(scores, best(scores));
+  }
+
+  /** The top class, with the slots in the text. A model without slots finds none. */
+  parse(text: string): Parse {
+    const engine = this.#engine;
+    const { c, input, output } = engine;
+    const composed = nfc(text, this.#units);
+    const size = engine.write(composed);
+    let [count, room] = [0, -1];
+    while (count > room) {
+      const at = output.reserve(PREDICTION_BYTES + count * SLOT_BYTES);
+      room = Math.floor((output.room - PREDICTION_BYTES) / SLOT_BYTES);
+      count = c.ondevice_parse(this.#state, input.pointer, size, at, at + PREDICTION_BYTES, room);
+    }
+    const end = output.pointer + PREDICTION_BYTES + count * SLOT_BYTES;
+    const found = c.memory.buffer.slice(output.pointer, end);
+    const [integers, floats] = [new Int32Array(found), new Float32Array(found)];
+    const span = typedSpansOf(text, composed);
+    const slots = Array.from({ length: count }, (_, i) => {
+      const at = (PREDICTION_BYTES + i * SLOT_BYTES) / 4;
+      const value = integers[at + 3];
+      return {
+        name: this.slotNames[integers[at + 2]],
+        ...span(integers[at], integers[at + 1]),
+        score: floats[at + 4],
+        value: value < 0 ? null : engine.name(c.ondevice_slot_value, this.#model, value),
+      };
+    });
+    return { label: this.labels[integers[0]], score: floats[1], sure: integers[2] !== 0, slots };
   }
 
   /** Every label's probability, in the order of `labels`. */

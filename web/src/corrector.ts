@@ -20,6 +20,8 @@ export interface CorrectOptions {
   keep?: readonly string[] | ReadonlySet<string>;
   /** From 0 to 1. A word is replaced only if the replacement is likelier than this. */
   caution?: number;
+  /** The text is still being typed, so a word at its very end is left alone. */
+  typing?: boolean;
 }
 
 /** Opened by `loadCorrector`. It needs no closing. */
@@ -37,11 +39,18 @@ export class Corrector {
   /** The text with its misspelled words replaced, in Unicode NFC and otherwise unchanged. */
   correct(text: string, options: CorrectOptions = {}): string {
     const { c, input, output } = this.#engine;
-    const caution = this.#apply(options);
+    const settings = this.#apply(options);
     const size = this.#engine.write(nfc(text));
     for (let needed = 2 * size; ;) {
       output.reserve(needed);
-      needed = c.correct(this.#state, input.pointer, size, caution, output.pointer, output.room);
+      needed = c.correct(
+        this.#state,
+        input.pointer,
+        size,
+        ...settings,
+        output.pointer,
+        output.room,
+      );
       if (needed <= output.room) return this.#engine.read(output.pointer, needed);
     }
   }
@@ -49,7 +58,7 @@ export class Corrector {
   /** What each word may stand for. `start` and `end` refer to `text.normalize()`. */
   posterior(text: string, options: CorrectOptions = {}): WordPosterior[] {
     const engine = this.#engine;
-    const caution = this.#apply(options);
+    const settings = this.#apply(options);
     text = nfc(text);
     const [size, span] = [engine.write(text), spansOf(text)];
     const words: WordPosterior[] = [];
@@ -61,23 +70,32 @@ export class Corrector {
         words[words.length - 1].alternatives.push({ text: engine.read(at, bytes), probability });
       },
     };
-    engine.c.posterior(this.#state, engine.input.pointer, size, caution);
+    engine.c.posterior(this.#state, engine.input.pointer, size, ...settings);
     engine.listener = undefined;
     return words;
   }
 
-  /** Gives the engine the keep list, if it has changed, and returns the caution. */
-  #apply(options: unknown): number {
+  /** Gives the engine the keep list, if it has changed, and returns the other options. */
+  #apply(options: unknown): [caution: number, typing: boolean] {
+    const remedy = "Give { keep, caution, typing }.";
     if (kindOf(options) !== "an object") {
-      throw new OndeviceError(`The options are ${kindOf(options)}. Give { keep, caution }.`);
+      throw new OndeviceError(`The options are ${kindOf(options)}. ${remedy}`);
     }
-    const { keep = [], caution = 0, ...unknown } = options as Record<string, unknown>;
+    const {
+      keep = [],
+      caution = 0,
+      typing = false,
+      ...unknown
+    } = options as Record<string, unknown>;
     for (const name in unknown) {
-      throw new OndeviceError(`There is no option "${name}". Give { keep, caution }.`);
+      throw new OndeviceError(`There is no option "${name}". ${remedy}`);
     }
     if (!(typeof caution === "number" && caution >= 0 && caution <= 1)) {
       const given = typeof caution === "number" ? caution : kindOf(caution);
       throw new OndeviceError(`caution is ${given}. Give a probability from 0 to 1, such as 0.9.`);
+    }
+    if (typeof typing !== "boolean") {
+      throw new OndeviceError(`typing is ${kindOf(typing)}. Give true or false.`);
     }
     const lines = linesOf(keep);
     if (lines !== this.#kept) {
@@ -88,7 +106,7 @@ export class Corrector {
       }
       this.#kept = lines;
     }
-    return caution;
+    return [caution, typing];
   }
 }
 

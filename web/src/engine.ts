@@ -2,13 +2,14 @@
  * The engine, as WebAssembly. Its memory can grow but never shrink, so each model has an instance
  * of its own, and the garbage collector frees the two together.
  */
-import base64 from "engine.wasm";
+import base64 from "engine.wasm.gz";
 
 import { OndeviceError } from "./errors.js";
 import { decode, encode, fromBase64, MOST_BYTES_A_UNIT } from "./text.js";
 
 type Pointer = number;
 type Opener = (file: Pointer, size: number, model: Pointer, message: Pointer) => number;
+type Namer = (model: Pointer, index: number, size: Pointer) => Pointer;
 
 /** From ondevice.h and glue.c. */
 interface Exports {
@@ -18,7 +19,7 @@ interface Exports {
   free(pointer: Pointer): void;
   ondevice_open: Opener;
   ondevice_label_count(model: Pointer): number;
-  ondevice_label(model: Pointer, index: number, size: Pointer): Pointer;
+  ondevice_label: Namer;
   ondevice_threshold(model: Pointer): number;
   ondevice_is_multi_label(model: Pointer): number;
   ondevice_max_bytes(model: Pointer): number;
@@ -32,6 +33,17 @@ interface Exports {
     words: Pointer,
     room: number,
   ): number;
+  ondevice_slot_count(model: Pointer): number;
+  ondevice_slot_name: Namer;
+  ondevice_slot_value: Namer;
+  ondevice_parse(
+    state: Pointer,
+    text: Pointer,
+    size: number,
+    prediction: Pointer,
+    slots: Pointer,
+    room: number,
+  ): number;
   ondevice_corrector_open: Opener;
   ondevice_corrector_state_new(model: Pointer): Pointer;
   ondevice_corrector_keep(state: Pointer, lines: Pointer, size: number): number;
@@ -40,10 +52,11 @@ interface Exports {
     text: Pointer,
     size: number,
     caution: number,
+    typing: boolean,
     out: Pointer,
     room: number,
   ): number;
-  posterior(state: Pointer, text: Pointer, size: number, caution: number): void;
+  posterior(state: Pointer, text: Pointer, size: number, caution: number, typing: boolean): void;
 }
 
 export interface Listener {
@@ -60,9 +73,22 @@ const OTHER_KIND = {
 
 let compiled: Promise<WebAssembly.Module> | undefined;
 
+/** A `Response` would gather the pieces too, but takes Node longer to load than all the rest. */
+async function unpacked(): Promise<Uint8Array<ArrayBuffer>> {
+  const packed = fromBase64(base64);
+  const bytes = new Uint8Array(new DataView(packed.buffer).getUint32(packed.length - 4, true));
+  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
+  for (let at = 0, reader = stream.getReader(); at < bytes.length;) {
+    const piece = (await reader.read()).value!;
+    bytes.set(piece, at);
+    at += piece.length;
+  }
+  return bytes;
+}
+
 async function compile(): Promise<WebAssembly.Module> {
   try {
-    return await WebAssembly.compile(fromBase64(base64));
+    return await WebAssembly.compile(await unpacked());
   } catch (cause) {
     throw new OndeviceError(
       "The engine cannot start. It needs WebAssembly with SIMD, and a Content-Security-Policy " +
@@ -139,6 +165,12 @@ export class Engine {
 
   read(text: Pointer, size: number): string {
     return decode(this.bytes, text, size);
+  }
+
+  /** A model's label, slot name or value. It overwrites `output`. */
+  name(namer: Namer, model: Pointer, index: number): string {
+    const size = this.output.reserve(4);
+    return this.read(namer(model, index, size), this.integer(size));
   }
 
   /** Returns the model. `name` says where the file is from, if that is known. */

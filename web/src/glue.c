@@ -23,15 +23,19 @@ ondevice_state *EXPORT(default_state)(const ondevice_model *model) {
 }
 
 size_t EXPORT(correct)(ondevice_corrector_state *state, const char *text, size_t size,
-                       float caution, char *out, size_t room) {
-  return ondevice_correct(state, text, size, &(ondevice_correcting){.caution = caution}, out, room);
+                       float caution, int typing, char *out, size_t room) {
+  const ondevice_correcting options = {.caution = caution, .typing = typing};
+  return ondevice_correct(state, text, size, &options, out, room);
 }
 
 void EXPORT(posterior)(ondevice_corrector_state *state, const char *text, size_t size,
-                       float caution) {
-  const ondevice_correcting options = {.caution = caution, .each_word = each_word};
+                       float caution, int typing) {
+  const ondevice_correcting options = {
+      .caution = caution, .each_word = each_word, .typing = typing};
   ondevice_correct(state, text, size, &options, NULL, 0);
 }
 
-/* classifier.ts reads this one as three numbers in a row. */
+/* classifier.ts reads these as numbers in a row. */
+typedef char prediction_is_three_numbers[sizeof(ondevice_prediction) == 12 ? 1 : -1];
+typedef char slot_is_five_numbers[sizeof(ondevice_slot) == 20 ? 1 : -1];
 typedef char weight_is_three_numbers[sizeof(ondevice_weight) == 12 ? 1 : -1];

@@ -3,7 +3,7 @@ import { Corrector } from "./corrector.js";
 import { Engine } from "./engine.js";
 import { read, type Source } from "./source.js";
 
-export type { Classifier, Explanation, Prediction, WordWeight } from "./classifier.js";
+export type { Classifier, Explanation, Parse, Prediction, Slot, WordWeight } from "./classifier.js";
 export type { Alternative, CorrectOptions, Corrector, WordPosterior } from "./corrector.js";
 export { OndeviceError } from "./errors.js";
 export type { Source } from "./source.js";

@@ -8,6 +8,7 @@ export const MOST_BYTES_A_UNIT = 3;
 
 /** Ends before a character that joins no other, unless a run of accents is too long for that. */
 const PIECE = /.{1,1024}[\p{M}\u1160-\u11ff]{0,1024}/gsu;
+const CLUSTER = /.[\p{M}\u1160-\u11ff]{0,2047}/gsu;
 
 /** Of the first `units`. Long text is composed in pieces, as a run of accents takes quadratic time. */
 export function nfc(text: unknown, units?: number): string {
@@ -83,5 +84,30 @@ export function spansOf(text: string): (startByte: number, endByte: number) => S
   return (startByte, endByte) => {
     const [start, end] = [advance(startByte), advance(endByte)];
     return { text: text.slice(start, end), start, end };
+  };
+}
+
+/** As `spansOf(composed)`, but its spans are of the text as it was before `nfc`. */
+export function typedSpansOf(typed: string, composed: string): ReturnType<typeof spansOf> {
+  const span = spansOf(composed);
+  if (typed.startsWith(composed)) return span;
+  const clusters = typed.matchAll(CLUSTER);
+  let [typedAt, composedAt, cluster, normal] = [0, 0, "", ""];
+  const place = (index: number) => {
+    while (index > composedAt + normal.length && typedAt < typed.length) {
+      typedAt += cluster.length;
+      composedAt += normal.length;
+      cluster = clusters.next().value?.[0] ?? "";
+      normal = compose(cluster);
+    }
+    const [before, after] = [normal.slice(0, index - composedAt), normal.slice(index - composedAt)];
+    if (cluster.startsWith(before)) return typedAt + before.length;
+    // A place within what composing has changed stands for the cluster's end.
+    return typedAt + cluster.length - (cluster.endsWith(after) ? after.length : 0);
+  };
+  return (startByte, endByte) => {
+    const found = span(startByte, endByte);
+    const [start, end] = [place(found.start), place(found.end)];
+    return { text: typed.slice(start, end), start, end };
   };
 }

@@ -36,6 +36,14 @@ function classify(model, wanted, tolerances) {
   const sure = model.predictLabels(text).map(({ label }) => model.labels.indexOf(label));
   same("the list of sure labels", sure, wanted.sure_labels);
 
+  const { slots, ...parsed } = model.parse(text);
+  same("the parse", parsed, top);
+  sameSpans(slots, wanted.slots, text);
+  wanted.slots.forEach(({ name, value, score }, i) => {
+    same("a slot", [slots[i].name, slots[i].value], [name, value]);
+    near("a slot's score", slots[i].score, score, tolerances.slot);
+  });
+
   for (const { label, words } of wanted.explanations) {
     const found = model.explain(text, label === wanted.label ? undefined : model.labels[label]);
     const explained = [wanted.nfc, model.labels[label], scores[label]];
@@ -46,7 +54,7 @@ function classify(model, wanted, tolerances) {
 }
 
 function correct(model, wanted, tolerances) {
-  const options = { keep: wanted.keep, caution: wanted.caution };
+  const options = { keep: wanted.keep, caution: wanted.caution, typing: wanted.typing };
   same("the correction", model.correct(wanted.text, options), wanted.corrected);
   const found = model.posterior(wanted.text, options);
   sameSpans(found, wanted.words, wanted.nfc);
@@ -80,8 +88,8 @@ export async function conform({ load, loadCorrector }, cases, locate) {
         continue;
       }
       const model = await open(locate(record.file));
-      const facts = [record.labels, record.threshold, record.multi_label];
-      same(record.file, [model.labels, model.threshold, model.multiLabel], facts);
+      const facts = [record.labels, record.threshold, record.multi_label, record.slots];
+      same(record.file, [model.labels, model.threshold, model.multiLabel, model.slotNames], facts);
       for (const wanted of record.cases) {
         try {
           check(model, wanted, cases.tolerances);

@@ -36,11 +36,15 @@ test("the package gives Python's answers", async () => {
 
 test("a wrong answer of any kind would be noticed", async () => {
   const classifier = cases.classifiers.find(({ engine }) => engine);
+  const tagger = cases.classifiers.find(({ engine, slots }) => engine && slots.length);
   const spelling = cases.correctors.find(({ engine }) => engine);
   for (const [kind, record, spoil] of [
     ["classifiers", classifier, (wanted) => (wanted.scores[1] += 0.001)],
     ["classifiers", classifier, (wanted) => (wanted.sure = !wanted.sure)],
     ["classifiers", classifier, (wanted) => (wanted.explanations[1].words[1].weight += 0.01)],
+    ["classifiers", tagger, (wanted) => wanted.slots[0].end--],
+    ["classifiers", tagger, (wanted) => (wanted.slots[0].value = "another")],
+    ["classifiers", tagger, (wanted) => (wanted.slots[0].score += 0.01)],
     ["correctors", spelling, (wanted) => wanted.words[1].end++],
     ["correctors", spelling, (wanted) => (wanted.words[1].alternatives[0].probability -= 0.01)],
   ]) {
@@ -131,6 +135,8 @@ test("a file that cannot be used is named, with the cause and the remedy", async
 test("a wrong argument is refused", () => {
   assert.throws(() => model.predict(["a", "b"]), saying("The text is an array. Give a string."));
   assert.throws(() => model.explain(null), saying(/The text is null/));
+  assert.throws(() => model.parse(7), saying(/The text is a number/));
+  assert.throws(() => corrector.correct("a", { typing: "no" }), saying(/typing is a string/));
   assert.throws(() => model.rank("a", 0), saying(/k is 0/));
   assert.throws(() => model.explain("a", "toString"), saying(/no label "toString"\. Use one of/));
   assert.throws(() => corrector.correct(), saying(/The text is undefined/));

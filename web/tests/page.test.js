@@ -72,6 +72,30 @@ test("it shows the scores, weights and corrections at each key", async (context)
   assert.equal(shown.length, words.length);
   words.forEach(({ weight }, i) => assert.ok(Math.abs(shown[i] - weight) <= 0.05));
   assert.deepEqual(await texts("del, ins"), ["becuase", "because"]);
+  await page.keyboard.insertText(" in the weatehr");
+  assert.deepEqual(await texts("ins"), ["because"]); // The last word may be half typed.
+  await page.keyboard.press("Space");
+  assert.deepEqual(await texts("ins"), ["because", "weather"]);
+  assert.ok(await page.isHidden("#slots"));
+});
+
+test("slots are marked in the text, and their names and values stay text", async (context) => {
+  const record = cases.classifiers.find(({ engine, slots }) => engine && slots.length);
+  const tagger = await load(locate(record.file));
+  const { page, texts } = await open(context, { MODEL: locate(record.file), CORRECTOR: "none" });
+  const shown = [];
+  for (const text of [MARKUP, ...record.cases.slice(0, 3).map(({ nfc }) => nfc)]) {
+    await page.fill("#text", text);
+    const { slots } = tagger.parse(text);
+    assert.deepEqual(
+      await texts("mark > *"),
+      slots.flatMap((s) => [s.text, s.value === null ? s.name : `${s.name} = ${s.value}`]),
+    );
+    assert.equal(await page.locator("img").count(), 0);
+    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 320);
+    shown.push(...(await texts("mark small")));
+  }
+  assert.ok(["<img", " = "].every((part) => shown.some((meaning) => meaning.includes(part))));
 });
 
 test("the keyboard alone adds typos and explains another label", async (context) => {

@@ -1,6 +1,7 @@
 // Lays out the npm package and bundles the page's script, around the compiled engine: bundle.js BUILD
 import fs from "node:fs";
 import path from "node:path";
+import { gzipSync } from "node:zlib";
 
 import esbuild from "esbuild";
 
@@ -8,13 +9,16 @@ const build = path.resolve(process.argv[2]);
 const out = path.join(build, "package");
 fs.rmSync(out, { recursive: true, force: true });
 
+const packed = path.join(build, "engine.wasm.gz");
+fs.writeFileSync(packed, gzipSync(fs.readFileSync(path.join(build, "engine.wasm")), { level: 9 }));
+
 /** @type {esbuild.BuildOptions} */
 const options = {
   bundle: true,
   format: "esm",
   target: "es2022",
-  alias: { "engine.wasm": path.join(build, "engine.wasm") },
-  loader: { ".wasm": "base64" },
+  alias: { "engine.wasm.gz": packed },
+  loader: { ".gz": "base64" },
 };
 await esbuild.build({ ...options, entryPoints: ["src/index.ts"], outdir: out });
 await esbuild.build({ ...options, entryPoints: ["page/main.ts"], outdir: build, minify: true });

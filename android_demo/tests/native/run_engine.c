@@ -13,8 +13,9 @@ jlong METHOD(open)(JNIEnv *, jclass, jobject, jboolean);
 void METHOD(free)(JNIEnv *, jclass, jlong);
 jdouble METHOD(threshold)(JNIEnv *, jclass, jlong);
 jbyteArray METHOD(scores)(JNIEnv *, jclass, jlong, jbyteArray);
+jbyteArray METHOD(parse)(JNIEnv *, jclass, jlong, jbyteArray);
 jbyteArray METHOD(explain)(JNIEnv *, jclass, jlong, jbyteArray, jint);
-jbyteArray METHOD(correct)(JNIEnv *, jclass, jlong, jbyteArray, jbyteArray, jfloat);
+jbyteArray METHOD(correct)(JNIEnv *, jclass, jlong, jbyteArray, jbyteArray, jfloat, jboolean);
 
 /* Android's code reads its stack guard from the first words of thread-local storage. */
 _Thread_local volatile char android_slots[128];
@@ -73,13 +74,15 @@ int main(void) {
       write_array(result);
     } else if (call == 's') {
       write_array(METHOD(scores)(&env, NULL, handle, first));
+    } else if (call == 'p') {
+      write_array(METHOD(parse)(&env, NULL, handle, first));
     } else if (call == 'e') {
       write_array(METHOD(explain)(&env, NULL, handle, first, getchar()));
     } else {
       jbyteArray keep = read_array();
       jfloat caution;
       CHECK(call == 'c' && fread(&caution, sizeof caution, 1, stdin));
-      write_array(METHOD(correct)(&env, NULL, handle, first, keep, caution));
+      write_array(METHOD(correct)(&env, NULL, handle, first, keep, caution, getchar()));
     }
   }
   METHOD(free)(&env, NULL, handle);

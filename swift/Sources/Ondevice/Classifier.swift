@@ -24,9 +24,28 @@ public struct Explanation: Hashable, Sendable {
   public let words: [WordWeight]
 }
 
+public struct Slot: Hashable, Sendable {
+  public let name: String
+  public let text: String
+  /// Its place in the very string that was parsed.
+  public let range: Range<String.Index>
+  /// The probability that its name and range are both right.
+  public let score: Float
+  /// The listed value that it means, if any.
+  public let value: String?
+}
+
+public struct Parse: Hashable, Sendable {
+  public let prediction: Prediction
+  /// In the text's order.
+  public let slots: [Slot]
+}
+
 /// A `.tflite` or `.onnx` file from `ondevice train`. Threads may share one, and take turns.
 public final class Classifier: @unchecked Sendable {
   public let labels: [String]
+  /// None, unless the model was trained with `--slots`.
+  public let slotNames: [String]
   /// The score from which an answer is sure.
   public let threshold: Double
   /// Whether a text may have several labels.
@@ -50,11 +69,8 @@ public final class Classifier: @unchecked Sendable {
     self.state = state
     threshold = ondevice_threshold(model)
     isMultiLabel = ondevice_is_multi_label(model) != 0
-    labels = (0..<ondevice_label_count(model)).map { index in
-      var size = 0
-      let bytes = ondevice_label(model, index, &size)
-      return String(bytes: bytes, size: size)
-    }
+    labels = (0..<ondevice_label_count(model)).compactMap { name(ondevice_label, model, $0) }
+    slotNames = (0..<ondevice_slot_count(model)).compactMap { name(ondevice_slot_name, model, $0) }
   }
 
   deinit {
@@ -66,6 +82,28 @@ public final class Classifier: @unchecked Sendable {
   public func predict(_ text: String) -> Prediction {
     let best = run(read(text)) { ondevice_predict(state, $0, $1) }
     return prediction(Int(best.label), best.score)
+  }
+
+  /// The top class, with the slots in the text. A model without slots finds none.
+  public func parse(_ text: String) -> Parse {
+    let composed = read(text)
+    var best = ondevice_prediction()
+    var found = [ondevice_slot](repeating: ondevice_slot(), count: 16)
+    run(composed) { bytes, size in
+      while true {
+        let count = ondevice_parse(state, bytes, size, &best, &found, found.count)
+        if count <= found.count { return found.removeLast(found.count - count) }
+        found = [ondevice_slot](repeating: ondevice_slot(), count: count)
+      }
+    }
+    var places = TypedPlaces(text)
+    let slots = found.map { slot in
+      let range = places.index(slot.start)..<places.index(slot.end)
+      return Slot(
+        name: slotNames[Int(slot.name)], text: String(text.unicodeScalars[range]), range: range,
+        score: slot.score, value: name(ondevice_slot_value, model, slot.value))
+    }
+    return Parse(prediction: prediction(Int(best.label), best.score), slots: slots)
   }
 
   /// Every label's probability, in the order of `labels`.
@@ -134,4 +172,14 @@ public final class Classifier: @unchecked Sendable {
   private func prediction(_ index: Int, _ score: Float) -> Prediction {
     Prediction(label: labels[index], score: score, sure: Double(score) >= threshold)
   }
+}
+
+/// A model's label, slot name or value, or nil if it has no such.
+private func name(
+  _ lookUp: (OpaquePointer?, Int32, UnsafeMutablePointer<Int>?) -> UnsafePointer<CChar>?,
+  _ model: OpaquePointer, _ index: Int32
+) -> String? {
+  var size = 0
+  guard let bytes = lookUp(model, index, &size) else { return nil }
+  return String(bytes: bytes, size: size)
 }

@@ -39,6 +39,37 @@ struct ComposedText {
   }
 }
 
+/// Leads from the engine's offsets, which must come in order, back to the text as it was typed.
+struct TypedPlaces {
+  private let typed: String
+  // A character with its marks: where it was typed, and its composed bytes with their offset.
+  private var cluster: Range<String.Index>
+  private var normal: [UInt8] = []
+  private var offset = 0
+
+  init(_ text: String) {
+    typed = text
+    cluster = text.startIndex..<text.startIndex
+  }
+
+  mutating func index(_ wanted: Int) -> String.Index {
+    let scalars = typed.unicodeScalars
+    while wanted > offset + normal.count && cluster.upperBound < scalars.endIndex {
+      let marks = scalars[cluster.upperBound...].dropFirst().prefix(2047).prefix { $0.joins }
+      offset += normal.count
+      cluster = cluster.upperBound..<marks.endIndex
+      normal = Array(ComposedText(String(scalars[cluster])).string.utf8)
+    }
+    let bytes = typed.utf8[cluster]
+    let before = normal.prefix(wanted - offset)
+    let after = normal.dropFirst(wanted - offset)
+    if bytes.starts(with: before) { return bytes.index(bytes.startIndex, offsetBy: before.count) }
+    // A place within what composing has changed stands for the cluster's end.
+    let unchanged = bytes.suffix(after.count)
+    return unchanged.elementsEqual(after) ? unchanged.startIndex : bytes.endIndex
+  }
+}
+
 extension Unicode.Scalar {
   /// Only marks, and Hangul's vowels and final consonants, compose with what comes before them.
   fileprivate var joins: Bool {

@@ -27,7 +27,8 @@ public struct Posterior: Hashable, Sendable {
 /// turns.
 ///
 /// `keep` names words to leave as they are typed, in any case and with or without "'s". With a
-/// `caution` from 0 to 1, a word is replaced only if the replacement is likelier than that.
+/// `caution` from 0 to 1, a word is replaced only if the replacement is likelier than that. With
+/// `typing`, the text is still being typed, so a word at its very end is left alone.
 public final class Corrector: @unchecked Sendable {
   private let model: OpaquePointer
   private let state: OpaquePointer
@@ -54,8 +55,10 @@ public final class Corrector: @unchecked Sendable {
   }
 
   /// The text with its misspelled words replaced, in Unicode NFC and otherwise unchanged.
-  public func correct(_ text: String, keep: [String] = [], caution: Float = 0) throws -> String {
-    try run(ComposedText(text), keep, caution) { bytes, size, options in
+  public func correct(
+    _ text: String, keep: [String] = [], caution: Float = 0, typing: Bool = false
+  ) throws -> String {
+    try run(ComposedText(text), keep, caution, typing) { bytes, size, options in
       var out = [CChar](repeating: 0, count: size + size / 4)
       while true {
         let needed = ondevice_correct(state, bytes, size, &options, &out, out.count)
@@ -66,10 +69,11 @@ public final class Corrector: @unchecked Sendable {
   }
 
   /// What each word may stand for.
-  public func posterior(_ text: String, keep: [String] = [], caution: Float = 0) throws -> Posterior
-  {
+  public func posterior(
+    _ text: String, keep: [String] = [], caution: Float = 0, typing: Bool = false
+  ) throws -> Posterior {
     let collector = Collector(ComposedText(text))
-    return try run(collector.text, keep, caution) { bytes, size, options in
+    return try run(collector.text, keep, caution, typing) { bytes, size, options in
       options.context = Unmanaged.passUnretained(collector).toOpaque()
       options.each_word = { context, word in
         Unmanaged<Collector>.fromOpaque(context!).takeUnretainedValue().add(word!.pointee)
@@ -80,7 +84,7 @@ public final class Corrector: @unchecked Sendable {
   }
 
   private func run<Result>(
-    _ text: ComposedText, _ keep: [String], _ caution: Float,
+    _ text: ComposedText, _ keep: [String], _ caution: Float, _ typing: Bool,
     _ body: (UnsafePointer<CChar>, Int, inout ondevice_correcting) -> Result
   ) throws -> Result {
     guard (0...1).contains(caution) else {
@@ -99,6 +103,7 @@ public final class Corrector: @unchecked Sendable {
     }
     var options = ondevice_correcting()
     options.caution = caution
+    options.typing = typing ? 1 : 0
     return text.withBytes { body($0, $1, &options) }
   }
 }

@@ -2,7 +2,7 @@ import Foundation
 
 /// What tests/conformance/record.py writes. `make test-swift` names its folder.
 struct Cases: Decodable {
-  struct Tolerances: Decodable { let score, weight, probability: Float }
+  struct Tolerances: Decodable { let score, slot, weight, probability: Float }
 
   struct Refusal: Decodable {
     let file: String
@@ -12,7 +12,7 @@ struct Cases: Decodable {
   struct Model<Case: Decodable>: Decodable {
     let file: String
     let engine: Bool
-    let labels: [String]?
+    let labels, slots: [String]?
     let threshold: Double?
     let multiLabel: Bool?
     let cases: [Case]
@@ -25,7 +25,8 @@ struct Cases: Decodable {
     }
     let text: String
     let start, end: Int
-    let weight: Float?
+    let name, value: String?
+    let weight, score: Float?
     let change: Bool?
     let alternatives: [Alternative]?
   }
@@ -40,6 +41,7 @@ struct Cases: Decodable {
     let label: Int
     let sure: Bool
     let sureLabels: [Int]
+    let slots: [Word]
     let explanations: [Explanation]
   }
 
@@ -47,6 +49,7 @@ struct Cases: Decodable {
     let text, nfc, corrected: String
     let keep: [String]
     let caution: Float
+    let typing: Bool
     let words: [Word]
   }
 

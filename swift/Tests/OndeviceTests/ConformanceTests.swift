@@ -11,6 +11,7 @@ final class ConformanceTests: XCTestCase {
     for record in all.classifiers where record.engine {
       let model = try Classifier(contentsOf: Cases.url(record.file))
       XCTAssertEqual(model.labels.map(bytes), record.labels?.map(bytes))
+      XCTAssertEqual(model.slotNames.map(bytes), record.slots?.map(bytes))
       XCTAssertEqual(model.threshold, record.threshold)
       XCTAssertEqual(model.isMultiLabel, record.multiLabel)
       for wanted in record.cases where !wanted.text.unicodeScalars.contains(Cases.surrogate) {
@@ -71,6 +72,15 @@ final class ConformanceTests: XCTestCase {
     let sure = model.predictLabels(wanted.text).map { bytes($0.label) }
     XCTAssertEqual(sure, wanted.sureLabels.map { bytes(model.labels[$0]) }, place)
 
+    let parse = model.parse(wanted.text)
+    XCTAssertEqual(parse.prediction, top, place)
+    check(parse.slots.map { ($0.text, $0.range) }, in: wanted.text, wanted.slots, place)
+    for (slot, other) in zip(parse.slots, wanted.slots) {
+      XCTAssertEqual(bytes(slot.name), other.name.map(bytes), place)
+      XCTAssertEqual(slot.value.map(bytes), other.value.map(bytes), place)
+      XCTAssertEqual(slot.score, try XCTUnwrap(other.score), accuracy: within.slot, place)
+    }
+
     for explanation in wanted.explanations {
       let found =
         explanation.label == wanted.label
@@ -88,9 +98,10 @@ final class ConformanceTests: XCTestCase {
   private func check(
     _ model: Corrector, _ wanted: Cases.Corrected, _ within: Cases.Tolerances, _ place: String
   ) throws {
-    let corrected = try model.correct(wanted.text, keep: wanted.keep, caution: wanted.caution)
+    let (keep, caution, typing) = (wanted.keep, wanted.caution, wanted.typing)
+    let corrected = try model.correct(wanted.text, keep: keep, caution: caution, typing: typing)
     XCTAssertEqual(bytes(corrected), bytes(wanted.corrected), place)
-    let found = try model.posterior(wanted.text, keep: wanted.keep, caution: wanted.caution)
+    let found = try model.posterior(wanted.text, keep: keep, caution: caution, typing: typing)
     XCTAssertEqual(bytes(found.text), bytes(wanted.nfc), place)
     check(found.words.map { ($0.text, $0.range) }, in: found.text, wanted.words, place)
     for (word, other) in zip(found.words, wanted.words) {

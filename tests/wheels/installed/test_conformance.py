@@ -17,15 +17,21 @@ def check_scores(opened, model, tolerances):
     for case, best in zip(cases, opened.predict_batch(c["text"] for c in cases), strict=True):
         scores = opened.scores(case["text"]).tolist()
         assert scores == pytest.approx(case["scores"], abs=tolerances["score"]), case["text"][:80]
-        for found in (best, opened.predict(case["text"])):
+        parsed = opened.parse(case["text"])
+        for found in (best, opened.predict(case["text"]), parsed):
             assert (found.label, found.sure) == (model["labels"][case["label"]], case["sure"])
+        assert [slot._asdict() for slot in parsed.slots] == [
+            slot | {"score": pytest.approx(slot["score"], abs=tolerances["slot"])}
+            for slot in case["slots"]
+        ]
 
 
 def check_corrections(opened, cases, tolerances):
     for case in cases:
         asked = case["text"], case["keep"], case["caution"]
-        assert opened.correct(*asked) == case["corrected"]
-        for word, expected in zip(opened.posterior(*asked), case["words"], strict=True):
+        assert opened.correct(*asked, typing=case["typing"]) == case["corrected"]
+        words = opened.posterior(*asked, typing=case["typing"])
+        for word, expected in zip(words, case["words"], strict=True):
             assert dataclasses.asdict(word) | {"alternatives": ()} == expected | {
                 "alternatives": ()
             }

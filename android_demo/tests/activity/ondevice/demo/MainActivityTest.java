@@ -18,7 +18,9 @@ import android.widget.CompoundButton;
 import android.widget.EditText;
 import android.widget.ProgressBar;
 import android.widget.TextView;
+import java.io.File;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
@@ -26,6 +28,7 @@ import ondevice.android.Classification;
 import ondevice.android.Classifier;
 import ondevice.android.Explanation;
 import ondevice.android.OndeviceException;
+import ondevice.android.Slot;
 import ondevice.android.WordWeight;
 import org.junit.After;
 import org.junit.Before;
@@ -126,6 +129,32 @@ public final class MainActivityTest {
       assertEquals(word.getWeight(), Double.parseDouble(parts[2]), 0.051);
       int colour = spans[i].getBackgroundColor();
       assertEquals(word.getWeight() > 0, Color.green(colour) > Color.red(colour));
+    }
+  }
+
+  @Test
+  public void slotsAreMarkedInTheTextAsItWasTyped() throws Exception {
+    String typed = "👍 please set an alarm at the cafe\u0301 for six in the morning";
+    type(typed);
+    assertEquals(View.GONE, view(R.id.slots).getVisibility());
+    File file = new File(System.getenv("CONFORMANCE"), "proseqo-none-builtin.onnx");
+    try (Classifier tagger = Classifier.fromFile(file)) {
+      new Results(app.get()).show(new Analysis(typed, tagger, null));
+      List<Slot> slots = tagger.parse(typed).getSlots();
+      assertTrue(slots.size() > 1);
+      Spanned shown = (Spanned) this.<TextView>view(R.id.slots).getText();
+      BackgroundColorSpan[] spans = shown.getSpans(0, shown.length(), BackgroundColorSpan.class);
+      assertEquals(slots.size(), spans.length);
+      StringBuilder plain = new StringBuilder(shown);
+      for (int i = spans.length - 1; i >= 0; i--) {
+        Slot slot = slots.get(i);
+        int start = shown.getSpanStart(spans[i]);
+        int end = shown.getSpanEnd(spans[i]);
+        String value = slot.getValue() == null ? "" : " = " + slot.getValue();
+        assertEquals(slot.getText() + "\u00A0" + slot.getName() + value, plain.substring(start, end));
+        plain.replace(start, end, slot.getText());
+      }
+      assertEquals(typed, plain.toString());
     }
   }
 

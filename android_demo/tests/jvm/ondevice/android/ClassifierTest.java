@@ -33,12 +33,22 @@ public final class ClassifierTest {
       assertEquals(python.getBoolean("multi_label"), classifier.isMultiLabel());
       assertEquals(python.getDouble("threshold"), classifier.getThreshold(), 0);
       assertEquals(Cases.file(name).length(), classifier.getSizeInBytes());
+      assertEquals(Cases.list(python.getJSONArray("slots")), classifier.getSlotNames());
       boolean explains = classifier.getRuntime() == ModelRuntime.ENGINE;
+      boolean parses = explains || classifier.getSlotNames().isEmpty();
       for (JSONObject expected : Cases.<JSONObject>list(python.getJSONArray("cases"))) {
         compare(expected, classifier);
         if (explains) {
           compareExplanations(expected, classifier);
         }
+        if (parses) {
+          compareSlots(expected, classifier);
+        }
+      }
+      if (!parses) {
+        String message =
+            assertThrows(OndeviceException.class, () -> classifier.parse("a")).getMessage();
+        assertTrue(message, message.contains("ModelRuntime.AUTO"));
       }
       if (!explains) {
         String message =
@@ -69,6 +79,28 @@ public final class ClassifierTest {
         text,
         Cases.list(expected.getJSONArray("sure_labels")),
         result.getSureLabels().stream().map(sure -> labels.indexOf(sure.getLabel())).toList());
+  }
+
+  private static void compareSlots(JSONObject expected, Classifier classifier)
+      throws JSONException {
+    String text = expected.getString("text");
+    Parse found = classifier.parse(text);
+    int label = expected.getInt("label");
+    assertEquals(text, classifier.getLabels().get(label), found.getLabel());
+    assertEquals(text, expected.getJSONArray("scores").getDouble(label), found.getScore(), TOLERANCE);
+    assertEquals(text, expected.getBoolean("sure"), found.isSure());
+    List<JSONObject> slots = Cases.list(expected.getJSONArray("slots"));
+    assertEquals(text, slots.size(), found.getSlots().size());
+    for (int i = 0; i < slots.size(); i++) {
+      JSONObject wanted = slots.get(i);
+      Slot slot = found.getSlots().get(i);
+      assertEquals(text, wanted.getString("name"), slot.getName());
+      assertEquals(text, wanted.getString("text"), slot.getText());
+      assertEquals(text, text.offsetByCodePoints(0, wanted.getInt("start")), slot.getStart());
+      assertEquals(text, text.offsetByCodePoints(0, wanted.getInt("end")), slot.getEnd());
+      assertEquals(text, wanted.getDouble("score"), slot.getScore(), Cases.tolerance("slot"));
+      assertEquals(text, wanted.isNull("value") ? null : wanted.get("value"), slot.getValue());
+    }
   }
 
   private static void compareExplanations(JSONObject expected, Classifier classifier)

@@ -31,7 +31,8 @@ public final class CorrectorTest {
       for (JSONObject expected : Cases.<JSONObject>list(python.getJSONArray("cases"))) {
         String text = expected.getString("text");
         List<String> keep = Cases.list(expected.getJSONArray("keep"));
-        Correction result = corrector.correct(text, keep, expected.getDouble("caution"));
+        double caution = expected.getDouble("caution");
+        Correction result = corrector.correct(text, keep, caution, expected.getBoolean("typing"));
         assertEquals(expected.getString("corrected"), result.getText());
         List<JSONObject> words = Cases.list(expected.getJSONArray("words"));
         assertEquals(text, words.size(), result.getWords().size());

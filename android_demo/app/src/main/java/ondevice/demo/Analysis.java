@@ -2,13 +2,14 @@ package ondevice.demo;
 
 import java.util.ArrayList;
 import java.util.List;
-import java.util.regex.Pattern;
 import ondevice.android.Alternative;
 import ondevice.android.Classification;
 import ondevice.android.Classifier;
+import ondevice.android.Correction;
 import ondevice.android.Corrector;
 import ondevice.android.ModelRuntime;
 import ondevice.android.Prediction;
+import ondevice.android.Slot;
 import ondevice.android.Word;
 import ondevice.android.WordWeight;
 
@@ -18,9 +19,6 @@ final class Analysis {
   private static final int MOST_SUGGESTIONS = 8;
   private static final int MOST_CHOICES = 3;
   private static final double LEAST_LIKELY = 0.01;
-
-  /** What may follow a word that is still being typed, as in "doesn'". */
-  private static final Pattern UNFINISHED = Pattern.compile("['’]?");
 
   /** What one model took, and its size. */
   static final class Cost {
@@ -49,6 +47,9 @@ final class Analysis {
   /** For the top bar's label. None if a stock runtime runs the classifier. */
   final List<WordWeight> weights;
 
+  /** In the text as typed. None if a stock runtime runs the classifier. */
+  final List<Slot> slots;
+
   final Cost classifierCost;
 
   /** Null if the corrector is off. */
@@ -58,9 +59,11 @@ final class Analysis {
   Analysis(String typed, Classifier classifier, Corrector corrector) {
     this.typed = typed;
     long start = System.nanoTime();
-    List<Word> words = corrector == null ? new ArrayList<Word>() : finishedTypos(corrector);
+    Correction correction =
+        corrector == null ? null : corrector.correct(typed, new ArrayList<String>(), 0, true);
     correctorCost = corrector == null ? null : new Cost(start, corrector.getSizeInBytes());
-    corrected = splice(words);
+    corrected = correction == null ? typed : correction.getText();
+    List<Word> words = correction == null ? new ArrayList<Word>() : correction.getSuggestions();
     suggestions = words.subList(Math.max(words.size() - MOST_SUGGESTIONS, 0), words.size());
 
     start = System.nanoTime();
@@ -69,30 +72,12 @@ final class Analysis {
     sureLabels = result.getSureLabels();
     int shown = typed.trim().isEmpty() ? 0 : Math.max(BARS, sureLabels.size());
     bars = result.getRanking().subList(0, Math.min(shown, result.getRanking().size()));
+    boolean onEngine = !bars.isEmpty() && classifier.getRuntime() == ModelRuntime.ENGINE;
     weights =
-        !bars.isEmpty() && classifier.getRuntime() == ModelRuntime.ENGINE
+        onEngine
             ? classifier.explain(corrected, result.getLabel()).getWords()
             : new ArrayList<WordWeight>();
-  }
-
-  private List<Word> finishedTypos(Corrector corrector) {
-    List<Word> words = new ArrayList<>();
-    for (Word word : corrector.correct(typed).getSuggestions()) {
-      if (!UNFINISHED.matcher(typed).region(word.getEnd(), typed.length()).matches()) {
-        words.add(word);
-      }
-    }
-    return words;
-  }
-
-  private String splice(List<Word> words) {
-    StringBuilder text = new StringBuilder();
-    int done = 0;
-    for (Word word : words) {
-      text.append(typed, done, word.getStart()).append(word.getCorrected());
-      done = word.getEnd();
-    }
-    return text.append(typed, done, typed.length()).toString();
+    slots = onEngine ? classifier.parse(typed).getSlots() : new ArrayList<Slot>();
   }
 
   boolean isUnsure() {

@@ -6,6 +6,7 @@ import android.graphics.Typeface;
 import android.text.SpannableStringBuilder;
 import android.text.Spanned;
 import android.text.style.BackgroundColorSpan;
+import android.text.style.RelativeSizeSpan;
 import android.view.View;
 import android.view.ViewGroup;
 import android.widget.Button;
@@ -15,18 +16,21 @@ import android.widget.TextView;
 import java.util.List;
 import ondevice.android.Alternative;
 import ondevice.android.Prediction;
+import ondevice.android.Slot;
 import ondevice.android.Word;
 import ondevice.android.WordWeight;
 
 /** Draws an {@link Analysis} below the text box. */
 final class Results implements Screen.Display {
   private static final int STRONGEST_ALPHA = 150;
+  private static final int SLOT_COLOUR = Color.argb(70, 90, 120, 240);
 
   private final Activity activity;
   private final EditText box;
   private final ViewGroup bars;
   private final TextView notice;
   private final TextView corrected;
+  private final TextView slots;
   private final TextView weightsTitle;
   private final TextView weights;
   private final ViewGroup suggestions;
@@ -38,6 +42,7 @@ final class Results implements Screen.Display {
     bars = activity.findViewById(R.id.bars);
     notice = activity.findViewById(R.id.notice);
     corrected = activity.findViewById(R.id.corrected);
+    slots = activity.findViewById(R.id.slots);
     weightsTitle = activity.findViewById(R.id.weights_title);
     weights = activity.findViewById(R.id.weights);
     suggestions = activity.findViewById(R.id.suggestions);
@@ -49,6 +54,9 @@ final class Results implements Screen.Display {
     clear(analysis.isUnsure() ? activity.getString(R.string.unsure) : "");
     for (Prediction prediction : analysis.bars) {
       addBar(prediction, analysis.sureLabels.contains(prediction));
+    }
+    if (!analysis.slots.isEmpty()) {
+      fill(slots, marked(analysis.typed, analysis.slots));
     }
     if (!analysis.weights.isEmpty()) {
       fill(weightsTitle, activity.getString(R.string.weights, analysis.bars.get(0).getLabel()));
@@ -73,6 +81,7 @@ final class Results implements Screen.Display {
     bars.removeAllViews();
     suggestions.removeAllViews();
     fill(corrected, "");
+    fill(slots, "");
     fill(weightsTitle, "");
     fill(weights, "");
     costs.setText("");
@@ -82,6 +91,22 @@ final class Results implements Screen.Display {
   private static void fill(TextView view, CharSequence text) {
     view.setText(text);
     view.setVisibility(text.length() > 0 ? View.VISIBLE : View.GONE);
+  }
+
+  /** The text with each slot on a colour, and its name and value behind it in small letters. */
+  private static CharSequence marked(String typed, List<Slot> found) {
+    SpannableStringBuilder text = new SpannableStringBuilder();
+    int done = 0;
+    for (Slot slot : found) {
+      int start = text.append(typed, done, slot.getStart()).length();
+      String meaning = slot.getName() + (slot.getValue() == null ? "" : " = " + slot.getValue());
+      text.append(slot.getText())
+          .append("\u00A0" + meaning, new RelativeSizeSpan(0.7f), Spanned.SPAN_EXCLUSIVE_EXCLUSIVE);
+      BackgroundColorSpan colour = new BackgroundColorSpan(SLOT_COLOUR);
+      text.setSpan(colour, start, text.length(), Spanned.SPAN_EXCLUSIVE_EXCLUSIVE);
+      done = slot.getEnd();
+    }
+    return text.append(typed, done, typed.length());
   }
 
   /** Each word with its weight, on green where it speaks for the label and on red where against. */

@@ -63,6 +63,18 @@ public final class Classifier implements Closeable {
   }
 
   /**
+   * The top class, with the slots in the text. A model without slots finds none.
+   *
+   * @throws OndeviceException if the file has slots and runs in a stock runtime
+   */
+  public Parse parse(String text) {
+    if (model.slotNames.isEmpty()) {
+      return new Parse(classify(text), Collections.<Slot>emptyList());
+    }
+    return model.parse(text);
+  }
+
+  /**
    * Weighs each word for the top class, at the cost of a prediction a word.
    *
    * @throws OndeviceException if the file runs in a stock runtime
@@ -94,6 +106,11 @@ public final class Classifier implements Closeable {
   /** Every class, in the file's order. */
   public List<String> getLabels() {
     return Collections.unmodifiableList(model.labels);
+  }
+
+  /** None, unless the model was trained with {@code --slots}. */
+  public List<String> getSlotNames() {
+    return Collections.unmodifiableList(model.slotNames);
   }
 
   /** Whether a text can have several labels, whose scores are then independent. */

@@ -13,12 +13,14 @@ public final class Correction {
   /** Takes a text's words in order, by their offsets in its bytes. */
   static final class Builder {
     final ComposedText text;
+    final boolean typing;
     private final List<Word> words = new ArrayList<>();
     private final StringBuilder corrected = new StringBuilder();
     private int done;
 
-    Builder(ComposedText text) {
+    Builder(ComposedText text, boolean typing) {
       this.text = text;
+      this.typing = typing;
     }
 
     void add(int start, int end, boolean change, List<Alternative> alternatives) {

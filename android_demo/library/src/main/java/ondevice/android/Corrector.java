@@ -56,11 +56,16 @@ public final class Corrector implements Closeable {
 
   /** Replaces a word only if the replacement is likelier than {@code caution}, from 0 to 1. */
   public Correction correct(String text, Iterable<String> keep, double caution) {
+    return correct(text, keep, caution, false);
+  }
+
+  /** With {@code typing}, the text is still being typed, so a word at its very end is left alone. */
+  public Correction correct(String text, Iterable<String> keep, double caution, boolean typing) {
     if (!(caution >= 0 && caution <= 1)) {
       throw new IllegalArgumentException(
           "The caution is " + caution + ". Give a probability from 0 to 1, such as 0.9.");
     }
-    Correction.Builder builder = new Correction.Builder(new ComposedText(text, true));
+    Correction.Builder builder = new Correction.Builder(new ComposedText(text, true), typing);
     model.correct(builder, keep, (float) caution);
     return builder.build();
   }

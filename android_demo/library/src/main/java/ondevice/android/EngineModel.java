@@ -28,10 +28,8 @@ final class EngineModel extends Model {
       maxBytes = maxBytes(handle);
       multiLabel = isMultiLabel(handle);
       threshold = threshold(handle);
-      labels = new ArrayList<>();
-      for (ByteBuffer found = unpack(labels(handle)); found.hasRemaining(); ) {
-        labels.add(new String(nextBytes(found), UTF_8));
-      }
+      labels = strings(names(handle, false));
+      slotNames = strings(names(handle, true));
     }
   }
 
@@ -54,6 +52,27 @@ final class EngineModel extends Model {
       found = unpack(scores(handle(), bytes));
     }
     return floats(found);
+  }
+
+  @Override
+  Parse parse(String typed) {
+    ComposedText text = new ComposedText(ComposedText.enoughFor(typed, maxBytes), false);
+    ByteBuffer found;
+    synchronized (this) {
+      found = unpack(parse(handle(), text.bytes()));
+    }
+    String label = labels.get(found.getInt());
+    float score = found.getFloat();
+    List<Slot> slots = new ArrayList<>();
+    while (found.hasRemaining()) {
+      int start = text.typedIndex(found.getInt());
+      int end = text.typedIndex(found.getInt());
+      String name = slotNames.get(found.getInt());
+      float chance = found.getFloat();
+      String value = found.getInt() != 0 ? new String(nextBytes(found), UTF_8) : null;
+      slots.add(new Slot(name, typed, start, end, chance, value));
+    }
+    return new Parse(new Prediction(label, score, score >= threshold), slots);
   }
 
   @Override
@@ -80,7 +99,7 @@ final class EngineModel extends Model {
     byte[] kept = lines(keep);
     ByteBuffer found;
     synchronized (this) {
-      found = unpack(correct(handle(), text, kept, caution));
+      found = unpack(correct(handle(), text, kept, caution, builder.typing));
     }
     while (found.hasRemaining()) {
       int start = found.getInt();
@@ -103,6 +122,14 @@ final class EngineModel extends Model {
       lines.append(entry).append('\n');
     }
     return new ComposedText(lines.toString(), true).bytes();
+  }
+
+  private static List<String> strings(byte[] result) {
+    List<String> strings = new ArrayList<>();
+    for (ByteBuffer found = unpack(result); found.hasRemaining(); ) {
+      strings.add(new String(nextBytes(found), UTF_8));
+    }
+    return strings;
   }
 
   private static ByteBuffer unpack(byte[] result) {
@@ -130,7 +157,7 @@ final class EngineModel extends Model {
 
   private static native void free(long handle);
 
-  private static native byte[] labels(long handle);
+  private static native byte[] names(long handle, boolean ofSlots);
 
   private static native boolean isMultiLabel(long handle);
 
@@ -140,7 +167,10 @@ final class EngineModel extends Model {
 
   private static native byte[] scores(long handle, byte[] text);
 
+  private static native byte[] parse(long handle, byte[] text);
+
   private static native byte[] explain(long handle, byte[] text, int label);
 
-  private static native byte[] correct(long handle, byte[] text, byte[] keep, float caution);
+  private static native byte[] correct(
+      long handle, byte[] text, byte[] keep, float caution, boolean typing);
 }

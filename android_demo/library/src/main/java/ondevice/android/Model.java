@@ -19,6 +19,7 @@ abstract class Model {
   // Each kind's constructor sets these. A corrector needs at most the first.
   int maxBytes;
   List<String> labels;
+  List<String> slotNames;
   boolean multiLabel;
   double threshold;
 
@@ -55,6 +56,8 @@ abstract class Model {
   // ---- A classifier's
 
   abstract float[] scores(String text);
+
+  abstract Parse parse(String text);
 
   abstract List<WordWeight> weights(String text, int label);
 

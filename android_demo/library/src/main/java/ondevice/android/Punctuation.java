@@ -21,6 +21,7 @@ final class Punctuation {
   private static final String CURLY = "\u00e2\u0080\u0099";
   private static final String QUOTE = "(?:['`]|\u00e2\u0080[\u0098\u0099])";
   private static final Pattern APOSTROPHE = Pattern.compile("'|(" + CURLY + ")");
+  private static final Pattern UNFINISHED = Pattern.compile("(?:'|" + CURLY + ")?");
   private static final Pattern STRAY = Pattern.compile("(?:'|" + CURLY + ")(?!" + QUOTE + ")");
   private static final Pattern QUOTATION_MARK =
       Pattern.compile("(?<![A-Za-z])(" + QUOTE + ")(?=[A-Za-z])|" + QUOTE + "(?![A-Za-z])");
@@ -55,6 +56,12 @@ final class Punctuation {
 
   boolean isInPlaceholder(int offset) {
     return placeholders.get(offset);
+  }
+
+  /** Whether nothing follows the word that ends here, or only an apostrophe, as in "doesn'". */
+  boolean isUnfinished(int end) {
+    return bytes.length() - end <= CURLY.length()
+        && UNFINISHED.matcher(bytes.substring(end)).matches();
   }
 
   /** The size of an apostrophe after this word that ends no quotation, as in "dont'", or 0. */

@@ -2,6 +2,7 @@ package ondevice.android;
 
 import java.lang.reflect.InvocationTargetException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 
 /** A checked file in LiteRT or onnxruntime. */
@@ -27,6 +28,8 @@ final class StockModel extends Model {
     maxWords = isCorrector() ? metadata.count("max_words") : 0;
     if (!isCorrector()) {
       labels = metadata.texts("labels");
+      slotNames =
+          metadata.text("slots").equals("null") ? new ArrayList<String>() : metadata.texts("slots");
       multiLabel = metadata.text("multi_label").equals("true");
       threshold = metadata.number("threshold");
       if (!(threshold >= 0 && threshold <= 1) && threshold != 2) {
@@ -102,7 +105,8 @@ final class StockModel extends Model {
       if (outputs.length != 4 || outputs[0].remaining() != 2 * Integer.BYTES) {
         throw metadata.damaged("its outputs are not those of a corrector");
       }
-    } else if (outputs.length != 1 || outputs[0].remaining() != labels.size() * Float.BYTES) {
+    } else if (outputs.length != (slotNames.isEmpty() ? 1 : 4)
+        || outputs[0].remaining() != labels.size() * Float.BYTES) {
       throw metadata.damaged("it has not one label for each score");
     }
   }
@@ -132,10 +136,18 @@ final class StockModel extends Model {
   }
 
   @Override
+  Parse parse(String text) {
+    throw needsEngine("Only the engine finds slots. ");
+  }
+
+  @Override
   List<WordWeight> weights(String text, int label) {
-    throw new OndeviceException(
-        "Only the engine explains. "
-            + (refusal.isEmpty() ? "Load the file with ModelRuntime.AUTO." : refusal.trim()));
+    throw needsEngine("Only the engine explains. ");
+  }
+
+  private OndeviceException needsEngine(String cause) {
+    return new OndeviceException(
+        cause + (refusal.isEmpty() ? "Load the file with ModelRuntime.AUTO." : refusal.trim()));
   }
 
   @Override

@@ -103,7 +103,9 @@ final class Windows {
   /** A spelling is padded with zeros, and the word as typed is cut to the same width. */
   private void decide(int start, int end, boolean change, byte[][] spellings, float[] chances) {
     String typed = text.text(start, end);
-    if (keep.contains(typed) || punctuation.isInPlaceholder(start)) {
+    if (keep.contains(typed)
+        || punctuation.isInPlaceholder(start)
+        || (builder.typing && punctuation.isUnfinished(end))) {
       builder.add(start, end, false, Collections.singletonList(new Alternative(typed, 1)));
       return;
     }

@@ -134,9 +134,12 @@ build/bionic/%/libc.so: tools/bionic/libc.h tools/bionic/libm.h | $(JARS)/fetche
 			tools/bionic/$$name.h \
 		| $(CLANG) -fno-builtin -w -Wl,-soname,$$name.so -x c - -o $(@D)/$$name.so; done
 
+# x86-64 mostly serves emulators, and its code is the longest, so it is compiled for size.
 build/library/jni/%/libondevice.so: $(ENGINE_SOURCES) $(HEADERS) build/bionic/%/libc.so
 	mkdir -p $(@D)
-	$(COMPILE) -std=c99 -O2 -Wno-unused-parameter $(JNI) -I$(ENGINE)/include $(ENGINE_SOURCES) \
+	$(COMPILE) -std=c99 $(if $(filter x86_64,$*),-Os,-O2) -Wno-unused-parameter \
+		-fno-asynchronous-unwind-tables -fno-unwind-tables \
+		$(JNI) -I$(ENGINE)/include $(ENGINE_SOURCES) \
 		$(BUILTINS_$*) -lm -lc -Wl,--exclude-libs,ALL,-Bsymbolic
 
 build/ops/jni/%/libondevice_ops.so: $(OPS_SOURCES) $(HEADERS) build/bionic/%/libc.so

@@ -49,6 +49,7 @@ def test_the_apk_has_only_the_engine_and_is_small():
         native = {name: apk.getinfo(name).file_size for name in apk.namelist() if "lib/" in name}
         java = apk.getinfo("classes.dex").compress_size
     assert set(native) == {f"lib/{abi}/libondevice.so" for abi in ABIS}
+    assert native["lib/arm64-v8a/libondevice.so"] <= 160_000
     assert max(native.values()) + java <= 200_000
     # This APK's classifier is tiny, so it leaves room for one that `ondevice train` sizes.
     assert APK.stat().st_size + 300_000 < 3_000_000

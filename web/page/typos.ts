@@ -1,4 +1,5 @@
 /** The slider's typos. */
+import type { Span } from "../src/index.js";
 
 const WORD = /\p{L}[\p{L}\p{M}]*/gu;
 const LETTER = /\p{L}\p{M}*/gu;
@@ -19,9 +20,14 @@ function draw(...numbers: number[]): number {
  * Drops, doubles or swaps a letter inside about `rate` of the words of three letters or more.
  * A word's fate depends on its place, so typing on or raising the rate keeps the earlier typos.
  */
-export function misspell(text: string, rate: number, seed: number): string {
-  let place = 0;
-  return text.replace(WORD, (word) => {
+export function misspell(
+  text: string,
+  rate: number,
+  seed: number,
+): { text: string; typos: Span[] } {
+  const typos: Span[] = [];
+  let [place, grown] = [0, 0];
+  const misspelled = text.replace(WORD, (word, index: number) => {
     const letters = [...word.match(LETTER)!];
     if (letters.length < SHORTEST) return word;
     // Steps of the golden ratio spread the typos evenly, even over a few words.
@@ -31,6 +37,10 @@ export function misspell(text: string, rate: number, seed: number): string {
     if (kind < 1 / 3) letters.splice(at, 1);
     else if (kind < 2 / 3 || letter === next) letters.splice(at, 0, letter);
     else letters.splice(at, 2, next, letter);
-    return letters.join("");
+    const [typo, start] = [letters.join("").normalize(), index + grown];
+    typos.push({ text: typo, start, end: start + typo.length });
+    grown += typo.length - word.length;
+    return typo;
   });
+  return { text: misspelled, typos };
 }

@@ -50,16 +50,22 @@ async function open(context, files = {}) {
   });
   await page.goto(address);
   await page.waitForSelector("main");
-  return { page, texts: (selector) => page.locator(selector).allTextContents() };
+  return {
+    page,
+    texts: (selector) => page.locator(selector).allTextContents(),
+    notes: (selector) =>
+      page.locator(selector).evaluateAll((all) => all.map((x) => x.dataset.note)),
+  };
 }
 
 test("it shows the scores, weights and corrections at each key", async (context) => {
-  const { page, texts } = await open(context, { CORRECTOR: "" }); // which means the English one
+  const { page, texts, notes } = await open(context, { CORRECTOR: "" }); // which means the English one
   assert.match((await texts("#notices"))[0], /Notices for the word lists/);
   assert.deepEqual(await texts("#answer .label"), []);
+  assert.deepEqual(await texts("#hint bdi"), model.labels);
   await page.keyboard.insertText("I left becuase of i");
   await page.keyboard.press("t");
-  const ranked = model.rank("I left becuase of it", 5);
+  const ranked = model.rank("I left becuase of it");
   assert.deepEqual(
     await texts(".bar .label"),
     ranked.map(({ label }) => label),
@@ -71,7 +77,10 @@ test("it shows the scores, weights and corrections at each key", async (context)
   const shown = (await texts(".word small")).map((weight) => Number(weight.replace("−", "-")));
   assert.equal(shown.length, words.length);
   words.forEach(({ weight }, i) => assert.ok(Math.abs(shown[i] - weight) <= 0.05));
-  assert.deepEqual(await texts("del, ins"), ["becuase", "because"]);
+  assert.deepEqual(await notes("del"), ["becuase"]);
+  await page.locator("#corrected").selectText();
+  assert.equal(await page.evaluate("String(getSelection())"), "I left because of it");
+  await page.focus("#text");
   await page.keyboard.insertText(" in the weatehr");
   assert.deepEqual(await texts("ins"), ["because"]); // The last word may be half typed.
   await page.keyboard.press("Space");
@@ -79,21 +88,62 @@ test("it shows the scores, weights and corrections at each key", async (context)
   assert.ok(await page.isHidden("#slots"));
 });
 
+test("a long text is read as the model reads it, and the page says how far", async (context) => {
+  const { page, texts } = await open(context, { CORRECTOR: "none" });
+  const whole = "tomorrow ".repeat(400) + "!";
+  await page.keyboard.insertText(whole + " ".repeat(1000));
+  assert.equal((await texts(".word bdi")).join(" "), whole);
+  assert.ok(await page.isHidden("#unread"));
+  await page.keyboard.insertText("unread");
+  assert.match((await texts("#unread"))[0], /first 3,601 of these 4,607 characters.*tomorrow !”/);
+});
+
+test("weights keep each script's order, and each emoji whole", async (context) => {
+  const { page, texts } = await open(context, { CORRECTOR: "none" });
+  for (const [text, leftToRight] of [
+    ["אב גד a b", "a b גד אב"],
+    ["a لا من b", "a من لا b"],
+  ]) {
+    await page.fill("#text", text);
+    const words = await page
+      .locator(".word bdi")
+      .evaluateAll((all) =>
+        all.map((x) => ({ x: x.getBoundingClientRect().x, text: x.textContent })),
+      );
+    assert.equal(
+      words
+        .sort((a, b) => a.x - b.x)
+        .map(({ text }) => text)
+        .join(" "),
+      leftToRight,
+    );
+  }
+  await page.fill("#text", "🇫🇷🇩🇪 to 👨‍👩‍👧");
+  assert.deepEqual(await texts(".word bdi"), ["🇫🇷", "🇩🇪", "to", "👨‍👩‍👧"]);
+});
+
 test("slots are marked in the text, and their names and values stay text", async (context) => {
   const record = cases.classifiers.find(({ engine, slots }) => engine && slots.length);
   const tagger = await load(locate(record.file));
-  const { page, texts } = await open(context, { MODEL: locate(record.file), CORRECTOR: "none" });
+  const { page, texts, notes } = await open(context, {
+    MODEL: locate(record.file),
+    CORRECTOR: "none",
+  });
+  assert.deepEqual(await texts("#parsed bdi"), record.slots);
   const shown = [];
   for (const text of [MARKUP, ...record.cases.slice(0, 3).map(({ nfc }) => nfc)]) {
     await page.fill("#text", text);
     const { slots } = tagger.parse(text);
     assert.deepEqual(
-      await texts("mark > *"),
-      slots.flatMap((s) => [s.text, s.value === null ? s.name : `${s.name} = ${s.value}`]),
+      [await texts("mark"), await notes("mark")],
+      [
+        slots.map((s) => s.text),
+        slots.map((s) => (s.value === null ? s.name : `${s.name} = ${s.value}`)),
+      ],
     );
     assert.equal(await page.locator("img").count(), 0);
     assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 320);
-    shown.push(...(await texts("mark small")));
+    shown.push(...(await notes("mark")));
   }
   assert.ok(["<img", " = "].every((part) => shown.some((meaning) => meaning.includes(part))));
 });
@@ -112,6 +162,11 @@ test("the keyboard alone adds typos and explains another label", async (context)
   const all = await misspelled();
   assert.equal(all.length, 7);
   assert.ok(some.every((word) => all.includes(word)));
+  assert.deepEqual(await texts("#misspelled u"), all);
+  const [slider, sentence] = await Promise.all(
+    ["#typos", "#misspelled"].map((id) => page.locator(id).boundingBox()),
+  );
+  assert.ok(slider && sentence && slider.width > 240 && sentence.y - slider.y < 60);
   assert.equal(await page.inputValue("#text"), SENTENCE);
   assert.ok((await texts("#before"))[0].includes(model.predict(SENTENCE).label));
 

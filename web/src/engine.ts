@@ -2,10 +2,9 @@
  * The engine, as WebAssembly. Its memory can grow but never shrink, so each model has an instance
  * of its own, and the garbage collector frees the two together.
  */
-import base64 from "engine.wasm.gz";
-
+import { compiledEngine } from "./compiling.js";
 import { OndeviceError } from "./errors.js";
-import { decode, encode, fromBase64, MOST_BYTES_A_UNIT } from "./text.js";
+import { decode, encode, MOST_BYTES_A_UNIT } from "./text.js";
 
 type Pointer = number;
 type Opener = (file: Pointer, size: number, model: Pointer, message: Pointer) => number;
@@ -71,33 +70,6 @@ const OTHER_KIND = {
   corrector: "The file is a classifier. Open it with load.",
 };
 
-let compiled: Promise<WebAssembly.Module> | undefined;
-
-/** A `Response` would gather the pieces too, but takes Node longer to load than all the rest. */
-async function unpacked(): Promise<Uint8Array<ArrayBuffer>> {
-  const packed = fromBase64(base64);
-  const bytes = new Uint8Array(new DataView(packed.buffer).getUint32(packed.length - 4, true));
-  const stream = new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"));
-  for (let at = 0, reader = stream.getReader(); at < bytes.length;) {
-    const piece = (await reader.read()).value!;
-    bytes.set(piece, at);
-    at += piece.length;
-  }
-  return bytes;
-}
-
-async function compile(): Promise<WebAssembly.Module> {
-  try {
-    return await WebAssembly.compile(await unpacked());
-  } catch (cause) {
-    throw new OndeviceError(
-      "The engine cannot start. It needs WebAssembly with SIMD, and a Content-Security-Policy " +
-        `must allow 'wasm-unsafe-eval'. The cause was: ${String(cause)}`,
-      { cause },
-    );
-  }
-}
-
 /** What the engine allocated, which is 0 if it could not. */
 export function allocated(pointer: Pointer): Pointer {
   if (!pointer) throw new OndeviceError("There is not enough memory. Give a smaller text or file.");
@@ -140,9 +112,8 @@ export class Engine {
       word: (...found) => engine.listener?.word(...found),
       alternative: (...found) => engine.listener?.alternative(...found),
     };
-    const instance = await WebAssembly.instantiate(await (compiled ??= compile()), {
-      js: { ...js },
-    });
+    const module = await compiledEngine();
+    const instance = await WebAssembly.instantiate(module, { js: { ...js } });
     const engine: Engine = new Engine(instance.exports as unknown as Exports);
     return engine;
   }

@@ -4,6 +4,7 @@ import { Engine } from "./engine.js";
 import { read, type Source } from "./source.js";
 
 export type { Classifier, Explanation, Parse, Prediction, Slot, WordWeight } from "./classifier.js";
+export { useEngine } from "./compiling.js";
 export type { Alternative, CorrectOptions, Corrector, WordPosterior } from "./corrector.js";
 export { OndeviceError } from "./errors.js";
 export type { Source } from "./source.js";

@@ -1,10 +1,12 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 
 import { build, createLogger } from "vite";
+import { build as buildWithVite6 } from "vite-6";
 
-import { ALL, install, launchChromium, serve } from "./setting.js";
+import { ALL, CLASSIFIER, CORRECTOR, install, launchChromium, serve, WEB } from "./setting.js";
 
 const project = install();
 const server = await serve(project);
@@ -24,6 +26,22 @@ test("Vite bundles it with no settings and no warning, for a page and a worker",
   await page.goto(`${await serve(path.join(project, "dist"))}/index.html`);
   assert.deepEqual(await page.evaluate("inPage()"), ALL);
   assert.deepEqual(await page.evaluate("inWorker()"), ALL);
+});
+
+test("the manual's example builds with Vite 6, whose targets lack top-level await", async () => {
+  const example = /```js\n(.*?)```/s.exec(
+    fs.readFileSync(path.join(WEB, "../docs/web.md"), "utf8"),
+  );
+  const root = path.join(project, "manual");
+  fs.mkdirSync(path.join(root, "public"), { recursive: true });
+  fs.writeFileSync(path.join(root, "index.html"), `<script type="module">${example?.[1]}</script>`);
+  fs.copyFileSync(CLASSIFIER, path.join(root, "public/model.tflite"));
+  fs.copyFileSync(CORRECTOR, path.join(root, "public/corrector.onnx"));
+  await buildWithVite6({ root, configFile: false, logLevel: "silent" });
+  await Promise.all([
+    page.waitForEvent("console", (message) => message.text().includes("because")),
+    page.goto(`${await serve(path.join(root, "dist"))}/index.html`),
+  ]);
 });
 
 test("a policy that forbids WebAssembly gets its remedy", async () => {

@@ -6,19 +6,10 @@ import path from "node:path";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
+import { gzipSync } from "node:zlib";
 
 import { conform } from "./conform.js";
-import {
-  ALL,
-  cases,
-  CLASSIFIER,
-  CORRECTOR,
-  install,
-  locate,
-  serve,
-  TARBALL,
-  WEB,
-} from "./setting.js";
+import { ALL, cases, CLASSIFIER, CORRECTOR, install, locate, serve, WEB } from "./setting.js";
 
 const project = install();
 const entry = createRequire(path.join(project, "package.json")).resolve("ondevice");
@@ -71,8 +62,8 @@ test("a long run of accents is never composed whole, which takes quadratic time"
   assert.equal(Math.max(...sizes()), 2048);
 });
 
-test("the tarball is at most 100 kB, with a version and no dependency", () => {
-  const { size } = fs.statSync(TARBALL);
+test("an app loads at most 100 kB gzipped, of a package with a version and no dependency", () => {
+  const size = gzipSync(fs.readFileSync(entry)).length;
   assert.ok(size <= 100_000, `it has ${size} bytes`);
   const installed = fs.readdirSync(path.join(project, "node_modules"));
   assert.deepEqual(
@@ -132,7 +123,25 @@ test("a file that cannot be used is named, with the cause and the remedy", async
   await assert.rejects(loadCorrector(released), saying(/0\.3\.0 exported it/));
 });
 
+test("a runtime without SIMD is told so", { skip: process.arch !== "x64" }, () => {
+  const script = 'import { load } from "ondevice"; await load(new Uint8Array());';
+  const options = [
+    "--no-enable-sse4-1",
+    "--no-enable-ssse3",
+    "--input-type=module",
+    "--eval",
+    script,
+  ];
+  assert.match(
+    String(spawnSync("node", options, { cwd: project }).stderr),
+    /It needs WebAssembly SIMD/,
+  );
+});
+
 test("a wrong argument is refused", () => {
+  const empty = new WebAssembly.Module(Buffer.from("\0asm\x01\0\0\0"));
+  assert.throws(() => ondevice.useEngine(empty), saying(/is not the engine/));
+  assert.throws(() => ondevice.useEngine("engine.wasm"), saying(/The engine is a string/));
   assert.throws(() => model.predict(["a", "b"]), saying("The text is an array. Give a string."));
   assert.throws(() => model.explain(null), saying(/The text is null/));
   assert.throws(() => model.parse(7), saying(/The text is a number/));

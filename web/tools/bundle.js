@@ -23,9 +23,10 @@ const options = {
 await esbuild.build({ ...options, entryPoints: ["src/index.ts"], outdir: out });
 await esbuild.build({ ...options, entryPoints: ["page/main.ts"], outdir: build, minify: true });
 
-for (const name of ["index", "classifier", "corrector", "errors", "source", "text"]) {
+for (const name of ["index", "classifier", "compiling", "corrector", "errors", "source", "text"]) {
   fs.copyFileSync(path.join(build, `types/src/${name}.d.ts`), path.join(out, `${name}.d.ts`));
 }
+fs.copyFileSync(path.join(build, "engine.wasm"), path.join(out, "engine.wasm"));
 for (const name of ["LICENSE", "NOTICE"]) fs.copyFileSync(`../${name}`, path.join(out, name));
 
 const manifest = JSON.parse(fs.readFileSync("package.json", "utf8"));

@@ -55,7 +55,9 @@ static void count_slots(const conv_text *text, tally *to, int first, int end, in
   for (int at = first > 3 ? first - 3 : 0; at < end && at < text->count; at++) {
     if (at == gone) continue;
     uint32_t found[OD_WORD_HASHES];
-    const int count = find_slots(text->state->matcher, &context, &text->words[at], found);
+    int32_t hashes[OD_WORD_HASHES];
+    const int hashed = od_hash_word(&context, text->words[at], hashes);
+    const int count = find_slots(text->state->matcher, hashes, hashed, found);
     for (int i = 0; at >= first && i < count; i++) {
       const uint32_t before = to->counts[found[i]];
       to->counts[found[i]] += (uint32_t)change;

@@ -125,6 +125,7 @@ static float *proseqo(ondevice_state *state, od_reader text) {
 
 /* The gram table's logits for a text. */
 static float *look_up_grams(ondevice_state *state, od_reader text) {
+  enum { BUFFERED = 4 * OD_WORD_HASHES }; /* which are those of about ten words */
   const od_gram_table *table = &state->model->table;
   const int classes = state->model->classes;
   float *sums = state->table_logits;
@@ -135,17 +136,22 @@ static float *look_up_grams(ondevice_state *state, od_reader text) {
   od_start_matching(state->matcher, table->keys, (uint32_t)table->weights.rows);
   add_slots(table, (uint32_t[]){0}, 1, 1, sums);
   for (int has_word = 1; has_word;) {
-    uint32_t found[OD_WORD_HASHES];
-    has_word = od_next_word(&text, &word);
-    const int count = has_word ? find_slots(state->matcher, &context, &word, found) : 0;
-    int fresh = 0;
+    const int last = in_opening ? table->opening : -1;
+    int32_t hashes[BUFFERED];
+    uint32_t found[BUFFERED];
+    int count = 0, fresh = 0;
+    while (count + OD_WORD_HASHES <= BUFFERED && text.words_read != last &&
+           (has_word = od_next_word(&text, &word))) {
+      count += od_hash_word(&context, word, hashes + count);
+    }
+    count = find_slots(state->matcher, hashes, count, found);
     for (int i = 0; i < count; i++) {
       found[fresh] = found[i];
       fresh += od_is_new(state->matcher, found[i]);
     }
     add_slots(table, found, fresh, 1, sums);
     slots += fresh;
-    if (in_opening && (!has_word || text.words_read == table->opening)) {
+    if (in_opening && (!has_word || text.words_read == last)) {
       for (int i = 0; i < classes; i++) sums[i] *= 2;
       slots *= 2;
       in_opening = 0;

@@ -20,14 +20,11 @@ OD_INLINE od_floats pool(od_floats pooled, od_floats x, float weight, int by_len
   return by_length ? multiply_add(x * weight, x, pooled) : maximum(pooled, x);
 }
 
-/* Lists the slots that a word's hashes match, and returns their count. */
-static inline int find_slots(const od_matcher *matcher, od_gram_context *context,
-                             const od_word *word, uint32_t slots[OD_WORD_HASHES]) {
-  int32_t hashes[OD_WORD_HASHES];
+/* Lists the slots that these hashes match, and returns their count. */
+static inline int find_slots(const od_matcher *matcher, const int32_t *hashes, int count,
+                             uint32_t *slots) {
   int found = 0;
-  for (int i = 0, count = od_hash_word(context, *word, hashes); i < count; i++) {
-    found += od_matches(matcher, hashes[i], &slots[found]);
-  }
+  for (int i = 0; i < count; i++) found += od_matches(matcher, hashes[i], &slots[found]);
   return found;
 }
 

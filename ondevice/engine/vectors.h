@@ -121,14 +121,23 @@ static inline float dot(const float *x, const float *y, int count) {
   return add_lanes(sums) + rest;
 }
 
+static inline float largest(const float *x, int count) {
+  od_floats tops = splat(*x);
+  float lanes[LANES], top = *x;
+  for (; count >= LANES; count -= LANES, x += LANES) tops = maximum(load(x), tops);
+  save(lanes, tops);
+  for (int i = 0; i < count; i++) top = x[i] > top ? x[i] : top;
+  for (int i = 0; i < LANES; i++) top = lanes[i] > top ? lanes[i] : top;
+  return top;
+}
+
 static inline void relu(float *x, int count) {
   for (int i = 0; i < count; i += LANES) save(x + i, maximum(load(x + i), splat(0)));
 }
 
 static inline void softmax(float *x, int count) {
-  float largest = x[0];
-  for (int i = 1; i < count; i++) largest = x[i] > largest ? x[i] : largest;
-  for (int i = 0; i < count; i += LANES) save(x + i, exponential(load(x + i) - largest));
+  const float top = largest(x, count);
+  for (int i = 0; i < count; i += LANES) save(x + i, exponential(load(x + i) - top));
   float sum = total(x, count);
   for (int i = 0; i < count; i += LANES) save(x + i, load(x + i) / sum);
 }

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+#include "simd.h"
 #include "words.h"
 
 enum {
@@ -16,6 +17,14 @@ enum {
 typedef struct {
   int32_t pair, outlines[OD_OUTLINE_SPAN];
 } od_gram_context;
+
+/* `od_dot` for constant weights, which the compiler then writes into the code. */
+OD_INLINE int32_t od_weigh(const int32_t *weights, const int32_t *symbols, int count) {
+  int32_t sum = 0;
+  OD_UNROLL
+  for (int i = 0; i < OD_OUTLINE_SPAN; i++) sum += i < count ? weights[i] * symbols[i] : 0;
+  return sum;
+}
 
 /* Writes a word's hashes, and returns how many it has. */
 static inline int od_hash_word(od_gram_context *context, od_word word, int32_t *hashes) {
@@ -30,12 +39,19 @@ static inline int od_hash_word(od_gram_context *context, od_word word, int32_t *
   const int32_t outline[] = {symbols[0], symbols[1], symbols[length - 2], symbols[length - 1]};
   memmove(recent, recent + OD_OUTLINE, (OD_OUTLINE_SPAN - OD_OUTLINE) * sizeof *recent);
   memcpy(recent + OD_OUTLINE_SPAN - OD_OUTLINE, outline, sizeof outline);
-  for (; count < OD_OUTLINES; count++) {
-    hashes[count] = od_dot(od_outlines[count], recent, OD_OUTLINE_SPAN);
+  OD_UNROLL
+  for (int i = 0; i < OD_OUTLINES; i++) {
+    hashes[i] = od_weigh(od_outlines[i], recent, OD_OUTLINE_SPAN);
   }
-  for (int size = 2; size <= OD_LONGEST_GRAM; size++) {
-    for (int first = 0; first + size <= length + 2; first++) {
-      hashes[count++] = od_dot(od_table_grams[size - 2], word.padded + first, size);
+  for (int first = 0; first <= length; first++) { /* The CPU mispredicts the end of each loop. */
+    count = OD_OUTLINES;
+    OD_UNROLL
+    for (int size = 2; size <= OD_LONGEST_GRAM; size++) {
+      const int grams = length + 3 > size ? length + 3 - size : 0;
+      if (first < grams) {
+        hashes[count + first] = od_weigh(od_table_grams[size - 2], word.padded + first, size);
+      }
+      count += grams;
     }
   }
   hashes[count++] = context->pair + od_dot(od_pair_second, symbols, OD_WORD_LENGTH);

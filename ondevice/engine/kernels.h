@@ -22,7 +22,11 @@ OD_INLINE od_floats widen(const void *integers, size_t line, int vector) {
   const size_t place = line + (size_t)vector * LANES;
 #if defined(OD_AVX2)
   return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)((const uint16_t *)integers + place)));
-#elif defined(OD_NEON) /* The line's vectors share one load. */
+#elif defined(OD_ARM64) /* Here and below, the line's vectors share their loads. */
+  const float16x8_t halves =
+      vreinterpretq_f16_u16(vld1q_u16((const uint16_t *)integers + place - vector % 2 * LANES));
+  return vector == 1 ? vcvt_high_f32_f16(halves) : vcvt_f32_f16(vget_low_f16(halves));
+#elif defined(OD_NEON)
   const int8x16_t bytes = vld1q_s8((const int8_t *)integers + place - vector * LANES);
   const int16x8_t shorts = vmovl_s8(vector < 2 ? vget_low_s8(bytes) : vget_high_s8(bytes));
   return vcvtq_f32_s32(vmovl_s16(vector == 1 ? vget_high_s16(shorts) : vget_low_s16(shorts)));

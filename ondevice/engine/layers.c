@@ -18,8 +18,13 @@ static role joined(const char *name, const char *ending) {
 
 static od_packing choose_packing(od_stored matrix, int lanes, int inputs) {
   if (!matrix.is_integer) return OD_FLOATS;
-  if (lanes == OD_MOST_LANES) return OD_HALVES;
-  return inputs <= OD_MOST_DOT_INPUTS && od_runs_dot_products() ? OD_FOURS : OD_BYTES;
+  if (inputs <= OD_MOST_DOT_INPUTS && od_runs_dot_products()) return OD_FOURS;
+#ifdef OD_ARM64
+  (void)lanes;
+  return OD_HALVES;
+#else
+  return lanes == OD_MOST_LANES ? OD_HALVES : OD_BYTES;
+#endif
 }
 
 /* For a whole number of up to 11 bits, which loses nothing. */
@@ -74,7 +79,7 @@ od_dense od_read_parts(od_index *index, int lanes, const od_part *parts, int cou
   layer.outputs = od_round_up(count * stride, panel);
   layer.packing = choose_packing(first, lanes, inputs);
   const size_t size = layer.packing == OD_FLOATS ? 4 : layer.packing == OD_HALVES ? 2 : 1;
-  /* The spare rows fill the last four, and let NEON load 16 bytes at the last line's 12. */
+  /* The spare rows fill the last four, and let NEON load past the last line. */
   layer.weights = od_keep(index, (size_t)inputs + 3, (size_t)layer.outputs * size);
   layer.scale = od_keep(index, (size_t)layer.outputs, sizeof(float));
   layer.bias = od_keep(index, (size_t)layer.outputs, sizeof(float));

@@ -33,7 +33,7 @@ static inline float od_weight(const od_rows *matrix, size_t row, size_t column) 
 typedef enum {
   OD_FLOATS,
   OD_BYTES,
-  OD_HALVES, /* for AVX2, which widens a float16 in one instruction and a byte in two */
+  OD_HALVES, /* for AVX2 and arm64, which widen a float16 in one instruction and a byte in more */
   OD_FOURS   /* for Arm's dot products: bytes, with a column's weights for four inputs together */
 } od_packing;
 

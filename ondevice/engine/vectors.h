@@ -23,7 +23,7 @@ OD_INLINE od_floats splat(float x) { return x - (od_floats){0}; }
 OD_INLINE od_floats multiply_add(od_floats a, od_floats b, od_floats c) {
 #if defined(OD_AVX2)
   return _mm256_fmadd_ps(a, b, c);
-#elif defined(OD_NEON) && defined(__aarch64__)
+#elif defined(OD_ARM64)
   return vfmaq_f32(c, a, b);
 #else
   return a * b + c;

@@ -33,6 +33,10 @@
 #include <arm_neon.h>
 #endif
 
+#if defined(OD_NEON) && defined(__AARCH64EL__)
+#define OD_ARM64
+#endif
+
 #if defined(OD_VECTORS) && defined(__wasm_simd128__)
 #define OD_WASM
 #include <wasm_simd128.h>
@@ -44,8 +48,7 @@
 #endif
 
 /* Arm's dot products, where the system says whether it has them or the compiler's target does. */
-#if defined(OD_NEON) && defined(__AARCH64EL__) && \
-    (defined(__linux__) || defined(__ARM_FEATURE_DOTPROD))
+#if defined(OD_ARM64) && (defined(__linux__) || defined(__ARM_FEATURE_DOTPROD))
 #define OD_HAS_DOT_PRODUCTS
 #endif
 

@@ -35,6 +35,16 @@ OD_INLINE od_floats widen(const void *integers, size_t line, int vector) {
 #endif
 }
 
+/* Left to choose an instruction, clang's newer releases run out of registers in `tile`. */
+OD_INLINE od_floats add_in_place(od_floats sum, od_floats x, od_floats w) {
+#ifdef OD_AVX2
+  __asm__("vfmadd231ps {%2, %1, %0|%0, %1, %2}" : "+x"(sum) : "x"(x), "x"(w));
+  return sum;
+#else
+  return multiply_add(x, w, sum);
+#endif
+}
+
 /* `rows` inputs against `panels` panels, in registers. The first three arguments are constants.
  * It reads the `count` inputs that `used` lists, or all of them if that is NULL. */
 OD_INLINE void tile(int is_integer, int rows, int panels, const od_dense *layer, int first,
@@ -54,7 +64,7 @@ OD_INLINE void tile(int is_integer, int rows, int panels, const od_dense *layer,
       const size_t line = (size_t)(first + panel * PANEL) * inputs + input * PANEL;
       if (row == 0 && is_integer) w[v] = widen(layer->weights, line, v);
       if (row == 0 && !is_integer) w[v] = load((const float *)layer->weights + line + v * LANES);
-      sums[i] = multiply_add(splat(x[row][input]), w[v], sums[i]);
+      sums[i] = add_in_place(sums[i], splat(x[row][input]), w[v]);
     }
   }
   const float *scale = layer->scale + first, *bias = layer->bias + first;

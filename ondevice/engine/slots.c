@@ -1,7 +1,6 @@
 /* Opening a tagger, and finding a text's slots as ondevice/models/tagger.py does. */
-#include <math.h>
-
 #include "model.h"
+#include "vectors.h"
 
 void od_read_tagger(od_index *index, ondevice_model *model) {
   od_tagger *tagger = &model->tagger;
@@ -54,15 +53,13 @@ int od_next_cued_word(const od_tagger *tagger, const uint8_t *text, od_reader *r
 
 /* Turns logits, times `factor`, into probabilities. Returns the place of the first largest. */
 static int to_chances(float *x, int count, float factor) {
-  int best = 0;
-  for (int i = 1; i < count; i++) best = x[i] > x[best] ? i : best;
-  const float top = x[best];
-  float sum = 0;
-  for (int i = 0; i < count; i++) {
-    const float gap = (x[i] - top) * factor;
-    sum += x[i] = gap > -16 ? expf(gap) : 0; /* Most names are that far behind. */
-  }
-  for (int i = 0; i < count; i++) x[i] /= sum;
+  const float top = largest(x, count);
+  int best = 0, i = 0;
+  while (best < count - 1 && x[best] != top) best++;
+  for (; i + LANES <= count; i += LANES) save(x + i, exponential((load(x + i) - top) * factor));
+  for (; i < count; i++) x[i] = expf((x[i] - top) * factor);
+  const float share = 1 / total(x, count);
+  for (i = 0; i < count; i++) x[i] *= share;
   return best;
 }
 

@@ -24,8 +24,9 @@ ENGINE_SOURCES = [
     Path(os.path.normpath(ENGINE / name))
     for name in (ENGINE / "sources.txt").read_text("ascii").split()
 ]
-# The engine is tuned by hand, and more optimization would only make it larger.
-FOR_ENGINE = ["-std=c99", "-O2", "-fno-asynchronous-unwind-tables", "-DONDEVICE_BUILD_DLL"]
+# The engine is tuned by hand. More optimization, such as clang's unrolling, only makes it larger.
+FOR_ENGINE = ["-std=c99", "-O2", "-fno-unroll-loops", "-fno-asynchronous-unwind-tables"]
+FOR_ENGINE += ["-DONDEVICE_BUILD_DLL"]
 FOR_OPS = ["-std=c11", "-O3"]
 TABLE_SOURCES = [
     OPS / "tables.py",

@@ -138,7 +138,7 @@ build/bionic/%/libc.so: tools/bionic/libc.h tools/bionic/libm.h | $(JARS)/fetche
 build/library/jni/%/libondevice.so: $(ENGINE_SOURCES) $(HEADERS) build/bionic/%/libc.so
 	mkdir -p $(@D)
 	$(COMPILE) -std=c99 $(if $(filter x86_64,$*),-Os,-O2) -Wno-unused-parameter \
-		-fno-asynchronous-unwind-tables -fno-unwind-tables \
+		-fno-unroll-loops -fno-asynchronous-unwind-tables -fno-unwind-tables \
 		$(JNI) -I$(ENGINE)/include $(ENGINE_SOURCES) \
 		$(BUILTINS_$*) -lm -lc -Wl,--exclude-libs,ALL,-Bsymbolic
 

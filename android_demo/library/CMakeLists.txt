@@ -9,6 +9,6 @@ list(TRANSFORM SOURCES PREPEND ${ENGINE}/)
 
 add_library(ondevice SHARED jni.c ${SOURCES})
 target_include_directories(ondevice PRIVATE ${ENGINE}/include ../build/tables)
-target_compile_options(ondevice PRIVATE -std=c99 -O2 -fvisibility=hidden -DOD_PORTABLE)
+target_compile_options(ondevice PRIVATE -std=c99 -O2 -fno-unroll-loops -fvisibility=hidden -DOD_PORTABLE)
 target_link_libraries(ondevice PRIVATE m)
 target_link_options(ondevice PRIVATE -Wl,--no-undefined,-z,max-page-size=16384,-z,common-page-size=16384)

@@ -33,7 +33,8 @@ def build_engine(engine: Path, folder: Path) -> Path:
     """With the compiler and the flags of the Android library."""
     (folder / "tables.h").write_text(tables.header())
     sources = [engine / name for name in (engine / "sources.txt").read_text().split()]
-    flags = ["-std=c99", "-O2", "-fstack-protector-strong", "-I", folder, "-I", engine / "include"]
+    flags = ["-std=c99", "-O2", "-fno-unroll-loops", "-fstack-protector-strong"]
+    flags += ["-I", folder, "-I", engine / "include"]
     _run("clang", *_FOR_ARM, *flags, _PROGRAMS / "engine.c", *sources, "-lm", "-o", folder / "ours")
     return folder / "ours"
 

@@ -25,7 +25,8 @@ target_include_directories(ondevice
   PRIVATE ${PROJECT_BINARY_DIR} PUBLIC ${PROJECT_SOURCE_DIR}/include)
 if(NOT MSVC)
   # The kernels are tuned by hand, and more optimization would only make them larger.
-  target_compile_options(ondevice PRIVATE $<$<CONFIG:Release>:-O2 -fno-asynchronous-unwind-tables>)
+  target_compile_options(ondevice PRIVATE
+    $<$<CONFIG:Release>:-O2 -fno-unroll-loops -fno-asynchronous-unwind-tables>)
   target_link_libraries(ondevice PRIVATE m)
 endif()
 

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterable, Sequence
 from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_size_t, c_void_p
 
-DEFAULT_CACHE_BYTES = 1_000_000
+DEFAULT_CACHE_BYTES = 4_000_000  # four times the header's, which is for phones
 _UNSUPPORTED, _NO_MEMORY = 3, 4
 
 

@@ -111,12 +111,13 @@ int od_find_value(const od_tagger *tagger, int folding, int name, const char *te
   uint32_t typed[LONGEST];
   int added[LONGEST], least = NEVER, value = -1;
   const int count = tagger->phrase_count ? od_fold(text, size, folding, typed, LONGEST) : 0;
+  if (count <= 0) return -1;
   const uint64_t letters = letters_of(typed, count);
   for (int j = 0; j < count; j++) {
     const int is_alone = typed[j] & OD_STARTS_WORD && (j + 1 == count || typed[j + 1] & OD_STARTS_WORD);
     added[j] = is_digit(typed[j]) || (is_alone && typed[j] & OD_IS_LETTER) ? NEVER : SLIP;
   }
-  for (size_t i = 0; count > 0 && i < tagger->phrase_count; i++) {
+  for (size_t i = 0; i < tagger->phrase_count; i++) {
     const od_phrase *phrase = &tagger->phrases[i];
     const int most = smaller(phrase->allowance, least);
     if (phrase->name != name || SLIP * abs(phrase->length - count) > most) continue;

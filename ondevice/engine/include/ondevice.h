@@ -87,7 +87,8 @@ ONDEVICE_API int ondevice_is_multi_label(const ondevice_model *model);
 ONDEVICE_API int ondevice_max_bytes(const ondevice_model *model);
 
 /* Makes a state, for one thread at a time, or returns NULL if there is no memory. Its cache takes
- * at most `cache_bytes`, and 0 turns it off. The cache changes the speed and never the scores. */
+ * at most `cache_bytes`, or twice that with slots, and 0 turns it off. The cache holds recent words
+ * until the state is freed. It changes the speed and never the scores. */
 ONDEVICE_API ondevice_state *ondevice_state_new(const ondevice_model *model, size_t cache_bytes);
 
 /* NULL is allowed. */

@@ -18,6 +18,7 @@ PAGE := 16384
 APK := build/ondevice-demo.apk
 STAGE := build/apk
 ASSETS := build/models
+MODULE := build/ondevice
 AAR := build/ondevice.aar
 OPS_AAR := build/ondevice-ops.aar
 ENGINE_LIBRARIES := $(ABIS:%=build/library/jni/%/libondevice.so)
@@ -47,7 +48,7 @@ apk: $(APK) aar
 aar: $(AAR) $(OPS_AAR)
 
 # What the Gradle build takes from Python.
-studio: assets build/tables/tables.h
+studio: assets build/bundled build/tables/tables.h
 
 sizes: apk
 	@$(BIN)/python tools/sizes.py build
@@ -83,12 +84,22 @@ assets: $(if $(filter file,$(origin MODEL)),build/demo/model.tflite)
 
 # ---- The library
 
+PACKAGE := $(shell find ../ondevice -name '*.[ch]' -o -name '*.txt' -o -name '*.py')
+
+# Both builds take the Gradle module that users get. The app brings its own models.
+build/bundled: $(call sources,library) $(PACKAGE) ../pyproject.toml
+	$(BIN)/ondevice bundle --for android --out $(MODULE)
+	touch $@
+
+# Bundling leaves a file alone if it is up to date.
+$(addprefix $(MODULE)/,jni.c ondevice.c ondevice.h): build/bundled ;
+
 # package-info.java is compiled apart: JSpecify mentions modules, at which javac warns for Java 8.
-build/library/classes.jar: $(call sources,library/src/main/java) build/tflite/unpacked
+build/library/classes.jar: $(call sources,library/src/main/java) build/tflite/unpacked | build/bundled
 	$(call fresh,$(@D)/classes)
-	$(JAVAC) --release 8 -d $(@D)/classes $(filter-out %-info.java,$(filter %.java,$^)) \
+	$(JAVAC) --release 8 -d $(@D)/classes $$(find $(MODULE)/src -name '[A-Z]*.java') \
 		-cp $(call joined,$(ANDROID) $(TFLITE) $(ONNXRUNTIME) $(JSPECIFY))
-	javac -nowarn --release 8 -d $(@D)/classes $(filter %-info.java,$^) -cp $(JSPECIFY)
+	javac -nowarn --release 8 -d $(@D)/classes $$(find $(MODULE)/src -name '*-info.java') -cp $(JSPECIFY)
 	rm -f $@ && cd $(@D)/classes && zip -qrX ../classes.jar .
 
 $(AAR): build/library/classes.jar $(ENGINE_LIBRARIES) library/consumer-rules.pro gradle.properties library/src/main/AndroidManifest.xml
@@ -99,11 +110,10 @@ $(AAR): build/library/classes.jar $(ENGINE_LIBRARIES) library/consumer-rules.pro
 
 # ---- Native code
 
-ENGINE := ../ondevice/engine
 OPS := ../ondevice/ops
-ENGINE_SOURCES := library/jni.c $(addprefix $(ENGINE)/,$(shell cat $(ENGINE)/sources.txt))
+ENGINE_SOURCES := $(MODULE)/jni.c $(MODULE)/ondevice.c
 OPS_SOURCES := ops/jni.c $(filter-out %/tensorflow_adapter.c,$(wildcard $(OPS)/*.c))
-HEADERS := build/tables/tables.h $(wildcard $(OPS)/*.h $(ENGINE)/*.h $(ENGINE)/*/*.h)
+OPS_HEADERS := build/tables/tables.h $(wildcard $(OPS)/*.h)
 JNI = $(addprefix -isystem $(dir $(realpath $(shell command -v javac)))../,include include/linux)
 
 TARGET_arm64-v8a := aarch64-linux-android$(MIN_SDK)
@@ -116,7 +126,7 @@ CLANG = clang --target=$(TARGET_$*) -fuse-ld=lld -fPIC -shared -nostdlib
 
 # OD_PORTABLE leaves out AVX2, which would only serve emulators. On Arm, NEON is always there.
 COMPILE = $(CLANG) -Wall -Wextra -Werror -DOD_PORTABLE -fvisibility=hidden -fstack-protector-strong \
-	-nostdlibinc -Ibuild/bionic/$* -Ibuild/tables -Lbuild/bionic/$* -s -o $@ \
+	-nostdlibinc -Ibuild/bionic/$* -Lbuild/bionic/$* -s -o $@ \
 	-Wl,-soname,$(@F),--no-undefined,-z,max-page-size=$(PAGE),-z,common-page-size=$(PAGE)
 
 build/tables/tables.h: $(OPS)/tables.py ../pyproject.toml \
@@ -135,16 +145,15 @@ build/bionic/%/libc.so: tools/bionic/libc.h tools/bionic/libm.h | $(JARS)/fetche
 		| $(CLANG) -fno-builtin -w -Wl,-soname,$$name.so -x c - -o $(@D)/$$name.so; done
 
 # x86-64 mostly serves emulators, and its code is the longest, so it is compiled for size.
-build/library/jni/%/libondevice.so: $(ENGINE_SOURCES) $(HEADERS) build/bionic/%/libc.so
+build/library/jni/%/libondevice.so: $(ENGINE_SOURCES) $(MODULE)/ondevice.h build/bionic/%/libc.so
 	mkdir -p $(@D)
 	$(COMPILE) -std=c99 $(if $(filter x86_64,$*),-Os,-O2) -Wno-unused-parameter \
-		-fno-unroll-loops -fno-asynchronous-unwind-tables -fno-unwind-tables \
-		$(JNI) -I$(ENGINE)/include $(ENGINE_SOURCES) \
+		-fno-unroll-loops -fno-asynchronous-unwind-tables -fno-unwind-tables $(JNI) $(ENGINE_SOURCES) \
 		$(BUILTINS_$*) -lm -lc -Wl,--exclude-libs,ALL,-Bsymbolic
 
-build/ops/jni/%/libondevice_ops.so: $(OPS_SOURCES) $(HEADERS) build/bionic/%/libc.so
+build/ops/jni/%/libondevice_ops.so: $(OPS_SOURCES) $(OPS_HEADERS) build/bionic/%/libc.so
 	mkdir -p $(@D)
-	$(COMPILE) -std=c11 -O3 -I$(OPS) $(OPS_SOURCES) -lc
+	$(COMPILE) -std=c11 -O3 -I$(OPS) -Ibuild/tables $(OPS_SOURCES) -lc
 
 $(OPS_AAR): $(OPS_LIBRARIES) ops/src/main/AndroidManifest.xml
 	$(call manifest,ops,ondevice.android.ops) >build/ops/AndroidManifest.xml

@@ -12,5 +12,8 @@ dependencyResolutionManagement {
     }
 }
 
-rootProject.name = "ondevice"
-include(":app", ":library", ":ops")
+rootProject.name = "ondevice-demo"
+include(":app", ":ops")
+
+check(file("build/models").isDirectory) { "Run `make studio` in android_demo first." }
+apply(from = "build/ondevice/include.gradle")

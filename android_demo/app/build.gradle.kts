@@ -3,7 +3,6 @@ plugins { id("com.android.application") }
 fun setting(name: String) = providers.gradleProperty(name).get()
 
 val models = rootProject.file("build/models")
-check(models.isDirectory) { "The models are missing. Run `make studio` in android_demo first." }
 
 android {
     namespace = "ondevice.demo"
@@ -13,9 +12,11 @@ android {
         targetSdk = setting("TARGET_SDK").toInt()
         versionCode = 1
         versionName = "1.0"
+        testInstrumentationRunner = "androidx.test.runner.AndroidJUnitRunner"
         ndk { abiFilters += setting("ABIS").split(" ") }
     }
-    sourceSets["main"].assets.srcDir(models)
+    sourceSets["main"].assets.directories.add(models.path)
+    sourceSets["androidTest"].java.directories.add("../build/tests/device")
     buildTypes {
         release {
             isMinifyEnabled = true
@@ -25,9 +26,12 @@ android {
 }
 
 dependencies {
-    implementation(project(":library"))
     if (models.resolve("runtime.txt").readText() == "tflite") {
         implementation(project(":ops"))
         implementation(setting("LITERT"))
     }
+    androidTestImplementation(project(":ops"))
+    androidTestImplementation(setting("LITERT"))
+    androidTestImplementation("com.microsoft.onnxruntime:onnxruntime-android:1.22.0")
+    androidTestImplementation("androidx.test:runner:1.6.2")
 }

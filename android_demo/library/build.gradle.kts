@@ -1,21 +1,23 @@
+// `ondevice bundle --for android` adds the engine and the models to a copy of this folder.
+// The plugin has no version here, so it takes the app's.
 plugins { id("com.android.library") }
-
-fun setting(name: String) = providers.gradleProperty(name).get()
 
 android {
     namespace = "ondevice.android"
-    compileSdk = setting("TARGET_SDK").toInt()
+    compileSdk = 36
     defaultConfig {
-        minSdk = setting("MIN_SDK").toInt()
-        ndk { abiFilters += setting("ABIS").split(" ") }
+        minSdk = 24
+        aarMetadata { minCompileSdk = 24 }
+        ndk { abiFilters += listOf("arm64-v8a", "armeabi-v7a", "x86_64") }
         consumerProguardFiles("consumer-rules.pro")
     }
+    compileOptions { encoding = "UTF-8" }
     externalNativeBuild { cmake { path = file("CMakeLists.txt") } }
 }
 
 // An app brings a stock runtime only if it needs one.
 dependencies {
-    compileOnly(setting("LITERT"))
+    compileOnly("com.google.ai.edge.litert:litert:1.4.2")
     compileOnly("com.microsoft.onnxruntime:onnxruntime-android:1.22.0")
     compileOnly("org.jspecify:jspecify:1.0.0")
 }

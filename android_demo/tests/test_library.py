@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from built import ABIS, BUILD, CASES, HOME, RELEASED, run
 
+import ondevice
+
 JAVA = ("java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC")
 TOOLS = BUILD / "jars/test"
 ANDROID = BUILD / "jars/build/org.robolectric.android-all.jar"
@@ -19,6 +21,7 @@ APP = BUILD / "tests/jvm"
 NEW = [
     CASES / name for name in ("conv-int8-custom.tflite", "conv-int8-custom.onnx", "corrector.onnx")
 ]
+WITH_SLOTS = CASES / "multi-int8-builtin.tflite"
 ON_ENGINE = ["9 classes on ENGINE", "9 classes on ENGINE", "a question"]
 ON_STOCK = "8 classes on STOCK"
 
@@ -28,6 +31,17 @@ def aar(tmp_path_factory):
     folder = tmp_path_factory.mktemp("aar")
     with zipfile.ZipFile(BUILD / "ondevice.aar") as archive:
         archive.extractall(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def bundled(aar, tmp_path_factory):
+    """A bundle, with the class that it has written for its models compiled into `classes`."""
+    folder = tmp_path_factory.mktemp("bundle")
+    ondevice.bundle(WITH_SLOTS, folder, platform="android", corrector="english")
+    sources = (folder / "src/main/java/ondevice/android/Bundled.java", HOME / "tests/Names.java")
+    options = ("-encoding", "UTF-8", "-proc:none", "-cp", joined(aar / "classes.jar", ANDROID))
+    run("javac", *options, "-d", folder / "classes", *sources)
     return folder
 
 
@@ -68,7 +82,8 @@ def test_the_aar_alone_runs_new_files_and_says_what_old_ones_need(aar):
     litert = re.search(r"LITERT=(.*)", (HOME / "gradle.properties").read_text())[1]
     assert f"export its model.keras again. Or add the dependency {litert}," in tflite
     assert "Or add the dependency com.microsoft.onnxruntime:onnxruntime-android" in onnx
-    assert f'"{litert}"' in (HOME.parent / "docs/android.md").read_text("utf-8")
+    for path in (HOME.parent / "docs/android.md", HOME / "library/build.gradle.kts"):
+        assert f'"{litert}"' in path.read_text("utf-8")
 
 
 def test_builtin_files_need_only_tflite_and_the_rest_says_what_it_needs(aar):
@@ -83,17 +98,34 @@ def test_builtin_files_need_only_tflite_and_the_rest_says_what_it_needs(aar):
     assert "no libondevice.so for this device" in onnx
 
 
+def test_a_bundles_constants_are_the_models_names_and_its_assets_are_there(aar, bundled):
+    classpath = joined(bundled / "classes", aar / "classes.jar", ANDROID)
+    said = run(*JAVA, "-cp", classpath, "Names").decode()
+    facts = ondevice.inspect(WITH_SLOTS)
+    values = dict.fromkeys(row[1] for row in facts["slot_values"])
+    assert said.split() == [
+        name.encode().hex() for name in (*facts["labels"], *facts["slots"], *values)
+    ]
+    code = (bundled / "src/main/java/ondevice/android/Bundled.java").read_text("utf-8")
+    loaders = re.findall(r'(\w+)\.fromAsset\(context, "(.*)"', code)
+    kinds = [ondevice.inspect(bundled / "src/main/assets" / path)["kind"] for _, path in loaders]
+    assert [kind.lower() for kind, _ in loaders] == kinds == ["classifier", "corrector"]
+
+
 def test_onnx_files_need_no_tflite(aar):
     files = old("builtin.onnx", "custom.onnx")
     assert answers([APP, aar / "classes.jar", ONNXRUNTIME], files) == [ON_STOCK] * 2
 
 
-@pytest.mark.parametrize(("module", "name"), [("library", "ondevice"), ("ops", "ondevice_ops")])
-def test_gradles_cmake_builds_the_same_library(module, name, tmp_path):
+@pytest.mark.parametrize(
+    ("project", "module", "name"),
+    [("build/ondevice", "library", "ondevice"), ("ops", "ops", "ondevice_ops")],
+)
+def test_gradles_cmake_builds_the_same_library(project, module, name, tmp_path):
     """For this machine, and unoptimized, which is quicker."""
     headers = Path(shutil.which("javac")).resolve().parents[1] / "include"
     run(
-        *("cmake", "-S", HOME / module, "-B", tmp_path, "-DCMAKE_C_COMPILER=clang"),
+        *("cmake", "-S", HOME / project, "-B", tmp_path, "-DCMAKE_C_COMPILER=clang"),
         f"-DCMAKE_C_FLAGS=-I{headers} -I{headers / 'linux'}",
     )
     run("cmake", "--build", tmp_path, env={**os.environ, "CCC_OVERRIDE_OPTIONS": "#O0"})
@@ -123,10 +155,10 @@ def test_the_keep_rules_survive_shrinking_and_renaming(aar, tmp_path):
     assert answers([shrunk, natives], files) == [*ON_ENGINE, *[ON_STOCK] * 4]
 
 
-def test_the_manuals_kotlin_compiles_and_null_does_not(aar, tmp_path):
+def test_the_manuals_kotlin_compiles_and_null_does_not(aar, bundled, tmp_path):
     page = (HOME.parent / "docs/android.md").read_text("utf-8")
     blocks = re.findall(r"```kotlin\n(.*?)```", page, re.DOTALL)
-    code = "\n".join(block for block in blocks if "dependencies {" not in block)
+    code = "\n".join(block for block in blocks if "apply(from" not in block)
     assert "classify(" in code
     # Programs that follow the manual of 0.3.0 still compile.
     code += f"\nrun {{\n{(HOME / 'tests/manual-0.3.0.kts').read_text('utf-8')}}}"
@@ -137,7 +169,10 @@ def test_the_manuals_kotlin_compiles_and_null_does_not(aar, tmp_path):
     (tmp_path / "Null.kt").write_text("fun f(c: ondevice.android.Classifier) = c.classify(null)\n")
     (tmp_path / "Value.kt").write_text("fun g(s: ondevice.android.Slot) = s.value.length\n")
     classpath = joined(
-        aar / "classes.jar", ANDROID, TOOLS / "org.jetbrains.kotlin.kotlin-stdlib.jar"
+        bundled / "classes",
+        aar / "classes.jar",
+        ANDROID,
+        TOOLS / "org.jetbrains.kotlin.kotlin-stdlib.jar",
     )
     compiler = (*JAVA, "-cp", TOOLS / "*", "org.jetbrains.kotlin.cli.jvm.K2JVMCompiler")
     done = subprocess.run(

@@ -1,7 +1,7 @@
 # The tests' part of the Makefile. They run what was built: the AAR's classes and native libraries,
 # with tests/native/shim.c in the place of Android's C library. Nothing is trained: the models are
 # those of ../tests/conformance and ../tests/released.
-.PHONY: test test-jvm test-activity test-package
+.PHONY: test test-jvm test-activity test-package test-device
 
 export CONFORMANCE := ../build/conformance
 CASES := $(CONFORMANCE)/cases.json build/released/unpacked build/tests/rules.json
@@ -43,6 +43,13 @@ test-activity: build/tests/activity/compiled build/shim/x86_64/libc.so $(TEST_AP
 test-package: build/tests/jvm/compiled $(CASES) build/shim/x86_64/libc.so $(TEST_APP)/built \
 		$(addprefix build/tests/,arm64-v8a/run_tflite arm64-v8a/run_engine armeabi-v7a/run_engine)
 	$(WITH_ALL_LIBRARIES) PYTHONPATH=$(CURDIR)/tests $(BIN)/pytest -q tests
+
+# On the phone or the emulator that adb sees, with Gradle and Google's SDK, after `make studio`.
+test-device:
+	$(call fresh,build/tests/device)
+	cp tests/jvm/ondevice/android/{Cases,ClassifierTest,CorrectorTest}.java build/tests/device
+	adb push $(CONFORMANCE) /data/local/tmp/
+	gradle :app:connectedDebugAndroidTest
 
 # It lies apart, so that the tests leave the user's APK as it is.
 $(TEST_APP)/built: $(CONFORMANCE)/cases.json build/app/engine.dex $(AAR) $(OPS_AAR) build/debug.keystore tools/assets.py Makefile

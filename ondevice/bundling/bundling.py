@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from ondevice.bundling import c
+from ondevice.bundling import android, c, swift
 from ondevice.bundling.contents import Contents, read_model
 from ondevice.bundling.folder import write_folder
 from ondevice.errors import require_choice
 from ondevice.files import PathLike
 
-_FILES = {"c": c.files}
+_FILES = {"android": android.files, "c": c.files, "swift": swift.files}
 PLATFORMS = tuple(_FILES)
 
 

@@ -5,6 +5,7 @@ from released_files import RELEASES, unpack
 
 import ondevice
 from ondevice.bundling.folder import LISTING, write_folder
+from ondevice.runtime import ENGLISH_CORRECTOR
 
 
 @pytest.fixture(scope="module")
@@ -18,14 +19,14 @@ def contents(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
 
 
-def test_a_folder_has_the_models_their_notices_and_a_short_readme(cli, trained, tmp_path):
+@pytest.mark.parametrize("platform", ["android", "c", "swift"])  # web/tests has the fourth.
+def test_a_folder_has_the_models_their_notices_and_a_short_readme(platform, cli, trained, tmp_path):
     model = trained.tflite.parent
-    done = cli("bundle", model, "--for", "c", "--corrector", "english", "--out", tmp_path)
+    done = cli("bundle", model, "--for", platform, "--corrector", "english", "--out", tmp_path)
     assert (done.exit_code, done.stdout) == (0, f"{tmp_path}\n")
     files = contents(tmp_path)
-    assert files["classifier.tflite"] == trained.tflite.read_bytes()
-    assert ondevice.load(files["corrector.onnx"]).correct("a quetsion") == "a question"
-    assert b"SCOWL" in files["NOTICE"]
+    assert {trained.tflite.read_bytes(), ENGLISH_CORRECTOR.read_bytes()} <= {*files.values()}
+    assert b"SCOWL" in next(tmp_path.rglob("NOTICE")).read_bytes()
     assert files["README.md"].count(b"\n") == 10
 
 

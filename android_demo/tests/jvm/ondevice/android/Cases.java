@@ -21,7 +21,8 @@ public final class Cases {
   private Cases() {}
 
   public static File file(String name) {
-    return new File(System.getenv("CONFORMANCE"), name);
+    String onDevice = "/data/local/tmp/conformance";
+    return new File(System.getenv().getOrDefault("CONFORMANCE", onDevice), name);
   }
 
   static JSONObject read(File file) {

@@ -70,8 +70,8 @@ web:
 test-web: $(CONFORMANCE)
 	$(MAKE) -C web lint test
 
-swift:
-	$(MAKE) -C swift package
+swift: .venv/installed
+	$(BIN)/ondevice bundle $${MODEL:+"$$MODEL"} --for swift --out dist/Ondevice
 
 test-swift: $(CONFORMANCE)
 	$(MAKE) -C swift test

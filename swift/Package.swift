@@ -1,5 +1,5 @@
 // swift-tools-version:5.9
-// `make swift` copies this package to dist/Ondevice, and adds the engine as Sources/COndevice.
+// `ondevice bundle --for swift` adds the engine and the models to a copy of this package.
 import PackageDescription
 
 let package = Package(
@@ -7,14 +7,8 @@ let package = Package(
   platforms: [.iOS(.v13), .macOS(.v10_15)],
   products: [.library(name: "Ondevice", targets: ["Ondevice"])],
   targets: [
-    .target(
-      name: "COndevice",
-      publicHeadersPath: "engine/include",
-      cSettings: [.headerSearchPath(".")],
-      linkerSettings: [.linkedLibrary("m", .when(platforms: [.linux]))]
-    ),
-    .target(name: "Ondevice", dependencies: ["COndevice"]),
-    .testTarget(name: "OndeviceTests", dependencies: ["Ondevice"]),
+    .target(name: "COndevice", linkerSettings: [.linkedLibrary("m", .when(platforms: [.linux]))]),
+    .target(name: "Ondevice", dependencies: ["COndevice"], resources: [.copy("Models")]),
   ],
   cLanguageStandard: .c99
 )

@@ -26,15 +26,25 @@ public enum Bundled {{{members}}}
 _LOADER = """
   /// Open it once, and keep it.
   public static func {kind}() throws -> {type} {{
-    let folder = Bundle.module.resourceURL ?? Bundle.module.bundleURL
-    return try {type}(contentsOf: folder.appendingPathComponent("Models/{kind}.{format}"))
+    let file = Bundle.module.url(
+      forResource: "{kind}", withExtension: "{format}", subdirectory: "Models")
+    guard let file else {{ throw CocoaError(.fileNoSuchFile) }}
+    return try {type}(contentsOf: file)
   }}
 """
+# With String as its raw type, two spellings of an accented letter would make two cases equal.
 _ENUM = """
-  public enum {kind}: String, CaseIterable, Sendable {{
+  public enum {kind}: CaseIterable, Sendable {{
     {cases}
 
-    /// It compares bytes, since Swift takes two spellings of an accented letter for one.
+    /// Exactly as the model gives it.
+    public var rawValue: String {{
+      switch self {{
+      {texts}
+      }}
+    }}
+
+    /// The case with these very bytes.
     public init?(rawValue: String) {{
       let found = Self.allCases.first {{ $0.rawValue.utf8.elementsEqual(rawValue.utf8) }}
       guard let found else {{ return nil }}
@@ -48,13 +58,18 @@ _RESERVED = ("allCases", "hash", "hashValue", "init", "rawValue", "self")
 
 def _literal(text: str) -> str:
     escaped = (c if " " <= c <= "~" and c not in '"\\' else f"\\u{{{ord(c):X}}}" for c in text)
-    return f'"{"".join(escaped)}"'
+    # Swift 6.0 garbles a literal with a zero byte when it optimizes across modules.
+    return f'"{"".join(escaped)}"'.replace("\\u{0}", "\\(Unicode.Scalar(UInt8.zero))")
 
 
 def _enumeration(kind: str, texts: list[str]) -> str:
-    pairs = zip(identifiers(texts, camel_case, _RESERVED), texts, strict=True)
-    cases = "\n    ".join(f"case `{name}` = {_literal(text)}" for name, text in pairs)
-    return _ENUM.format(kind=kind, cases=cases)
+    names = [f"`{name}`" for name in identifiers(texts, camel_case, _RESERVED)]
+    pairs = zip(names, map(_literal, texts), strict=True)
+    return _ENUM.format(
+        kind=kind,
+        cases="\n    ".join(f"case {name}" for name in names),
+        texts="\n      ".join(f"case .{name}: return {text}" for name, text in pairs),
+    )
 
 
 def files(contents: Contents) -> Files:

@@ -64,14 +64,19 @@ test-wheels: wheels conformance
 runtimes: .runtimes/installed
 
 .PHONY: web test-web swift test-swift
-web:
-	$(MAKE) -C web dist
+# MODEL, CORRECTOR and EXAMPLES reach the shell in its environment, so any file name is safe.
+BUNDLE := $(BIN)/ondevice bundle $${MODEL:+"$$MODEL"} $${CORRECTOR:+--corrector "$$CORRECTOR"}
+
+web: .venv/installed
+	CORRECTOR=$${CORRECTOR:-$${MODEL:+english}}; [ "$$CORRECTOR" != none ] || CORRECTOR=; \
+		$(BUNDLE) $${EXAMPLES:+--examples "$$EXAMPLES"} --for web --out dist/web
+	cd dist && npm pack --silent ./web
 
 test-web: $(CONFORMANCE)
 	$(MAKE) -C web lint test
 
 swift: .venv/installed
-	$(BIN)/ondevice bundle $${MODEL:+"$$MODEL"} --for swift --out dist/Ondevice
+	$(BUNDLE) --for swift --out dist/Ondevice
 
 test-swift: $(CONFORMANCE)
 	$(MAKE) -C swift test

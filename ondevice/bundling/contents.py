@@ -22,6 +22,7 @@ _log = logging.getLogger(__name__)
 class Contents:
     classifier: ModelFile | None
     corrector: ModelFile | None
+    examples: list[str]
 
     def models(self) -> dict[str, ModelFile]:
         """Those that there are, by kind."""

@@ -12,6 +12,7 @@ from ondevice.cli._options import PATH
 @click.option("--for", "platform", type=click.Choice(PLATFORMS), required=True)
 @click.option("--out", type=PATH, required=True, help="A folder of its own.")
 @click.option("--corrector", metavar="english|FILE", help="Add a spelling corrector.")
+@click.option("--examples", type=PATH, help="Texts for the web's page to offer, one to a line.")
 def command(model: Path | None, out: Path, **options: Any) -> None:
     """Write a folder to drop into an app, with the engine, a MODEL and its labels as constants."""
     click.echo(bundle(model, out, **options))

@@ -1,5 +1,7 @@
 """What the command writes and refuses. test_install.py and each binding's tests build it."""
 
+import sys
+
 import pytest
 from released_files import RELEASES, unpack
 
@@ -62,4 +64,27 @@ def test_a_wrong_model_is_refused(arguments, cause, models, cli, tmp_path):
     done = cli("bundle", *options, models[release] / name, "--for", "c", "--out", tmp_path / "out")
     assert done.exit_code == 2
     assert cause in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("platform", "content", "cause"),
+    [
+        ("web", b"text,label\n" * 99, "has 99 lines"),
+        ("web", "café".encode("latin-1"), "Give a UTF-8 text file"),
+        ("c", b"rain", "the platform web"),
+    ],
+)
+def test_wrong_examples_are_refused(platform, content, cause, trained, tmp_path):
+    (examples := tmp_path / "examples.txt").write_bytes(content)
+    with pytest.raises(ondevice.OndeviceError, match=cause):
+        ondevice.bundle(trained.tflite, tmp_path / "out", platform=platform, examples=examples)
+
+
+def test_without_compilers_the_web_names_its_extra(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", "")
+    monkeypatch.setitem(sys.modules, "ziglang", None)
+    with pytest.raises(ondevice.OndeviceError, match=r"ondevice-text\[web\]"):
+        ondevice.bundle(None, tmp_path / "out", platform="web")
     assert not (tmp_path / "out").exists()

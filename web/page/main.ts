@@ -1,4 +1,4 @@
-/** The page that shows a model. tools/page.js puts it into one file with its contents. */
+/** The page that shows a model. `ondevice bundle` puts it into one file with its contents. */
 import {
   type Classifier,
   type Corrector,

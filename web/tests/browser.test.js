@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { build, createLogger } from "vite";
 import { build as buildWithVite6 } from "vite-6";
 
-import { ALL, CLASSIFIER, CORRECTOR, install, launchChromium, serve, WEB } from "./setting.js";
+import { ALL, bundle, CLASSIFIER, install, launchChromium, serve, WEB } from "./setting.js";
 
 const project = install();
 const server = await serve(project);
@@ -33,10 +33,8 @@ test("the manual's example builds with Vite 6, whose targets lack top-level awai
     fs.readFileSync(path.join(WEB, "../docs/web.md"), "utf8"),
   );
   const root = path.join(project, "manual");
-  fs.mkdirSync(path.join(root, "public"), { recursive: true });
+  bundle(CLASSIFIER, { corrector: "english", out: path.join(root, "node_modules/ondevice") });
   fs.writeFileSync(path.join(root, "index.html"), `<script type="module">${example?.[1]}</script>`);
-  fs.copyFileSync(CLASSIFIER, path.join(root, "public/model.tflite"));
-  fs.copyFileSync(CORRECTOR, path.join(root, "public/corrector.onnx"));
   await buildWithVite6({ root, configFile: false, logLevel: "silent" });
   await Promise.all([
     page.waitForEvent("console", (message) => message.text().includes("because")),

@@ -1,21 +1,12 @@
-// The page that `make web` writes, opened from disk with no network.
+// The page that `ondevice bundle` writes, opened from disk with no network.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 
 import { load } from "../../build/web/package/index.js";
-import {
-  cases,
-  CLASSIFIER,
-  CORRECTOR,
-  launchChromium,
-  locate,
-  temporaryFolder,
-  WEB,
-} from "./setting.js";
+import { bundle, cases, CLASSIFIER, launchChromium, locate, temporaryFolder } from "./setting.js";
 
 const MARKUP = "</script><!--<script><img src=x onerror=alert(1)> $& {{policy}}";
 const SENTENCE = "please turn on the kitchen lights before dinner";
@@ -23,21 +14,15 @@ const folder = temporaryFolder();
 const browser = await launchChromium();
 const model = await load(CLASSIFIER);
 
-function make(files) {
-  const env = { PATH: process.env.PATH, MODEL: CLASSIFIER, CORRECTOR, ...files };
-  return spawnSync("node", [path.join(WEB, "tools/page.js"), folder], { env, encoding: "utf8" });
-}
-
 function write(name, content) {
   fs.writeFileSync(path.join(folder, name), content);
   return path.join(folder, name);
 }
 
 /** At a small phone's width. The test fails on any request, dialog or error. */
-async function open(context, files = {}) {
-  const made = make(files);
-  assert.equal(made.status, 0, made.stderr);
-  const address = pathToFileURL(made.stdout.trim()).href;
+async function open(context, { file = CLASSIFIER, corrector = "", examples = "" } = {}) {
+  bundle(file, { corrector, examples, out: path.join(folder, "out") });
+  const address = pathToFileURL(path.join(folder, "out/page.html")).href;
   const page = await browser.newPage({ offline: true, viewport: { width: 320, height: 640 } });
   const events = [];
   page.on("request", (request) => request.isNavigationRequest() || events.push(request.url()));
@@ -59,7 +44,7 @@ async function open(context, files = {}) {
 }
 
 test("it shows the scores, weights and corrections at each key", async (context) => {
-  const { page, texts, notes } = await open(context, { CORRECTOR: "" }); // which means the English one
+  const { page, texts, notes } = await open(context, { corrector: "english" });
   assert.match((await texts("#notices"))[0], /Notices for the word lists/);
   assert.deepEqual(await texts("#answer .label"), []);
   assert.deepEqual(await texts("#hint bdi"), model.labels);
@@ -89,7 +74,7 @@ test("it shows the scores, weights and corrections at each key", async (context)
 });
 
 test("a long text is read as the model reads it, and the page says how far", async (context) => {
-  const { page, texts } = await open(context, { CORRECTOR: "none" });
+  const { page, texts } = await open(context);
   const whole = "tomorrow ".repeat(400) + "!";
   await page.keyboard.insertText(whole + " ".repeat(1000));
   assert.equal((await texts(".word bdi")).join(" "), whole);
@@ -99,7 +84,7 @@ test("a long text is read as the model reads it, and the page says how far", asy
 });
 
 test("weights keep each script's order, and each emoji whole", async (context) => {
-  const { page, texts } = await open(context, { CORRECTOR: "none" });
+  const { page, texts } = await open(context);
   for (const [text, leftToRight] of [
     ["אב גד a b", "a b גד אב"],
     ["a لا من b", "a من لا b"],
@@ -125,10 +110,7 @@ test("weights keep each script's order, and each emoji whole", async (context) =
 test("slots are marked in the text, and their names and values stay text", async (context) => {
   const record = cases.classifiers.find(({ engine, slots }) => engine && slots.length);
   const tagger = await load(locate(record.file));
-  const { page, texts, notes } = await open(context, {
-    MODEL: locate(record.file),
-    CORRECTOR: "none",
-  });
+  const { page, texts, notes } = await open(context, { file: locate(record.file) });
   assert.deepEqual(await texts("#parsed bdi"), record.slots);
   const shown = [];
   for (const text of [MARKUP, ...record.cases.slice(0, 3).map(({ nfc }) => nfc)]) {
@@ -149,7 +131,7 @@ test("slots are marked in the text, and their names and values stay text", async
 });
 
 test("the keyboard alone adds typos and explains another label", async (context) => {
-  const { page, texts } = await open(context, { CORRECTOR: "none" });
+  const { page, texts } = await open(context);
   assert.ok(await page.isHidden("#spelling"));
   await page.keyboard.insertText(SENTENCE);
   const misspelled = async () =>
@@ -178,10 +160,10 @@ test("the keyboard alone adds typos and explains another label", async (context)
 });
 
 test("names, labels and texts stay text, and nothing is wider than a phone", async (context) => {
-  const MODEL = write("<img src=x> & co.tflite", fs.readFileSync(CLASSIFIER));
-  const EXAMPLES = write("examples.txt", `\ufeff${MARKUP}\r\n\r\n${"long".repeat(200)}\r\n`);
-  const { page, texts } = await open(context, { MODEL, EXAMPLES });
-  assert.deepEqual(await texts("h1"), [path.basename(MODEL)]);
+  const file = write("<img src=x> & co.tflite", fs.readFileSync(CLASSIFIER));
+  const examples = write("examples.txt", `\ufeff${MARKUP}\r\n\r\n${"long".repeat(200)}\r\n`);
+  const { page, texts } = await open(context, { file, examples, corrector: "english" });
+  assert.deepEqual(await texts("h1"), [path.basename(file)]);
   assert.equal(await page.inputValue("#text"), MARKUP);
   await page.click("#examples button:nth-child(2)");
   assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 320);
@@ -193,29 +175,14 @@ test("names, labels and texts stay text, and nothing is wider than a phone", asy
 });
 
 test("a multi-label model shows every sure label", async (context) => {
-  const MODEL = locate("multi-int4-custom.onnx");
-  const multi = await load(MODEL);
-  const record = cases.classifiers.find(({ file }) => file === path.basename(MODEL));
+  const file = locate("multi-int4-custom.onnx");
+  const multi = await load(file);
+  const record = cases.classifiers.find((each) => each.file === path.basename(file));
   const { text } = record.cases.find((found) => found.sure_labels.length > 1);
-  const { page, texts } = await open(context, { MODEL, CORRECTOR: "none" });
+  const { page, texts } = await open(context, { file });
   await page.fill("#text", text);
   assert.deepEqual(
     await texts("#answer .label"),
     multi.predictLabels(text).map(({ label }) => label),
   );
-});
-
-test("files that would spoil the page are refused", () => {
-  /** @type {[object, RegExp][]} */
-  const refusals = [
-    [{ MODEL: locate("0.3.0-conv-int8-builtin.tflite") }, /export its model\.keras again/],
-    [{ CORRECTOR: "absent.onnx" }, /absent\.onnx cannot be read/],
-    [{ EXAMPLES: write("all.csv", "text,label\n".repeat(99)) }, /has 99 lines/],
-    [{ EXAMPLES: write("old.txt", Buffer.from("café", "latin1")) }, /Give a UTF-8 text file/],
-  ];
-  for (const [files, message] of refusals) {
-    const { status, stdout, stderr } = make(files);
-    assert.deepEqual([status, stdout], [2, ""]);
-    assert.match(stderr, message);
-  }
 });

@@ -26,6 +26,13 @@ export function temporaryFolder() {
   return folder;
 }
 
+/** Runs `ondevice bundle` for the web. An option of "" is left out. */
+export function bundle(model, options) {
+  const given = Object.entries(options).flatMap(([name, x]) => (x ? [`--${name}`, x] : []));
+  const command = ["bundle", model, "--for", "web", ...given];
+  execFileSync(path.join(WEB, "../.venv/bin/ondevice"), command, { stdio: "pipe" });
+}
+
 /** A copy of tests/project outside the checkout, with the tarball installed. */
 export function install() {
   const project = temporaryFolder();

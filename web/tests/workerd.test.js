@@ -7,29 +7,30 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { load } from "../../build/web/package/index.js";
-import { cases, install, locate, WEB } from "./setting.js";
+import { bundle, cases, locate, temporaryFolder, WEB } from "./setting.js";
 
 const CONFIG = `using Workerd = import "/workerd/workerd.capnp";
 const config :Workerd.Config = (services = [(name = "main", worker = (
   compatibilityDate = "2025-01-01",
   modules = [
     (name = "main.js", esModule = embed "main.js"),
-    (name = "ondevice.js", esModule = embed "ondevice.js"),
+    (name = "index.js", esModule = embed "index.js"),
+    (name = "bundled.js", esModule = embed "bundled.js"),
     (name = "engine.wasm", wasm = embed "engine.wasm"),
-    (name = "model.bin", data = embed "model.bin"),
     (name = "text.txt", text = embed "text.txt")]))]);`;
 
 test("in workerd it asks for a compiled engine, and then answers as in Node", async () => {
-  const folder = install();
+  const folder = temporaryFolder();
   const { resolve } = createRequire(path.join(folder, "main.js"));
   const record = cases.classifiers.find(({ engine, slots }) => engine && slots.length);
   const { text } = record.cases.find(({ slots }) => slots.length);
+  bundle(locate(record.file), { out: path.join(folder, "node_modules/ondevice") });
   for (const [name, content] of Object.entries({
     "config.capnp": CONFIG,
-    "main.js": fs.readFileSync(path.join(folder, "cloudflare.js")),
-    "ondevice.js": fs.readFileSync(resolve("ondevice")),
+    "main.js": fs.readFileSync(path.join(WEB, "tests/project/cloudflare.js")),
+    "index.js": fs.readFileSync(resolve("ondevice")),
+    "bundled.js": fs.readFileSync(resolve("ondevice/bundled")),
     "engine.wasm": fs.readFileSync(resolve("ondevice/engine.wasm")),
-    "model.bin": fs.readFileSync(locate(record.file)),
     "text.txt": text,
   })) {
     fs.writeFileSync(path.join(folder, name), content);

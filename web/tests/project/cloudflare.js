@@ -1,12 +1,12 @@
+import { classifier } from "./bundled.js";
 import engine from "./engine.wasm";
-import model from "./model.bin";
-import { load, useEngine } from "./ondevice.js";
+import { useEngine } from "./index.js";
 import text from "./text.txt";
 
 export default {
   async test() {
-    const refusal = await load(model).catch((error) => error.message);
+    const refusal = await classifier().catch((error) => error.message);
     useEngine(engine);
-    console.log(JSON.stringify({ refusal, parse: (await load(model)).parse(text) }));
+    console.log(JSON.stringify({ refusal, parse: (await classifier()).parse(text) }));
   },
 };

@@ -4,7 +4,6 @@ import itertools
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import flatbuffers
@@ -101,34 +100,3 @@ def test_the_oldest_tflite_checks_operator_versions(variants, tmp_path, capfd):
     with pytest.raises(subprocess.CalledProcessError):
         run_files("tflite-2.14", [tmp_path / "newer.tflite"], [A], "builtin")
     assert "'FULLY_CONNECTED' version '12'" in capfd.readouterr().err
-
-
-@pytest.mark.slow
-def test_the_base_install_works_without_a_compiler(variants, tmp_path, monkeypatch):
-    source, python = tmp_path / "source", tmp_path / "venv" / "bin" / "python"
-    shutil.copytree(
-        ROOT,
-        source,
-        ignore=shutil.ignore_patterns(".*", "build", "*.so", "*.egg-info", "node_modules"),
-    )
-    monkeypatch.setenv("CC", "false")
-    subprocess.run([sys.executable, "-m", "venv", tmp_path / "venv"], check=True)
-    subprocess.run([python, "-m", "pip", "install", "-q", source], check=True)
-
-    def run(*arguments):
-        command = [python, "-m", "ondevice", *arguments]
-        done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, check=False)
-        return done.returncode, done.stdout + done.stderr
-
-    def predict(ops, suffix):
-        return run("predict", variants["proseqo", "int8", ops, suffix], "will it rain tomorrow")
-
-    assert predict("builtin", "onnx")[1].startswith("weather\t")
-    for (code, message), remedy in [
-        (predict("custom", "onnx"), "install gcc or clang"),
-        (predict("builtin", "tflite"), 'pip install "ondevice-text[tflite]"'),
-        (run("demo"), 'pip install "ondevice-text[train]"'),
-        (run("export", "model.keras", "--out", "a.onnx"), 'pip install "ondevice-text[train]"'),
-    ]:
-        assert code == 2
-        assert remedy in message

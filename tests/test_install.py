@@ -7,12 +7,16 @@ import sys
 import tarfile
 import zipfile
 from pathlib import Path
+from platform import machine
 
 import numpy as np
 import pytest
+from engine_builds import WARNINGS
 from released_files import unpack
+from samples import SENTENCES
 
 import ondevice
+from ondevice.bundling.bundling import PLATFORMS
 from ondevice.demonstration import INTENTS
 
 pytestmark = pytest.mark.slow
@@ -23,10 +27,10 @@ UV = [sys.executable, "-m", "uv", "--quiet", "--no-python-downloads"]
 UNSET = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "TF_CPP_MIN_LOG_LEVEL", "ORT_DISABLE_TELEMETRY")
 
 
-def run(*command, cwd=None, **variables):
+def run(*command, cwd=None, status=0, **variables):
     env = {name: value for name, value in os.environ.items() if name not in UNSET} | variables
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == status, done.stdout + done.stderr
     return done
 
 
@@ -64,6 +68,21 @@ def with_training_stack(built, tmp_path_factory):
     shutil.rmtree(folder)
 
 
+def files_in(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def assert_bundles_as_the_checkout(tools, model, folder):
+    """Each binding's own tests build the checkout's bundle, and hold it to Python's answers."""
+    for platform in PLATFORMS:
+        options = ["--for", platform, "--corrector=english", "--out", platform]
+        run(tools / "ondevice", "bundle", model, *options, cwd=folder)
+        ours = ondevice.bundle(
+            model, folder / "ours" / platform, platform=platform, corrector="english"
+        )
+        assert files_in(folder / platform) == files_in(ours)
+
+
 def test_the_wheel_and_the_sdist_have_the_whole_package(source, built):
     names = set(zipfile.ZipFile(built["wheel"]).namelist())
     with tarfile.open(built["sdist"]) as sdist:
@@ -87,10 +106,11 @@ def test_the_wheel_and_the_sdist_have_the_whole_package(source, built):
     ],
 )
 def test_other_platforms_need_to_compile_no_dependency(platform, extra):
-    options = ["--python-platform", platform, "--only-binary", ":all:", "--extra", extra]
+    options = ["--python-platform", platform, "--only-binary", ":all:"]
+    options += ["--extra", extra, "--extra", "web"]
     for version in ("3.11", "3.13"):
         command = [*UV[:3], "pip", "compile", *options, "--python-version", version]
-        pins = run(*command, ROOT / "pyproject.toml", MACOSX_DEPLOYMENT_TARGET="14.0").stdout
+        pins = run(*command, ROOT / "pyproject.toml", MACOSX_DEPLOYMENT_TARGET="13.0").stdout
         assert "\nonnxruntime==" in pins
         assert ("\ntensorflow==" in pins) == (extra == "train")
 
@@ -114,6 +134,7 @@ def test_each_route_trains_and_answers(route, source, built, with_training_stack
         predict = ["predict", "model.tflite", "--runtime=engine", "waht is the waether"]
         label = run(with_training_stack / "ondevice", *predict, cwd=tmp_path).stdout.split()[0]
         assert label == ondevice.load(tmp_path / "model.onnx").predict(predict[-1]).label
+        assert_bundles_as_the_checkout(with_training_stack, tmp_path / "model.tflite", tmp_path)
         return
     offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
     done = run(with_training_stack / "ondevice", "demo", cwd=tmp_path, **offline)
@@ -176,6 +197,22 @@ def test_the_base_install_predicts_and_corrects(version, built, trained, tmp_pat
         assert "Options:" in command(name, "--help")
 
 
+def test_the_base_install_bundles_and_the_c_answers_as_python(built, trained, tmp_path):
+    tools = environment(tmp_path / "venv", sys.executable, built["wheel"])
+    assert_bundles_as_the_checkout(tools, trained.tflite, tmp_path)
+    model, folder = ondevice.load(trained.tflite), tmp_path / "c"
+    warnings = " ".join(WARNINGS)
+    run("sh", "-c", f"cc -O2 {warnings} *.c -lm", cwd=folder)
+    assert "%ymm" in run("objdump", "-d", "a.out", cwd=folder).stdout or machine() != "x86_64"
+    for text in SENTENCES:
+        label, score, *_ = run("./a.out", "classifier.tflite", text, cwd=folder).stdout.split()
+        expected = model.predict(text)
+        assert (label, float(score)) == (expected.label, pytest.approx(expected.score, abs=1e-4))
+    weather = f"char is_right[BUNDLED_LABEL_WEATHER == {model.labels.index('weather')} ? 1 : -1];"
+    (folder / "mine.c").write_text(f'#include "bundled.h"\n{weather}\n')
+    run("cc", "-std=c99", *WARNINGS, "-c", "mine.c", cwd=folder)
+
+
 @pytest.fixture(scope="module")
 def wheel_without_a_compiler(source, tmp_path_factory):
     folder = tmp_path_factory.mktemp("plain")
@@ -220,3 +257,11 @@ def test_without_a_compiler_files_run_in_their_stock_runtime(
     said = run(tools / "python", "-c", program, trained.onnx, cwd=tmp_path).stdout
     assert said.startswith("onnxruntime weather\n")
     assert "without a C compiler" in said
+    custom = unpack(tmp_path) / "proseqo-int8-custom.onnx"
+    for arguments, remedy in [
+        (["predict", custom, "rain"], "install gcc or clang"),
+        (["predict", trained.tflite, "rain"], 'pip install "ondevice-text[tflite]"'),
+        (["demo"], 'pip install "ondevice-text[train]"'),
+        (["export", "model.keras", "--out=a.onnx"], 'pip install "ondevice-text[train]"'),
+    ]:
+        assert remedy in run(tools / "ondevice", *arguments, cwd=tmp_path, status=2).stderr

@@ -21,6 +21,15 @@ def test_the_bundled_corrector(run):
     assert run("correct", "waht is the waether 💡") == "what is the weather 💡\n"
 
 
+def test_bundles_have_their_sources_and_the_labels_as_constants(run, folder):
+    for platform in ("android", "c", "swift"):
+        run("bundle", "model.onnx", "--for", platform, "--out", platform)
+    assert "BUNDLED_LABEL_天気" in (folder / "c/bundled.h").read_text("utf-8")
+    assert b"od_floats_avx2" in (folder / "android/ondevice.c").read_bytes()
+    assert (folder / "android/src/main/java/ondevice/android/Classifier.java").exists()
+    assert (folder / "swift/Sources/Ondevice/Classifier.swift").exists()
+
+
 def test_results_are_utf8_when_redirected(run):
     assert "天気" in run("inspect", "model.onnx")
 

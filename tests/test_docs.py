@@ -135,7 +135,8 @@ def test_links_lead_to_a_file_and_its_heading(page):
     links = (token.attrGet("href") or token.attrGet("src") for token in tokens)
     for link in (link for link in links if link and ":" not in link):
         name, _, anchor = link.partition("#")
-        assert (target := page.parent / (name or page.name)).exists(), link
+        target = page.parent / (name or page.name)
+        assert target.exists(), link
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
             assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], link

@@ -8,7 +8,7 @@ from ondevice.evaluation.report.tabulation import Table
 from ondevice.evaluation.results import ModelResult, Results
 
 # A longer table would push the findings off the screen, so it is cut to the most harmful.
-_MOST_CONDITIONS, _MOST_HARMFUL = 12, 6
+_MOST_CONDITIONS, _MOST_HARMFUL = 12, 5
 _WEAKEST_CLASSES = 3
 # The terms that a terminal explains. The page explains them all.
 _RARE_TERMS = ("exact", "slot F1", "frame", "stay sure", "ECE", "unseen", "folded away")
@@ -81,6 +81,7 @@ def cost(model: ModelResult) -> str:
 def report_parts(results: Results, whole: bool = False) -> Iterator[Table | list[str] | str]:
     """Unless it is to be `whole`, one model's report fits a screen."""
     tables = []
+    kinds: dict[str, str] = {}
     if len(results.models) > 1:
         yield tabulation.summary_table(results)
         if results.headline_name != "accuracy":
@@ -94,6 +95,7 @@ def report_parts(results: Results, whole: bool = False) -> Iterator[Table | list
             conditions = {name: conditions[name] for name in names}
         tables.append(tabulation.condition_table(results, conditions))
         yield tables[-1]
+        kinds |= {c.kind: glossary.noise_meaning(c.kind) for c in conditions.values() if c.level}
         if is_cut:
             yield (
                 f"These are the {_MOST_HARMFUL} most harmful of {len(noisy)} conditions. "
@@ -102,5 +104,5 @@ def report_parts(results: Results, whole: bool = False) -> Iterator[Table | list
         if model.slots:
             yield tabulation.slot_table(model)
     terms = tabulation.terms_in(*tables)
-    rare = (f"{term}: {meaning}" for term, meaning in terms.items() if term in _RARE_TERMS)
-    yield [tabulation.method_note(results), *rare]
+    meanings = kinds | {term: terms[term] for term in _RARE_TERMS if term in terms}
+    yield [tabulation.method_note(results), *map(": ".join, meanings.items())]

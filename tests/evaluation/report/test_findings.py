@@ -10,6 +10,8 @@ def test_the_terminal_leads_with_the_findings_and_fits_a_screen(trained, demo_te
     assert f"{model.conditions[worst].accuracy.mean:.1%}, under {worst}" in lines[2]
     rows = [line.split()[0] for line in lines if line and line.split()[0] in model.conditions]
     assert rows[:2] == ["clean", worst]
+    explained = {line.partition(": ")[0] for line in lines}
+    assert {model.conditions[name].kind for name in rows[1:]} <= explained
     assert len(lines) <= 30 < len(model.conditions)
     assert all(name in report._repr_html_() for name in model.conditions)
 

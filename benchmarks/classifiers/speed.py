@@ -23,7 +23,7 @@ import click
 import numpy as np
 
 import ondevice.engine
-from benchmarks.common import data_argument, print_table, split_file, trained_folder
+from benchmarks.common import data_argument, print_table, split_file
 from benchmarks.peers import classifiers as peers
 from ondevice.data.noise import misspell
 from ondevice.data.reading import read_examples
@@ -67,7 +67,7 @@ _OPEN_FASTTEXT = (
 
 @dataclass(frozen=True)
 class Pair:
-    """Our default file, and a quantized fastText of the same set."""
+    """Our TFLite file, and a quantized fastText of the same set."""
 
     name: str
     ours: Path
@@ -76,12 +76,17 @@ class Pair:
 
 
 def prepare(data: Path, work: Path, name: str, model: str) -> Pair:
-    ours, fasttext = trained_folder(data, work, name, model, 0), work / f"{name}-speed.ftz"
-    if not fasttext.exists():  # Its time depends on its shape, and not on how well it is trained.
-        train = list(read_examples(split_file(data, name, "train")))
-        peers.train_fasttext(train, fasttext, augment=False, epochs=2)
-    texts = [example.text for example in read_examples(split_file(data, name, "test"))]
-    return Pair(f"{name}, {model}", ours / "model.tflite", fasttext, texts)
+    """Both sides train briefly, since it is a model's shape that sets its time."""
+    ours, fasttext = work / f"{name}-{model}" / "model.tflite", work / f"{name}.ftz"
+    train, dev, test = (split_file(data, name, split) for split in ("train", "dev", "test"))
+    if not ours.exists():
+        options: dict[str, Any] = {"dev": dev, "model": model, "epochs": 2, "teacher": "none"}
+        if (off_topic := data / name / "oos_train.tsv").exists():
+            options["out_of_scope"] = off_topic
+        ondevice.train(train, ours.parent, progress=False, **options)
+    if not fasttext.exists():
+        peers.train_fasttext(list(read_examples(train)), fasttext, augment=False, epochs=2)
+    return Pair(f"{name}, {model}", ours, fasttext, [row.text for row in read_examples(test)])
 
 
 def opened(path: Path, runtime: Any = "engine") -> Callable[[str], object]:
@@ -183,26 +188,27 @@ def report_batches(pairs: Sequence[Pair], rounds: int) -> None:
 
 def report_lengths(pairs: Sequence[Pair], rounds: int) -> None:
     """Short words, so that 1,024 fit the limit in bytes; random ones, so that few are cached."""
-    rng, counts = random.Random(0), (16, 64, 256, 1024)
+    rng, counts = random.Random(0), (16, 102, 1024)
 
     def text(words: int) -> str:
         return " ".join(
             "".join(rng.choices("abcdefghijklmnopqrstuvwxyz", k=3)) for _ in range(words)
         )
 
+    def method(path: Path, name: str) -> Any:
+        return getattr(load_classifier(path), name)
+
     texts = {count: [text(count) for _ in range(2048 // count)] for count in counts}
     rows = []
     for pair in pairs:
-        openers = {"predict": partial(opened, pair.ours)}
-        if pair.name.endswith("conv"):  # The others predict once for each word.
-            openers["explain"] = lambda p=pair: load_classifier(p.ours).explain
-        for name, opener in openers.items():
+        for name in ("predict", "explain"):
+            opener = partial(method, pair.ours, name)
             times = time_calls({n: (opener, texts[n]) for n in counts}, rounds)
-            rows.append([f"{pair.name}: {name}", *(float(np.median(times[n])) / n for n in counts)])
-    print_table(["µs a new word", *(f"{count} words" for count in counts)], rows)
+            rows.append([f"{pair.name}: {name}", *(round(np.median(times[n])) for n in counts)])
+    print_table(["median µs, unfamiliar words", *(f"{count} words" for count in counts)], rows)
 
 
-def report_loading(pairs: Sequence[Pair], rounds: int) -> None:
+def report_loading(pair: Pair, rounds: int) -> None:
     def measure(opening: str, path: Path, texts: Sequence[str], before: str) -> np.ndarray:
         command = [sys.executable, "-P", "-c", _LOAD.format(before=before, opening=opening), path]
         runs = [
@@ -213,19 +219,19 @@ def report_loading(pairs: Sequence[Pair], rounds: int) -> None:
 
     # pip compiled fastText's modules, and leaves those of an editable install as they are.
     compileall.compile_dir(Path(ondevice.__file__).parent, quiet=1)
+    sides = {
+        "fastText": (_OPEN_FASTTEXT, pair.fasttext),
+        "engine": (_OPEN_OURS.format("engine"), pair.ours),
+        "LiteRT": (_OPEN_OURS.format("litert"), pair.ours),
+        "onnxruntime": (_OPEN_OURS.format("onnxruntime"), pair.ours.with_suffix(".onnx")),
+    }
     rows = []
-    for pair in pairs:
-        sides = {"fastText": (_OPEN_FASTTEXT, pair.fasttext)}
-        sides["engine"] = _OPEN_OURS.format("engine"), pair.ours
-        if pair is pairs[0]:
-            sides["LiteRT"] = _OPEN_OURS.format("litert"), pair.ours
-            sides["onnxruntime"] = _OPEN_OURS.format("onnxruntime"), pair.ours.with_suffix(".onnx")
-        for name, side in sides.items():
-            cold, warm = (measure(*side, pair.texts, before) for before in ("", "import numpy"))
-            shown = [f"{figure:.1f}" for figure in (*cold[:2], *warm)]
-            rows.append([f"{pair.name}: {name}", *shown])
-    header = ["ms", "MB", "ms after NumPy", "MB after NumPy", "MB after all texts"]
-    print_table(["import, open and answer", *header], rows)
+    for name, side in sides.items():
+        cold, warm = (measure(*side, pair.texts, before) for before in ("", "import numpy"))
+        cells = (f"{run[0]:.0f} ms, {run[1]:.1f} MB" for run in (cold, warm))
+        rows.append([name, *cells, f"{warm[2]:.1f} MB"])
+    header = ["in a bare process", "with NumPy already imported", "the same, after all texts"]
+    print_table([pair.name, *header], rows)
 
 
 def report_size() -> None:
@@ -284,8 +290,8 @@ def main(data: Path, work: Path, rounds: int, only: tuple[str, ...], wheel: Path
         "idle": partial(report_idle, pairs[:3], rounds),
         "others": partial(report_others, pairs[0], rounds),
         "batches": partial(report_batches, pairs[:2], rounds),
-        "lengths": partial(report_lengths, [pairs[0], *pairs[2:]], rounds),
-        "loading": partial(report_loading, pairs[:2], rounds),
+        "lengths": partial(report_lengths, [pairs[0], pairs[2]], rounds),
+        "loading": partial(report_loading, pairs[0], rounds),
         "size": report_size,
         "wheel": partial(report_wheel, pairs[:3], rounds, wheel),
     }

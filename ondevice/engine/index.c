@@ -107,6 +107,7 @@ static size_t count_items(od_json json) {
   return count;
 }
 
+OD_SMALL
 static od_strings read_strings(od_index *index, od_json json, crc32 *crc) {
   od_json after = json;
   od_json_skip(&after);
@@ -134,6 +135,7 @@ const char *od_string(od_strings strings, int index, size_t *size) {
   return found.text;
 }
 
+OD_SMALL
 static void read_slot_lists(od_index *index, od_json names, od_json rows, crc32 *crc) {
   const size_t count = rows.at ? count_items(rows) : 0;
   if (!require_json(index, count <= OD_LONGEST_SIDE)) return;
@@ -152,6 +154,7 @@ void od_require_strings(od_index *index, int32_t checksum) {
         DAMAGED("its slots' names or values have changed since it was exported"));
 }
 
+OD_SMALL
 static void read_name(od_json *json, char name[OD_NAME_SIZE], crc32 *crc) {
   size_t size = od_json_string(json, name, OD_NAME_SIZE - 1);
   add_text(crc, name, size < OD_NAME_SIZE ? size : 0);
@@ -174,6 +177,7 @@ static void read_block(od_index *index, const od_record *block, crc32 *crc) {
   }
 }
 
+OD_SMALL
 static void read_record(od_index *index, od_json *json, od_record *record, crc32 *crc) {
   uint32_t *fields[FIELDS] = {&record->offset,      &record->rows,          &record->columns,
                               &record->row_stride,  &record->column_stride, &record->first_row,
@@ -199,6 +203,7 @@ static void read_record(od_index *index, od_json *json, od_record *record, crc32
   if (record->type != OD_SETTING) read_block(index, record, crc);
 }
 
+OD_SMALL
 static void read_records(od_index *index, od_json json, crc32 *crc) {
   size_t count = count_items(json);
   if (!require_json(index, count <= MOST_RECORDS)) return;
@@ -210,6 +215,7 @@ static void read_records(od_index *index, od_json json, crc32 *crc) {
   require_json(index, !json.failed);
 }
 
+OD_SMALL
 static void verify(od_index *index, od_json json, const crc32 *crc) {
   char stated[8], found[8];
   if (od_json_peek(&json) == 'n') { /* null, by which a user turns the checks off */
@@ -224,6 +230,7 @@ static void verify(od_index *index, od_json json, const crc32 *crc) {
         "set engine_crc32 to null.");
 }
 
+OD_SMALL
 static void read_index(od_index *index, od_kind kind) {
   enum { VERSION, LABELS, THRESHOLD, ENGINE, CHECKSUM, SLOTS, SLOT_VALUES, KEYS };
   static const char keys[KEYS][16] = {"format_version", "labels", "threshold", "engine",
@@ -278,6 +285,7 @@ static void read_index(od_index *index, od_kind kind) {
   verify(index, values[CHECKSUM], &crc);
 }
 
+OD_SMALL
 void *od_open(const void *file, size_t size, od_kind kind, size_t model_size,
               void (*read)(od_index *, void *), ondevice_status *status, const char **message) {
   od_arena memory = {NULL, 0};
@@ -317,6 +325,7 @@ int32_t od_setting(od_index *index, const char *name) {
   return od_require(index, 0);
 }
 
+OD_SMALL
 od_stored od_matrix(od_index *index, const char *name, int rows, int columns) {
   od_stored matrix = {name, 0, 0, 1};
   uint64_t covered = 0;

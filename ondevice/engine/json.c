@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "arena.h"
+
 enum { DEEPEST = 64, MOST_DIGITS = 40 };
 
 static int fail(od_json *json) {
@@ -61,6 +63,7 @@ static uint32_t unescape(od_json *json) {
   return 0x10000 + ((high & 0x3FF) << 10 | (low & 0x3FF));
 }
 
+OD_SMALL
 size_t od_json_string(od_json *json, char *out, size_t room) {
   size_t size = 0;
   expect(json, '"');
@@ -104,6 +107,7 @@ uint32_t od_json_count(od_json *json) {
 }
 
 /* strtod rounds as Python does. It gets the digits without their point, which the locale names. */
+OD_SMALL
 double od_json_number(od_json *json) {
   char text[MOST_DIGITS + 16] = "+0";
   size_t size = 2;
@@ -132,6 +136,7 @@ double od_json_number(od_json *json) {
   return strtod(text, NULL);
 }
 
+OD_SMALL
 static void skip(od_json *json, int depth) {
   int first = od_json_peek(json);
   char key[1];

@@ -107,11 +107,13 @@ od_dense od_read_dense(od_index *index, int lanes, const char *name, int inputs,
   return layer;
 }
 
+OD_SMALL
 od_dense od_read_taps(od_index *index, int lanes, const char *name, int width) {
   const od_part taps[] = {{name, 0, 0}, {name, width, 1}, {name, 2 * width, 0}};
   return od_read_parts(index, lanes, taps, 3, width, 3 * width);
 }
 
+OD_SMALL
 od_dense od_read_bilstm(od_index *index, int lanes, const char *prefix, int inputs,
                         od_dense recurrent[2]) {
   const role names[] = {joined(prefix, "forward"), joined(prefix, "backward")};
@@ -208,6 +210,7 @@ od_norm od_read_norm(od_index *index, const char *name, int width) {
   return norm;
 }
 
+OD_SMALL
 uint8_t *od_read_bytes(od_index *index, const char *name, int rows, int columns, int limit) {
   od_stored matrix = od_matrix(index, name, rows, columns);
   uint8_t *bytes = od_keep(index, (size_t)rows, (size_t)columns), *next = bytes;

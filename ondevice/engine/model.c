@@ -13,6 +13,7 @@ const od_instruction_set *od_fastest_kernels(void) { return &od_networks; }
 
 /* Each of these returns the width of the vector that the last layer reads. */
 
+OD_SMALL
 static int read_conv(od_index *index, ondevice_model *model) {
   const int width = model->first.columns;
   model->word_norm = od_read_norm(index, "word_norm", width);
@@ -26,11 +27,13 @@ static int read_conv(od_index *index, ondevice_model *model) {
   return model->text_norm.width;
 }
 
+OD_SMALL
 static int read_sgnn(od_index *index, ondevice_model *model) {
   model->second = od_read_dense(index, model->kernels->lanes, "second", model->first.columns, 0);
   return model->second.columns;
 }
 
+OD_SMALL
 static int read_proseqo(od_index *index, ondevice_model *model) {
   const int width = model->first.columns;
   model->word_norm = od_read_norm(index, "word_norm", width);

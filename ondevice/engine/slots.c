@@ -2,6 +2,7 @@
 #include "model.h"
 #include "vectors.h"
 
+OD_SMALL
 void od_read_tagger(od_index *index, ondevice_model *model) {
   od_tagger *tagger = &model->tagger;
   const int lanes = model->kernels->lanes;

@@ -30,6 +30,7 @@ static uint64_t letters_of(const uint32_t *symbols, int length) {
   return letters;
 }
 
+OD_SMALL
 void od_read_values(od_index *index, od_tagger *tagger, int folding) {
   const od_strings *const lists = index->slot_lists; /* the names, and then a list for each value */
   size_t phrases = 0, symbols = 0;

@@ -112,6 +112,7 @@ def random_corrector(path, quantize="int8"):
     for layer, bias in ((student.judge.split, 3), (student.judge.join, 0.5)):
         layer.out.bias.assign([bias])
     student.caution, student.plain_fit = (0.1, -0.2, 0.3, -0.4), -1.5
+    student.plain_gains, student.beam = (0.4, 0.1), 6.0
     CorrectorExporter(student).write(path, quantize, "builtin")
     return path
 

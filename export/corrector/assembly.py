@@ -74,13 +74,16 @@ class CorrectorGraph:
         hidden = dense(g, edit, judge.edit) + pick(g, judge.shapes.numpy(), flat(g, compared.shape))
         hidden = g.apply("relu", hidden + self._by_candidate(dense(g, word, judge.word)))
         prior = dense(g, dense(g, hidden, judge.weigh), judge.verdict)
-        logits = by_word(g, prior + affine(g, margins, judge.gains.numpy()[:, None]))
+        margins = by_word(g, affine(g, margins, judge.gains.numpy()[:, None]))
 
         found, marks = g.cast(shortlist.found, "float32"), by_word(g, shortlist.marks)
         loses_mark = (1 - g.unit(marks)) * self._words.typed.marked
         unfit = choose(g, self._words.possessive, g.unit(marks - 1), loses_mark)
         usable = self._words.is_word(found) * unequal(g, found, self._words.own)
-        return choose(g, g.unit(usable - unfit - closed), logits, RULED_OUT)
+        usable = g.unit(usable - unfit - closed)
+        best = g.apply("relu", g.reduce("max", margins * usable, 1))
+        behind = is_positive(g, best - margins - self._student.beam)
+        return choose(g, usable * (1 - behind), by_word(g, prior) + margins, RULED_OUT)
 
     def _caution(self) -> Tensor:
         g = self._g
@@ -115,7 +118,8 @@ class CorrectorGraph:
         oddness = like * (SCALE / 2) if odd is None else odd * SCALE
         word = words.for_judge(own, like, oddness, best, has_twin)
 
-        plainness = affine(g, own, [[1.0], [facts.PLAIN_FREQUENCY_GAIN]])
+        gains = [[gain] for gain in (1.0, *self._student.plain_gains)]
+        plainness = affine(g, g.concat([own, words.name.length], 1), gains)
         fits = is_positive(g, plainness - self._student.plain_fit)
         plain = words.known * (1 - has_twin) * fits
         closed = plain + words.possessive * words.recognized + (1 - words.open)

@@ -39,6 +39,8 @@ def engine_contents(
         **{name: getattr(judge, name).numpy() for name in ("pairs", "affixes", "shapes", "gains")},
         "caution": np.array(student.caution, np.float32),
         "plain_fit": np.array(student.plain_fit, np.float32),
+        "plain_gains": np.array(student.plain_gains, np.float32),
+        "beam": np.array(student.beam, np.float32),
     }
     if max(table.size for table in tables.values()) > _LARGEST_TABLE:
         return None

@@ -22,7 +22,6 @@ from ondevice.text.judge_facts import CLUES, NEIGHBOURS_CLUES, WORD_FACTS, in_or
 
 UNKNOWN_LOG_FREQUENCY = -14.0
 USUAL_LOG_FREQUENCY = -8.0
-PLAIN_FREQUENCY_GAIN = 0.3  # A rare word must fit better than a common one to be plainly right.
 LENGTH_SCALE, SHORT_HALF = 1 / 8, 4
 # Among the neighbours -3 to 4 of a word, then its left and its right half: what surrounds the
 # left half, the right half, and the word joined to the next.
@@ -40,6 +39,7 @@ class Model(Protocol):
     """What is needed here of a `Student`."""
 
     plain_fit: float
+    plain_gains: tuple[float, ...]
     reader: Reader
     vectors: Callable[[], NDArray[np.float32]]
     error_model: Callable[[], ErrorModel]
@@ -193,7 +193,7 @@ class Passage:
             self._letters[name].astype(np.int32),
         )
         affixes = np.stack([letters[:, :2], np.take_along_axis(letters, ends, 1)], 1)
-        plainness = own @ np.array([1, PLAIN_FREQUENCY_GAIN], np.float32)
+        plainness = _columns(own, length) @ np.array([1, *self._model.plain_gains], np.float32)
         plain = known & ~has_twin & (plainness > self._model.plain_fit)
         is_open = self._spellable & ~plain & ~(possessive & self._recognized)
         facts = {

@@ -48,7 +48,9 @@ class Student(keras.Model):
     Word vectors are most of the size, so they are held in four bits, here as in every export.
     `caution` is added to the logit of leaving a word as typed: for a short and for a long
     word that is not recognized, then for a short and for a long one that is.
-    A vocabulary word that fits its context better than `plain_fit` is plainly right.
+    A vocabulary word is plainly right if its fit to its context is above `plain_fit`, once
+    `plain_gains` times its log frequency and its length are added.
+    A candidate whose margins put it more than `beam` behind the best is not weighed further.
     """
 
     reader_type = Reader
@@ -64,6 +66,8 @@ class Student(keras.Model):
         teacher_positions: int = 0,
         version: int = VERSION,
         plain_fit: float = -RULED_OUT,
+        plain_gains: Sequence[float] = (0.3, 0.0),  # as in 0.4.0, whose files name none
+        beam: float = -RULED_OUT,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -72,7 +76,8 @@ class Student(keras.Model):
         self.alphabet, self.spellings, self.data_hash = alphabet, spellings, data_hash
         self.caution, self.teacher_positions = tuple(caution), teacher_positions
         size, kinds = len(spellings.split()), len(alphabet) + 2
-        self.vector_count, self.plain_fit = vector_count, plain_fit
+        self.vector_count, self.beam = vector_count, beam
+        self.plain_fit, self.plain_gains = plain_fit, tuple(plain_gains)
         self.projection = Projection(max_bytes=MAX_BYTES, max_words=MAX_WORDS, folding=1)
         self.reader = self.reader_type(name="reader")
         self.judge = Judge(kinds, name="judge")
@@ -109,6 +114,8 @@ class Student(keras.Model):
             "version": VERSION,
             "vector_count": self.vector_count,
             "plain_fit": self.plain_fit,
+            "plain_gains": list(self.plain_gains),
+            "beam": self.beam,
         }
 
     def lexicon(self) -> Lexicon:
@@ -150,15 +157,23 @@ class Student(keras.Model):
             table_rows(guesses),
         )
 
+    def logits(self, facts: Facts) -> NDArray[np.float32]:
+        """The judge's, with `caution` and `beam`."""
+        recognized = facts["recognized"].astype(int)
+        kind = 2 * recognized + (facts["length"] + recognized > SHORT_WORD)
+        logits: NDArray[np.float32] = self.judge(facts).numpy()
+        logits[:, 0] += np.take(self.caution, kind)
+        margins = np.where(facts["usable"], facts["margins"] @ self.judge.gains.numpy(), RULED_OUT)
+        best = margins.max(1, keepdims=True, initial=0)  # The word as typed has a margin of 0.
+        logits[:, 1:-1][margins < best - self.beam] = RULED_OUT
+        return logits
+
     def read(self, texts: Sequence[bytes]) -> list[Reading]:
         """What an exported file computes for each text, in plain NumPy and Keras."""
         cut = [text[:MAX_BYTES] for text in texts]
         found = [split(text)[:MAX_WORDS] for text in cut]
         facts = Passage(self, self.lexicon(), [words or split(b".") for words in found]).facts()
-        recognized = facts["recognized"].astype(int)
-        kind = 2 * recognized + (facts["length"] + recognized > SHORT_WORD)
-        facts["logits"] = self.judge(facts).numpy()
-        facts["logits"][:, 0] += np.take(self.caution, kind)
+        facts["logits"] = self.logits(facts)
         joining = self.judge.join(facts["join"]).numpy()[:, 0]
         facts["join"] = np.where(facts["joins"], joining, RULED_OUT)
         spellings = [*(spelling.encode() for spelling in self.spellings.split()), b""]

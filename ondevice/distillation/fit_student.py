@@ -80,7 +80,8 @@ def _adapted(start: Student, lexicon: Lexicon, data_hash: str) -> Student:
     rows = np.minimum([*old[: student.vector_count], start.vector_count], start.vector_count)
     student.codes.assign(start.codes.numpy()[rows])
     student.scales.assign(start.scales.numpy()[rows])
-    student.plain_fit = start.plain_fit
+    student.plain_fit, student.plain_gains = start.plain_fit, start.plain_gains
+    student.beam = start.beam
     student.set_error_model(start.error_model())
     table, common = start.reader.table.kernel.numpy(), old[:COMMON_WORDS]
     table[table_rows(np.arange(len(common)))] = table[

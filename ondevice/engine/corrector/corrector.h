@@ -76,6 +76,7 @@ struct ondevice_corrector {
 
   od_dense word, edit, weigh;
   float *pairs, *shapes, *affixes, *verdict, *verdict_bias, *gains, *caution, *plain_fit;
+  const float *plain_gains, *beam;
   od_logit keep, split, join;
 };
 

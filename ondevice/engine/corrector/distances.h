@@ -1,4 +1,4 @@
-/* The inner loop of the corrector's search, which the compiler turns into vector code. */
+/* The inner loop of the corrector's search. */
 #ifndef ONDEVICE_DISTANCES_H
 #define ONDEVICE_DISTANCES_H
 
@@ -8,32 +8,52 @@
 enum { OD_PRESENT, OD_REPEATED = 3, OD_FIRST, OD_LAST, OD_TIER, OD_TRAITS };
 enum { OD_PARTS = 8, OD_BLOCK_PLACES = 32 };
 
-#ifdef OD_WASM
-/* As below, which clang does not turn into vector code for WebAssembly. */
+#if defined(OD_AVX2) || defined(OD_NEON) || defined(OD_WASM)
+typedef uint8_t od_bytes OD_VECTOR;
+
+OD_INLINE od_bytes od_bit_counts(od_bytes x) {
+#if defined(OD_AVX2)
+  const __m256i of_half = _mm256_setr_epi64x(0x0302020102010100, 0x0403030203020201,
+                                             0x0302020102010100, 0x0403030203020201);
+  return (od_bytes)_mm256_shuffle_epi8(of_half, (__m256i)(x & 15)) +
+         (od_bytes)_mm256_shuffle_epi8(of_half, (__m256i)(x >> 4));
+#elif defined(OD_NEON)
+  return vcntq_u8(x);
+#else
+  return (od_bytes)wasm_i8x16_popcnt((v128_t)x);
+#endif
+}
+
+/* As below, for processors that count the bits of a vector quickly. */
 static inline void od_distances(const uint8_t *traits, int blocks, const uint8_t *typed,
                                 uint8_t *nearest, uint8_t *parts) {
-  typedef uint8_t bytes OD_VECTOR;
-  for (int first = 0; first < blocks * OD_BLOCK_PLACES; first += (int)sizeof(bytes)) {
+  typedef int8_t signed_bytes OD_VECTOR;
+  od_bytes own[OD_TRAITS];
+  for (int trait = 0; trait < OD_TRAITS; trait++) own[trait] = (od_bytes){0} + typed[trait];
+  for (int first = 0; first < blocks * OD_BLOCK_PLACES; first += (int)sizeof(od_bytes)) {
     const int place = first % OD_BLOCK_PLACES;
     const uint8_t *row = traits + (first - place) * OD_PARTS * OD_TRAITS + place;
-    v128_t least = wasm_i8x16_splat(-1), best = wasm_i8x16_splat(0);
-    for (int8_t part = 0; part < OD_PARTS; part++) {
-      bytes differences[OD_TRAITS], counts[OD_FIRST];
+    od_bytes least = (od_bytes){0} + INT8_MAX, best = {0}, part = {0};
+    for (int left = OD_PARTS; left > 0; left--, part += 1) {
+      od_bytes x[OD_TRAITS];
       OD_UNROLL
       for (int trait = 0; trait < OD_TRAITS; trait++, row += OD_BLOCK_PLACES) {
-        differences[trait] = (bytes)wasm_v128_load(row) ^ typed[trait];
-        if (trait < OD_FIRST) counts[trait] = (bytes)wasm_i8x16_popcnt((v128_t)differences[trait]);
+        memcpy(&x[trait], row, sizeof *x);
+        if (trait < OD_FIRST) x[trait] = od_bit_counts(x[trait] ^ own[trait]);
       }
-      bytes present = counts[OD_PRESENT] + counts[OD_PRESENT + 1] + counts[OD_PRESENT + 2];
-      bytes fives = present + counts[OD_REPEATED] + ((bytes)(differences[OD_FIRST] != 0) & 1);
-      bytes rest = present + ((bytes)(differences[OD_LAST] != 0) & 3) + differences[OD_TIER];
+      const od_bytes present = x[OD_PRESENT] + x[OD_PRESENT + 1] + x[OD_PRESENT + 2];
+      const od_bytes other_first = (od_bytes)(x[OD_FIRST] == own[OD_FIRST]) + 1;
+      const od_bytes fives = present + x[OD_REPEATED] + other_first;
+      const od_bytes rest = present + ((od_bytes)(x[OD_LAST] != own[OD_LAST]) & 3) + x[OD_TIER];
       /* Bytes have no product, so this multiplies pairs. None is large enough to carry. */
-      v128_t distance = (v128_t)((bytes)((od_shorts)fives * 5) + rest);
-      best = wasm_v128_bitselect(wasm_i8x16_splat(part), best, wasm_u8x16_lt(distance, least));
-      least = wasm_u8x16_min(distance, least);
+      const od_bytes distance = ((od_bytes)((od_shorts)fives * 5) + rest) ^ 128;
+      const od_bytes is_nearer = (od_bytes)((signed_bytes)distance < (signed_bytes)least);
+      best = (part & is_nearer) | (best & ~is_nearer);
+      least = (distance & is_nearer) | (least & ~is_nearer);
     }
-    wasm_v128_store(nearest + first, least);
-    wasm_v128_store(parts + first, best);
+    least ^= 128; /* AVX2 compares only signed bytes. */
+    memcpy(nearest + first, &least, sizeof least);
+    memcpy(parts + first, &best, sizeof best);
   }
 }
 #else

@@ -81,10 +81,34 @@ static int is_usable(const od_vocabulary *v, const od_typed *word, int id) {
   return word->possessive ? mark != APOSTROPHE_MARK : mark || !word->marked;
 }
 
-/* Writes a candidate's facts to `x`, and what its margins add to its logit to `margin`.
- * Returns the shape of its edit. */
-static int edit_facts(const ondevice_corrector *model, const od_typed *word, int slot, float *x,
-                      float *margin) {
+/* Writes each candidate's fit, and as its logit what its margins add, or else RULED_OUT.
+ * Returns how many are within the beam. */
+static int find_margins(const ondevice_corrector *model, const od_typed *word, float *fits,
+                        float *logits) {
+  const float rival = word->strange ? (word->likeness - UNKNOWN_LOG_FREQUENCY) / 2 : 0;
+  float best = 0;
+  int count = 0;
+  for (int slot = 0; slot < SHORTLIST; slot++) {
+    const int id = word->candidates[slot];
+    logits[slot] = RULED_OUT;
+    if (!is_usable(&model->vocabulary, word, id)) continue;
+    fits[slot] = od_fit(model, id, word->expected);
+    const float margins[] = {fits[slot] - word->fit,
+                             log_frequency(model, id) - log_frequency(model, word->own),
+                             word->aligned[slot] - rival};
+    logits[slot] = dot(margins, model->gains, 3);
+    best = logits[slot] > best ? logits[slot] : best;
+  }
+  for (int slot = 0; slot < SHORTLIST; slot++) {
+    if (best - logits[slot] > *model->beam) logits[slot] = RULED_OUT;
+    count += logits[slot] != RULED_OUT;
+  }
+  return count;
+}
+
+/* Writes a candidate's facts to `x`, and returns the shape of its edit. */
+static int edit_facts(const ondevice_corrector *model, const od_typed *word, int slot, float fit,
+                      float *x) {
   const od_vocabulary *v = &model->vocabulary;
   const int id = word->candidates[slot];
   float pairs[PAIRS];
@@ -93,29 +117,23 @@ static int edit_facts(const ondevice_corrector *model, const od_typed *word, int
   for (int i = 0; i < PAIRS; i++) {
     memcpy(x + i * PAIR_WIDTH, model->pairs + (int)pairs[i] * PAIR_WIDTH, PAIR_WIDTH * sizeof *x);
   }
-  const float fits = od_fit(model, id, word->expected), frequency = log_frequency(model, id);
-  const float aligned = word->aligned[slot];
-  const float edits[] = {SCALE * fits, SCALE * frequency, SCALE * aligned,
+  const float frequency = log_frequency(model, id), aligned = word->aligned[slot];
+  const float edits[] = {SCALE * fit, SCALE * frequency, SCALE * aligned,
                          SCALE * (aligned + frequency - word->best),
                          v->entries[id].mark == APOSTROPHE_MARK};
   memcpy(x + PAIRS * PAIR_WIDTH + COUNTS, edits, sizeof edits);
-  const float rival = word->strange ? (word->likeness - UNKNOWN_LOG_FREQUENCY) / 2 : 0;
-  const float margins[] = {fits - word->fit, frequency - log_frequency(model, word->own),
-                           aligned - rival};
-  *margin = dot(margins, model->gains, 3);
   return shape;
 }
 
 /* The candidates go through each layer together, which reads its weights once for several. */
 static void candidate_logits(const ondevice_corrector *model, const od_typed *word,
-                             const float *of_word, float *logits) {
+                             const float *of_word, const float *fits, float *logits) {
   float rows[2][SHORTLIST][JUDGE_WIDTH + PADDING], *x[SHORTLIST], *hidden[SHORTLIST];
   int slots[SHORTLIST], shapes[SHORTLIST], count = 0;
   for (int slot = 0; slot < SHORTLIST; slot++) {
-    logits[slot] = RULED_OUT;
-    if (!is_usable(&model->vocabulary, word, word->candidates[slot])) continue;
+    if (logits[slot] == RULED_OUT) continue;
     x[count] = rows[0][count], hidden[count] = rows[1][count], slots[count] = slot;
-    shapes[count] = edit_facts(model, word, slot, x[count], &logits[slot]);
+    shapes[count] = edit_facts(model, word, slot, fits[slot], x[count]);
     count++;
   }
   model->kernels->dense(&model->edit, count, x, hidden);
@@ -170,14 +188,21 @@ static void choose(od_state *state, int at) {
   const ondevice_corrector *model = state->model;
   od_typed *word = &state->words[at];
   float *logits = word->probabilities, x[KEEP_FACTS], of_word[JUDGE_WIDTH + PADDING];
-  const int is_plain = word->own < model->vocabulary.size && !has_twin(state, word) &&
-                       word->fit + 0.3f * log_frequency(model, word->own) > *model->plain_fit;
+  const float plainness = word->fit + model->plain_gains[0] * log_frequency(model, word->own) +
+                          model->plain_gains[1] * (float)word->name.length;
+  const int is_plain =
+      word->own < model->vocabulary.size && !has_twin(state, word) && plainness > *model->plain_fit;
   memset(logits, 0, sizeof word->probabilities);
   logits[0] = 1;
   if (!word->spellable || word->guarded || is_plain) return;
   if (word->possessive && word->recognized) return;
 
+  float fits[SHORTLIST];
   od_search(state, word);
+  if (!find_margins(model, word, fits, logits + 1) && word->own < model->vocabulary.size) {
+    memset(logits + 1, 0, SHORTLIST * sizeof *logits);
+    return;
+  }
   word_facts(state, at, x);
   dense(state, &model->word, x, of_word);
   const uint8_t *name = word->name.padded + MARGIN;
@@ -189,7 +214,7 @@ static void choose(od_state *state, int at) {
   }
   logits[0] = logit(state, &model->keep, x) +
               model->caution[2 * word->recognized + (length + word->recognized > SHORT_WORD)];
-  candidate_logits(model, word, of_word, logits + 1);
+  candidate_logits(model, word, of_word, fits, logits + 1);
   logits[CHOICES - 1] = split_logit(state, at, x);
 
   float largest = logits[0], sum = 0;

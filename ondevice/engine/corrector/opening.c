@@ -53,6 +53,10 @@ static void read_corrector(od_index *index, void *opened) {
   model->gains = od_vector(index, "gains", 3);
   model->caution = od_vector(index, "caution", 4);
   model->plain_fit = od_vector(index, "plain_fit", 1);
+  static const float old_gains[] = {0.3f, 0}, old_beam = -RULED_OUT; /* 0.4.0 wrote neither. */
+  const int is_old = !od_has(index, "beam");
+  model->plain_gains = is_old ? old_gains : od_vector(index, "plain_gains", 2);
+  model->beam = is_old ? &old_beam : od_vector(index, "beam", 1);
   model->keep = read_logit(index, lanes, "keep", "keep_out", "keep_out.bias", KEEP_FACTS);
   model->split = read_logit(index, lanes, "split", "split_out", "split_out.bias", SPLIT_FACTS);
   model->join = read_logit(index, lanes, "join", "join_out", "join_out.bias", JOIN_FACTS);

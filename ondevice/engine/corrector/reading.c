@@ -9,10 +9,13 @@ static void word_vector(const ondevice_corrector *model, int id, float *restrict
   const int row = smaller(id, model->vector_count);
   const uint8_t *restrict codes = model->codes + row * (VECTOR / 2);
   const float scale = (float)model->scales[row] / 512;
-  for (int i = 0; i < VECTOR / 2; i++) {
-    vector[2 * i] = ((float)(codes[i] >> 4) - 7.5f) * scale;
-    vector[2 * i + 1] = ((float)(codes[i] & 15) - 7.5f) * scale;
+  uint8_t levels[VECTOR];
+  for (int first = 0; first <= 8; first += 8) { /* Two runs of 16, which a compiler vectorizes. */
+    uint8_t run[16], *to = levels + 2 * first;
+    memcpy(run, codes + first, sizeof run);
+    for (int i = 0; i < 16; i++) to[2 * i] = run[i] >> 4, to[2 * i + 1] = run[i] & 15;
   }
+  for (int i = 0; i < VECTOR; i++) vector[i] = ((float)levels[i] - 7.5f) * scale;
 }
 
 float od_fit(const ondevice_corrector *model, int id, const float *expected) {

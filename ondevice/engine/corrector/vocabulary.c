@@ -5,16 +5,24 @@
 
 enum { MARK = 32, LETTER_CLASSES = 24, MOST_PROBES = 512, PLACE_BITS = 17 };
 
-/* The slot that holds a name's id plus 1, or the empty one for it. NULL if there is neither. */
-static uint32_t *slot_of(const od_vocabulary *v, const uint8_t *letters, int length,
-                         int apostrophe) {
+/* A slot has an id plus 1 in these bits. The rest are its hash's, to spare most comparisons. */
+#define ID_MASK 0x1FFFFFu
+
+static uint32_t hash_of(const uint8_t *letters, int length, int apostrophe) {
   uint32_t hash = (uint32_t)apostrophe;
   for (int i = 0; i < length; i++) hash = (hash * 67 + letters[i]) * 0x9E3779B1u;
-  hash ^= hash >> 15;
+  return hash ^ hash >> 15;
+}
+
+/* The slot that holds a name, or the empty one for it. NULL if there is neither. */
+static uint32_t *slot_of(const od_vocabulary *v, const uint8_t *letters, int length,
+                         int apostrophe) {
+  const uint32_t hash = hash_of(letters, length, apostrophe);
   for (uint32_t probe = 0; probe < MOST_PROBES; probe++) {
     uint32_t *slot = &v->slots[(hash + probe) & v->slot_mask];
     if (!*slot) return slot;
-    const od_entry *entry = &v->entries[*slot - 1];
+    if ((*slot ^ hash) & ~ID_MASK) continue;
+    const od_entry *entry = &v->entries[(*slot & ID_MASK) - 1];
     if (entry->length == length && (entry->mark == APOSTROPHE_MARK) == apostrophe &&
         memcmp(v->letters + entry->start, letters, (size_t)length) == 0) {
       return slot;
@@ -25,7 +33,7 @@ static uint32_t *slot_of(const od_vocabulary *v, const uint8_t *letters, int len
 
 int od_find(const od_vocabulary *v, const uint8_t *letters, int length, int apostrophe) {
   const uint32_t *slot = length > 0 ? slot_of(v, letters, length, apostrophe) : NULL;
-  return slot && *slot ? (int)*slot - 1 : v->size;
+  return slot && *slot ? (int)(*slot & ID_MASK) - 1 : v->size;
 }
 
 int od_in_filter(const od_vocabulary *v, const spelling *name) {
@@ -73,6 +81,32 @@ static int blocks(const od_vocabulary *v) {
   return od_round_up(v->places, OD_BLOCK_PLACES) / OD_BLOCK_PLACES;
 }
 
+/* A distance within which there are enough places, and seldom twice as many: of the least ones in
+ * each column of the blocks, the one that would end a shortlist. */
+static uint8_t bound(const uint8_t *nearest, int blocks) {
+  uint8_t least[OD_BLOCK_PLACES], found = UINT8_MAX;
+  memset(least, UINT8_MAX, sizeof least);
+  for (; blocks > 0; blocks--, nearest += OD_BLOCK_PLACES) {
+    uint8_t row[OD_BLOCK_PLACES]; /* GCC vectorizes the loop only for a copy. */
+    memcpy(row, nearest, sizeof row);
+    for (int i = 0; i < OD_BLOCK_PLACES; i++) least[i] = row[i] < least[i] ? row[i] : least[i];
+  }
+  for (int column = 0; column < OD_BLOCK_PLACES; column++) {
+    uint8_t within = 0;
+    for (int i = 0; i < OD_BLOCK_PLACES; i++) within += least[i] <= least[column];
+    found = within >= SHORTLIST && least[column] < found ? least[column] : found;
+  }
+  return found;
+}
+
+/* Never 0 if one of the eight bytes is at most `most`. */
+static uint64_t may_have(const uint8_t *bytes, uint8_t most) {
+  const uint64_t ones = 0x0101010101010101u;
+  uint64_t eight;
+  memcpy(&eight, bytes, sizeof eight);
+  return most > 127 || (ones * (most + 128u) - (eight & ones * 127)) & ones * 128;
+}
+
 void od_shortlist(ondevice_corrector_state *state, od_typed *word) {
   const od_vocabulary *v = &state->model->vocabulary;
   uint8_t typed[OD_TRAITS];
@@ -80,17 +114,20 @@ void od_shortlist(ondevice_corrector_state *state, od_typed *word) {
   find_traits(word->name.padded + MARGIN, word->name.length, typed);
   state->model->kernels->distances(v->traits, blocks(v), typed, state->nearest, state->parts);
   memset(ranked, 0xFF, sizeof ranked);
-  const uint8_t *nearest = state->nearest;
-  const uint32_t places = (uint32_t)v->places;
-  for (uint32_t place = 0, worst = UINT8_MAX; place < places; place++) {
-    if (nearest[place] > worst) continue;
-    const uint32_t distance = (uint32_t)(nearest[place] * OD_PARTS + state->parts[place]);
-    const uint32_t entry = distance << PLACE_BITS | place;
-    int at = SHORTLIST - 1;
-    if (entry > ranked[at]) continue;
-    for (; at > 0 && ranked[at - 1] > entry; at--) ranked[at] = ranked[at - 1];
-    ranked[at] = entry;
-    worst = (ranked[SHORTLIST - 1] >> PLACE_BITS) / OD_PARTS;
+  uint8_t *const nearest = state->nearest;
+  memset(nearest + v->places, UINT8_MAX, (size_t)(blocks(v) * OD_BLOCK_PLACES - v->places));
+  const uint8_t worst = bound(nearest, blocks(v));
+  for (int first = 0; first < v->places; first += 8) {
+    if (!may_have(nearest + first, worst)) continue;
+    for (int place = first; place < first + 8; place++) {
+      if (nearest[place] > worst) continue;
+      const uint32_t distance = (uint32_t)(nearest[place] * OD_PARTS + state->parts[place]);
+      const uint32_t entry = distance << PLACE_BITS | (uint32_t)place;
+      int at = SHORTLIST - 1;
+      if (entry > ranked[at]) continue;
+      for (; at > 0 && ranked[at - 1] > entry; at--) ranked[at] = ranked[at - 1];
+      ranked[at] = entry;
+    }
   }
   for (int i = 0; i < SHORTLIST; i++) {
     int part = (int)(ranked[i] >> PLACE_BITS) % OD_PARTS;
@@ -145,8 +182,10 @@ void od_read_vocabulary(od_index *index, od_vocabulary *v) {
     }
     if (!od_require(index, fits)) return;
     v->entries[id] = entry;
-    uint32_t *slot = slot_of(v, v->letters + start, entry.length, entry.mark == APOSTROPHE_MARK);
-    if (slot) *slot = (uint32_t)id + 1;
+    const uint8_t *letters = v->letters + start;
+    const int apostrophe = entry.mark == APOSTROPHE_MARK;
+    uint32_t *slot = slot_of(v, letters, entry.length, apostrophe);
+    if (slot) *slot = (hash_of(letters, entry.length, apostrophe) & ~ID_MASK) | ((uint32_t)id + 1);
   }
   prepare_search(index, v);
 }

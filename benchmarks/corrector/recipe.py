@@ -1,6 +1,6 @@
 """Makes the bundled English corrector, whose text and words are all permissively licensed.
 
-apt-get install scowl wordnet-base bsdgames
+apt-get install scowl wordnet-base bsdgames pocketsphinx-en-us
 npm install @cspell/dict-companies@3.2.14 @cspell/dict-software-terms@5.4.11
 cargo info harper-core@3.0.0
 pip download --no-deps django==5.2
@@ -22,6 +22,7 @@ from pathlib import Path
 import click
 
 from benchmarks.common import data_argument
+from benchmarks.corrector.finishing import finish
 from benchmarks.peers.correctors import SYMSPELL_WORDS
 from ondevice.distillation.corpus import read_texts, read_word_lists
 from ondevice.distillation.distilling import distill
@@ -195,7 +196,7 @@ def main(
         predict_masks(Teacher(), to_label, POSITIONS, cache)
     result = distill(
         [written(f"{name}.txt", lines) for name, lines in corpora.items()],
-        out,
+        out / "trained",
         words=written("words.txt", word_list(cspell, harper)),
         misspellings=written("misspellings.tsv", training_misspellings(data)),
         foreign=written("foreign.txt", list(foreign_lines(django))),
@@ -203,7 +204,8 @@ def main(
         settings=SETTINGS,
         cache=cache,
     )
-    print(f"{result.onnx}: {result.teacher_positions:,} teacher-labelled positions")
+    print(f"{result.teacher_positions:,} teacher-labelled positions")
+    finish(result.keras, out)
 
 
 if __name__ == "__main__":

@@ -5,24 +5,29 @@ of `git`.
 """
 
 import gettext
+import gzip
 import importlib
 import inspect
 import random
 import re
 import tomllib
 import zlib
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from faker import Faker
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
 
 from benchmarks.common import split_file
 from benchmarks.corrector.recipe import MISSPELLINGS, misspellings
-from benchmarks.peers.correctors import Pairs
+from benchmarks.peers.correctors import SYMSPELL_WORDS, Pairs
 from ondevice.data import red_noise
 from ondevice.data.reading import read_examples
 
 RATE = 0.2
+COMMON = 10_000  # words
 WRITTEN = tomllib.loads(Path(__file__).with_name("correct_texts.toml").read_text("utf-8"))
 LANGUAGES = {"Spanish": "es", "French": "fr", "German": "de"}
 NAME_LOCALES = "en_US en_IN de_DE fr_FR es_MX it_IT pl_PL nl_NL sv_SE tr_TR pt_BR fi_FI cs_CZ"
@@ -79,7 +84,8 @@ def correct_sets(split: str) -> dict[str, Correct]:
 
     Faker.seed(0)
     fakers = [Faker(locale) for locale in NAME_LOCALES.split()]
-    names = (make() for f in fakers for make in (f.first_name, f.last_name) for _ in range(100))
+    made = (make() for f in fakers for make in (f.first_name, f.last_name) for _ in range(100))
+    names = _in_split(filter(str.isalpha, made), split, 600)
     medical = Path("/usr/share/hunspell/en_med_glut.dic").read_text("latin-1").split()
     drugs = filter(DRUG.fullmatch, (entry.partition("/")[0] for entry in medical))
     british, american = (
@@ -97,7 +103,8 @@ def correct_sets(split: str) -> dict[str, Correct]:
         "slang": [*map(_marked, written("slang"))],
         "brands": _framed("brands", brands),
         "brands in lower case": _framed("brands", map(str.lower, brands)),
-        "capitalised names": _framed("names", _in_split(filter(str.isalpha, names), split, 600)),
+        "capitalised names": _framed("names", names),
+        "names in lower case": _framed("names", map(str.lower, names)),
         "drug names": _framed("drug names", _in_split(drugs, split, 400)),
         "programming": [(text, None) for text in _in_split(_docstrings(), split, 500)],
         "British spelling": _framed(
@@ -120,6 +127,34 @@ def jfleg(data: Path, split: str) -> Pairs:
     return [(row.split("\t")[0], row.split("\t")[1]) for row in rows]
 
 
+def ambiguous_typos(data: Path, split: str) -> Pairs:
+    """Sentences of many genres, each with one real misspelling that only its context resolves.
+
+    It is no word, and another common word is as near to it as the one that was meant.
+    """
+    ranked = SYMSPELL_WORDS.read_text("utf-8-sig").split()[::2]
+    known, common, typos = set(ranked), ranked[:COMMON], defaultdict(list)
+    pairs = sorted({pair for name in MISSPELLINGS for pair in misspellings(data, name, split)})
+    for typo, word in pairs:
+        edits = OSA.distance(typo, word)
+        if typo not in known and len(word) > 3 and edits <= 1 + (len(word) > 5) and word in common:
+            near = process.extract(typo, common, scorer=OSA.distance, score_cutoff=edits)
+            # Forms of one word are a matter of grammar.
+            if any(other[:4] != word[:4] for other, _, _ in near):
+                typos[word].append(typo)
+    with gzip.open(split_file(data, "mnli_9k", "train"), "rt", encoding="utf-8") as rows:
+        texts = [row.split("\t")[0] for row in rows]
+    rng, uses, found = random.Random(0), Counter[str](), []
+    for text in _in_split((t for t in texts if 8 <= len(t.split()) <= 30), split, len(texts)):
+        words = text.split()
+        if places := [at for at, word in enumerate(words) if word in typos and uses[word] < 10]:
+            at = rng.choice(places)
+            uses[words[at]] += 1
+            words[at] = rng.choice(typos[words[at]])
+            found.append((" ".join(words), text))
+    return found
+
+
 def misspelled_sentences(data: Path, split: str) -> dict[str, Pairs]:
     """Natural noise is real misspellings of words that the recipe has seen none for."""
     recorded: dict[str, list[str]] = {}
@@ -128,6 +163,7 @@ def misspelled_sentences(data: Path, split: str) -> dict[str, Pairs]:
             recorded.setdefault(word, []).append(typo)
     return {
         "jfleg": jfleg(data, split),
+        "mnli, ambiguous": ambiguous_typos(data, split),
         "clinc150, synthetic": noisy_pairs(data, "clinc150", split, red_noise.synthetic),
         "sst2, synthetic": noisy_pairs(data, "sst2", split, red_noise.synthetic),
         "clinc150, natural": noisy_pairs(

@@ -93,7 +93,9 @@ static uint8_t bound(const uint8_t *nearest, int blocks) {
   }
   for (int column = 0; column < OD_BLOCK_PLACES; column++) {
     uint8_t within = 0;
-    for (int i = 0; i < OD_BLOCK_PLACES; i++) within += least[i] <= least[column];
+    for (int i = 0; i < OD_BLOCK_PLACES; i++) {
+      within = (uint8_t)(within + (least[i] <= least[column]));
+    }
     found = within >= SHORTLIST && least[column] < found ? least[column] : found;
   }
   return found;

@@ -115,6 +115,7 @@ def short_training(monkeypatch):
         module = short.__module__ if name == "sweep" else f"ondevice.cli.{name}"
         monkeypatch.setattr(f"{module}.{name}", short)
     monkeypatch.setattr("ondevice.distillation.fit_student._JUDGE_LINES", 200)
+    monkeypatch.setattr("ondevice.training.plan._tagger_steps", lambda task: 200)
 
 
 @pytest.mark.slow

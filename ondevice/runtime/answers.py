@@ -32,7 +32,7 @@ class Slot(NamedTuple):
     text: str  # as it was typed, which is `text[start:end]`
     start: int
     end: int
-    score: float  # the probability that its name, start and end are all right
+    score: float  # over 0.5, and higher where its name, start and end are likelier to be right
     value: str | None  # the listed value that it means
 
 

@@ -24,7 +24,7 @@ _SWAPPED, _LISTED = 0.7, 0.5  # of the slots, and of those where there is a list
 # _ALIKE mean much the same to the teacher.
 _NOVELTY, _BLANKED, _ALIKE = 0.5, 0.05, 0.5
 # Of the texts. Only a value is a reply to a question, and many people type no capitals.
-_VALUE_ALONE, _MISSPELLED, _PADDED = 0.02, 0.5, 0.4
+_EXTENDED, _VALUE_ALONE, _MISSPELLED, _PADDED = 0.4, 0.02, 0.5, 0.4
 _RECASINGS: dict[Callable[[str], str], float]
 _RECASINGS = {str.lower: 0.3, str.upper: 0.02, string.capwords: 0.03}
 
@@ -76,9 +76,14 @@ class Variants:
         )
         self._used: dict[str, list[str]] = defaultdict(list)
         self._listed: dict[str, list[str]] = defaultdict(list)
+        self._phrases: dict[str, list[tuple[str, str, str]]] = defaultdict(list)  # by label
         for example in examples:
+            at = 0
             for name, start, end, _ in example.spans:
-                self._used[name].append(example.text[start:end])
+                before, value, at = example.text[at:start], example.text[start:end], end
+                leads = [before[first:] for first, _ in self._words(before)[-2:]] or [""]
+                self._phrases[example.label] += [(lead, value, name) for lead in leads]
+                self._used[name].append(value)
         for name, *phrases in values:
             self._listed[name] += phrases
         self._unknown: dict[bool, list[str]] = {False: [], True: []}
@@ -115,8 +120,25 @@ class Variants:
             text = rng.choice(self._used.get(name) or [text])
         return self._reworded(text, rng)
 
+    def _extended(self, pieces: list[_Piece], label: str, rng: random.Random) -> list[_Piece]:
+        """With a slot that it lacks, and the word or two before it, from another row of its class.
+
+        They go at the end, or before the word that leads up to a slot.
+        """
+        lead, value, name = rng.choice(self._phrases[label])
+        if any(name == other for _, other in pieces):
+            return pieces
+        text = pieces[at := rng.randrange(0, len(pieces), 2)][0]
+        ends = [0, 0, *(end for _, end in self._words(text))]
+        cut, blank = ends[-2 if pieces[at + 1 :] else -1], "" if is_unspaced(value[0]) else " "
+        added = (text[:cut] + blank + lead, None), (value, name), (blank + text[cut:], None)
+        return [*pieces[:at], *added, *pieces[at + 1 :]]
+
     def __call__(self, example: Example, rng: random.Random) -> Example:
-        pieces = [(self._filled(text, name, rng), name) for text, name in _pieces(example, rng)]
+        pieces = _pieces(example, rng)
+        if example.label in self._phrases and rng.random() < _EXTENDED:
+            pieces = self._extended(pieces, example.label, rng)
+        pieces = [(self._filled(text, name, rng), name) for text, name in pieces]
         if pieces[1:] and rng.random() < _VALUE_ALONE:
             pieces = [rng.choice(pieces[1::2])]
         changes: list[Callable[[str], str]] = []

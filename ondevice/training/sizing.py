@@ -132,7 +132,7 @@ def file_size(architecture: Architecture, task: Task, labels: "Labels") -> int:
     from ondevice.export.classifier_exporter import untrained_size
     from ondevice.models.networks import build_classifier
     from ondevice.models.tagger import with_tagger
-    from ondevice.training.tagging.listing import new_tagger
+    from ondevice.training.listed_values import new_tagger
 
     settings = task.settings
     model = build_classifier(architecture, type(labels).from_config(labels.get_config()))

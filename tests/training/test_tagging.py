@@ -14,8 +14,8 @@ from ondevice.data.examples import Example, Span
 from ondevice.models.tagger import BEGIN, INSIDE, OUTSIDE, decode
 from ondevice.projection.spec import Folding
 from ondevice.training.checkpoint import Checkpoint
+from ondevice.training.listed_values import new_tagger
 from ondevice.training.tagging import fitting
-from ondevice.training.tagging.listing import new_tagger
 from ondevice.training.tagging.variants import Variants
 
 ROOMS = ["kitchen", "hall", "living room", "attic", "bedroom", "café"]

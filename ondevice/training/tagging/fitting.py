@@ -23,9 +23,9 @@ from ondevice.models.tagger import (
 from ondevice.training.checkpoint import Checkpoint
 from ondevice.training.fitting import new_optimizer
 from ondevice.training.lessons import Lessons
+from ondevice.training.listed_values import new_tagger
 from ondevice.training.plan import TAGGER_BATCH, Plan
 from ondevice.training.schedule import Schedule
-from ondevice.training.tagging.listing import new_tagger
 from ondevice.training.tagging.variants import Variants
 from ondevice.training.task import Floats, Task
 from ondevice.training.updating import Update

@@ -119,6 +119,8 @@ def files(contents: Contents) -> Files:
     package = {path.name: path.read_bytes() for path in (built / "package").iterdir()}
     package |= _module(contents) | contents.notices()
     folder = package | {"package.json": _manifest(package), "README.md": _README.encode()}
+    # Only Workers need it, and among the package's files it would double the tarball.
+    folder["engine.wasm"] = (built / "engine.wasm").read_bytes()
     if contents.classifier:
         script = (built / "main.js").read_text("utf-8")
         folder["page.html"] = _page(contents, contents.classifier, script)

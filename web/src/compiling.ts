@@ -10,8 +10,8 @@ const SIMD_PROBE = "AGFzbQEAAAABBQFgAAF7AwIBAAoIAQYAQQD9Dws=";
 let compiled: Promise<WebAssembly.Module> | undefined;
 
 /**
- * For a host that compiles no WebAssembly while it runs, such as Cloudflare Workers. Import
- * `ondevice/engine.wasm`, and give that `WebAssembly.Module` here before opening a model.
+ * For a host that compiles no WebAssembly while it runs, such as Cloudflare Workers. Import the
+ * bundle's `engine.wasm`, and give that `WebAssembly.Module` here before opening a model.
  */
 export function useEngine(engine: object): void {
   // Its type is no narrower, as Node's types lack WebAssembly.
@@ -21,7 +21,7 @@ export function useEngine(engine: object): void {
     );
   }
   if (!WebAssembly.Module.exports(engine).some(({ name }) => name === "ondevice_open")) {
-    throw new OndeviceError("This module is not the engine. Give ondevice/engine.wasm.");
+    throw new OndeviceError("This module is not the engine. Give the bundle's engine.wasm.");
   }
   compiled = Promise.resolve(engine);
 }
@@ -60,7 +60,7 @@ function remedy(): string {
   if (typeof DecompressionStream === "undefined") return lacking("DecompressionStream");
   return (
     "It was not allowed to compile. A page's Content-Security-Policy must allow " +
-    "'wasm-unsafe-eval'. On a host such as Cloudflare Workers, import ondevice/engine.wasm and " +
-    "give it to useEngine first."
+    "'wasm-unsafe-eval'. On a host such as Cloudflare Workers, import the bundle's " +
+    "engine.wasm and give it to useEngine first."
   );
 }

@@ -6,10 +6,9 @@ import path from "node:path";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
-import { gzipSync } from "node:zlib";
 
 import { conform } from "./conform.js";
-import { ALL, cases, CLASSIFIER, CORRECTOR, install, locate, serve, WEB } from "./setting.js";
+import { ALL, cases, CLASSIFIER, CORRECTOR, install, locate, serve, TARBALL, WEB } from "./setting.js";
 
 const project = install();
 const entry = createRequire(path.join(project, "package.json")).resolve("ondevice");
@@ -62,8 +61,8 @@ test("a long run of accents is never composed whole, which takes quadratic time"
   assert.equal(Math.max(...sizes()), 2048);
 });
 
-test("an app loads at most 100 kB gzipped, of a package with a version and no dependency", () => {
-  const size = gzipSync(fs.readFileSync(entry)).length;
+test("the tarball is at most 100 kB, with a version and no dependency", () => {
+  const { size } = fs.statSync(TARBALL);
   assert.ok(size <= 100_000, `it has ${size} bytes`);
   const installed = fs.readdirSync(path.join(project, "node_modules"));
   assert.deepEqual(

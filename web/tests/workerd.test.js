@@ -30,7 +30,7 @@ test("in workerd it asks for a compiled engine, and then answers as in Node", as
     "main.js": fs.readFileSync(path.join(WEB, "tests/project/cloudflare.js")),
     "index.js": fs.readFileSync(resolve("ondevice")),
     "bundled.js": fs.readFileSync(resolve("ondevice/bundled")),
-    "engine.wasm": fs.readFileSync(resolve("ondevice/engine.wasm")),
+    "engine.wasm": fs.readFileSync(path.join(WEB, "../build/web/package/engine.wasm")),
     "text.txt": text,
   })) {
     fs.writeFileSync(path.join(folder, name), content);
@@ -39,7 +39,7 @@ test("in workerd it asks for a compiled engine, and then answers as in Node", as
   const run = spawnSync(workerd, ["test", "config.capnp"], { cwd: folder, encoding: "utf8" });
   assert.equal(run.status, 0, run.stderr);
   const { refusal, parse } = JSON.parse(run.stdout);
-  assert.match(refusal, /import ondevice\/engine\.wasm and give it to useEngine/);
+  assert.match(refusal, /import the bundle's engine\.wasm and give it to useEngine/);
   assert.doesNotMatch(refusal, /SIMD/);
   assert.deepEqual(parse, (await load(locate(record.file))).parse(text));
 });

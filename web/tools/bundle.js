@@ -26,4 +26,3 @@ await esbuild.build({ ...options, entryPoints: ["page/main.ts"], outdir: build, 
 for (const name of ["index", "classifier", "compiling", "corrector", "errors", "source", "text"]) {
   fs.copyFileSync(`types/src/${name}.d.ts`, path.join(out, `${name}.d.ts`));
 }
-fs.copyFileSync(path.join(build, "engine.wasm"), path.join(out, "engine.wasm"));

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from ondevice.cli._harness import measuring_options
-from ondevice.cli._options import PATH, ops_option, teacher_option
+from ondevice.cli._options import PATH, ops_option, slots_option, teacher_option
 from ondevice.data.discretion import quoting
 from ondevice.export.variants import QUANTIZATIONS
 from ondevice.models.architecture import MODELS
@@ -36,6 +36,8 @@ from ondevice.text.printing import is_watched
 @click.option("--seed", default=0, help="Seeds the trainings.")
 @teacher_option
 @click.option("--jobs", type=int, help="Trainings at a time; -1 for one a core. [default: 1]")
+@slots_option
+@click.option("--values", type=PATH, help="A file of the slots' values, with their synonyms.")
 @measuring_options
 def command(data: tuple[Path, ...], out: Path, **options: Any) -> None:
     """Train a grid of models on DATA, and draw robustness against size.

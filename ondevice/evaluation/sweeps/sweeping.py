@@ -17,6 +17,7 @@ from ondevice.data.options import Columns, Data, LabelMap, Reading, parse_size
 from ondevice.data.reading import stream_examples
 from ondevice.data.store import ExampleStore
 from ondevice.data.survey import Survey
+from ondevice.data.values import Values, read_values
 from ondevice.errors import OndeviceError, missing_extra, require_choice
 from ondevice.evaluation.conditions import parse_conditions
 from ondevice.evaluation.documents import read_document, write_file
@@ -94,6 +95,8 @@ def sweep(
     label_map: LabelMap = None,
     multi_label: bool = False,
     encoding: str | None = None,
+    slots: bool = False,
+    values: Values = None,
 ) -> SweepResult:
     """Trains, exports and measures every combination, and writes the frontier into `out`.
 
@@ -101,7 +104,9 @@ def sweep(
     joblib's current backend. docs/frontier.md describes the options.
     """
     most = None if max_size is None else parse_size(max_size)
-    shared = TrainingSettings(epochs=epochs, seed=seed, teacher=os.fspath(teacher))
+    shared = TrainingSettings(
+        epochs=epochs, seed=seed, teacher=os.fspath(teacher), slots=slots, values=values
+    )
     grid = [
         dataclasses.replace(shared, model=model, bits=k, width=width)
         for model, k, width in dict.fromkeys(itertools.product(models, bits, widths))
@@ -128,8 +133,10 @@ def sweep(
     from ondevice.evaluation.sweeps.trial import KERAS, Plan, Trial
 
     out = Path(out)
-    reading = Reading(text_column, label_column, label_map, multi_label, encoding)
-    train_rows, parts = _read(data, {"dev": dev, "test": test}, reading, seed)
+    reading = Reading(text_column, label_column, label_map, multi_label, encoding, slots=slots)
+    survey = Survey(values=read_values(values, encoding))
+    train_rows, parts = _read(data, {"dev": dev, "test": test}, reading, survey, seed)
+    grid = [dataclasses.replace(each, values=survey.values or None) for each in grid]
     off_topic = read_out_of_scope(out_of_scope, reading)
     test_sets = {}
     for part, examples in parts.items():
@@ -178,10 +185,9 @@ def sweep(
 
 
 def _read(
-    data: Data, held_out: dict[str, Data | None], reading: Reading, seed: int
+    data: Data, held_out: dict[str, Data | None], reading: Reading, survey: Survey, seed: int
 ) -> tuple[list[Example], dict[str, list[Example]]]:
     """The training rows, and the dev and maybe the test rows."""
-    survey = Survey()
     examples = list(stream_examples(data, reading, survey))
     parts = {
         part: list(stream_examples(given, reading))

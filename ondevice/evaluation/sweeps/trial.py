@@ -61,7 +61,8 @@ class Plan:
     @functools.cached_property
     def data_key(self) -> str:
         multi_label = self.test_sets["dev"].multi_label
-        return digest([self.train, self.dev, multi_label, version()])
+        spans = [example.spans for example in self.train]
+        return digest([self.train, spans, self.dev, multi_label, version()])
 
     @functools.cached_property
     def test_set_keys(self) -> dict[str, str]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from ondevice.active_learning.likeness import groups, likeness, representatives
 from ondevice.active_learning.tally import Tally
+from ondevice.data.markup import marked_up_with
 from ondevice.data.options import Columns, Data, require_distinct, source_name
 from ondevice.data.reading import stream_texts
 from ondevice.data.table_writer import table_format, table_writer
@@ -93,6 +94,12 @@ def _choose(model: Classifier, tally: Tally, rows: int) -> Review:
     return Review(tally.lines, tally.unsure, picks, found)
 
 
+def _with_slots(model: Classifier, text: str) -> str:
+    """An unmarked row would teach the model to miss its slots. A value would list a typo."""
+    slots = (slot._replace(value=None) for slot in model.parse(text).slots)
+    return marked_up_with(text, slots) if model.slot_names else text
+
+
 def review(
     model: Source | Classifier,
     logs: Data,
@@ -124,6 +131,6 @@ def review(
         columns = [field.name for field in fields(Pick)]
         with staged_file(Path(out)) as scratch, table_writer(scratch.parent, columns) as writer:
             for pick in found.picks:
-                writer.add(asdict(pick))
+                writer.add(asdict(pick) | {"text": _with_slots(classifier, pick.text)})
             writer.write(scratch)
     return found

@@ -172,9 +172,11 @@ class _Answers:
                 cells[f"score{suffix}"] = round(found.score, 4)
             return cells | {"sure": ranked[0].sure}
 
+        from ondevice.data.markup import PREDICTED_SLOTS, marked_up_with
+
         rows = list(map(row, self._ranked(texts)))
         for added, text, slots in self._parsed(rows, texts):
-            added["slots"] = _marked(text, slots)
+            added[PREDICTED_SLOTS] = marked_up_with(text, slots)
         for added, explanation in self._explained(rows, texts):
             added["words"] = _weighted(explanation)
         return rows
@@ -244,15 +246,21 @@ def command(
         if source:
             from ondevice.data.formats.table import counted_rows
             from ondevice.data.labelling import label_table, table_texts
+            from ondevice.data.markup import has_markup, plain_text
             from ondevice.data.options import require_distinct
+
+            def plain_texts(batch: list[str]) -> list[str]:
+                """A table for a model with slots may mark the true ones."""
+                return [plain_text(x) if model.slot_names and has_markup(x) else x for x in batch]
+
+            def columns(batch: list[str]) -> list[dict[str, Any]]:
+                return answers.columns(watch(plain_texts(batch)))
 
             if output:
                 require_distinct([output], [source, file, corrector])
-                rows = label_table(
-                    source, output, text_column, lambda t: answers.columns(watch(t)), encoding
-                )
+                rows = label_table(source, output, text_column, columns, encoding)
                 click.echo(f"{output}\t{counted_rows(rows)}")
                 return
-            batches = table_texts(source, text_column, encoding)
+            batches = map(plain_texts, table_texts(source, text_column, encoding))
         for batch in map(watch, batches):
             write_lines(answers.json_lines(batch) if as_json else answers.lines(batch))

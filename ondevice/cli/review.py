@@ -20,5 +20,8 @@ def command(model: Path, logs: tuple[Path, ...], out: Path | None, **options: An
     found = review(model, logs, out, **options)
     click.echo(found)
     if out:
-        message = "Fill in their labels, with (fallback) for no class, and train on it too."
+        message = (
+            "Fill in their labels, with (fallback) for no class, mend any slots that are marked or "
+            "missed, and train on it too."
+        )
         click.echo(f"Wrote {len(found.picks):,} texts to {out}. {message}", err=True)

@@ -3,14 +3,16 @@
 import itertools
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ondevice.data.cells import as_text
 from ondevice.data.discretion import quoted
 from ondevice.data.examples import Example, Span
 from ondevice.errors import OndeviceError
+from ondevice.runtime.answers import Slot
 
+PREDICTED_SLOTS = "predicted_slots"  # the column of a model's guesses, which reading passes over
 # Backslashes mean something only in front of a bracket, so that a Windows path stays as it is.
 _BRACKET = re.compile(r"(?<!\\)(\\*+)([\[\]])")
 _NAMED = re.compile(r"\((?P<name>[^()\[\]:\n]++)(?::(?P<value>[^()\[\]\n]*+))?\)")
@@ -130,3 +132,8 @@ def marked_up(example: Example) -> str:
         pieces.append(f"{_escaped(before, False)}[{_escaped(words, False)}]{_written(span)}")
         at = span.end
     return "".join(pieces) + _escaped(text[at:])
+
+
+def marked_up_with(text: str, slots: Iterable[Slot]) -> str:
+    spans = (Span(slot.name, slot.start, slot.end, slot.value) for slot in slots)
+    return marked_up(Example(text, "").with_spans(spans))

@@ -17,6 +17,7 @@ from ondevice.data.options import Columns, Data, LabelMap, Reading, parse_share,
 from ondevice.data.reading import stream_examples, stream_texts
 from ondevice.data.survey import Survey
 from ondevice.data.table_writer import TABLE_FORMATS, table_format, table_writer
+from ondevice.data.values import merged, read_values
 from ondevice.errors import OndeviceError, require_choice
 from ondevice.files import PathLike, staged
 
@@ -145,11 +146,13 @@ def split(
             others.write(scratch / f"out-of-scope.{format}")
             _log.info("The fallback phrases are in out-of-scope.%s, for --out-of-scope.", format)
         if summary.values:
+            earlier = Path(out, f"slot-values.{format}")  # The user may have added to it.
+            values = merged(read_values(earlier if earlier.is_file() else None), summary.values)
             lists = stack.enter_context(table_writer(scratch, ("slot", "value", "synonyms")))
-            for slot, listed in summary.values.items():
+            for slot, listed in values.items():
                 for value, synonyms in listed.items():
                     lists.add({"slot": slot, "value": value, "synonyms": synonyms})
-            lists.write(scratch / f"slot-values.{format}")
+            lists.write(scratch / earlier.name)
             _log.info("The slots' values are in slot-values.%s, for --values.", format)
     for part, counts in classes.items():
         if absent := [name for name in summary.classes if name not in counts]:

@@ -161,7 +161,7 @@ class Survey:
         warnings = [warning for table in self.tables for warning in table.warnings()]
         warnings += [
             f"{table.name}: left out {counted_rows(table.replaced)} whose text a later source "
-            "labels otherwise. To keep both labels, join the files into one."
+            f"labels{' or marks' * table.wanted.slots} otherwise. To keep both, join the files."
             for table in self.tables
             if table.replaced
         ]

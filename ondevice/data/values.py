@@ -127,7 +127,10 @@ def _document_entries(found: Any, place: str, slot: str | None = None) -> Iterat
             continue
         cells = list(item.values())
         slots, values, synonyms = _columns(map(str, item))
-        if values and (slots or slot is not None):
+        # A slot's own values may include one that is called "value".
+        is_listing = item is found and len(cells) > len(values + synonyms)
+        is_listing &= all(isinstance(cell, list | tuple) or not cell for cell in cells)
+        if values and (slots or (slot is not None and not is_listing)):
             name, inner = as_text(cells[slots[0]]) if slots else slot, cells[values[0]]
             if isinstance(inner, list | Mapping):
                 yield from _document_entries(inner, place, name)

@@ -116,6 +116,36 @@ def test_split_keeps_the_markup(read, tmp_path, format):
     assert {(e, e.spans) for e in again} == {(e, e.spans) for e in read(rows, slots=True)}
 
 
+def test_split_adds_to_a_list_of_values_that_is_there(tmp_path):
+    (tmp_path / "slot-values.csv").write_text("slot,value,synonyms\nroom,hall,lobby\n")
+    split([("[galley](room:kitchen)", "a")], tmp_path, dev=0, test=0, slots=True)
+    listed = {"room": {"hall": ("lobby",), "kitchen": ("galley",)}}
+    assert read_values(tmp_path / "slot-values.csv") == listed
+
+
+def test_a_tidied_copy_of_a_slots_words_is_no_listed_value():
+    def row(text, value):
+        entity = {"start": 0, "end": len(text), "entity": "x", "value": value}
+        return {"text": text, "label": "a", "entities": [entity]}
+
+    rows = [row("4111 1111-1111", "411111111111"), row("Jane Doe", "jane doe"), row("NYC", "city")]
+    assert summarize(rows, slots=True).values == {"x": {"city": ("NYC",)}}
+
+
+@pytest.mark.parametrize(
+    ("text", "is_tied"), [("😀我想去北京玩一天", True), ("😀 to NY now", False)]
+)
+def test_offsets_that_fit_two_countings_get_a_warning(text, is_tied):
+    summary = summarize([{"text": text, "label": "a", "spans": [[5, 7, "city"]]}], slots=True)
+    assert ("count emoji" in str(summary)) == is_tied
+
+
+def test_a_value_may_be_called_value():
+    plans = {"plan": {"premium": ("gold",), "value": ("budget", "cheap")}}
+    assert read_values(plans) == plans
+    assert read_values({"plan": {"values": ["gold"]}}) == {"plan": {"gold": ()}}
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [

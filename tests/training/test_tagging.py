@@ -148,6 +148,31 @@ def test_the_command_gives_slots_as_json(with_slots, cli):
     assert slot == {"name": "room", "text": "kitchn", "start": 8, "end": 14, "value": "kitchen"}
 
 
+def test_a_labelled_table_has_guesses_that_never_pass_for_truth(with_slots, cli, tmp_path):
+    table, labelled = tmp_path / "a.csv", tmp_path / "b.csv"
+    table.write_text("text,label\ndim the hall lights,lights\ndim the [attic](x) lights,lights\n")
+    cli("predict", with_slots.onnx, "--input", table, "--output", labelled)
+    header, *lines = labelled.read_text("utf-8-sig").splitlines()
+    assert header.endswith(",predicted_slots")
+    guesses = [line.rpartition(",")[2] for line in lines]
+    assert guesses == [f"dim the [{room}](room) lights" for room in ("hall", "attic")]
+    assert ondevice.summarize(labelled, slots=True).slots == {"x": 1}
+
+
+def test_picks_have_their_slots_marked(with_slots, tmp_path):
+    ondevice.review(with_slots.onnx, ["dim the kitchn lights"], tmp_path / "picks.csv")
+    assert "dim the [kitchn](room) lights" in (tmp_path / "picks.csv").read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_a_sweep_trains_slots_beside_the_other_networks(tmp_path):
+    grid = {"models": ["sgnn", "proseqo"], "bits": [160], "widths": [8], "quantize": ["int8"]}
+    ondevice.sweep(ROWS, tmp_path, dev=ROWS, slots=True, values=VALUES, epochs=2, runs=1, **grid)
+    files = list(tmp_path.glob("work/*/*.tflite"))
+    assert [ondevice.load(file).slot_names for file in files] == [("person", "room")] * 2
+    assert all(b"conservatory" in file.read_bytes() for file in files)
+
+
 @pytest.mark.parametrize(
     ("rows", "listed", "learned"),
     [

@@ -11,13 +11,17 @@ from ondevice.data.formats.annotations import is_label_studio_task, label_studio
 from ondevice.data.formats.conll import TAG, spell, tagged
 from ondevice.data.formats.offsets import has_marks, items_of, located, marks_of
 from ondevice.data.formats.table import Table
-from ondevice.data.markup import SlotError, has_markup, parse_markup, plain_text
+from ondevice.data.markup import PREDICTED_SLOTS, SlotError, has_markup, parse_markup, plain_text
 from ondevice.data.spans import Annotated, Marked, cleaned, concatenated, require_whole_words
 from ondevice.errors import OndeviceError
 from ondevice.projection.cutting import word_spans
 
 _UNNAMED = "took brackets with no (name) behind them as text in {rows}"
 _INSIDE = "a slot's edge is inside a word in {rows}, where a model can only mark the whole word"
+_TIED = (
+    "cannot tell whether offsets count emoji and line ends as one or two in {rows}, so check those "
+    "slots with `split --slots`"
+)
 _USUAL = ("entities", "ents", "spans", "slots")  # They may be empty in all of the first rows.
 _MOST_LISTED_WORDS = 10
 
@@ -66,7 +70,8 @@ def has_slots(row: Row, text: str, table: Table) -> bool:
 
 
 def _beside(table: Table) -> list[str]:
-    return [key for key in table.slot_columns if key not in table.text + table.label]
+    own = table.text + table.label
+    return [k for k in table.slot_columns if k not in own and not k.endswith(PREDICTED_SLOTS)]
 
 
 def _annotations(row: Row, table: Table) -> dict[str, Any]:
@@ -97,7 +102,8 @@ def _with_field(cell: Any, key: str, row: Row, table: Table, events: set[str]) -
             f"{quoted(as_text(odd))} in {named(key)} is no slot. Give its start, end and label."
         )
     marks = [mark for item in items for mark in marks_of(item)]
-    return text, located(text, marks, is_utf16="Comments" in row)  # as doccano's rows have
+    is_utf16 = "Comments" in row  # as doccano's rows have
+    return text, located(text, marks, is_utf16, lambda: events.add(_TIED))
 
 
 def _text(cell: Any) -> str:

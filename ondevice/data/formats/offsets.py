@@ -5,12 +5,12 @@ import contextlib
 import itertools
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ondevice.data.cells import as_text
 from ondevice.data.discretion import named, quoted
-from ondevice.data.examples import Span
+from ondevice.data.examples import Span, phrase_key
 from ondevice.data.markup import SlotError, with_role
 from ondevice.projection.cutting import word_spans
 
@@ -97,7 +97,13 @@ def _squeezed(words: str) -> str:
     return "".join(words.replace("\\n", "").split())  # Label Studio spells a line break out.
 
 
-def located(text: str, marks: Sequence[Mark], is_utf16: bool = False) -> list[Span]:
+def _letters(words: str) -> str:
+    return re.sub(r"[\s_-]", "", phrase_key(words))
+
+
+def located(
+    text: str, marks: Sequence[Mark], is_utf16: bool, on_tie: Callable[[], None]
+) -> list[Span]:
     """Versions of one tool count differently, so the count that fits the words best is taken."""
     edges = {edge for word in word_spans(text) for edge in word} if marks else set()
     readings = []
@@ -107,11 +113,13 @@ def located(text: str, marks: Sequence[Mark], is_utf16: bool = False) -> list[Sp
             start, end = places.get(span.start, -1), places.get(span.end, -1)
             if not 0 <= start <= end or (words and _squeezed(words) != _squeezed(text[start:end])):
                 wrong.append((span, words))
-            # Rasa repeats the words where they mean nothing else.
-            value = None if span.value == text[start:end] else span.value
-            spans.append(Span(span.name, start, end, value))
+            # Tools repeat or tidy words that mean nothing else. As a value, files would hold them.
+            is_repeated = _letters(span.value or "") == _letters(text[start:end])
+            spans.append(Span(span.name, start, end, None if is_repeated else span.value))
         readings.append((wrong, sum(edge not in edges for s in spans for edge in s[1:3]), spans))
-    wrong, _, spans = min(readings, key=lambda reading: (len(reading[0]), reading[1]))
+    wrong, cuts, spans = min(readings, key=lambda reading: (len(reading[0]), reading[1]))
+    if any(other[:2] == ([], cuts) and other[2] != spans for other in readings):
+        on_tie()
     for span, words in wrong:
         fault = f"are not those of {quoted(words)} in" if words else "do not lie in"
         raise SlotError(

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -78,8 +79,10 @@ def test_no_model_counts_as_trained_on_an_unnamed_function():
 
 def test_the_manual_lists_each_kind_as_the_registry_has_it():
     page = (Path(__file__).parents[2] / "docs" / "robustness.md").read_text("utf-8")
+    rows = re.findall(r"(?m)^\| (`.*?`) \| ([\d, ]+) \|", page)
+    listed = {name.strip("`"): levels for names, levels in rows for name in names.split(", ")}
     for name, kind in KINDS.items():
-        assert f"| `{name}` | {', '.join(map(str, kind.levels))} |" in page
+        assert listed[name] == ", ".join(map(str, kind.levels))
 
 
 def test_courtesies_and_refusals_are_frozen_too():

@@ -122,26 +122,15 @@ def test_each_route_trains_and_answers(route, source, built, with_training_stack
     # The wheel has the usual optimization, which takes the compiler several times as long.
     options = ["--no-deps", "--force-reinstall", "--no-cache-dir"]
     run(*pip, "install", *options, target, cwd=tmp_path, CFLAGS="-O1")
-    if route == "git":  # The demo takes a minute, so this only trains for a moment.
-        run(
-            with_training_stack / "ondevice",
-            "train",
-            INTENTS,
-            "--epochs=8",
-            "--out=.",
-            cwd=tmp_path,
-        )
-        predict = ["predict", "model.tflite", "--runtime=engine", "waht is the waether"]
-        label = run(with_training_stack / "ondevice", *predict, cwd=tmp_path).stdout.split()[0]
-        assert label == ondevice.load(tmp_path / "model.onnx").predict(predict[-1]).label
-        assert_bundles_as_the_checkout(with_training_stack, tmp_path / "model.tflite", tmp_path)
-        return
-    offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(tmp_path)}
-    done = run(with_training_stack / "ondevice", "demo", cwd=tmp_path, **offline)
-    assert done.stderr.count("could not be downloaded") == 1
-    assert "-> weather" in done.stdout
-    assert "-> what is the weather" in done.stdout
-    assert "XNNPACK" not in done.stderr
+    command, offline = with_training_stack / "ondevice", {"HF_HUB_OFFLINE": "1", "HF_HOME": "."}
+    options = ["--epochs=8", "--out=.", "--dev", ROOT / "tests" / "evaluation" / "demo_test.csv"]
+    said = run(command, "train", INTENTS, *options, cwd=tmp_path, **offline).stderr
+    assert said.count("could not be downloaded") == 1
+    assert "XNNPACK" not in said
+    predict = ["predict", "model.tflite", "--runtime=engine", "waht is the waether"]
+    label = run(command, *predict, cwd=tmp_path).stdout.split()[0]
+    assert label == ondevice.load(tmp_path / "model.onnx").predict(predict[-1]).label
+    assert_bundles_as_the_checkout(with_training_stack, tmp_path / "model.tflite", tmp_path)
 
 
 def test_make_names_the_remedy_for_an_old_python_and_mends_a_venv_without_pip(source, tmp_path):

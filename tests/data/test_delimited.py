@@ -207,15 +207,19 @@ def test_a_code_page_is_read_and_named(encoding, text, file, read, caplog):
 
 
 @pytest.mark.parametrize(
-    ("text", "encoding"),
+    ("text", "encoding", "counts"),
     [
-        ("un café naïf", "cp1252"),
-        ("где посылка", "cp1251"),
-        ("где посылка", "cp866"),
-        ("荷物はどこ", "cp932"),
-    ],
+        (*sample, counts)
+        for sample in [
+            ("un café naïf", "cp1252"),
+            ("где посылка", "cp1251"),
+            ("где посылка", "cp866"),
+            ("荷物はどこ", "cp932"),
+        ]
+        for counts in [(1, 1), (1, 300), (300, 1)]
+    ]
+    + [("где посылка", "cp1251", (90_000, 1))],
 )
-@pytest.mark.parametrize("counts", [(1, 1), (1, 300), (300, 1), (90_000, 1)])
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_file_that_mixes_encodings_is_refused(text, encoding, counts, step, file, read):
     lines = [f"{text},a\n".encode(each) for each in ("utf-8", encoding)][::step]

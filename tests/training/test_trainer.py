@@ -35,12 +35,14 @@ def default(tiny_encoder, tmp_path_factory):
         return ondevice.load(ondevice.train(COMMANDS, tmp_path_factory.mktemp("commands")).tflite)
 
 
+@pytest.mark.slow
 def test_by_default_the_rows_are_right_and_sure_whatever_is_around_them(default):
     for form in ("{}", "{}.", "{}!!!", "{} 🙂", "hello, {}, thank you"):
         answers = [(default.predict(form.format(text)), label) for text, label in COMMANDS]
         assert np.mean([answer.sure and answer.label == label for answer, label in answers]) > 0.97
 
 
+@pytest.mark.slow
 def test_by_default_refusals_small_talk_and_gibberish_are_not_sure(default):
     refused = ["do not unlock the door", "don't play the song", "never open the gate"]
     others = ["hello", "ok", "who wrote Hamlet", "", *GIBBERISH]

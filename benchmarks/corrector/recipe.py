@@ -22,7 +22,7 @@ from pathlib import Path
 import click
 
 from benchmarks.common import data_argument
-from benchmarks.corrector.finishing import finish
+from benchmarks.corrector.finishing import finish, informal_words
 from benchmarks.peers.correctors import SYMSPELL_WORDS
 from ondevice.distillation.corpus import read_texts, read_word_lists
 from ondevice.distillation.distilling import distill
@@ -46,7 +46,6 @@ POSITIONS = 170_000
 SETTINGS = DistillSettings(vocabulary=32_000, min_count=10, positions=150_000, steps=12_000)
 SCOWL, WORDNET = Path("/usr/share/dict/scowl"), Path("/usr/share/wordnet")
 CHAT_ACRONYMS = Path("/usr/share/games/bsdgames/acronyms")
-INFORMAL_WORDS = Path(__file__).with_name("informal_words.txt")
 DIALECTS = (
     "english",
     "american",
@@ -114,7 +113,7 @@ def word_list(cspell: Path, harper: Path) -> list[str]:
     # In a large list nearly any three letters are something, and so are most short typos.
     words += [word for word in newer if word.isalpha() and len(word) > 3]
     words += re.findall(r"^([a-z]{2,})\t", read_text(CHAT_ACRONYMS).lower(), re.MULTILINE)
-    words += re.sub("#.*", "", read_text(INFORMAL_WORDS)).split()
+    words += informal_words()
     counts = read_word_lists([SYMSPELL_WORDS])
     # The counts would make common words of fragments such as "dir" and "som".
     everyday = {

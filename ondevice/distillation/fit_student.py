@@ -69,7 +69,7 @@ def _ask_teacher(
     return targets, teacher_embeddings(teacher, lexicon.spellings)
 
 
-def _adapted(start: Student, lexicon: Lexicon, data_hash: str) -> Student:
+def adapted(start: Student, lexicon: Lexicon, data_hash: str) -> Student:
     """`start` with another lexicon, in which a new word begins as what it was: an unknown one."""
     added = len(lexicon.spellings) - len(start.spellings.split())
     student = start.of(lexicon, data_hash, start.vector_count + added)
@@ -127,7 +127,7 @@ def train_student(
     keras.utils.set_random_seed(settings.seed)
     data_hash = hashlib.sha256("\n".join([*lines, *lexicon.spellings]).encode()).hexdigest()
     student = (
-        Student.of(lexicon, data_hash) if start is None else _adapted(start, lexicon, data_hash)
+        Student.of(lexicon, data_hash) if start is None else adapted(start, lexicon, data_hash)
     )
     # The judge must see how well the reader does on new text, so some lines are kept from it.
     order = np.random.default_rng(settings.seed).permutation(len(lines))

@@ -26,17 +26,17 @@ CASES = [
     row.replace("\\n", "\n").split("\t")
     for row in Path(__file__).with_name("cases.tsv").read_text("utf-8").splitlines()[1:]
 ]
-MAY_FAIL = (
-    "statins",
-    "thx",
-    "ur ",
-    "marek",
-)  # The model gets these wrong, and a better one need not.
+MAY_FAIL = ("statins", "marek")  # The model gets these wrong, and a better one need not.
 
 
 @pytest.fixture(scope="module", params=["engine", "onnxruntime"])
 def english(request):
     return ondevice.load_corrector(runtime=request.param)
+
+
+@pytest.mark.parametrize("text", ["is ur dog ok", "idk see you soon", "irl bag is still here"])
+def test_chat_spellings_keep_their_meaning(english, text):
+    assert english.correct(text) == text
 
 
 def test_what_people_really_type(english):

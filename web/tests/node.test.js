@@ -8,7 +8,17 @@ import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 
 import { conform } from "./conform.js";
-import { ALL, cases, CLASSIFIER, CORRECTOR, install, locate, serve, TARBALL, WEB } from "./setting.js";
+import {
+  ALL,
+  cases,
+  CLASSIFIER,
+  CORRECTOR,
+  install,
+  locate,
+  serve,
+  TARBALL,
+  WEB,
+} from "./setting.js";
 
 const project = install();
 const entry = createRequire(path.join(project, "package.json")).resolve("ondevice");

@@ -117,12 +117,14 @@ def test_no_command_touches_the_network_or_chatters(tmp_path):
         ["predict", "small.onnx"],
         ["review", "small.onnx", INTENTS, "--out", "picks.csv"],
         ["correct", "helo"],
+        ["bundle", "model.tflite", "--for", "c", "--out", "app"],
         ["evaluate", "model.tflite", "--data", INTENTS, "--html", "report.html", *light],
         ["check", "model.onnx", "--data", INTENTS, "--against", "model.onnx", *light[:2]],
         ["sweep", INTENTS, "--out", "sweep", "--quantize", "int8", "--jobs", "1", *small, *light],
         ["distill", INTENTS, "--from", "english", "--steps", "1", "--out", "."],
     ]
-    # The demo is train, predict and correct. Distilling downloads only a teacher that is asked for.
+    # The demo is train, predict and correct. Distilling downloads only a teacher that is asked for,
+    # and bundling only the web's compilers.
     assert {command[0] for command in commands} == set(main.list_commands(None)) - {"demo"}
     errors, _ = run_commands(commands, tracer(tmp_path / "log"), cwd=tmp_path, input="hi\n" * 600)
     assert "AF_INET" not in (tmp_path / "log").read_text()

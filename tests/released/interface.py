@@ -105,7 +105,7 @@ def documented_names():
     )
     code = " ".join(re.findall(r"```python.*?```|`[^`\n]+`", text, re.DOTALL))
     roots = set(re.findall(r"(?<![\w./])ondevice(?:\.\w+)+", code))
-    roots -= {"ondevice.h", "ondevice.aar"}  # files
+    roots -= {"ondevice.c", "ondevice.h", "ondevice.aar"}  # files
     roots = {name for name in roots if not name.startswith(("ondevice.android", "ondevice._"))}
     return sorted(roots | {"ondevice"}), set(re.findall(r"\w+", code))
 

@@ -27,6 +27,7 @@ TEXTS = [
     "",
     "pla sme musc on",
     "café мой 今天 👍",
+    "turn off the kitchn lights at 7 am",
 ]
 VARIANTS = [
     ("int8", "builtin", "tflite"),
@@ -48,7 +49,9 @@ BASELINES = {
 
 def tiny_models(work):
     def trained(name, **options):
-        result = ondevice.train(INTENTS, work / name, bits=160, progress=False, **options)
+        options |= {"bits": 160, "teacher": "none", "progress": False}
+        with mock.patch("ondevice.training.plan._ENOUGH_PREDICTIONS", 1):  # one fold
+            result = ondevice.train(INTENTS, work / name, **options)
         return name, ondevice.load_keras(result.keras)
 
     yield trained("proseqo", model="proseqo", width=8, epochs=40)
@@ -59,6 +62,7 @@ def tiny_models(work):
             yield trained("sparse", width=24, epochs=10)
     yield trained("multi", width=8, epochs=10, multi_label=True)
     yield trained("hardened", width=8, epochs=10, harden=True)
+    yield trained("slots", width=8, epochs=20, slots=True, values=INTENTS.with_name("values.csv"))
 
     with INTENTS.open(encoding="utf-8") as table:
         lines = [row["text"] for row in csv.DictReader(table)]
@@ -81,7 +85,9 @@ def answers(path, texts=TEXTS):
         words = [*map(model.correct, texts), *(alternative.text for alternative in best)]
         scores = [alternative.probability for alternative in best]
     else:
-        words, scores = list(model.labels), list(map(model.scores, texts))
+        slots = [slot for text in texts for slot in model.parse(text).slots]
+        words = [*model.labels, *(f"{s.name} {s.start} {s.end} {s.value}" for s in slots)]
+        scores = list(map(model.scores, texts))
     return {"words": words, "scores": np.array(scores, float).round(6).tolist()}
 
 

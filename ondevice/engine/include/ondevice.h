@@ -58,7 +58,7 @@ typedef struct {
 /* A cache of this many bytes holds the last few hundred different words. */
 #define ONDEVICE_DEFAULT_CACHE 1000000
 
-/* The release that this engine is from, such as "0.4.0". */
+/* The release that this engine is from, such as "0.5.0". */
 ONDEVICE_API const char *ondevice_version(void);
 
 /* Opens a whole file that is in memory. The model copies what it needs, so the caller may free

@@ -16,8 +16,15 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest
 
-test-slow: .venv/installed runtimes
-	$(BIN)/pytest -m slow --ignore tests/test_install.py
+# In two halves, since together they take longer than all of CI's other checks.
+.PHONY: test-slow-training test-slow-others
+test-slow: test-slow-others test-slow-training
+
+test-slow-training: .venv/installed
+	$(BIN)/pytest -m slow tests/training
+
+test-slow-others: .venv/installed runtimes
+	$(BIN)/pytest -m slow --ignore tests/test_install.py --ignore tests/training
 
 test-install: .venv/installed
 	$(BIN)/pytest -m slow tests/test_install.py

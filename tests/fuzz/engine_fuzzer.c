@@ -14,7 +14,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned
   static const char key[] = "\"engine\":";
   size_t at = 0;
   while (at + sizeof key < size && memcmp(data + at, key, sizeof key - 1) != 0) at++;
-  at += seed / 8 % (size < 100000 ? 1500 : 3200) /* A corrector's index is longer. */;
+  at += seed / 8 % (size < 30000 ? 1500 : 3200) /* Taggers and correctors have longer indexes. */;
   if (seed % 8 == 0 || at + 8 > size) return LLVMFuzzerMutate(data, size, most);
   if (seed % 8 == 1) return LLVMFuzzerMutate(data + at, 8, 8), size;
   while (at + 1 < size && (data[at] < '0' || data[at] > '9')) at++;

@@ -110,7 +110,8 @@ def test_the_engine(tmp_path):
     (corpus := tmp_path / "corpus").mkdir()
     for path in random_files(corpus, tiny=True):
         path.write_bytes(without_engine_checksum(path.read_bytes()))
-    said = fuzz([fuzzer, f"-dict={HERE / 'engine.dict'}"], corpus, runs=20_000, longest=30_000)
+    longest = max(path.stat().st_size for path in corpus.iterdir())
+    said = fuzz([fuzzer, f"-dict={HERE / 'engine.dict'}"], corpus, runs=20_000, longest=longest)
     assert set(said.split()) == {"ok", "foreign", "damaged", "unsupported", "slot", "value"}
     (corpus := tmp_path / "correctors").mkdir()
     path = random_corrector(corpus / "corrector.onnx")

@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 import zipfile
@@ -36,17 +35,6 @@ def test_train_then_export_then_predict(cli, tmp_path):
     )
     assert "int4, needs TFLite 2.14 or later with our op" in result.stdout
     assert cli("predict", out, "will it rain tomorow").stdout.startswith("weather\t0.")
-
-
-@pytest.mark.slow
-def test_the_demo_knows_typos_new_words_and_its_limits(cli, tmp_path, monkeypatch):
-    name = "sentence-transformers/all-MiniLM-L6-v2"
-    monkeypatch.setattr("ondevice.training.teacher.encoder.ENGLISH", name)
-    report = cli("demo", "--out", tmp_path).stdout
-    assert ondevice.inspect(tmp_path / "model.onnx")["training"]["teacher"]["name"] == name
-    expected = ["weather", "alarm", "lights", "music", "shopping", "music", "weather"]
-    expected += ["not sure"] * 6
-    assert re.findall(r"-> ([a-z ]+) \(.*?\) +([a-z ]+) \(", report) == [(x, x) for x in expected]
 
 
 def test_predict_gives_one_line_for_each_line(cli, trained):

@@ -96,8 +96,9 @@ def _choose(model: Classifier, tally: Tally, rows: int) -> Review:
 
 def _with_slots(model: Classifier, text: str) -> str:
     """An unmarked row would teach the model to miss its slots. A value would list a typo."""
-    slots = (slot._replace(value=None) for slot in model.parse(text).slots)
-    return marked_up_with(text, slots) if model.slot_names else text
+    if not model.slot_names:
+        return text
+    return marked_up_with(text, (slot._replace(value=None) for slot in model.parse(text).slots))
 
 
 def review(

@@ -64,8 +64,9 @@ class _Muon(keras.optimizers.Muon):
 
 
 def new_optimizer(model: str, decays: bool) -> keras.Optimizer:
-    optimizer = keras.optimizers.AdamW(weight_decay=0.05 * decays)
-    if model == "conv":
+    if model != "conv":
+        optimizer = keras.optimizers.AdamW(weight_decay=0.05 * decays)
+    else:
         optimizer = _Muon(
             weight_decay=0.15 * decays,
             adam_weight_decay=0.15 * decays,

@@ -24,7 +24,7 @@ export interface Explanation extends Prediction {
 /** Its `text`, `start` and `end` are of the very string that was parsed. */
 export interface Slot extends Span {
   name: string;
-  /** The probability that its name, start and end are all right. */
+  /** Over 0.5, and higher where its name, start and end are likelier to be right. */
   score: number;
   /** The listed value that it means, if any. */
   value: string | null;

@@ -52,7 +52,7 @@ typedef struct {
   size_t start, end; /* in the text's bytes */
   int name;          /* an index for ondevice_slot_name */
   int value;         /* an index for ondevice_slot_value, or -1 if it means no listed value */
-  float score;       /* the probability that its name, start and end are all right */
+  float score;       /* over 0.5, and higher where it is likelier to be right */
 } ondevice_slot;
 
 /* A cache of this many bytes holds the last few hundred different words. */

@@ -29,7 +29,7 @@ public struct Slot: Hashable, Sendable {
   public let text: String
   /// Its place in the very string that was parsed.
   public let range: Range<String.Index>
-  /// The probability that its name and range are both right.
+  /// Over 0.5, and higher where its name and range are likelier to be right.
   public let score: Float
   /// The listed value that it means, if any.
   public let value: String?

@@ -42,7 +42,7 @@ public final class Slot {
     return end;
   }
 
-  /** The probability that its name, start and end are all right. */
+  /** Over 0.5, and higher where its name, start and end are likelier to be right. */
   public float getScore() {
     return score;
   }

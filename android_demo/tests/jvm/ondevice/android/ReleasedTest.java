@@ -47,7 +47,13 @@ public final class ReleasedTest {
 
   private ModelRuntime classifies(ModelRuntime runtime) throws JSONException {
     try (Classifier classifier = Classifier.fromFile(file, runtime)) {
-      assertEquals(Cases.list(stored.getJSONArray("words")), classifier.getLabels());
+      // The stored words are the labels, and then the slots, which only the engine finds.
+      List<String> words = Cases.list(stored.getJSONArray("words"));
+      int labels = stored.getJSONArray("scores").getJSONArray(0).length();
+      assertEquals(words.subList(0, labels), classifier.getLabels());
+      if (classifier.getRuntime() == ModelRuntime.ENGINE) {
+        assertEquals(words.subList(labels, words.size()), slots(classifier));
+      }
       for (int i = 0; i < texts.size(); i++) {
         JSONArray scores = stored.getJSONArray("scores").getJSONArray(i);
         for (Prediction found : classifier.classify(texts.get(i)).getRanking()) {
@@ -57,6 +63,20 @@ public final class ReleasedTest {
       }
       return classifier.getRuntime();
     }
+  }
+
+  /** As Python wrote them: it counts code points, and calls a missing value None. */
+  private List<String> slots(Classifier classifier) {
+    List<String> found = new ArrayList<>();
+    for (String text : texts) {
+      for (Slot slot : classifier.parse(text).getSlots()) {
+        int start = text.codePointCount(0, slot.getStart());
+        int end = text.codePointCount(0, slot.getEnd());
+        String value = slot.getValue() == null ? "None" : slot.getValue();
+        found.add(slot.getName() + " " + start + " " + end + " " + value);
+      }
+    }
+    return found;
   }
 
   private ModelRuntime corrects(ModelRuntime runtime) throws JSONException {

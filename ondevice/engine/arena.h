@@ -21,12 +21,13 @@ typedef struct {
   int failed;
 } od_arena;
 
-/* Zeroed and aligned. Once it has returned NULL it always does, so only the last needs a check. */
+/* Aligned. Once it has returned NULL it always does, so only the last needs a check. */
 OD_SMALL
-static inline void *od_allocate(od_arena *arena, size_t count, size_t size) {
+static inline void *od_new_block(od_arena *arena, size_t count, size_t size, int is_zeroed) {
   void **block = NULL;
   if (!arena->failed && (size == 0 || count <= OD_LARGEST_BLOCK / size)) {
-    block = calloc(1, count * size + 2 * OD_ALIGNMENT);
+    const size_t bytes = count * size + 2 * OD_ALIGNMENT;
+    block = is_zeroed ? calloc(1, bytes) : malloc(bytes);
   }
   if (!block) {
     arena->failed = 1;
@@ -35,6 +36,10 @@ static inline void *od_allocate(od_arena *arena, size_t count, size_t size) {
   *block = arena->last;
   arena->last = block;
   return (char *)(block + 1) + (OD_ALIGNMENT - (uintptr_t)(block + 1) % OD_ALIGNMENT);
+}
+
+static inline void *od_allocate(od_arena *arena, size_t count, size_t size) {
+  return od_new_block(arena, count, size, 1);
 }
 
 /* Takes a copy, since an arena may lie in one of its own blocks. */

@@ -29,8 +29,9 @@ static inline od_cache od_new_cache(od_arena *arena, size_t bytes, size_t vector
   size_t count = (bytes < OD_LARGEST_BLOCK ? bytes : OD_LARGEST_BLOCK) / set;
   od_cache cache = {count, vector_size, NULL, NULL, NULL, 0, 0};
   cache.sets = od_allocate(arena, count, sizeof *cache.sets);
-  cache.words = od_allocate(arena, count * OD_WAYS, sizeof *cache.words);
-  cache.vectors = od_allocate(arena, count * OD_WAYS, vector_size * sizeof(float));
+  /* A place is written before it is read, and zeroing them all would outlast ten predictions. */
+  cache.words = od_new_block(arena, count * OD_WAYS, sizeof *cache.words, 0);
+  cache.vectors = od_new_block(arena, count * OD_WAYS, vector_size * sizeof(float), 0);
   return cache;
 }
 

@@ -304,7 +304,7 @@ def test_cmake_builds_a_library_that_needs_only_libc_and_the_example(trained, tm
     symbols = [line.split()[-2:] for line in run("nm", tmp_path / "libondevice.so").splitlines()]
     needed = {name.split("@")[0] for kind, name in symbols if kind == "U"}
     assert {name for name in needed if not name.startswith(("mem", "str", "__"))} <= {
-        *("calloc", "free", "sqrtf", "expf", "logf", "fmaxf")
+        *("calloc", "malloc", "free", "sqrtf", "expf", "logf", "fmaxf")
     }
     exported = {name for kind, name in symbols if kind == "T" and not name.startswith("_")}
     header = (ENGINE / "include" / "ondevice.h").read_text()

@@ -39,7 +39,13 @@ class Lexicon:
 
     @functools.cached_property
     def words(self) -> list[Word]:
-        return [split(spelling.encode())[0] for spelling in self.spellings]
+        """Most are plain letters, for which `split` would take most of the time to open a file."""
+        return [
+            Word(spelling[:WORD_LENGTH], 0, len(typed), typed)
+            if typed.isalpha() and typed.islower()
+            else split(typed)[0]
+            for spelling, typed in zip(self.spellings, map(str.encode, self.spellings), strict=True)
+        ]
 
     @functools.cached_property
     def keys(self) -> list[str]:

@@ -8,11 +8,13 @@ import subprocess
 import sys
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import ondevice
+from ondevice.corrector.words import split
 from ondevice.distillation.vocabulary import is_offensive
 from ondevice.runtime import ENGLISH_CORRECTOR
 from ondevice.text.casing import restore_case
@@ -239,6 +241,12 @@ def test_posterior_agrees_with_correct_on_random_text(english):
             spliced += normal[done : word.start] + word.alternatives[0].text
             done = word.end
         assert spliced + normal[done:] == english.correct(text)
+
+
+def test_the_lexicon_reads_its_spellings_as_any_text_is_read(student):
+    odd = ("a" * 17, "café", "Zoë", "don't", "I", "b2b", "straße", "ёлка")
+    lexicon = replace(student.lexicon(), spellings=(*student.spellings.split()[::50], *odd))
+    assert lexicon.words == [split(spelling.encode())[0] for spelling in lexicon.spellings]
 
 
 def test_no_slur_can_be_suggested(english, student):

@@ -31,6 +31,7 @@ _SCORED_ROWS = 1000  # of the dev rows, after each epoch
 _CLOSING_SHARE, _CLOSING_RATE = 0.2, 0.5  # of the epochs, and of the peak learning rate
 _HINT_WEIGHT = 1.5  # of the cosine to a hint, times the log of the classes, as the labels' loss is
 _HINT_TEMPERATURE = 0.1
+_HINTED_WEIGHTS = 75_000  # In a smaller network hints crowd out the labels, so they count for less.
 _SCOPE_WEIGHT = 2.0
 _CHECKPOINT_SECONDS = 2.0  # Shorter epochs are not each worth a write.
 
@@ -107,6 +108,8 @@ class Step:
     ) -> None:
         self._is_update, self._tables = is_update, parts_of(model)[1:] * is_update
         self._multi_label, self.hint_width = task.multi_label, hint_width
+        size = sum(math.prod(weight.shape) for weight in model.trainable_weights)
+        self.hint_share = min(size / _HINTED_WEIGHTS, 1) ** 2
         names = ["logits"] if task.multi_label else ["logits", "scope"]
         outputs = {name: model.get_layer(name).output for name in names}
         if hint_width:
@@ -154,7 +157,7 @@ class Step:
                 doubts = tf.nn.sigmoid_cross_entropy_with_logits(scopes, outputs["scope"][:, 0])
                 loss += _SCOPE_WEIGHT * tf.reduce_mean(doubts)
             if self.hint_width:
-                loss += _hint_loss(outputs["hints"], hints, targets.shape[1])
+                loss += self.hint_share * _hint_loss(outputs["hints"], hints, targets.shape[1])
         weights = self.network.trainable_variables
         self._optimizer.apply(tape.gradient(loss, weights), weights)
 

@@ -80,7 +80,10 @@ def test_a_fold_learns_nothing_from_its_held_out_rows(tiny_encoder, lessons_for)
 
 
 @pytest.mark.slow
-def test_a_taught_model_learns_to_predict_the_teachers_vectors(tiny_encoder, lessons_for):
+def test_a_taught_model_learns_to_predict_the_teachers_vectors(
+    tiny_encoder, lessons_for, monkeypatch
+):
+    monkeypatch.setattr("ondevice.training.fitting._HINTED_WEIGHTS", 1)
     plan, lessons = lessons_for(ROWS, teacher=tiny_encoder, epochs=100)
     model = build_classifier(plan.architecture, Labels(list(plan.task.classes), name="labels"))
     step = Step(model, plan.task, lessons.hint_width)
@@ -93,6 +96,16 @@ def test_a_taught_model_learns_to_predict_the_teachers_vectors(tiny_encoder, les
     Fitting(step, plan, lessons, lessons.pools([]).values(), DevSet(plan.task)).run(None, float)
     assert cosine() > 0.6
     assert "hints" not in [layer.name for layer in model.layers]
+
+
+def test_hints_count_in_full_in_the_default_network_and_hardly_in_a_tiny_one(plan_for):
+    def share(**sizes):
+        plan = plan_for(ROWS, **sizes)
+        model = build_classifier(plan.architecture, Labels(list(plan.task.classes)))
+        return Step(model, plan.task).hint_share
+
+    assert share(bits=280, width=24) < 0.05
+    assert share(bits=None, width=96) == 1
 
 
 def test_a_courtesy_that_is_a_label_is_not_added_to_texts_that_may_have_several(lessons_for):

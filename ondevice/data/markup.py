@@ -71,7 +71,10 @@ def _annotation(text: str, at: int) -> tuple[list[tuple[str, str | None]], int]:
 def parse_markup(
     text: str, on_unnamed: Callable[[], None] = lambda: None
 ) -> tuple[str, list[Span]]:
-    """The plain text and its spans. A Markdown link is text, and so is `[sic]`, with a call."""
+    """The plain text and its spans. A Markdown link is text, and so is `[sic]`, each with a call.
+
+    `[5](amount.net)` reads as a link, so no link may pass in silence.
+    """
     pieces: list[str] = []
     opened: list[tuple[int, int]] = []  # each open bracket's piece, and its place in `text`
     marks: list[tuple[str, int, int, str | None]] = []  # from piece to piece
@@ -91,7 +94,7 @@ def parse_markup(
         names, at = _annotation(text, at)
         if names:
             pieces[first] = pieces[here] = ""
-        elif not _LINK.match(text, at):
+        else:
             on_unnamed()
         marks += [(name, first, here, value) for name, value in names]
     if opened:

@@ -1,5 +1,6 @@
 import pickle
 import random
+import re
 
 import pytest
 
@@ -85,6 +86,12 @@ def test_without_the_option_the_survey_only_says_so():
     assert "row 2" in notes("the [hall](room)")[0]
     for link in ("https://a.b", "www.a.de", "#top", "setup.md", "mailto:a@b.c", "../a", "1"):
         assert not notes(f"see [this]({link})")
+
+
+@pytest.mark.parametrize("text", ["pay [5](amount.net)", "pay [5] now"])
+def test_brackets_that_stay_text_are_named(text):
+    summary = summarize([("the [hall](room)", "a"), (text, "b")], slots=True)
+    assert re.search("took brackets .* as text in 1 row", str(summary) + str(summary.warnings))
 
 
 def test_the_survey_counts_slots_and_gathers_values():

@@ -16,7 +16,7 @@ from ondevice.data.spans import Annotated, Marked, cleaned, concatenated, requir
 from ondevice.errors import OndeviceError
 from ondevice.projection.cutting import word_spans
 
-_UNNAMED = "took brackets with no (name) behind them as text in {rows}"
+_UNNAMED = "took brackets with a link, or with no (name), behind them as text in {rows}"
 _INSIDE = "a slot's edge is inside a word in {rows}, where a model can only mark the whole word"
 _TIED = (
     "cannot tell whether offsets count emoji and line ends as one or two in {rows}, so check those "

@@ -12,7 +12,7 @@ from ondevice.cli._options import PATH, ops_option, reading_options, slots_optio
 from ondevice.cli.export import describe, quantize_option
 from ondevice.data.noise import KINDS
 from ondevice.data.reading import summarize
-from ondevice.training.pipeline import describe_plan, train
+from ondevice.training.pipeline import describe_plan, open_start, train
 from ondevice.training.settings import ClassWeights, TrainingSettings
 
 _SUMMARIZED = ["dev", "text_column", "label_column", "label_map", "multi_label", "encoding"]
@@ -81,10 +81,10 @@ def command(data: tuple[Path, ...], out: Path | None, dry_run: bool, **options: 
     a folder with a folder for each class. A later file's label replaces an earlier one's.
     """
     if dry_run:
-        wanted = {name: options[name] for name in _SUMMARIZED}
-        click.echo(summarize(data, **wanted))
+        start, settings = open_start(TrainingSettings(**options))
+        click.echo(summarize(data, **{name: getattr(settings, name) for name in _SUMMARIZED}))
         if importlib.util.find_spec("tensorflow"):
-            click.echo(describe_plan(data, TrainingSettings(**options)))
+            click.echo(describe_plan(data, start, settings))
         else:
             click.echo("The plan needs the train extra.", err=True)
         return

@@ -70,20 +70,20 @@ def train(data: Data, out: PathLike, settings: TrainingSettings) -> TrainingResu
     Earlier files in `out` are replaced only once all three are written and verified. After a kill,
     the same call goes on from its last epoch. docs/training.md describes the options.
     """
-    start, settings = _start(settings)
+    start, settings = open_start(settings)
     with open_task(data, settings) as task, reserved(Path(out)):
         return _fit_and_write(*_plan(task, start), Path(out))
 
 
-def describe_plan(data: Data, settings: TrainingSettings) -> str:
+def describe_plan(data: Data, start: "Start | None", settings: TrainingSettings) -> str:
     """What `train` would do. It downloads and writes nothing."""
     load_training_stack("The plan")
-    start, settings = _start(settings)
     with open_task(data, settings, is_quiet=True) as task:
         return str(_plan(task, start)[0])
 
 
-def _start(settings: TrainingSettings) -> tuple["Start | None", TrainingSettings]:
+def open_start(settings: TrainingSettings) -> tuple["Start | None", TrainingSettings]:
+    """Any model to update, and the settings with those that it keeps."""
     if settings.start is None:
         return None, settings
     load_training_stack("Training")

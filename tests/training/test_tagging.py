@@ -95,6 +95,13 @@ def test_an_update_keeps_slots_and_values_and_learns_a_new_slot(with_slots, tmp_
     assert slots_of(model, "dim the galley lights") == [("room", "galley", "kitchen")]
 
 
+def test_a_dry_run_of_an_update_reads_the_slots_that_its_model_has(with_slots, cli, tmp_path):
+    (data := tmp_path / "new.csv").write_text("text,label\ndim the [den](room),dim\nhello,call\n")
+    done = cli("train", data, "--from", with_slots.keras, "--dry-run")
+    assert "add --slots" not in done.output
+    assert "room" in done.stdout.partition("Plan")[0]
+
+
 @pytest.mark.slow
 def test_a_budget_covers_the_tagger_and_labels_may_be_many(tmp_path):
     rows = [(text, [label, "loud"][: 1 + ("kill" in text)]) for text, label in ROWS]

@@ -8,23 +8,21 @@ C_SOURCES := $(wildcard ondevice/ops/*.[ch] ondevice/engine/*.[ch] ondevice/engi
 	ondevice/ops/tables.py $(wildcard ondevice/text/*.py) \
 	$(wildcard $(addprefix ondevice/projection/,spec.py trie.py *.txt))
 
-.PHONY: demo test test-slow test-install lint gate sanitize fuzz runtimes apk test-android
+.PHONY: demo test test-slow test-long test-install lint gate sanitize fuzz runtimes apk test-android
 
 demo: .venv/installed
 	$(BIN)/ondevice demo
 
+# The tests' trainings are too small to share among threads, so they get processes instead.
 test: .venv/installed
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 \
+		$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
-# In two halves, since together they take longer than all of CI's other checks.
-.PHONY: test-slow-training test-slow-others
-test-slow: test-slow-others test-slow-training
+test-slow: .venv/installed runtimes
+	$(BIN)/pytest -m "slow and not long" --ignore tests/test_install.py
 
-test-slow-training: .venv/installed
-	$(BIN)/pytest -m slow tests/training
-
-test-slow-others: .venv/installed runtimes
-	$(BIN)/pytest -m slow --ignore tests/test_install.py --ignore tests/training
+test-long: .venv/installed
+	$(BIN)/pytest -m long
 
 test-install: .venv/installed
 	$(BIN)/pytest -m slow tests/test_install.py

@@ -2,12 +2,16 @@ import contextlib
 import importlib
 import itertools
 import os
+import pickle
 import subprocess
 import sys
+import tempfile
+from functools import partial
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from filelock import FileLock
 
 import ondevice
 from ondevice.cli import main
@@ -57,46 +61,64 @@ def datasets():
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
-    return ondevice.train(INTENTS, tmp_path_factory.mktemp("default"), epochs=20, progress=False)
+def made_once(tmp_path_factory, worker_id):
+    """Calls a function on a new folder, in the first of the run's processes that asks for it.
+
+    CI names a folder, which its several runs then share.
+    """
+    own = tmp_path_factory.getbasetemp()
+    common = Path(os.environ.get("ONDEVICE_FIXTURES", own if worker_id == "master" else own.parent))
+
+    def get(name, make):
+        with FileLock(common / f"{name}.lock"):
+            if not (kept := common / f"{name}.pickle").exists():
+                kept.write_bytes(pickle.dumps(make(Path(tempfile.mkdtemp(dir=common)))))
+            return pickle.loads(kept.read_bytes())
+
+    return get
 
 
 @pytest.fixture(scope="session")
-def trained_conv(tmp_path_factory):
+def trained(made_once):
+    return made_once("default", partial(ondevice.train, INTENTS, epochs=20, progress=False))
+
+
+@pytest.fixture(scope="session")
+def trained_conv(made_once):
     """With a sparse gram table and an opening, which so small a set would not get."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sizing, "_RARE_SHARE", 0)
         patch.setattr(sizing, "_OPENING", 3)
-        return ondevice.train(INTENTS, tmp_path_factory.mktemp("conv"), epochs=10, **NO_FOLDS)
+        return made_once("conv", partial(ondevice.train, INTENTS, epochs=10, **NO_FOLDS))
 
 
 @pytest.fixture(scope="session")
-def trained_proseqo(tmp_path_factory):
-    out = tmp_path_factory.mktemp("proseqo")
-    return ondevice.train(INTENTS, out, model="proseqo", epochs=16, **NO_FOLDS)
+def trained_proseqo(made_once):
+    train = partial(ondevice.train, INTENTS, model="proseqo", epochs=16, **NO_FOLDS)
+    return made_once("proseqo", train)
 
 
 @pytest.fixture(scope="session")
-def trained_sgnn(tmp_path_factory):
-    out = tmp_path_factory.mktemp("sgnn")
-    return ondevice.train(INTENTS, out, model="sgnn", epochs=30, **NO_FOLDS)
+def trained_sgnn(made_once):
+    return made_once("sgnn", partial(ondevice.train, INTENTS, model="sgnn", epochs=30, **NO_FOLDS))
 
 
 @pytest.fixture(scope="session")
-def variants(trained_conv, trained_proseqo, trained_sgnn, tmp_path_factory):
+def variants(trained_conv, trained_proseqo, trained_sgnn, made_once):
     """Every file that can be exported, by (model, quantize, ops, format)."""
     from ondevice.export.classifier_exporter import ClassifierExporter
 
-    folder, files = tmp_path_factory.mktemp("variants"), {}
-    results = {"conv": trained_conv, "proseqo": trained_proseqo, "sgnn": trained_sgnn}
-    for model, result in results.items():
-        exporter = ClassifierExporter(ondevice.load_keras(result.keras))
-        for quantize, ops, suffix in itertools.product(QUANTIZATIONS, OPS, ("tflite", "onnx")):
-            path = files[model, quantize, ops, suffix] = (
-                folder / f"{model}-{quantize}-{ops}.{suffix}"
-            )
-            exporter.write(path, quantize, ops)
-    return files
+    def export(folder):
+        files, results = {}, (trained_conv, trained_proseqo, trained_sgnn)
+        for model, result in zip(("conv", "proseqo", "sgnn"), results, strict=True):
+            exporter = ClassifierExporter(ondevice.load_keras(result.keras))
+            for quantize, ops, suffix in itertools.product(QUANTIZATIONS, OPS, ("tflite", "onnx")):
+                path = folder / f"{model}-{quantize}-{ops}.{suffix}"
+                exporter.write(path, quantize, ops)
+                files[model, quantize, ops, suffix] = path
+        return files
+
+    return made_once("variants", export)
 
 
 @pytest.fixture

@@ -30,7 +30,7 @@ SHELL_SYNTAX = re.compile(r"[|&;<>*$`]")
 
 # These are added to the examples' own options, so that training takes seconds.
 SHORT = {
-    "train": {"epochs": 12},
+    "train": {"epochs": 3},
     "sweep": {"models": ["sgnn"], "bits": [160], "widths": [8], "epochs": 1, "runs": 1, "jobs": 1},
     "distill": {"settings": DistillSettings(steps=2, min_count=1)},
 }

@@ -14,6 +14,7 @@ from released_files import unpack
 from ondevice.cli import main
 from ondevice.demonstration import INTENTS
 from ondevice.native_logs import without_chatter
+from ondevice.training.teacher.encoder import SentenceEncoder
 
 # As a user's shell has it: this process has set these for itself.
 OURS = ("TF_CPP_MIN_LOG_LEVEL", "ORT_DISABLE_TELEMETRY", "KERAS_BACKEND")
@@ -107,11 +108,13 @@ def test_the_tracer_sees_and_stops_a_connection(tmp_path):
 
 @pytest.mark.slow
 def test_no_command_touches_the_network_or_chatters(tmp_path):
+    SentenceEncoder("sentence-transformers/all-MiniLM-L6-v2")  # Its one download is allowed.
     light = ["--noise", "keyboard", "--runs", "1"]
     small = ["--model", "sgnn", "--bits", "160", "--width", "8", "--epochs", "1"]
+    small += ["--teacher", "none"]
     commands = [
         ["split", INTENTS, "--out", "parts"],
-        ["train", INTENTS, "--out", ".", "--epochs", "2"],
+        ["train", INTENTS, "--out", ".", "--epochs", "1", "--dev", INTENTS],
         ["export", "model.keras", "--out", "small.onnx", "--ops", "custom"],
         ["inspect", "small.onnx"],
         ["predict", "small.onnx"],

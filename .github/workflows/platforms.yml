@@ -1,4 +1,4 @@
-# Runs the checks on the systems that .ci/run can only emulate, or not at all.
+# Runs the checks for which .ci/run lacks the systems or the time.
 # It has passed actionlint, and has not yet run.
 name: Platforms
 
@@ -34,6 +34,16 @@ jobs:
           path: |
             dist/*.whl
             build/conformance
+
+  long:
+    name: Whole trainings with the real teachers
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with: { python-version: "3.11" }
+      - run: make test-long
 
   desktop:
     needs: build

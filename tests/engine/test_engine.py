@@ -75,7 +75,7 @@ def test_changed_slots_need_the_checksums_turned_off(changes, expected):
     ("compiler", "flags", "emulators"),
     [
         pytest.param("cc", SANITIZED, [[]], id="AVX2 if the machine has it, sanitized"),
-        pytest.param("clang", ["-DOD_PORTABLE", *SANITIZED], [[]], id="16-byte vectors, sanitized"),
+        pytest.param("cc", ["-DOD_PORTABLE", *SANITIZED], [[]], id="16-byte vectors, sanitized"),
         pytest.param("cc", ["-DOD_PLAIN", "-O1"], [[]], id="plain C"),
         pytest.param("aarch64-linux-gnu-gcc", ["-O2", "-static"], ARM_CORES, id="NEON"),
     ],

@@ -66,7 +66,7 @@ def test_a_classifier_is_refused(trained):
 @pytest.mark.parametrize(
     ("compiler", "flags", "emulator"),
     [
-        ("clang", ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"], []),
+        ("clang", ["-O0", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"], []),
         ("aarch64-linux-gnu-gcc", ["-O1", "-static"], ["qemu-aarch64"]),
     ],
 )

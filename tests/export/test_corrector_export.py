@@ -1,5 +1,6 @@
 """Each exported form against the plain one. The exporter raises wherever they differ."""
 
+import functools
 import random
 
 import keras
@@ -39,6 +40,17 @@ def random_texts(count):
 @pytest.fixture(scope="module")
 def exporter(student):
     return CorrectorExporter(student, random_texts(30))
+
+
+@pytest.fixture(scope="module")
+def exported(exporter, tmp_path_factory):
+    @functools.cache
+    def write(quantize, ops, suffix):
+        path = tmp_path_factory.mktemp("exported") / f"corrector{suffix}"
+        exporter.write(path, quantize, ops)
+        return path
+
+    return write
 
 
 def test_words_are_the_projections():
@@ -115,9 +127,8 @@ def test_a_neighbour_is_guessed_only_if_it_is_no_word(student):
         *(pytest.param(q, "builtin", marks=pytest.mark.slow) for q in ("none", "float16", "int4")),
     ],
 )
-def test_every_variant_equals_keras(exporter, tmp_path, suffix, quantize, ops):
-    path = tmp_path / f"corrector{suffix}"
-    exporter.write(path, quantize, ops)
+def test_every_variant_equals_keras(exported, suffix, quantize, ops):
+    path = exported(quantize, ops, suffix)
     corrector = ondevice.load(path)
     assert (corrector.runtime, corrector.correct("my freind")) == ("engine", "my friend")
     assert ("OndeviceSearch" in ondevice.inspect(path)["operators"]) == (ops == "custom")
@@ -181,9 +192,8 @@ CASES.remove(("onnxruntime-web", "custom"))  # WebAssembly cannot load a native 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("runtime", "ops"), CASES)
-def test_the_old_runtimes_give_the_same_answers(exporter, tmp_path, runtime, ops):
-    path = tmp_path / f"corrector.{FORMAT_OF[runtime]}"
-    exporter.write(path, "int8", ops)
+def test_the_old_runtimes_give_the_same_answers(exported, runtime, ops):
+    path = exported("int8", ops, f".{FORMAT_OF[runtime]}")
     texts = [b"", b"my freind".ljust(300, b"\0"), *random_texts(30)]
     session = open_session(read_model_file(ENGLISH_CORRECTOR))
     (found,) = run_files(runtime, [path], texts, ops)

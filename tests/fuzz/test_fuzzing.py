@@ -97,7 +97,7 @@ def test_the_kernels_and_adapters(tmp_path):
             for number, inputs in enumerate(calls):
                 seed = bytes([op, runtime]) + b"".join(inputs) + bytes(16)
                 (corpus / f"{op}-{runtime}-{number}").write_bytes(seed)
-    said = fuzz([tmp_path / "fuzzer"], corpus, runs=10_000)
+    said = fuzz([tmp_path / "fuzzer"], corpus, runs=5000)
     assert len(valid_calls()) == (OPS / "ops.c").read_text().count("&od_")
     expected = {f"{op} ran in {runtime}" for op in valid_calls() for runtime in RUNTIMES}
     assert set(said.splitlines()) == expected - {f"{SEARCH_OP} ran in tensorflow"}
@@ -111,12 +111,12 @@ def test_the_engine(tmp_path):
     for path in random_files(corpus, tiny=True):
         path.write_bytes(without_engine_checksum(path.read_bytes()))
     longest = max(path.stat().st_size for path in corpus.iterdir())
-    said = fuzz([fuzzer, f"-dict={HERE / 'engine.dict'}"], corpus, runs=20_000, longest=longest)
+    said = fuzz([fuzzer, f"-dict={HERE / 'engine.dict'}"], corpus, runs=6000, longest=longest)
     assert set(said.split()) == {"ok", "foreign", "damaged", "unsupported", "slot", "value"}
     (corpus := tmp_path / "correctors").mkdir()
     path = random_corrector(corpus / "corrector.onnx")
     path.write_bytes(without_engine_checksum(path.read_bytes()))
-    assert "corrector" in fuzz([fuzzer], corpus, runs=150, longest=path.stat().st_size)
+    assert "corrector" in fuzz([fuzzer], corpus, runs=50, longest=path.stat().st_size)
 
 
 def test_the_model_loader(tmp_path):

@@ -11,8 +11,9 @@ from benchmarks.classifiers.sure import holds
 from ondevice.data.reading import read_examples
 from ondevice.training.teacher.encoder import MULTILINGUAL
 
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 
-@pytest.mark.slow
+
 @pytest.mark.parametrize("name", ["shop", "home"])
 def test_the_own_rows_are_sure_and_most_cases_hold(name, tmp_path, monkeypatch, all_folds):
     teacher, folder = "sentence-transformers/all-MiniLM-L6-v2", Path(__file__).parent / "answers"
@@ -24,7 +25,6 @@ def test_the_own_rows_are_sure_and_most_cases_hold(name, tmp_path, monkeypatch, 
     assert np.mean([holds(json.loads(case), model) for case in cases]) >= 0.75
 
 
-@pytest.mark.slow
 def test_a_word_has_one_label_in_all_three_kinds_of_kana(tmp_path, monkeypatch):
     monkeypatch.setattr("ondevice.training.teacher.encoder.MULTILINGUAL", MULTILINGUAL)
     folder = Path(__file__).parent / "answers" / "kana"

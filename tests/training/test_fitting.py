@@ -42,10 +42,11 @@ def test_a_model_learns_and_shrugs_off_typos(name, request):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("model", ["conv", "proseqo"])
-def test_a_seed_gives_the_same_file(model, tmp_path):
+def test_a_seed_gives_the_same_proseqo_file(tmp_path):
+    """The tests of resumed runs show it for `conv`."""
+
     def file(name, seed):
-        options = {**QUICK, "model": model, "seed": seed}
+        options = {**QUICK, "model": "proseqo", "seed": seed}
         return ondevice.train(INTENTS, tmp_path / name, **options).tflite.read_bytes()
 
     assert file("a", 1) == file("b", 1)

@@ -16,6 +16,7 @@ from ondevice.evaluation.sweeps.sweeping import SWEEP_NOISE, sweep
 
 NOISE = ["keyboard-50", "leet-50", lambda text: text[1:]]
 GRID = {"models": ["sgnn"], "bits": [280], "widths": [8, 64], "epochs": 20, "ops": "custom"}
+UNTAUGHT = GRID | {"teacher": "none"}  # Other processes would take the real teacher.
 
 
 def written(out):
@@ -53,7 +54,7 @@ def test_bad_input_is_refused_before_any_training(tmp_path, options, message):
 @pytest.mark.slow
 def test_a_killed_sweep_resumes_and_picks_on_dev_data(tmp_path, demo_test, table):
     out = tmp_path / "sweep"
-    flags = "--model sgnn --bits 280 --width 8 --width 64 --epochs 20 --ops custom"
+    flags = "--model sgnn --bits 280 --width 8 --width 64 --epochs 20 --ops custom --teacher none"
     command = [sys.executable, "-m", "ondevice", "sweep", INTENTS, "--out", out, "--dev", demo_test]
     with subprocess.Popen([*command, *flags.split()], stderr=subprocess.PIPE, text=True) as process:
         assert any(line.startswith("Finished 1 of 2") for line in process.stderr)
@@ -61,7 +62,7 @@ def test_a_killed_sweep_resumes_and_picks_on_dev_data(tmp_path, demo_test, table
     first = written(out)
     assert len({path.parent for path in first}) == 1
 
-    result = sweep(INTENTS, out, dev=demo_test, **GRID)
+    result = sweep(INTENTS, out, dev=demo_test, **UNTAUGHT)
     assert first.items() < written(out).items()
     assert len(result.dev.models) == 4
     assert result.dev.data == demo_test.name
@@ -72,11 +73,11 @@ def test_a_killed_sweep_resumes_and_picks_on_dev_data(tmp_path, demo_test, table
     # With every label wrong, the test set favours other models, and must change nothing.
     rows = list(read_examples(demo_test))
     misleading = table([(row.text, rows[i - 10].label) for i, row in enumerate(rows)])
-    assert sweep(INTENTS, out, dev=demo_test, test=misleading, **GRID).best == result.best
+    assert sweep(INTENTS, out, dev=demo_test, test=misleading, **UNTAUGHT).best == result.best
     assert "<table>" in result._repr_html_()
 
     budget = result.dev.models[-1].bytes // 2
-    options = GRID | {
+    options = UNTAUGHT | {
         "quantize": ["int8"],
         "runtime": "litert",
         "out_of_scope": ["who was the king of spain"],
@@ -100,9 +101,9 @@ def test_a_killed_sweep_resumes_and_picks_on_dev_data(tmp_path, demo_test, table
 def test_a_dask_cluster_does_the_work(tmp_path, demo_test):
     from distributed import Client
 
-    options = {**GRID, "widths": [16], "quantize": ["int8"], "noise": NOISE}
+    options = {**UNTAUGHT, "widths": [16], "quantize": ["int8"], "noise": NOISE}
     options["out_of_scope"] = off_topic = ["who was the king of spian"]
-    cluster = Client(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
+    cluster = Client(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
     with cluster, joblib.parallel_config(backend="dask"):
         result = sweep(INTENTS, tmp_path, dev=demo_test, corrector="english", **options)
         assert any(cluster.run(lambda: "keras" in sys.modules).values())

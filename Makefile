@@ -18,8 +18,15 @@ test: .venv/installed
 	OMP_NUM_THREADS=1 TF_NUM_INTRAOP_THREADS=1 TF_NUM_INTEROP_THREADS=1 \
 		$(BIN)/pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
-test-slow: .venv/installed runtimes
-	$(BIN)/pytest -m "slow and not long" --ignore tests/test_install.py
+# In two parts, since together they take longer than all of CI's other checks.
+.PHONY: test-slow-training test-slow-others
+test-slow: test-slow-others test-slow-training
+
+test-slow-training: .venv/installed
+	$(BIN)/pytest -m "slow and not long" tests/training
+
+test-slow-others: .venv/installed runtimes
+	$(BIN)/pytest -m "slow and not long" --ignore tests/test_install.py --ignore tests/training
 
 test-long: .venv/installed
 	$(BIN)/pytest -m long

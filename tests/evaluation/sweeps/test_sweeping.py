@@ -103,7 +103,7 @@ def test_a_dask_cluster_does_the_work(tmp_path, demo_test):
 
     options = {**UNTAUGHT, "widths": [16], "quantize": ["int8"], "noise": NOISE}
     options["out_of_scope"] = off_topic = ["who was the king of spian"]
-    cluster = Client(n_workers=1, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
+    cluster = Client(n_workers=2, threads_per_worker=1, dashboard_address=None, host="127.0.0.1")
     with cluster, joblib.parallel_config(backend="dask"):
         result = sweep(INTENTS, tmp_path, dev=demo_test, corrector="english", **options)
         assert any(cluster.run(lambda: "keras" in sys.modules).values())

@@ -21,8 +21,7 @@ def test_long_texts_get_a_table_that_learns_their_many_words(classes, tmp_path):
             text = rng.choices(words[label::classes], k=12) + rng.choices(words, k=18)
             yield " ".join(text), f"topic {label}"
 
-    options = {"dev": list(rows(240)), "epochs": 1, "negatives": False, "progress": False}
-    result = ondevice.train(list(rows(1600)), tmp_path, **options)
+    result = ondevice.train(list(rows(1600)), tmp_path, epochs=1, progress=False)
     assert ondevice.inspect(result.tflite)["bytes_by_part"]["table"] > 45_000
     assert (270_000 if classes == 20 else 230_000) < result.tflite.stat().st_size <= 300_000
     model, test = ondevice.load(result.tflite), list(rows(300))

@@ -41,10 +41,10 @@ class Lexicon:
     def words(self) -> list[Word]:
         """Most are plain letters, for which `split` would take most of the time to open a file."""
         return [
-            Word(spelling[:WORD_LENGTH], 0, len(typed), typed)
+            Word(typed[:WORD_LENGTH].decode(), 0, len(typed), typed)
             if typed.isalpha() and typed.islower()
             else split(typed)[0]
-            for spelling, typed in zip(self.spellings, map(str.encode, self.spellings), strict=True)
+            for typed in map(str.encode, self.spellings)
         ]
 
     @functools.cached_property

@@ -106,7 +106,7 @@ def random_corrector(path, quantize="int8"):
     lexicon = Lexicon(alphabet, words, rarity, np.zeros(64, np.uint8)).recognizing(["tea"])
     keras.utils.set_random_seed(0)
     student = Student.of(lexicon, vectors=30)
-    student.set_vectors(rng.normal(0, 1, (31, 48)).astype(np.float32))
+    student.set_vectors(rng.normal(0, 1, (len(words) + 1, 48)).astype(np.float32))
     for table in (student.replacements, student.trigrams):
         table.assign(rng.integers(1, 20, table.shape))
     for layer, bias in ((student.judge.split, 3), (student.judge.join, 0.5)):

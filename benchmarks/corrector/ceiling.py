@@ -35,7 +35,7 @@ class Taught(Passage):
 
     def ask(self, bert: MaskedLM, places: Sequence[int], margins: Array) -> None:
         spellings, starts = self._lexicon.spellings, np.cumsum(self._lengths) - self._lengths
-        every = self._vector(np.arange(self._size))
+        every = self._vectors[:-1]
         # Like the reader, BERT sees the other misspelled words as what they probably are.
         guesses = self._compared.guess[self._name]
         seen = [
@@ -53,7 +53,7 @@ class Taught(Passage):
             expected = self._model.reader(near, self._topic[at, None]).numpy()[0]
             # The judge is used to the reader's fits, which are not normalized.
             level = logsumexp(every @ expected + self._frequency[:-1])
-            self.fits[at] = self._vector(ids) @ expected
+            self.fits[at] = self._vectors[ids] @ expected
             self.fits[at][asked] = logs - self._frequency[ids[asked]] + level
 
     def _scores(

@@ -47,6 +47,11 @@ def rarities(student: Student) -> Array:
     )
 
 
+def lenders(student: Student) -> Array:
+    """How far before the unknown word's row each rarer word's is, with a 0 at either end."""
+    return np.pad(student.vector_count - student.lenders, 1).astype("<i2")
+
+
 class Context:
     """Word ids are float32 here, and the vocabulary's size stands for an unknown word."""
 
@@ -61,7 +66,11 @@ class Context:
         """[n, VECTOR], for `ids` of any shape."""
         g, student = self._g, self._student
         part, g.part = g.part, "word vectors"
-        rows = g.minimum(g.cast(flat(g, ids), "int32"), student.vector_count)
+        ids = g.cast(flat(g, ids), "float32")
+        beyond = g.apply("relu", ids - student.vector_count)
+        places = g.cast(g.apply("relu", ids - (student.vector_count - 1)), "int32")
+        back = g.cast(g.gather(g.constant(lenders(student), "int16"), places), "float32")
+        rows = g.cast(ids - beyond - back, "int32")
         levels = (np.column_stack(np.divmod(np.arange(256), 16)) - 7.5) * SCALE_STEP
         found = pick(g, levels, g.gather(g.constant(student.codes.numpy(), "uint8"), rows))
         scales = column(g, stored(g, student.scales.numpy(), rows))

@@ -6,7 +6,7 @@ import numpy as np
 
 from ondevice.corrector.first_format import FirstStudent
 from ondevice.corrector.student import VERSION, Student
-from ondevice.export.corrector.context import rarities
+from ondevice.export.corrector.context import lenders, rarities
 from ondevice.export.corrector.operators import dense_weights
 from ondevice.export.corrector.spellings import Spellings
 from ondevice.export.graph.index import EngineContents
@@ -34,6 +34,7 @@ def engine_contents(
         "probes": lexicon.hash_table().astype("<i4").ravel().view(np.uint8),
         "codes": student.codes.numpy(),
         "scales": student.scales.numpy(),
+        "lenders": lenders(student).view(np.uint8),
         "replacements": errors.replacements,
         **dict(zip(("dropped", "added", "follows"), errors.trigrams.T, strict=True)),
         **{name: getattr(judge, name).numpy() for name in ("pairs", "affixes", "shapes", "gains")},

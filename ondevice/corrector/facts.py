@@ -94,15 +94,12 @@ class Passage:
 
         guess = compared.guess[name_of]
         self._inputs = model.reader_inputs(lexicon, self._forms, guess)
-        embeddings = model.reader.words(self._inputs, self._vector(guess)).numpy()[self._form]
+        embeddings = model.reader.words(self._inputs, self._vectors[guess]).numpy()[self._form]
         self._embeddings = np.pad(embeddings, ((0, 1), (0, 0)))
         self._topic = self._of_others(embeddings) / others[:, None]
 
     def _each(self, of_word: Callable[[Word], Any]) -> Array:
         return np.asarray(np.array([of_word(word) for word in self._forms])[self._form])
-
-    def _vector(self, ids: Array) -> Array:
-        return np.asarray(self._vectors[np.minimum(ids, len(self._vectors) - 1)])
 
     def _of_others(self, values: Array) -> Array:
         """The sum over the other words of each word's text."""
@@ -123,10 +120,10 @@ class Passage:
             near = self._embeddings[self._around[rows]]
             if halves is not None:
                 parts = halves[rows].ravel()
-                embedded = reader.from_table(table_rows(parts), self._vector(parts)).numpy()
+                embedded = reader.from_table(table_rows(parts), self._vectors[parts]).numpy()
                 near = np.concatenate([near, embedded.reshape(len(rows), 2, -1)], 1)
             expected = reader(near[:, around], self._topic[rows]).numpy()
-            fits[rows] = np.einsum("nkd,nd->nk", self._vector(ids[rows]), expected)
+            fits[rows] = np.einsum("nkd,nd->nk", self._vectors[ids[rows]], expected)
         return np.stack([fits, self._frequency[ids]], 2).astype(np.float32)
 
     def facts(self) -> Facts:

@@ -44,9 +44,6 @@ class Reader(scorers.Reader):
     def words(self, inputs: Any, guessed: Any) -> Any:
         return self.embed(self._hidden(inputs)) + self.recall(guessed)
 
-    def shift(self, embedding: NDArray[Any]) -> None:
-        self.embed.bias.assign_add(embedding)
-
 
 def _load_corners(variables: Sequence[Any], store: Any) -> None:
     """What the file lacks stays as it is."""

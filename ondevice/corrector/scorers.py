@@ -56,10 +56,6 @@ class Reader(keras.layers.Layer):
         """What the judge is told of how far each word looks like one."""
         return SCALE / 2 * likeness
 
-    def shift(self, embedding: NDArray[Any]) -> None:
-        """Adds this to every word's embedding."""
-        self.table.kernel.assign(self.table.kernel + embedding)
-
     def words(self, inputs: Any, guessed: Any) -> Any:
         """Embeddings [n, EMBEDDING], from `Student.reader_inputs` and the guesses' vectors."""
         return self.from_table(inputs, guessed)

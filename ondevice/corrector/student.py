@@ -7,6 +7,7 @@ from typing import Any
 import keras
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.metrics import pairwise_distances_argmin
 
 from ondevice.corrector.error_model import CONTEXT_LETTERS, ErrorModel
 from ondevice.corrector.facts import Facts, Passage, table_rows
@@ -24,10 +25,10 @@ from ondevice.corrector.words import Word, are_apart, guarded, split
 from ondevice.errors import OndeviceError
 from ondevice.models.projection import Projection
 
-VERSION = 2
+VERSION = 3  # The second had no lenders.
 MAX_BYTES = 1024
 MAX_WORDS = 64
-MOST_VECTORS = 18_000  # Rarer words are too rare to learn from, and share the unknown word's.
+VECTORS, MOST_VECTORS = 14_000, 2**15 - 1  # A file names a lender in two bytes.
 SCALE_STEP = 1 / 512
 SHORT_WORD = 4  # letters at most; one fewer for a word that is recognized
 
@@ -46,6 +47,8 @@ class Student(keras.Model):
     """RED in miniature: a shortlist for each word, a likelihood from its context, and a prior.
 
     Word vectors are most of the size, so they are held in four bits, here as in every export.
+    The first `vector_count` words have a row each, and the next row is an unknown word's. Each
+    rarer word borrows the row that `lenders` gives for it, or else that one.
     `caution` is added to the logit of leaving a word as typed: for a short and for a long
     word that is not recognized, then for a short and for a long one that is.
     A vocabulary word is plainly right if its fit to its context is above `plain_fit`, once
@@ -68,16 +71,18 @@ class Student(keras.Model):
         plain_fit: float = -RULED_OUT,
         plain_gains: Sequence[float] = (0.3, 0.0),  # as in 0.4.0, whose files name none
         beam: float = -RULED_OUT,
+        lenders: Sequence[int] = (),
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        if version != VERSION:
+        if version not in (2, VERSION):
             raise OndeviceError(f"The corrector has version {version!r}. Upgrade ondevice-text.")
         self.alphabet, self.spellings, self.data_hash = alphabet, spellings, data_hash
         self.caution, self.teacher_positions = tuple(caution), teacher_positions
         size, kinds = len(spellings.split()), len(alphabet) + 2
         self.vector_count, self.beam = vector_count, beam
         self.plain_fit, self.plain_gains = plain_fit, tuple(plain_gains)
+        self.lenders = np.array(lenders or [vector_count] * (size - vector_count), np.int32)
         self.projection = Projection(max_bytes=MAX_BYTES, max_words=MAX_WORDS, folding=1)
         self.reader = self.reader_type(name="reader")
         self.judge = Judge(kinds, name="judge")
@@ -88,15 +93,16 @@ class Student(keras.Model):
             )
 
         self.rarity, self.filter = table("rarity", size), table("filter", filter_bytes)
-        rows = self.vector_count + 1  # The last is the vector of every other word.
+        rows = self.vector_count + 1
         self.codes, self.scales = table("codes", rows, VECTOR // 2), table("scales", rows)
         self.replacements = table("replacements", kinds, kinds)
         self.trigrams = table("trigrams", min(kinds, CONTEXT_LETTERS) ** 3, 3)
         self.built = True
 
     @classmethod
-    def of(cls, lexicon: Lexicon, data_hash: str = "", vectors: int = MOST_VECTORS) -> "Student":
-        spellings, count = " ".join(lexicon.spellings), min(vectors, len(lexicon.spellings))
+    def of(cls, lexicon: Lexicon, data_hash: str = "", vectors: int = VECTORS) -> "Student":
+        spellings = " ".join(lexicon.spellings)
+        count = min(vectors, MOST_VECTORS, len(lexicon.spellings))
         student = cls(lexicon.alphabet, spellings, len(lexicon.filter), count, data_hash)
         student.rarity.assign(lexicon.rarity)
         student.filter.assign(lexicon.filter)
@@ -116,6 +122,7 @@ class Student(keras.Model):
             "plain_fit": self.plain_fit,
             "plain_gains": list(self.plain_gains),
             "beam": self.beam,
+            "lenders": self.lenders.tolist(),
         }
 
     def lexicon(self) -> Lexicon:
@@ -130,11 +137,21 @@ class Student(keras.Model):
         self.trigrams.assign(errors.trigrams)
 
     def vectors(self) -> NDArray[np.float32]:
+        """Of each word, and then of an unknown one."""
+        return self._rows()[np.r_[: self.vector_count, self.lenders, -1]]
+
+    def _rows(self) -> NDArray[np.float32]:
         codes = self.codes.numpy()
         levels = np.stack([codes // 16, codes % 16], 2).reshape(len(codes), VECTOR) - 7.5
         return np.asarray(levels * self.scales.numpy()[:, None] * SCALE_STEP, np.float32)
 
     def set_vectors(self, vectors: NDArray[np.float32]) -> None:
+        """In the order of `vectors()`. A word without a row borrows the nearest."""
+        self._set_rows(vectors[np.r_[: self.vector_count, -1]])
+        rare = vectors[self.vector_count : -1]
+        self.lenders = pairwise_distances_argmin(rare, self._rows()) if len(rare) else self.lenders
+
+    def _set_rows(self, vectors: NDArray[np.float32]) -> None:
         # For bell-shaped values, sixteen levels lose least at a step of a third of the spread.
         spread = np.sqrt(np.square(vectors).mean(1))
         steps = np.maximum(spread / 3, np.abs(vectors).max(1) / 9)

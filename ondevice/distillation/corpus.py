@@ -24,6 +24,7 @@ from ondevice.text.nfc import nfc
 _LONGEST_LINE = 30  # runs between spaces: with its punctuation, about what the teacher is shown
 _SENTENCE_END = re.compile(r"(?<=[.!?]) ")
 _WORD = re.compile(r"\w+(?:'\w+)*")
+_NAME_RATIO = 10
 _CARELESS = 0.005  # the share of contractions that lack their apostrophe
 
 
@@ -129,6 +130,19 @@ class Corpus:
 
     def form_counts(self) -> NDArray[np.int64]:
         return np.bincount(self.tokens, minlength=len(self.forms))
+
+    def names(self) -> list[int]:
+        """The forms that have a capital inside a line far more often than they lack it."""
+        # The first word of a line has a capital even if it is a typo.
+        inner = np.delete(self.tokens, self.starts[self.starts < len(self.tokens)])
+        counts = np.bincount(inner, minlength=len(self.forms)).tolist()
+        seen = {form.text: count for form, count in zip(self.forms, counts, strict=True)}
+        return [
+            index
+            for index, text in enumerate(form.text for form in self.forms)
+            if text.istitle() and text.isalpha() and len(text) > 1
+            if counts[index] > _NAME_RATIO * seen.get(text.lower(), 0)
+        ]
 
     def text_counts(self, names: Sequence[str]) -> dict[str, int]:
         """In how many texts each name occurs, given the name of each form."""

@@ -72,7 +72,7 @@ def distill(
         pass
     load_training_stack("Distilling")
     from ondevice.corrector.student import Student
-    from ondevice.distillation.fit_student import train_student
+    from ondevice.distillation.fit_student import train_judge, train_reader
     from ondevice.export.corrector.exporter import CorrectorExporter
     from ondevice.export.keras_files import load_keras
     from ondevice.training.output import reserved
@@ -87,17 +87,12 @@ def distill(
     if teacher == "default":
         teacher = DEFAULT_TEACHER if old is None else None
     name = None if teacher is None else os.fspath(teacher)
+    settings = settings or DistillSettings()
     with reserved(folder):
-        student = train_student(
-            sources,
-            listed,
-            recorded,
-            others,
-            old,
-            name,
-            settings or DistillSettings(),
-            cache_folder,
-        )
+        read = train_reader(sources, listed, old, name, settings, cache_folder)
+        if old is None:
+            train_judge(read, listed, recorded, others, settings.seed)
+        student = read.student
         files = [folder / f"corrector.{suffix}" for suffix in ("keras", "tflite", "onnx")]
         with staged(folder) as scratch:
             student.save(scratch / files[0].name)

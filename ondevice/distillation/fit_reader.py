@@ -1,5 +1,6 @@
 """Training the reader and the word vectors."""
 
+import math
 import re
 import time
 import zlib
@@ -13,24 +14,26 @@ from tqdm import tqdm
 
 from ondevice.corrector.scorers import VECTOR
 from ondevice.corrector.student import Student
-from ondevice.distillation.reader_batches import Batch, Batches
+from ondevice.distillation.reader_batches import RIVALS, Batch, Batches
 from ondevice.training.checkpoint import Checkpoint
 
 _LINES = 200
 _NEAR_WEIGHT = 4.0  # of telling a word from its spelling neighbours, against from any word
 _ENDINGS = 4096
 _CHECKPOINT_SECONDS = 30
+# Only differences between words' fits pick a word. But if they add up to 1 as probabilities, the
+# fit of the word as typed also tells the judge, with no search, whether any other could beat it.
+_NORMALIZING = 0.02
+Table = NDArray[np.float32]  # a row for each word, and then for an unknown one
 
 
 class _Vectors(keras.layers.Layer):
-    """A word's vector: where it started, its own part, its endings' parts, and the teacher's."""
+    """A word's vector: where it started, its own part, its endings', and its embedding's."""
 
-    def __init__(
-        self, student: Student, embeddings: NDArray[np.float32] | None, fresh: bool
-    ) -> None:
+    def __init__(self, student: Student, embeddings: Table | None, start: Table | None) -> None:
         super().__init__(name="vectors")
-        keys = [*student.lexicon().keys[: student.vector_count], ""]
-        self.start = tf.constant(student.vectors() * (not fresh))
+        keys, fresh = [*student.lexicon().keys, ""], start is None
+        self.start = tf.zeros((len(keys), VECTOR)) if fresh else tf.constant(start)
         endings = [[zlib.crc32(key[-n:].encode()) % _ENDINGS for n in (1, 2, 3)] for key in keys]
         self.ending_of = tf.constant(endings)
         small = keras.initializers.RandomNormal(stddev=0.02 * fresh + 1e-9)
@@ -52,7 +55,7 @@ class _Vectors(keras.layers.Layer):
         return vectors + 3 * tf.gather(self.embeddings, ids) @ self.turn
 
 
-def _loss(student: Student, vectors: _Vectors, batch: Batch) -> Any:
+def _loss(student: Student, vectors: _Vectors, batch: Batch, normalizing: float) -> Any:
     table = vectors(batch["ids"])
     embeddings = student.reader.words(batch["inputs"], tf.gather(table, batch["guesses"]))
     rows = tf.pad(tf.gather(embeddings, batch["rows"]), ((0, 1), (0, 0)))
@@ -72,21 +75,26 @@ def _loss(student: Student, vectors: _Vectors, batch: Batch) -> Any:
         )
         against_any = tf.nn.softplus(rivalry - fits - task["offsets"])
         against_near = tf.nn.softplus(near - fits + task["near_offsets"])
-        losses.append(tf.reduce_mean(against_any + _NEAR_WEIGHT * against_near, 1))
-    each = tf.concat([*losses, [0.0]], 0)  # A batch of numbers and marks has nothing to predict.
-    return tf.reduce_mean(each)
+        excess = tf.square(rivalry - math.log(RIVALS))
+        each = against_any + _NEAR_WEIGHT * against_near + normalizing * excess
+        losses.append(tf.reduce_mean(each, 1))
+    # A batch of numbers and marks has nothing to predict.
+    return tf.reduce_mean(tf.concat([*losses, [0.0]], 0))
 
 
 def fit_reader(
     student: Student,
     batches: Batches,
-    embeddings: NDArray[np.float32] | None,
+    embeddings: Table | None,
+    start: Table | None,
     steps: int,
-    fresh: bool,
     checkpoint: Checkpoint,
 ) -> None:
-    """Trains in place, going on from `checkpoint` if an earlier run left one."""
-    reader, vectors = student.reader, _Vectors(student, embeddings, fresh)
+    """Trains in place, going on from `checkpoint` if an earlier run left one.
+
+    `start` is the vectors of a corrector that is adapted, whose judge is used to its fits' level.
+    """
+    reader, vectors, fresh = student.reader, _Vectors(student, embeddings, start), start is None
     layers = reader.rounded_layers()
     weights = [*(w for layer in layers for w in layer.weights), *vectors.trainable_weights]
     peak, warmup = (6e-3 if fresh else 4e-4), steps // 20 + 1
@@ -117,7 +125,7 @@ def fit_reader(
     @tf.function(input_signature=[signature], autograph=False)
     def train(batch: Batch) -> Any:
         with tf.GradientTape() as tape:
-            loss = _loss(student, vectors, batch)
+            loss = _loss(student, vectors, batch, _NORMALIZING * fresh)
         gradients = [tf.convert_to_tensor(g) for g in tape.gradient(loss, weights)]
         optimizer.apply(gradients, weights)
         return loss
@@ -130,10 +138,4 @@ def fit_reader(
         if step == steps - 1 or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
             checkpoint.save({}, [variable.numpy() for variable in state])
             saved_at = time.monotonic()
-    table = vectors(tf.range(vectors.own.shape[0])).numpy()
-    # Only differences between words count. Centred, a fit above 0 means "better than the average
-    # word", which the judge can rely on, and four bits go further.
-    frequency = np.exp(student.lexicon().log_frequency[: student.vector_count]) ** 0.5
-    centre = np.average(table[:-1], 0, frequency)
-    student.set_vectors(table - centre)
-    reader.shift(centre @ reader.recall.kernel.numpy())
+    student.set_vectors(vectors(tf.range(vectors.own.shape[0])).numpy())

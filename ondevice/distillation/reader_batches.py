@@ -2,7 +2,6 @@
 
 import math
 import random
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,10 +21,11 @@ from ondevice.distillation.teacher_targets import TeacherTargets
 from ondevice.projection.spec import WORD_LENGTH
 
 _COMMON = 3e-3  # Words commoner than this are skipped as targets now and then.
-_RIVALS = 256
+RIVALS = 256
 _DRAWS = 6  # for each place: neighbours of its word, and words from the teacher's distribution
-_TAUGHT_SHARE = 0.3  # of a batch's lines
+_TAUGHT_SHARE = 0.2  # of a batch's lines
 _REWRITTEN_SHARE = 0.5  # of labelled words, which give way to one of the teacher's
+_RENAMED_SHARE = 0.4  # of names, which give way to an unknown one
 _MOST_VARIANTS = 120_000
 _WORD_IDS = ("words", "rivals", "near")
 Batch = dict[str, Any]
@@ -80,7 +80,7 @@ class _Source:
 
     def task(self, at: NDArray[Any], words: NDArray[Any], rng: np.random.Generator) -> Batch:
         """`words` [n, 1] or [n, _DRAWS] against shared `rivals`, and against their own `near`."""
-        rivals = np.searchsorted(self._cumulative, _marks(1, _RIVALS, rng)[0], side="right")
+        rivals = np.searchsorted(self._cumulative, _marks(1, RIVALS, rng)[0], side="right")
         near = self._confusions.draw(words, rng.permuted(_marks(len(at), _DRAWS, rng), axis=1))
         odds = self._near_offsets[near] - self._near_offsets[words]
         return {
@@ -121,10 +121,17 @@ class Batches:
             )
             types += [form] * (len(index) - len(types))
         names, self._tokens = [name for name, _ in index], np.array(type_of)[corpus.tokens]
-        self._size = student.vector_count + 1
-        self._word_of = np.minimum(evidence.look_up(lexicon, names), self._size - 1)
+        self._size = len(lexicon.keys) + 1
+        self._word_of = evidence.look_up(lexicon, names)
         self._is_word = (lexicon.encode(names) != lexicon.foreign).all(1)
         self._is_mark = np.array([not word.key.isalnum() for word in types])
+        # An unknown word is most often a name, so it must fit wherever the known names stand.
+        named = np.flatnonzero(np.isin(corpus.tokens, corpus.names()))
+        strangers = self._tokens[named[self._word_of[self._tokens[named]] == self._size - 1]]
+        if len(strangers):
+            draws = np.random.default_rng(seed)
+            named = named[draws.random(len(named)) < _RENAMED_SHARE]
+            self._tokens[named] = draws.choice(strangers, len(named))
         counts = np.bincount(self._tokens, minlength=len(types)) * self._is_word
 
         # Guessing at fresh typos at every step would cost more than the step, so draw from a pool.
@@ -135,15 +142,11 @@ class Batches:
         rng = random.Random(seed)
         sources = np.repeat(np.arange(len(types)), self._variants)
         typos = [any_typo(types[i].key, rng, lexicon.alphabet)[:WORD_LENGTH] for i in sources]
-        guesses = evidence.guesses(lexicon, names + typos)
+        self._guesses = evidence.guesses(lexicon, names + typos)
         types += [Word(typo, 0, 0, typo.encode()) for typo in typos]
-        self._inputs = student.reader_inputs(lexicon, types, guesses)
-        self._guesses = np.minimum(guesses, self._size - 1)
+        self._inputs = student.reader_inputs(lexicon, types, self._guesses)
 
-        learned = slice(student.vector_count)
-        confusions = Confusions(
-            replace(lexicon, spellings=lexicon.spellings[learned], rarity=lexicon.rarity[learned])
-        )
+        confusions = Confusions(lexicon)
         seen = np.bincount(self._word_of, counts, self._size)
         self._chance = np.minimum(1, np.sqrt(_COMMON * seen.sum() / np.maximum(seen, 1)))
         self._text = _Source(seen * self._chance + 0.3, confusions)

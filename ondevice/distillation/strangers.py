@@ -7,15 +7,12 @@ import random
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from ondevice.corrector.lexicon import Lexicon
 from ondevice.corrector.words import Word
 from ondevice.distillation.corpus import Corpus
 from ondevice.distillation.misspelling import VOWELS, human_typo
 
 _FUNCTION_WORDS, _FAMILIAR_WORDS = 150, 4000  # the commonest of the vocabulary
-_NAME_RATIO = 10  # A name has its capital so many times more often than not.
 _AFFIXES = 8
 
 
@@ -43,16 +40,7 @@ class Strangers:
         self._vowels = [c for c in lexicon.alphabet if c in VOWELS][:5] or [*lexicon.alphabet]
         self._consonants = [c for c in lexicon.alphabet if c not in VOWELS] or self._vowels
         self._prefixes, self._suffixes = _commonest_affixes(lexicon.keys)
-        # The first word of a line has a capital even if it is a typo.
-        inner = np.delete(corpus.tokens, corpus.starts[corpus.starts < len(corpus.tokens)])
-        counts = np.bincount(inner, minlength=len(corpus.forms)).tolist()
-        seen = {form.text: count for form, count in zip(corpus.forms, counts, strict=True)}
-        named = [
-            text
-            for text, count in seen.items()
-            if text.istitle() and text.isalpha() and len(text) > 1
-            if count > _NAME_RATIO * seen.get(text.lower(), 0)
-        ]
+        named = [corpus.forms[index].text for index in corpus.names()]
         self._is_name, ids = set(named).__contains__, lexicon.ids
         unknown = [word for word in (*listed, *named) if word.lower() not in ids]
         self._names = [word for word in unknown if word.istitle()]

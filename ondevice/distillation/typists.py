@@ -25,13 +25,12 @@ _RECORDED_SHARE = 0.6  # of a person's misspellings, where real ones are on reco
 # A list has each misspelling once, but in running text the nearer ones recur far more often.
 _FURTHER_EDIT = 0.3
 _UNKNOWN_SHARE = 0.22  # of lines, which get a word that is right but unknown
+_UNCAPITALISED = 0.15  # of those words
 _FOREIGN_SHARE, _LONE_SHARE = 0.1, 0.15
 _REAL_FOREIGN_SHARE = 0.75  # of those foreign lines, if there is real text for them
 # A short word with a capital inside a line is a name, and one letter off is most often another.
 _NAME_RATE, _SHORT_NAME = 0.15, 7
 _POSSESSIVE_RATE = 4  # Possessives are too rare to learn from at the usual rate of typos.
-# Of lines, and of their longer words. On a subject that the reader lacks, right words fit badly.
-_GARBLED_SHARE, _GARBLED_WORDS = 0.25, 0.4
 _CASES: tuple[Callable[[str], str], ...] = (str.lower, str.upper, str.capitalize, str)
 
 
@@ -47,9 +46,9 @@ class _Style:
 
 
 _STYLES = (
-    _Style(0.47, (0, 0.04, 0.08, 0.15, 0.3), 0.05, 0.15, 0.1, 0.15),  # writing with care
-    _Style(0.38, (0, 0, 0.04, 0.1, 0.2), 0.6, 0.7, 0.6, 0.7),  # on a phone
-    _Style(0.15, (0.1, 0.2, 0.3, 0.5), 0.6, 0.5, 0.1, 0, is_human=False),  # RED's synthetic noise
+    _Style(0.44, (0, 0.04, 0.08, 0.15, 0.3), 0.05, 0.15, 0.1, 0.15),  # writing with care
+    _Style(0.34, (0, 0, 0.04, 0.1, 0.2), 0.6, 0.7, 0.6, 0.7),  # on a phone
+    _Style(0.22, (0.1, 0.2, 0.3, 0.5), 0.6, 0.5, 0.1, 0, is_human=False),  # RED's synthetic noise
 )
 
 
@@ -176,12 +175,6 @@ class Typist:
         halves = [(tokens[at][0][:cut], FIRST_HALF), (tokens[at][0][cut:], SECOND_HALF)]
         return [*tokens[:at], *halves, *tokens[at + 1 :]]
 
-    def _maybe_another(self, word: Word) -> Word:
-        if len(word.key) < 4 or self._rng.random() > _GARBLED_WORDS:
-            return word
-        key = self._key()
-        return split((key.capitalize() if word.text.istitle() else key).encode())[0]
-
     def _real_foreign(self) -> list[str]:
         """Part of a line, as it is or as a hurried typist has it: no capitals, and no accents."""
         words, most = self._rng.choice(self._foreign), self._rng.choice([3, 5, 8, 30])
@@ -200,8 +193,6 @@ class Typist:
                 return _typed([(self._strangers.word(rng.random() < 0.6), None)], has_unknown=True)
             key = self._key()
             return _typed([(self._typo(key, True), key) if rng.random() < 0.75 else (key, None)])
-        if rng.random() < _GARBLED_SHARE:
-            line = [self._maybe_another(word) for word in line]
         (style,) = rng.choices(_STYLES, [style.share for style in _STYLES])
         if rng.random() < style.no_punctuation:
             line = [word for word in line if word.key.isalnum()] or line
@@ -211,6 +202,8 @@ class Typist:
         ]
         if has_unknown := style.is_human and rng.random() < _UNKNOWN_SHARE:
             at, unknown = self._strangers.for_line(line)
+            # A phone's keyboard gives a capital to a sentence, but not to a name that it lacks.
+            unknown = unknown.lower() if rng.random() < _UNCAPITALISED else unknown
             tokens[at] = (unknown + "'s" * (rng.random() < 0.012), None)
         if rng.random() < 0.35 * style.wrong_spaces:
             tokens = self._respaced(tokens)

@@ -22,6 +22,7 @@ _MIN_WORDS = 20
 _TYPO_RATIO, _LONG_TYPO_RATIO = 15, 3
 _LIST_SHARE = 0.4  # of a word's frequency, against the corpus
 _ADAPTED_SHARE = 0.4  # of a word's frequency, against the corrector that is adapted
+_CONTRACTION_SHARE = 0.005  # of texts
 _RAREST = 2e-8
 
 
@@ -54,7 +55,7 @@ class _Tally:
 
         names = [*map(name, corpus.forms)]
         self._ordinary = ordinary_words(corpus.texts, floor)
-        self._texts = corpus.text_counts(names)
+        self._texts, self._total = corpus.text_counts(names), len(corpus.texts)
         self._numbers = {named: number for number, named in enumerate(dict.fromkeys(names))}
         numbers = np.array([self._numbers[named] for named in names], np.int64)[corpus.tokens]
         self._pairs = np.sort(numbers[:-1] * len(self._numbers) + numbers[1:])
@@ -73,7 +74,9 @@ class _Tally:
 
     def _is_contraction(self, key: str) -> bool:
         """ "It's" and "today's" are words in themselves, but "friend's" is a stem and an ending."""
-        return self._texts[f"{key}'"] >= max(4 * self._floor, 3 * self._texts.get(key, 0))
+        # "Its" is common in formal text, but no possessive is as common as "it's".
+        rival = min(3 * self._texts.get(key, 0), _CONTRACTION_SHARE * self._total)
+        return self._texts[f"{key}'"] >= max(4 * self._floor, rival)
 
     def _note(self, word: Word, name: str, weight: float) -> bool:
         spelling = fold_case(word.text)
@@ -129,7 +132,8 @@ class _Tally:
             name
             for name, count in self.counts.items()
             if self._texts[name] >= self._floor
-            and name.removesuffix("'") in self._ordinary
+            # "Where's" often has a capital after a quotation mark, but its stem is no secret.
+            and (name.removesuffix("'") in self._ordinary or name.removesuffix("s'") in self.listed)
             and not (name in self.listed or name in trusted or is_mistake(name, count))
         ]
 
@@ -151,9 +155,17 @@ def _finish(lexicon: Lexicon, entries: Mapping[str, float], rare: list[str]) -> 
 
 
 def build(
-    corpus: Corpus, listed: Mapping[str, float], size: int, floor: int, known: Collection[str] = ()
+    corpus: Corpus,
+    listed: Mapping[str, float],
+    size: int,
+    floor: int,
+    known: Collection[str] = (),
+    room: int = 0,
 ) -> Lexicon:
-    """The `size` commonest words can be suggested. The rest, and `known`, are recognized."""
+    """The `size` commonest words can be suggested. The rest, and `known`, are recognized.
+
+    The filter has `room` for so many more.
+    """
     tally = _Tally(corpus, listed, floor)
     letters: Counter[str] = Counter()
     for name in tally.counts:
@@ -173,7 +185,7 @@ def build(
         )
     spelled = (word for word in known if set(word) <= allowed)
     rare = sorted({*names, *spelled, *filter(is_offensive, tally.counts)} - set(chosen))
-    empty = np.zeros((len(rare) + 1000) * FILTER_BITS_PER_WORD // 8, np.uint8)
+    empty = np.zeros((len(rare) + room + 1000) * FILTER_BITS_PER_WORD // 8, np.uint8)
     entries = {tally.spelling(name): frequencies[name] for name in chosen}
     return _finish(Lexicon(alphabet, (), np.empty(0, np.uint8), empty), entries, rare)
 

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import ondevice
+from ondevice.corrector.words import split
 from ondevice.distillation import vocabulary
 from ondevice.distillation.corpus import Corpus, read_texts, without_dropped_apostrophes
 from ondevice.distillation.distilling import distill
+from ondevice.distillation.fit_judge import _trusted
 from ondevice.distillation.misspelling import count_errors
 from ondevice.distillation.reader_batches import Batches, Confusions
 from ondevice.distillation.teacher_targets import MaskPredictions, TeacherTargets
@@ -77,6 +79,26 @@ def test_the_vocabulary_leaves_out_the_corpus_s_habitual_mistakes():
     assert not {"reccomend", "thankyou", "dont"} & spellings
 
 
+def test_a_contraction_is_a_word_beside_a_commoner_twin():
+    said = {"it's late": 30, "its name": 200, "my friend's car": 13, "my friends": 9, "yes": 3000}
+    lines = [f"{text} {n}" for text, count in said.items() for n in range(count)]
+    listed = dict.fromkeys(["its", "friends", *"abcdefghijklmnorsty"], 1)
+    spellings = vocabulary.build(Corpus.of(lines), listed, 1000, 3).spellings
+    assert [word for word in spellings if "'" in word] == ["it's"]
+
+
+def test_a_listed_word_s_contraction_is_no_name():
+    lines = [f'he said " {word} it {n}' for word in ("Where's", "Kowalczyk's") for n in range(20)]
+    listed = dict.fromkeys(["where", *"abcdefghijklmnorstwyz"], 1)
+    spellings = vocabulary.build(Corpus.of(lines), listed, 1000, 3).spellings
+    assert [word for word in spellings if "'" in word] == ["where's"]
+
+
+def test_the_judge_learns_from_contractions_that_the_corpus_also_misspells(small):
+    lines = [split(text) for text in (b"somebody didnt cook", b"somebody didn't cook")]
+    assert _trusted(small.lexicon(), lines) == lines[1:]
+
+
 def test_a_careless_source_loses_its_lines_without_apostrophes():
     careful = [*(f"I don't, I'll, I'm {n}" for n in range(30)), "I was ill"]
     careless = [*careful[:-1], "I dont", "ill go, im off"]
@@ -130,6 +152,32 @@ def test_the_teachers_answers_are_targets_and_context(small):
     assert {"good", "best", "old"} <= shown
     assert set(drawn) == {"best", "old"}
     assert drawn.count("best") / len(drawn) == pytest.approx(2 / 3, abs=0.02)
+
+
+def test_a_rare_word_borrows_the_nearest_vector(small):
+    lexicon = small.lexicon()
+    student, size = small.of(lexicon, vectors=10), len(lexicon.keys)
+    vectors = np.random.default_rng(0).normal(0, 1, (size + 1, 48)).astype(np.float32)
+    lenders = np.arange(10, size) % 11
+    vectors[10:-1] = vectors[np.where(lenders < 10, lenders, size)] + 0.1
+    student.set_vectors(vectors)
+    assert student.lenders.tolist() == lenders.tolist()
+    assert np.abs(student.vectors() - vectors).mean() < 0.2
+    config = student.get_config()
+    assert student.from_config(config).lenders.tolist() == lenders.tolist()
+    del config["lenders"]
+    assert set(student.from_config(config | {"version": 2}).lenders) == {10}
+
+
+def test_an_unknown_word_stands_where_known_names_do(small):
+    lines = [*(f"good Friend {n}" for n in range(200)), "old Kowalczyk", "the food"]
+    batches = Batches(small, Corpus.of(lines), np.arange(200), None, 0)
+    keys, targets = np.array([*small.lexicon().keys, "unknown"]), []
+    for step in range(20):
+        batch = batches.batch(step, 200)
+        targets += keys[batch["ids"]][batch["tasks"][0]["words"][:, 0]].tolist()
+    assert set(targets) == {"good", "friend", "unknown"}
+    assert 0.6 < targets.count("unknown") / targets.count("friend") < 1.1
 
 
 def test_neighbours_are_drawn_so_that_frequency_alone_teaches_nothing(small):

@@ -65,8 +65,8 @@ struct ondevice_corrector {
   const od_instruction_set *kernels;
   od_vocabulary vocabulary;
 
-  int vector_count;
   uint8_t *codes, *scales;
+  int *rows; /* of those two, for each word and then for an unknown one */
   od_rows table;
   od_dense recall, mix, refine, expect;
 

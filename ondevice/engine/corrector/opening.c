@@ -3,7 +3,7 @@
 
 #include "corrector.h"
 
-enum { VERSION = 2, CONTEXT_LETTERS = 32 };
+enum { VERSION = 3, CONTEXT_LETTERS = 32 };
 
 OD_SMALL
 static od_logit read_logit(od_index *index, int lanes, const char *hidden, const char *out,
@@ -16,17 +16,32 @@ static od_logit read_logit(od_index *index, int lanes, const char *hidden, const
 }
 
 OD_SMALL
+static void read_vectors(od_index *index, ondevice_corrector *model, int has_lenders) {
+  const int size = model->vocabulary.size, count = od_matrix(index, "scales", 1, 0).columns - 1;
+  if (!od_require(index, count >= 0 && count <= size)) return;
+  model->scales = od_read_bytes(index, "scales", 1, count + 1, 256);
+  model->codes = od_read_bytes(index, "codes", 1, (count + 1) * VECTOR / 2, 256);
+  const uint8_t *back =
+      has_lenders ? od_read_bytes(index, "lenders", 1, 2 * (size - count + 2), 256) : NULL;
+  model->rows = od_keep(index, (size_t)size + 1, sizeof *model->rows);
+  for (int id = 0; model->rows && id <= size; id++) {
+    const int at = 2 * (id - count + 1);
+    model->rows[id] = id < count ? id : count - (back ? back[at] + 256 * back[at + 1] : 0);
+    od_require(index, model->rows[id] >= 0);
+  }
+}
+
+OD_SMALL
 static void read_corrector(od_index *index, void *opened) {
   ondevice_corrector *model = opened;
   model->kernels = od_fastest_kernels();
-  od_require_known(index, od_setting(index, "corrector") == VERSION);
+  const int version = od_setting(index, "corrector");
+  od_require_known(index, version == 2 || version == VERSION);
   od_read_vocabulary(index, &model->vocabulary);
   if (index->status != ONDEVICE_OK) return;
   const int lanes = model->kernels->lanes, kinds = model->vocabulary.kinds;
 
-  model->vector_count = od_matrix(index, "scales", 1, 0).columns - 1;
-  model->scales = od_read_bytes(index, "scales", 1, model->vector_count + 1, 256);
-  model->codes = od_read_bytes(index, "codes", 1, (model->vector_count + 1) * VECTOR / 2, 256);
+  read_vectors(index, model, version > 2);
   model->table = od_read_rows(index, "table", BYTE_ROWS + COMMON_WORDS, EMBEDDING);
   od_vector(index, "table.bias", EMBEDDING); /* which is zeros */
   model->recall = od_read_dense(index, lanes, "recall", VECTOR, EMBEDDING);

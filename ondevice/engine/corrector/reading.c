@@ -6,7 +6,7 @@
 enum { RARE_ROW, UNKNOWN_ROW, POSSESSIVE_ROW };
 
 static void word_vector(const ondevice_corrector *model, int id, float *restrict vector) {
-  const int row = smaller(id, model->vector_count);
+  const int row = model->rows[id];
   const uint8_t *restrict codes = model->codes + row * (VECTOR / 2);
   const float scale = (float)model->scales[row] / 512;
   uint8_t levels[VECTOR];

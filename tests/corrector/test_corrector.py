@@ -28,7 +28,6 @@ CASES = [
     row.replace("\\n", "\n").split("\t")
     for row in Path(__file__).with_name("cases.tsv").read_text("utf-8").splitlines()[1:]
 ]
-MAY_FAIL = ("statins", "marek")  # The model gets these wrong, and a better one need not.
 
 
 @pytest.fixture(scope="module", params=["engine", "onnxruntime"])
@@ -43,7 +42,7 @@ def test_chat_spellings_keep_their_meaning(english, text):
 
 def test_what_people_really_type(english):
     wrong = [typed for _, typed, meant in CASES if english.correct(typed) != meant]
-    assert [typed for typed in wrong if not any(word in typed for word in MAY_FAIL)] == []
+    assert wrong == []
 
 
 @pytest.mark.parametrize(

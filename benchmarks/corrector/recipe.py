@@ -74,9 +74,9 @@ def foreign_lines(wheel: Path) -> Iterator[str]:
     with zipfile.ZipFile(wheel) as files:
         for name in filter(catalog.fullmatch, files.namelist()):
             for english, text in gettext.GNUTranslations(files.open(name))._catalog.items():
-                words = re.sub(r"\S*[%{}<>_=/]\S*", "", text).split()
-                if english not in ("", text) and len(words) >= 3:
-                    yield " ".join(words)
+                kept = re.sub(r"\S*[%{}<>_=/]\S*", "", text).split()
+                if english not in ("", text) and len(kept) >= 3:
+                    yield " ".join(kept)
 
 
 _source = click.Path(exists=True, path_type=Path)

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import keras
 import numpy as np
+from numpy.typing import NDArray
 
 from ondevice.corrector.evidence import look_up
 from ondevice.corrector.facts import table_rows
 from ondevice.corrector.lexicon import Lexicon
 from ondevice.corrector.scorers import COMMON_WORDS, RARE_ROW
 from ondevice.corrector.student import MAX_WORDS, Student
-from ondevice.corrector.words import Word
 from ondevice.distillation import vocabulary
 from ondevice.distillation.corpus import Corpus, short_lines, without_dropped_apostrophes
 from ondevice.distillation.fit_judge import fit_judge
@@ -91,11 +91,11 @@ def _adapted(start: Student, lexicon: Lexicon, data_hash: str) -> tuple[Student,
 
 @dataclass(frozen=True)
 class Read:
-    """A student whose reader is trained, for so many `steps`, on `corpus` less `unseen`."""
+    """A student whose reader is trained, for so many `steps`, on all but the `held` lines."""
 
     student: Student
     corpus: Corpus
-    unseen: list[list[Word]]
+    held: NDArray[np.int64]
     steps: int
 
 
@@ -162,8 +162,7 @@ def train_reader(
     joined = np.hstack(embeddings) if embeddings else None
     fit_reader(student, batches, joined, vectors, steps, checkpoint)
     student.teacher_positions += 0 if targets is None else len(targets.tokens)
-    unseen = held if len(held) or start is not None else seen
-    return Read(student, corpus, [corpus.line(i)[:MAX_WORDS] for i in unseen], steps)
+    return Read(student, corpus, held, steps)
 
 
 def train_judge(
@@ -173,10 +172,12 @@ def train_judge(
     foreign: Sequence[str],
     seed: int,
 ) -> None:
-    student = read.student
-    typist = Typist(student.lexicon(), read.corpus, listed, misspellings, foreign, seed)
+    student, corpus = read.student, read.corpus
+    typist = Typist(student.lexicon(), corpus, listed, misspellings, foreign, seed)
+    chosen = read.held.tolist() or range(len(corpus.lines))  # A tiny corpus has none to spare.
+    lines = [corpus.line(i)[:MAX_WORDS] for i in chosen]
     steps = min(_JUDGE_STEPS, 8 * read.steps)
-    fit_judge(student, typist, read.unseen, min(_JUDGE_LINES, 80 * read.steps), steps)
+    fit_judge(student, typist, lines, min(_JUDGE_LINES, 80 * read.steps), steps)
     # Without a dictionary, many right words are unknown, and the judge's own doubt must stand.
     if listed:
         student.caution = _CAUTION
